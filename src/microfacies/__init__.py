@@ -1,0 +1,1 @@
+"""Classify carbonate rock from thin sections and micro-CT scans."""

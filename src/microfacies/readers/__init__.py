@@ -1,0 +1,1 @@
+"""Files to pixels. Nothing here knows about labels or methods."""

@@ -1,0 +1,1 @@
+"""Seeded synthetic rock, for the demo and the tests."""

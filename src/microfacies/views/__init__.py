@@ -1,0 +1,1 @@
+"""Specimens to views: the pictures of rock that a method sees."""
