@@ -1,0 +1,137 @@
+"""Decode one 2D image file: JPEG, PNG, TIFF or BMP, in any of their colour types."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, UnidentifiedImageError
+
+from microfacies.errors import UnreadableError
+
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp"})
+MAX_PIXELS = 175_000_000
+_FORMATS = ("JPEG", "PNG", "TIFF", "BMP")
+_ORIENTATION = 0x0112
+_PLAIN_MODES = frozenset({"L", "LA", "RGB", "RGBA", "I", "I;16", "F"})
+
+# Pillow warns at half of the size that it refuses; MAX_PIXELS is the one limit here.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Upright pixels, and the upright size of the file, which may be larger than they are."""
+
+    pixels: NDArray[Any]
+    width: int
+    height: int
+
+
+def is_litter(name: str) -> bool:
+    """Whether a file or folder was left by an operating system, not by the lab."""
+    litter = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"}
+    return name.startswith((".", "~$")) or name.lower() in litter
+
+
+def decode(path: Path) -> NDArray[Any]:
+    """The pixels in their stored type: (rows, columns) or (rows, columns, channels)."""
+    return read_picture(path).pixels
+
+
+def read_picture(path: Path, least_pixels: int | None = None) -> Picture:
+    """Read `path`. A JPEG is decoded at 1/2, 1/4 or 1/8 size where that leaves `least_pixels`."""
+    with _explained(path):
+        with path.open("rb") as file:
+            is_tiff = file.read(2) in (b"II", b"MM")
+        deep = _read_deep_tiff(path) if is_tiff else None
+        return deep or _read_with_pillow(path, least_pixels)
+
+
+def pixel_count(path: Path) -> int:
+    """The number of pixels, from the header alone."""
+    with _explained(path), Image.open(path, formats=_FORMATS) as image:
+        return image.width * image.height
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnreadableError:
+        raise
+    except UnidentifiedImageError as error:
+        raise UnreadableError(
+            f"{path.name} is empty, damaged or not a JPEG, PNG, TIFF or BMP image. Export it again."
+        ) from error
+    except Image.DecompressionBombError as error:
+        raise _too_large(path) from error
+    # The codecs raise many types on a damaged file, and any of them fails this file alone.
+    except Exception as error:
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else error
+        raise UnreadableError(f"{path.name} cannot be read ({cause}). Copy it again.") from error
+
+
+def _too_large(path: Path) -> UnreadableError:
+    return UnreadableError(
+        f"{path.name} has over {MAX_PIXELS // 10**6} megapixels. Export it in smaller fields."
+    )
+
+
+def _read_deep_tiff(path: Path) -> Picture | None:
+    """Read a TIFF of more than 8 bits a sample, which Pillow would cut down or refuse."""
+    import tifffile
+
+    with tifffile.TiffFile(path) as tiff:
+        page = tiff.pages.first
+        if page.bitspersample == 1 or (page.dtype == np.uint8 and page.bitspersample <= 8):
+            return None
+        if page.imagewidth * page.imagelength > MAX_PIXELS:
+            raise _too_large(path)
+        pixels = page.asarray(maxworkers=1)
+        if page.axes == "SYX":
+            pixels = np.moveaxis(pixels, 0, -1)
+        if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and pixels.dtype.kind == "u":
+            pixels = (2**page.bitspersample - 1) - pixels
+        elif page.photometric == tifffile.PHOTOMETRIC.SEPARATED:
+            ink = 1 - pixels / np.float32(2**page.bitspersample - 1)
+            pixels = ink[..., :3] * ink[..., 3:4]
+        orientation = int(page.tags.valueof(_ORIENTATION, 1))
+    return _upright(pixels, pixels.shape[1], pixels.shape[0], orientation)
+
+
+def _read_with_pillow(path: Path, least_pixels: int | None) -> Picture:
+    with Image.open(path, formats=_FORMATS) as image:
+        width, height = image.size
+        if width * height > MAX_PIXELS:
+            raise _too_large(path)
+        if least_pixels and least_pixels < width * height:
+            share = math.sqrt(least_pixels / (width * height))
+            image.draft(None, (math.ceil(width * share), math.ceil(height * share)))
+        if image.format == "PNG" and ";16" in str(image.tile[0].args) and image.mode != "I;16":
+            # Pillow keeps only the high byte, which is 4 bits of a 12-bit camera's signal.
+            import imagecodecs
+
+            pixels = imagecodecs.png_decode(path.read_bytes())
+        elif image.mode in _PLAIN_MODES:
+            pixels = np.asarray(image)
+        else:
+            pixels = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+        # Pillow turns a TIFF upright as it loads, and then drops the tag.
+        return _upright(pixels, width, height, image.getexif().get(_ORIENTATION, 1))
+
+
+def _upright(pixels: NDArray[Any], width: int, height: int, orientation: int) -> Picture:
+    """Apply an EXIF orientation."""
+    if orientation in (5, 6, 7, 8):
+        pixels, width, height = pixels.swapaxes(0, 1), height, width
+    if orientation in (2, 3, 6, 7):
+        pixels = pixels[:, ::-1]
+    if orientation in (3, 4, 7, 8):
+        pixels = pixels[::-1]
+    return Picture(np.ascontiguousarray(pixels), width, height)
