@@ -36,6 +36,10 @@ class Volume(Protocol):
     def notes(self) -> tuple[str, ...]:
         """What a user should know, such as gaps in the numbering."""
 
+    @property
+    def segmented(self) -> bool:
+        """Whether the file declares its values to be labels. False proves nothing."""
+
     def read(self, index: int) -> NDArray[Any]:
         """One slice in native byte order; float32 with NaN where the format masks voxels."""
 

@@ -1,0 +1,220 @@
+"""DICOM: a series with one file for each slice, or one file of many frames."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from microfacies.errors import listed
+from microfacies.readers.ct.scan import Hints, Scan
+from microfacies.readers.ct.spacing import Spacing
+from microfacies.readers.ct.stack import Stack, blaming, describe, grey, mixed_slices, unreadable
+
+DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
+
+_IMAGE_TYPE, _SERIES, _INSTANCE = 0x00080008, 0x0020000E, 0x00200013
+_POSITION, _ORIENTATION = 0x00200032, 0x00200037
+_FRAMES, _ROWS, _SPACING = 0x00280008, 0x00280010, 0x00280030
+_INTERCEPT, _SLOPE = 0x00281052, 0x00281053
+_SOP_CLASS = 0x00080016
+_TAGS = [
+    *(_IMAGE_TYPE, _SOP_CLASS, _SERIES, _INSTANCE, _POSITION, _ORIENTATION),
+    *(_FRAMES, _ROWS, _SPACING, _INTERCEPT, _SLOPE),
+]
+#: The SOP classes of presentation states and structured reports, which hold no pixels.
+_REPORTS = ("1.2.840.10008.5.1.4.1.1.11.", "1.2.840.10008.5.1.4.1.1.88.")
+
+
+@dataclass(frozen=True)
+class _Header:
+    file: Path
+    series: str
+    is_slice: bool
+    frames: int
+    instance: float
+    #: Millimetres along the slice's normal.
+    position: float | None
+    #: Millimetres between columns, then rows.
+    steps: tuple[float, ...]
+    rescale: tuple[float, float]
+
+
+def is_dicom(file: Path) -> bool:
+    """By suffix, or by the magic word for files that have none or are named by a UID."""
+    suffix = file.suffix.lower()
+    if suffix in DICOM_SUFFIXES:
+        return True
+    if suffix[1:].isalpha() or file.name.upper() == "DICOMDIR":
+        return False
+    try:
+        with file.open("rb") as stream:
+            return stream.read(132)[128:] == b"DICM"
+    except OSError:
+        return False
+
+
+def is_multiframe(file: Path) -> bool:
+    """Whether `file` is a volume by itself."""
+    try:
+        return _read_header(file).frames > 1
+    except Exception:  # Opening the series will say what is wrong.
+        return False
+
+
+def _pydicom() -> Any:
+    import pydicom
+
+    # Industrial scanners bend the standard, and pydicom warns of each such value.
+    warnings.filterwarnings("ignore", module="pydicom")
+    return pydicom
+
+
+def _read_header(file: Path) -> _Header:
+    # Every file of a series is visited, so values are taken raw and parsing stops early.
+    with file.open("rb") as stream:
+        dataset = _pydicom().filereader.read_partial(
+            stream, lambda tag, *_: int(tag) > _SLOPE, force=True, specific_tags=_TAGS
+        )
+    values = {int(tag): dataset.get_item(tag, keep_deferred=True).value for tag in dataset.keys()}  # noqa: SIM118
+
+    def text(tag: int) -> str:
+        return (values.get(tag) or b"").decode("latin-1").strip("\0 ")
+
+    def numbers(tag: int, *default: float) -> tuple[float, ...]:
+        return tuple(float(part) for part in text(tag).split("\\") if part) or default
+
+    report = text(_SOP_CLASS).startswith(_REPORTS)
+    if _ROWS not in values and not report:
+        raise ValueError("it has no DICOM image header")
+    position = None
+    if origin := numbers(_POSITION):
+        a, b, c, d, e, f = numbers(_ORIENTATION, 1, 0, 0, 0, 1, 0)
+        x, y, z = origin
+        position = x * (b * f - c * e) + y * (c * d - a * f) + z * (a * e - b * d)
+    return _Header(
+        file,
+        series=text(_SERIES),
+        is_slice=not report and "LOCALIZER" not in text(_IMAGE_TYPE),
+        frames=int(numbers(_FRAMES, 1)[0]),
+        instance=numbers(_INSTANCE, 0)[0],
+        position=position,
+        steps=numbers(_SPACING)[::-1],
+        rescale=(numbers(_SLOPE, 1)[0], numbers(_INTERCEPT, 0)[0]),
+    )
+
+
+def _read_pixels(file: Path, frame: int | None = None) -> NDArray[Any]:
+    pydicom = _pydicom()
+    with blaming(file):
+        source = file
+        if frame is None:
+            # The whole dataset, so that pydicom checks the length of the pixel data.
+            source = pydicom.dcmread(file, force=True)
+            meta = source.file_meta
+            meta.TransferSyntaxUID = meta.get("TransferSyntaxUID", "1.2.840.10008.1.2")
+        try:
+            return grey(file, pydicom.pixels.pixel_array(source, index=frame))
+        except (RuntimeError, NotImplementedError) as error:
+            raise unreadable(
+                file, "its compressed pixels cannot be decoded. Export the series uncompressed."
+            ) from error
+
+
+def open_dicom(scan: Scan, hints: Hints) -> Stack:
+    headers = []
+    for file in scan.files:
+        with blaming(file):
+            headers.append(_read_header(file))
+    notes = []
+    if others := [header.file.name for header in headers if not header.is_slice]:
+        notes.append(f"Scout views and reports are left out: {listed(others)}.")
+    headers = _one_series(scan.path, [header for header in headers if header.is_slice])
+    multiframe = len(headers) == 1 and headers[0].frames > 1
+    if multiframe:
+        steps, rescales = _per_frame(headers[0])
+    else:
+        headers, between = _in_order(scan.path, headers, notes)
+        steps, rescales = (*headers[0].steps, *between), [header.rescale for header in headers]
+    scaled = set(rescales) != {(1, 0)}
+
+    def stored(index: int) -> tuple[Path, NDArray[Any]]:
+        file = headers[0 if multiframe else index].file
+        return file, _read_pixels(file, index if multiframe else None)
+
+    first = stored(0)[1]
+    expected = describe(first.shape, first.dtype)
+
+    def fetch(index: int) -> NDArray[Any]:
+        file, pixels = stored(index)
+        if (found := describe(pixels.shape, pixels.dtype)) != expected:
+            raise mixed_slices(file, f"this is {found}", expected)
+        slope, intercept = rescales[index]
+        return pixels.astype(np.float32) * slope + intercept if scaled else pixels
+
+    spacing = Spacing(steps, "mm", f"PixelSpacing of {headers[0].file.name}")
+    shape = (len(rescales), *first.shape)
+    return Stack(scan.path, shape, first.dtype, fetch, spacing=spacing, notes=notes)
+
+
+def _one_series(path: Path, headers: list[_Header]) -> list[_Header]:
+    sizes = Counter(header.series for header in headers)
+    if not sizes:
+        raise unreadable(path, "holds only scout views or reports. Export the axial series.")
+    if len(sizes) > 1:
+        starts = {header.series: header.file.name for header in reversed(headers)}
+        found = listed(f"{count} files from {starts[series]}" for series, count in sizes.items())
+        raise unreadable(
+            path, f"holds {len(sizes)} DICOM series ({found}). Put each in a folder of its own."
+        )
+    return headers
+
+
+def _in_order(
+    path: Path, headers: Sequence[_Header], notes: list[str]
+) -> tuple[list[_Header], tuple[float, ...]]:
+    """The slices by rising position, and their distance if it is known. Adds to `notes`."""
+    positions = np.array([header.position for header in headers], dtype=float)
+    if len(headers) == 1:
+        return list(headers), ()
+    if np.isnan(positions).any() or np.ptp(positions) == 0:
+        notes.append("The slices state no positions; they are ordered by instance number.")
+        return sorted(headers, key=lambda header: header.instance), ()
+    ordered = [headers[index] for index in np.argsort(positions, kind="stable")]
+    steps = np.diff(np.sort(positions))
+    if not steps.all():
+        at = int(np.argmin(steps))
+        raise unreadable(
+            path,
+            f"{ordered[at].file.name} and {ordered[at + 1].file.name} lie at one position. "
+            "Remove copies, or put each acquisition in a folder of its own.",
+        )
+    usual = float(np.quantile(steps, 0.5, method="lower"))
+    if gaps := [ordered[index].file.name for index in np.flatnonzero(steps > 1.5 * usual)]:
+        notes.append(f"Gaps in the slice positions after {listed(gaps)}.")
+    return ordered, (usual,)
+
+
+def _per_frame(header: _Header) -> tuple[tuple[float, ...], list[tuple[float, float]]]:
+    """Pixel spacing and each frame's rescale, which an enhanced file keeps in sequences."""
+    dataset = _pydicom().dcmread(header.file, stop_before_pixels=True, force=True)
+    shared = list(dataset.get("SharedFunctionalGroupsSequence", []))
+    own = list(dataset.get("PerFrameFunctionalGroupsSequence", []))
+
+    def find(frame: int, keyword: str) -> Any:
+        groups = own[frame : frame + 1] + shared
+        return next((group[keyword][0] for group in groups if keyword in group), {})
+
+    rescales = []
+    for frame in range(header.frames):
+        item = find(frame, "PixelValueTransformationSequence")
+        slope, intercept = header.rescale
+        rescales.append(
+            (float(item.get("RescaleSlope", slope)), float(item.get("RescaleIntercept", intercept)))
+        )
+    stated = find(0, "PixelMeasuresSequence").get("PixelSpacing", ())
+    return tuple(map(float, stated))[::-1] or header.steps, rescales

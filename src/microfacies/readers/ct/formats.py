@@ -1,0 +1,77 @@
+"""The table of formats. A new one is a module with an `open_` function, and a line here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from microfacies.errors import UnreadableError
+from microfacies.readers.ct.dicom import open_dicom
+from microfacies.readers.ct.hdf5 import open_hdf5
+from microfacies.readers.ct.metaimage import metaimage_data, open_metaimage
+from microfacies.readers.ct.netcdf import open_netcdf
+from microfacies.readers.ct.nifti import open_nifti
+from microfacies.readers.ct.npy import open_npy
+from microfacies.readers.ct.nrrd import nrrd_data, open_nrrd
+from microfacies.readers.ct.raw import open_raw
+from microfacies.readers.ct.scan import Hints, Scan
+from microfacies.readers.ct.slices import open_slices
+from microfacies.readers.ct.stack import blaming
+from microfacies.readers.ct.tiff import open_tiff
+from microfacies.readers.ct.vol import open_pcr, open_vgi, pcr_data, vgi_data
+from microfacies.readers.ct.volume import Volume
+
+
+@dataclass(frozen=True)
+class Format:
+    """How to know a format, and how to open it."""
+
+    #: Empty where the name does not tell: a .tif may be a slice or a stack.
+    suffixes: tuple[str, ...]
+    #: The opener or, for a format that is not read, what to do instead.
+    open: Callable[[Scan, Hints], Volume] | str
+    #: For a header, the file that holds its voxels.
+    data: Callable[[Path], Path] | None = None
+
+
+_EXPORT = "Export the slices as 16-bit TIFF."
+
+#: Where two headers describe one data file, the earlier format is used.
+FORMATS = {
+    "slices": Format((), open_slices),
+    "tiff": Format((), open_tiff),
+    "dicom": Format((), open_dicom),
+    "pcr": Format((".pcr",), open_pcr, pcr_data),
+    "vgi": Format((".vgi",), open_vgi, vgi_data),
+    "nrrd": Format((".nrrd", ".nhdr"), open_nrrd, nrrd_data),
+    "metaimage": Format((".mha", ".mhd"), open_metaimage, metaimage_data),
+    "nifti": Format((".nii", ".nii.gz"), open_nifti),
+    "netcdf": Format((".nc", ".nc4"), open_netcdf),
+    "hdf5": Format((".h5", ".hdf5", ".hdf"), open_hdf5),
+    "npy": Format((".npy",), open_npy),
+    "raw": Format((".raw", ".vol"), open_raw),
+    "avizo": Format((".am",), f"Avizo / Amira files are not read. {_EXPORT}"),
+    "txm": Format((".txm",), f"Zeiss .txm files are not read. {_EXPORT}"),
+    "txrm": Format(
+        (".txrm",), f"holds Zeiss projections, not slices. Reconstruct the scan. {_EXPORT}"
+    ),
+}
+_SUFFIXES = tuple(suffix for each in FORMATS.values() for suffix in each.suffixes)
+
+
+def format_of(name: str) -> str | None:
+    """The format that a file's name announces."""
+    name = name.lower()
+    if not name.endswith(_SUFFIXES):
+        return None
+    return next(key for key, each in FORMATS.items() if name.endswith(each.suffixes))
+
+
+def open_scan(scan: Scan, hints: Hints = Hints()) -> Volume:  # noqa: B008 (it is frozen)
+    """Open `scan` without loading it. Whatever is wrong with it raises `UnreadableError`."""
+    if scan.problem:
+        raise UnreadableError(scan.problem)
+    opener = FORMATS[scan.format].open
+    if isinstance(opener, str):
+        raise UnreadableError(f"{scan.path.name}: {opener}")
+    with blaming(scan.path):
+        return opener(scan, hints)

@@ -1,0 +1,70 @@
+"""One folder's entries, sorted by what their names and first bytes say they are."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from microfacies.readers.ct.bruker import log_kind
+from microfacies.readers.ct.dicom import is_dicom
+from microfacies.readers.ct.formats import format_of
+from microfacies.readers.ct.tiff import TIFF_SUFFIXES
+from microfacies.readers.images import IMAGE_SUFFIXES, is_litter
+
+_PREVIEW = re.compile(
+    r"_(spr|arc|pp\d+)$|_prev_|(?<![a-z])(preview|thumb|thumbnail)s?(?![a-z])", re.IGNORECASE
+)
+#: What GE and Nikon scanners write beside their projections.
+_ACQUISITION_SUFFIXES = (".pca", ".xtekct")
+
+
+@dataclass
+class Listing:
+    """Every entry of a folder, in exactly one list."""
+
+    folders: list[Path] = field(default_factory=list)
+    #: Files whose suffix names a format: volumes and their headers.
+    volumes: list[Path] = field(default_factory=list)
+    images: list[Path] = field(default_factory=list)
+    dicoms: list[Path] = field(default_factory=list)
+    #: Scanner files that describe projections.
+    acquisitions: list[Path] = field(default_factory=list)
+    #: Bruker logs that describe slices.
+    logs: list[Path] = field(default_factory=list)
+    previews: list[Path] = field(default_factory=list)
+    skipped: list[tuple[Path, str]] = field(default_factory=list)
+
+    def add_file(self, file: Path) -> None:
+        suffix = file.suffix.lower()
+        if suffix in IMAGE_SUFFIXES or suffix in TIFF_SUFFIXES:
+            (self.previews if _PREVIEW.search(file.stem) else self.images).append(file)
+        elif format_of(file.name):
+            self.volumes.append(file)
+        elif suffix in _ACQUISITION_SUFFIXES:
+            self.acquisitions.append(file)
+        elif kind := log_kind(file):
+            (self.acquisitions if kind == "acquisition" else self.logs).append(file)
+        elif is_dicom(file):
+            self.dicoms.append(file)
+        else:
+            self.skipped.append((file, "not a slice or a volume"))
+
+
+def list_folder(folder: Path, most: int | None = None) -> Listing:
+    """Sort the entries of `folder`, or only its first `most`. May raise `OSError`."""
+    listing = Listing()
+    with os.scandir(folder) as scanned:
+        entries = sorted(islice(scanned, most), key=lambda entry: entry.name)
+    for entry in entries:
+        path = folder / entry.name
+        if is_litter(entry.name):
+            listing.skipped.append((path, "a hidden or system file"))
+        elif entry.is_dir():
+            previews = _PREVIEW.fullmatch(entry.name)
+            (listing.previews if previews else listing.folders).append(path)
+        elif entry.is_file() or not path.exists():  # A broken link must fail its plug, not vanish.
+            listing.add_file(path)
+        else:
+            listing.skipped.append((path, "not a regular file"))
+    return listing

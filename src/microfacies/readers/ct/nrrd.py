@@ -1,0 +1,96 @@
+"""NRRD, attached or detached (teem.sourceforge.net/nrrd/format.html)."""
+
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+
+from microfacies.readers.ct.flat import Codec, Layout, beside, flat_volume
+from microfacies.readers.ct.headers import HEADER_BYTES, decoded, numbers, slowest_first
+from microfacies.readers.ct.scan import Hints, Scan
+from microfacies.readers.ct.spacing import Spacing
+from microfacies.readers.ct.stack import Stack, unreadable
+
+_TYPES = {
+    spelling: code
+    for code, spellings in {
+        "i1": "signed char,int8",
+        "u1": "uchar,unsigned char,uint8",
+        "i2": "short,short int,signed short,signed short int,int16",
+        "u2": "ushort,unsigned short,unsigned short int,uint16",
+        "i4": "int,signed int,int32",
+        "u4": "uint,unsigned int,uint32",
+        "i8": "longlong,long long,long long int,signed long long,signed long long int,int64",
+        "u8": "ulonglong,unsigned long long,unsigned long long int,uint64",
+        "f4": "float",
+        "f8": "double",
+    }.items()
+    for spelling in spellings.split(",")
+}
+_CODECS: dict[str, Codec | None] = {
+    "raw": None,
+    "gzip": "deflate",
+    "gz": "deflate",
+    "bzip2": "bzip2",
+    "bz2": "bzip2",
+}
+
+
+def _read_header(path: Path) -> tuple[dict[str, str], int]:
+    """The fields, named without spaces as the format allows, and the header's length."""
+    fields = {}
+    with path.open("rb") as file:
+        if not file.readline(16).startswith(b"NRRD"):
+            raise ValueError("it does not start with NRRD")
+        while line := decoded(file.readline(HEADER_BYTES)).strip():
+            key, _, value = line.partition(":")
+            fields[key.lower().replace(" ", "")] = value.strip()
+        return fields, file.tell()
+
+
+def nrrd_data(header: Path) -> Path:
+    """The file that holds the voxels; `header` itself where they are attached."""
+    name = _read_header(header)[0].get("datafile")
+    if name and re.match(r"LIST\b|.*%\d*d", name):
+        raise unreadable(header, "lists one data file per slice. Save it as a single .nrrd.")
+    return beside(header, name) if name else header
+
+
+def open_nrrd(scan: Scan, hints: Hints) -> Stack:
+    header, data = scan.path, nrrd_data(scan.path)
+    fields, length = _read_header(header)
+    encoding, spelling = fields["encoding"].lower(), fields["type"].lower().removesuffix("_t")
+    if encoding not in _CODECS or spelling not in _TYPES:
+        raise unreadable(
+            header,
+            f'"{spelling}" values in {encoding} encoding are not read. '
+            "Save grey levels with raw or gzip encoding.",
+        )
+    if re.search("color|vector|list|complex", fields.get("kinds", ""), re.IGNORECASE):
+        raise unreadable(header, "has several values per voxel. Export one channel of one scan.")
+    with data.open("rb") as file:
+        file.seek(length if data == header else 0)
+        for _ in range(min(int(fields.get("lineskip", 0)), HEADER_BYTES)):
+            file.readline(HEADER_BYTES)
+        offset = file.tell()
+    layout = Layout(
+        data,
+        slowest_first(fields["sizes"]),
+        np.dtype((">" if fields.get("endian", "").lower() == "big" else "<") + _TYPES[spelling]),
+        offset,
+        _CODECS[encoding],
+        skip=int(fields.get("byteskip", 0)),
+        trailer=data == header,
+    )
+    # 3D Slicer describes each segment of a segmentation in the header.
+    segmented = "segment0_id" in fields
+    return flat_volume(layout, spacing=_spacing(header, fields), segmented=segmented)
+
+
+def _spacing(header: Path, fields: dict[str, str]) -> Spacing:
+    vectors = re.findall(r"\((.*?)\)", fields.get("spacedirections", ""))
+    steps = [math.hypot(*map(float, vector.split(","))) for vector in vectors]
+    units = set(re.findall(r'"(.*?)"', fields.get("spaceunits", fields.get("units", ""))))
+    unit = units.pop() if len(units) == 1 else None
+    return Spacing(steps or numbers(fields.get("spacings", "")), unit, header.name)
