@@ -1,0 +1,205 @@
+"""Synthetic thin sections of Dunham's four textures, as plane-light photomicrographs.
+
+The class sets only what defines it: the share of grains, their support and what lies between
+them. Everything else belongs to the specimen and is drawn without knowing the class, so a
+classifier can score only by seeing the texture.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from microfacies.synthetic.grains import KINDS, Grain, draw_grain
+from microfacies.synthetic.noise import Floats, blurred, mottle
+from microfacies.synthetic.support import Bed, floating, settled
+
+TEXTURES = ("Mudstone", "Wackestone", "Packstone", "Grainstone")
+
+#: Share of the area in grains. Dunham's limit between the first two is 10%.
+_GRAIN_SHARES = {
+    "Mudstone": (0.01, 0.09),
+    "Wackestone": (0.11, 0.42),
+    "Packstone": (0.54, 0.70),
+    "Grainstone": (0.54, 0.70),
+}
+#: A poorly washed packstone has spar in up to this share of the space between its grains.
+_MOST_WASHED = 0.6
+_SMALLEST_SIDE = 48
+
+
+class Phase(IntEnum):
+    """What a point count would record. A grain counts whole, with any spar or mud inside it."""
+
+    MUD = 0
+    GRAIN = 1
+    SPAR = 2
+
+
+@dataclass(frozen=True)
+class Field:
+    """One field of view: RGB `pixels`, and the true `Phase` of each."""
+
+    pixels: NDArray[np.uint8]
+    phases: NDArray[np.uint8]
+
+    def share(self, phase: Phase) -> float:
+        return float(np.mean(self.phases == phase))
+
+
+@dataclass(frozen=True)
+class _Look:
+    """What a specimen's fields share and its class does not affect. Lengths are in pixels."""
+
+    grains: tuple[Grain, ...]
+    grain_radius: float
+    sorting: float
+    bedding: float
+    mud_density: float
+    mud_clots: float
+    silt: float
+    crystal: float
+    absorption: Floats
+    gains: Floats
+    gamma: float
+    vignette: float
+    focus: float
+
+
+def thin_section(
+    texture: str, seed: int, fields: int = 3, size: tuple[int, int] = (480, 360)
+) -> list[NDArray[np.uint8]]:
+    """RGB fields of one specimen, each of `size` (width, height).
+
+    The same arguments give the same pixels. One seed with two textures gives unrelated specimens.
+
+    >>> [field.shape for field in thin_section("Packstone", seed=1, fields=2, size=(160, 120))]
+    [(120, 160, 3), (120, 160, 3)]
+    """
+    return [field.pixels for field in mapped_section(texture, seed, fields, size)]
+
+
+def mapped_section(
+    texture: str, seed: int, fields: int = 3, size: tuple[int, int] = (480, 360)
+) -> list[Field]:
+    """The fields of `thin_section`, each with its map of mud, grains and spar."""
+    if texture not in TEXTURES:
+        raise ValueError(f'No texture "{texture}". Choose one of {", ".join(TEXTURES)}.')
+    if min(size) < _SMALLEST_SIDE:
+        raise ValueError(
+            f"A field of {size[0]}×{size[1]} pixels is too small to show grains. "
+            f"Make each side at least {_SMALLEST_SIDE}."
+        )
+    rng = np.random.default_rng([seed, TEXTURES.index(texture)])
+    shape = size[1], size[0]
+    look = _draw_look(rng, shape)
+    low, high = _GRAIN_SHARES[texture]
+    typical = rng.uniform(low, high)
+    washed = {"Packstone": max(rng.uniform(-0.4, _MOST_WASHED), 0), "Grainstone": 1}.get(texture, 0)
+    arrange = floating if texture in ("Mudstone", "Wackestone") else settled
+
+    def supply(radius: float | None) -> Grain:
+        natural = look.grain_radius * np.exp(look.sorting * rng.uniform(-1.7, 1.7))
+        grain = look.grains[rng.integers(len(look.grains))]
+        degrees = look.bedding + rng.normal(0, 40) + 180 * rng.integers(2)
+        return grain.posed(max(min(radius or natural, 2 * look.grain_radius), 2), degrees)
+
+    section = []
+    for _ in range(fields):
+        share = float(np.clip(typical + rng.normal(0, 0.08 * (high - low)), low, high))
+        bed = arrange(rng, shape, supply, share)
+        spar = _washed_out(rng, bed, washed, look)
+        phases = np.where(bed.taken, Phase.GRAIN, np.where(spar, Phase.SPAR, Phase.MUD))
+        pixels = _photograph(rng, _optical_density(rng, bed, spar, look), look)
+        section.append(Field(pixels, phases.astype(np.uint8)))
+    return section
+
+
+def _draw_look(rng: np.random.Generator, shape: tuple[int, int]) -> _Look:
+    # More pixels show the same rock in more detail, as a better camera would.
+    zoom = float(np.sqrt(shape[0] * shape[1] / (480 * 360)))
+    mix = rng.dirichlet([2, 1.7, 1.3, 0.45, 0.35])
+    brown = rng.uniform(0.08, 0.26)
+    return _Look(
+        grains=tuple(draw_grain(kind, rng) for kind in rng.choice(list(KINDS), 24, p=mix)),
+        grain_radius=zoom * rng.uniform(16, 29),
+        sorting=rng.uniform(0.15, 0.36),
+        bedding=rng.uniform(0, 180),
+        mud_density=rng.uniform(0.75, 1.25),
+        mud_clots=rng.uniform(0.03, 0.08),
+        silt=rng.uniform(0, 1),
+        crystal=zoom * rng.uniform(13, 26),
+        absorption=np.array([1 - brown, 1 - rng.uniform(0, 0.03), 1 + 1.4 * brown], np.float32),
+        gains=(rng.uniform(0.92, 1.1) * rng.uniform(0.965, 1.035, 3)).astype(np.float32),
+        gamma=float(np.exp(rng.uniform(-0.2, 0.25))),
+        vignette=rng.uniform(0.02, 0.2),
+        focus=rng.uniform(0.4, 0.75),
+    )
+
+
+def _washed_out(
+    rng: np.random.Generator, bed: Bed, washed: float, look: _Look
+) -> NDArray[np.bool_]:
+    """Where currents took the mud away and left room for spar."""
+    shape = bed.taken.shape
+    if washed in (0, 1):
+        return np.full(shape, bool(washed))
+    patches = mottle(rng, shape, 3.5 * look.grain_radius) + 0.1 * mottle(rng, shape, 4)
+    return np.asarray(patches < np.quantile(patches[~bed.taken], washed))
+
+
+def _optical_density(
+    rng: np.random.Generator, bed: Bed, spar: NDArray[np.bool_], look: _Look
+) -> Floats:
+    shape = bed.taken.shape
+    cover, grains, sparry_grains = np.moveaxis(bed.layers, 2, 0)
+    mosaic = _spar_mosaic(rng, bed, look)
+    between = _mud(rng, shape, look)
+    if spar.any():
+        between += blurred(spar.astype(np.float32), 0.8) * (0.1 + mosaic - between)
+    density = (1 - cover) * between + grains + sparry_grains * mosaic
+    # Micrite is crystals finer than the section is thick, which reads as a dense speckle.
+    speckle = 0.085 * mottle(rng, shape, 1) + 0.055 * mottle(rng, shape, 2.3)
+    return np.asarray(density + speckle * np.minimum(density + 0.08, 1.1), np.float32)
+
+
+def _mud(rng: np.random.Generator, shape: tuple[int, ...], look: _Look) -> Floats:
+    radius = look.grain_radius
+    clots = 0.8 * mottle(rng, shape, 5 * radius) + 0.6 * mottle(rng, shape, radius)
+    clots += 0.7 * mottle(rng, shape, radius / 4)
+    mud = look.mud_density * (1 + look.mud_clots * clots)
+    # Silt and specks of pyrite are under Dunham's grain size, so they count as mud.
+    specks = 0.8 * mottle(rng, shape, 3.1) + 0.6 * mottle(rng, shape, 1.9)
+    mud *= 1 - (specks - 2.7 + look.silt).clip(0, 0.6)
+    return np.asarray(mud + 1.5 * (-specks - 2.6).clip(0, 0.8), np.float32)
+
+
+def _spar_mosaic(rng: np.random.Generator, bed: Bed, look: _Look) -> Floats:
+    """Drusy calcite: a fringe of small crystals on the grains, and large ones beyond it."""
+    shape = bed.taken.shape
+    fringe = (cv2.dilate(bed.taken.view(np.uint8), np.ones((5, 5), np.uint8)) > 0) & ~bed.taken
+    nuclei = rng.random(shape, np.float32) < (1 + 9 * fringe) / look.crystal**2
+    _, crystals = cv2.distanceTransformWithLabels(
+        (~nuclei).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    labels = np.asarray(crystals, np.int32)
+    tones = rng.random(labels.max() + 1, np.float32)[labels]
+    # A boundary shows by the step in refractive index across it, so some are all but invisible.
+    steps = cv2.morphologyEx(tones, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
+    return np.asarray(0.12 * tones**2 + 0.42 * np.sqrt(steps) - 0.03, np.float32)
+
+
+def _photograph(rng: np.random.Generator, density: Floats, look: _Look) -> NDArray[np.uint8]:
+    rows, columns = density.shape
+    y, x = np.linspace(-1, 1, rows, dtype=np.float32), np.linspace(-1, 1, columns, dtype=np.float32)
+    falloff = look.vignette * (y[:, None] ** 2 + x**2) / 2
+    density = blurred(density, look.focus)
+    stain = 0.012 * mottle(rng, density.shape, 1.5 * look.grain_radius)
+    sensor = 1.5 * mottle(rng, density.shape, 1)
+    channels = []
+    for absorption, gain, warmth in zip(look.absorption, look.gains, (-1, 0, 1.5), strict=True):
+        light = np.exp(-look.gamma * (density * (absorption + warmth * stain) + falloff))
+        channels.append((255 * gain * light + sensor).clip(0, 255).astype(np.uint8))
+    return np.dstack(channels)
