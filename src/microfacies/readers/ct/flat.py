@@ -147,10 +147,15 @@ class _Inflated:
         for block in inflate(layout.file, layout.offset, layout.codec):
             pending += block[skip:]
             skip = max(skip - len(block), 0)
-            while len(pending) >= size:
+            while len(pending) >= size and count < self._slices:
                 yield pending[:size]
                 del pending[:size]
                 count += 1
+            if pending and count == self._slices:
+                if not layout.trailer:
+                    stated = describe(layout.shape, layout.dtype)
+                    raise unreadable(layout.file, f"holds more than {stated}. {self._remedy}")
+                pending.clear()
         if count < self._slices:
             raise unreadable(
                 layout.file, f"cut short after {count} of {self._slices} slices. {self._remedy}"

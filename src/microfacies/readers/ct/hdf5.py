@@ -1,13 +1,11 @@
-"""HDF5, and what NetCDF shares with it: the lock, the chunk cache and the choice of a dataset."""
+"""HDF5, and what NetCDF shares with it: the lock, reading ahead and the choice of a dataset."""
 
 import math
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
-
-from numpy.typing import NDArray
 
 from microfacies.errors import listed
 from microfacies.readers.ct.scan import Hints, Scan
@@ -16,17 +14,32 @@ from microfacies.readers.ct.stack import Stack, unreadable
 
 #: The HDF5 and NetCDF C libraries are not thread-safe, even across files.
 LOCK = threading.RLock()
-#: A prime, as HDF5 asks, and well above the number of chunks that cover a slice.
-CACHE_SLOTS = 20011
-_MOST_CACHE_BYTES = 160 << 20
+_MOST_SLAB_BYTES = 100 << 20
 
 
-def cache_bytes(shape: Sequence[int], chunks: Sequence[int], itemsize: int) -> int:
-    """Room for one layer of chunks, so that the slices in it share one decompression."""
-    across = math.prod(-(-size // chunk) for size, chunk in zip(shape[1:], chunks[1:], strict=True))
-    layer = across * math.prod(chunks) * itemsize
-    # A cache that holds part of a layer is emptied before any of it is used again.
-    return layer if layer <= _MOST_CACHE_BYTES else 1 << 20
+class Slabs:
+    """Slices of a chunked dataset, read ahead to the end of their layer of chunks.
+
+    A chunk is decompressed whole, so its slices should share the work. The libraries' own caches
+    help only if they hold a whole layer, which at NetCDF's default chunk size is too much memory.
+    """
+
+    def __init__(self, read: Callable[[slice], Any], chunk_depth: int, slice_bytes: int) -> None:
+        self._read, self._depth = read, chunk_depth
+        self._most = max(_MOST_SLAB_BYTES // max(slice_bytes, 1), 1)
+        self._start = 0
+        self._slab: Any = ()
+
+    def read(self, index: int) -> Any:
+        if not 0 <= index - self._start < len(self._slab):
+            self.clear()
+            stop = index + min(self._depth - index % self._depth, self._most)
+            with LOCK:
+                self._start, self._slab = index, self._read(slice(index, stop))
+        return self._slab[index - self._start].copy()
+
+    def clear(self) -> None:
+        self._slab = ()
 
 
 def choose_variable(
@@ -67,25 +80,18 @@ def open_hdf5(scan: Scan, hints: Hints) -> Stack:
                 "holds projections, not slices. Reconstruct the scan, "
                 "or name a reconstructed dataset with --variable.",
             )
-        name = choose_variable(path, names, hints.variable)
-        shape, dtype, chunks = file[name].shape, file[name].dtype, file[name].chunks
-        access = h5py.h5p.create(h5py.h5p.DATASET_ACCESS)
-        if chunks:
-            access.set_chunk_cache(CACHE_SLOTS, cache_bytes(shape, chunks, dtype.itemsize), 1.0)
-        dataset = h5py.Dataset(h5py.h5d.open(file.id, name.encode(), access))
-
-        def fetch(index: int) -> NDArray[Any]:
-            with LOCK:
-                pixels: NDArray[Any] = dataset[index]
-            return pixels
+        dataset = file[choose_variable(path, names, hints.variable)]
+        shape, dtype, chunks = dataset.shape, dataset.dtype, dataset.chunks or (1,)
+        slabs = Slabs(dataset.__getitem__, chunks[0], math.prod(shape[1:]) * dtype.itemsize)
 
         def release() -> None:
+            slabs.clear()
             with LOCK:
                 file.close()
 
         # The attribute of Fiji's and ilastik's HDF5, in z, y, x order.
         steps = list(dataset.attrs.get("element_size_um", ()))[::-1]
         spacing = Spacing(steps, "um", f"element_size_um of {path.name}")
-        stack = Stack(path, shape, dtype, fetch, spacing=spacing, release=release)
+        stack = Stack(path, shape, dtype, slabs.read, spacing=spacing, release=release)
         opened.pop_all()
         return stack

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.readers.ct.hdf5 import CACHE_SLOTS, LOCK, cache_bytes, choose_variable
+from microfacies.readers.ct.hdf5 import LOCK, Slabs, choose_variable
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.spacing import Spacing
 from microfacies.readers.ct.stack import (
@@ -45,7 +45,7 @@ class _File:
             try:
                 self._describe(wanted)
             except BaseException:
-                self.close()
+                self._dataset.close()
                 raise
 
     def _describe(self, wanted: str | None) -> None:
@@ -60,6 +60,8 @@ class _File:
         unlabelled = [name for name in names if "labels" not in variables[name].ncattrs()]
         usual = [name for name in names if name in _GREY] or unlabelled
         name = choose_variable(self.path, names, wanted, usual)
+        if name in ("proju16", "projf32"):
+            raise unreadable(self.path, "holds projections, not slices. Give the tomo volume.")
         variable = self._variable = variables[name]
         self.attributes: dict[str, Any] = self._dataset.__dict__
         anu = variable.dimensions[0] == f"{name}_zdim"
@@ -76,9 +78,9 @@ class _File:
             self._anu_mask or getattr(variable, "_Unsigned", "") in ("true", "True")
         )
         self.dtype = np.dtype(f"u{variable.dtype.itemsize}") if unsigned else variable.dtype
-        if isinstance(chunks := variable.chunking(), list):
-            room = cache_bytes(self.shape, [chunks[a] for a in self._zyx], self.dtype.itemsize)
-            variable.set_var_chunk_cache(room, CACHE_SLOTS, 1.0)
+        chunks = variable.chunking()
+        depth = chunks[self._zyx[0]] if isinstance(chunks, list) else 1
+        self._slabs = Slabs(self._slab, depth, self.shape[1] * self.shape[2] * self.dtype.itemsize)
 
     def spacing(self) -> Spacing | None:
         if "voxel_size_xyz" in self.attributes:
@@ -95,12 +97,13 @@ class _File:
         unit = getattr(axes[0], "units", "mm" if geoslicer else None)
         return Spacing(steps, unit, f"coordinates of {self.path.name}")
 
+    def _slab(self, slices: slice) -> Any:
+        where = tuple(slices if axis == self._zyx[0] else slice(None) for axis in range(3))
+        return self._variable[where].transpose(self._zyx)
+
     def read(self, index: int) -> NDArray[Any]:
-        z, y, x = self._zyx
         with blaming(self.path):
-            stored = self._variable[tuple(index if a == z else slice(None) for a in range(3))]
-        if y > x:
-            stored = stored.T
+            stored = self._slabs.read(index)
         if self._filled:
             return np.asarray(np.ma.filled(stored.astype(np.float32), np.nan))
         if self._anu_mask is None:
@@ -110,12 +113,12 @@ class _File:
         return pixels
 
     def close(self) -> None:
-        if self._dataset.isopen():
-            self._dataset.close()
+        self._slabs.clear()
+        self._dataset.close()
 
 
 def open_netcdf(scan: Scan, hints: Hints) -> Stack:
-    """Join `scan.files` along z. One is open at a time, so that their caches do not add up."""
+    """Join `scan.files` along z. One is open at a time, so that their slabs do not add up."""
     with LOCK:
         blocks: list[_File] = []
         for path in scan.files:
