@@ -1,1 +1,53 @@
-"""Classify carbonate rock from thin sections and micro-CT scans."""
+"""Classify carbonate rock from thin sections and micro-CT scans.
+
+import microfacies
+
+model = microfacies.train("sections", "rock.model")
+microfacies.predict(model, "new-sections").specimens
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from microfacies.errors import MicrofaciesError
+
+__version__ = "0.1.0"
+__all__ = [
+    "MicrofaciesError",
+    "Model",
+    "Results",
+    "demo",
+    "evaluate",
+    "load_model",
+    "load_results",
+    "predict",
+    "train",
+]
+
+if TYPE_CHECKING:
+    from microfacies.api.applying import predict
+    from microfacies.api.demonstration import demo
+    from microfacies.api.learning import evaluate, train
+    from microfacies.fitting.model import Model, load_model
+    from microfacies.results.results import Results
+    from microfacies.results.store import load_results
+else:
+    # Imported on first use, so that `microfacies --help` does not wait for NumPy and OpenCV.
+    _HOMES = {
+        "Model": "fitting.model",
+        "Results": "results.results",
+        "demo": "api.demonstration",
+        "evaluate": "api.learning",
+        "load_model": "fitting.model",
+        "load_results": "results.store",
+        "predict": "api.applying",
+        "train": "api.learning",
+    }
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__():
+        return __all__

@@ -1,0 +1,5 @@
+"""`python -m microfacies`."""
+
+from microfacies.cli.commands import main
+
+main()

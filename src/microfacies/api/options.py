@@ -1,0 +1,139 @@
+"""The keyword options that the verbs share. Each is the flag of the same name."""
+
+import os
+import platform
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal, TypedDict
+
+from microfacies import __version__
+from microfacies.catalog.build import Layout
+from microfacies.catalog.rows import Columns
+from microfacies.catalog.specimen import Catalog, Kind
+from microfacies.errors import MicrofaciesError
+from microfacies.fitting.extract import Extracted
+from microfacies.readers.ct import Hints, parse_shape
+from microfacies.runtime.progress import Progress
+from microfacies.views.view import Axis, Recipe
+
+
+class DataOptions(TypedDict, total=False):
+    kind: Kind | None
+    specimens: Literal["files", "folders"] | None
+    target: str | None
+    path_column: str | None
+    specimen_column: str | None
+    fold_column: str | None
+    well_column: str | None
+    depth_column: str | None
+    pixel_size_column: str | None
+    pixel_size_um: float | None
+    slices: int | None
+    axis: Axis | None
+    raw_shape: str | None
+    raw_dtype: str | None
+    raw_offset: int | None
+    variable: str | None
+    jobs: int | None
+    progress: Progress | None
+
+
+class FitOptions(DataOptions, total=False):
+    group_by: str | None
+    folds: int | None
+    seed: int
+    backbone: str | None
+    native_size: bool
+    max_epochs: int | None
+    device: Literal["auto", "cpu", "cuda"]
+
+
+_CHOICES = {
+    "kind": ("thin-section", "ct"),
+    "specimens": ("files", "folders"),
+    "axis": ("z", "y", "x"),
+    "device": ("auto", "cpu", "cuda"),
+}
+_RANGES = {"slices": (1, 10_000), "max_epochs": (1, 100_000), "seed": (0, 2**32 - 1)}
+
+
+def check(options: Mapping[str, Any], known: type) -> None:
+    """Refuse a misspelt option, which would otherwise be ignored, and a value out of range."""
+    for name, value in options.items():
+        if name not in known.__annotations__:
+            raise TypeError(f"unexpected keyword argument {name!r}")
+        flag = f"--{name.replace('_', '-')}"
+        if value is not None and name in _CHOICES and value not in _CHOICES[name]:
+            raise MicrofaciesError(f'{flag} is "{value}". Give {" or ".join(_CHOICES[name])}.')
+        low, high = _RANGES.get(name, (value, value))
+        if value is not None and name in _RANGES and not low <= value <= high:
+            raise MicrofaciesError(f"{flag} is {value}. Give {low} to {high}.")
+
+
+def layout_of(options: Mapping[str, Any], kind: Kind | None = None) -> Layout:
+    """`kind` is the model's, where there is a model."""
+    get = options.get
+    if kind and get("kind") not in (None, kind):
+        raise MicrofaciesError(f"The model is for {kind} images, not {get('kind')}.")
+    columns = Columns(
+        path=get("path_column"),
+        label=get("target"),
+        specimen=get("specimen_column"),
+        fold=get("fold_column"),
+        pixel_size_um=get("pixel_size_column"),
+        well=get("well_column"),
+        depth=get("depth_column"),
+        group_by=get("group_by"),
+    )
+    shape = parse_shape(options["raw_shape"]) if get("raw_shape") else None
+    hints = Hints(shape, get("raw_dtype"), get("raw_offset"), get("variable"))
+    return Layout(kind or get("kind"), get("specimens"), columns, get("pixel_size_um"), hints)
+
+
+def recipe_of(options: Mapping[str, Any], usual: Recipe) -> Recipe:
+    """The slice count and the axis follow the data at hand, so an option wins over a model."""
+    return Recipe(
+        usual.kind,
+        usual.least_pixels,
+        options.get("slices") or usual.slices,
+        options.get("axis") or usual.axis,
+    )
+
+
+def run_record(
+    command: str, catalog: Catalog, settings: Mapping[str, Any], labels: object
+) -> dict[str, Any]:
+    """The start of `run.json`."""
+    if isinstance(labels, str | os.PathLike):
+        settings = {**settings, "labels": Path(labels)}
+    plain = {
+        name: str(Path(value).resolve()) if isinstance(value, os.PathLike) else value
+        for name, value in settings.items()
+        if value is not None and name != "progress"
+    }
+    libraries = ("numpy", "onnxruntime", "pillow", "scipy")
+    return {
+        "format_version": 1,
+        "command": command,
+        "kind": catalog.kind,
+        "data": catalog.root and str(catalog.root),
+        "settings": plain,
+        "seed": settings.get("seed", 0),
+        "versions": {"microfacies": __version__, "python": platform.python_version()}
+        | {name: version(name) for name in libraries},
+        "model": None,
+        "metrics": {},
+        "notes": list(catalog.notes),
+        "failed": {},
+        "left_out": {},
+    }
+
+
+def record_failures(run: dict[str, Any], items: Iterable[Extracted], total: int) -> None:
+    """Note the specimens that failed. Where all `total` did, nothing can be done."""
+    run["failed"] = {item.specimen.name: item.problem for item in items if item.problem}
+    if len(run["failed"]) >= total:
+        name, problem = next(iter(run["failed"].items()))
+        others = f" The other {total - 1} failed too." if total > 1 else ""
+        raise MicrofaciesError(f"No specimen could be read. {name}: {problem}{others}")

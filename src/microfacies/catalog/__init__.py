@@ -1,0 +1,1 @@
+"""Folders, sheets and arrays to specimens, with their labels and facts."""

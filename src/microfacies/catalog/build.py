@@ -1,0 +1,173 @@
+"""The one way from what a user points at to a catalog."""
+
+import math
+import os
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from microfacies.catalog.files import Listing, list_data
+from microfacies.catalog.rows import Columns, catalog_of_sheet
+from microfacies.catalog.sheet import read_sheet
+from microfacies.catalog.specimen import Catalog, Kind, Source, Specimen, spelling_key
+from microfacies.errors import MicrofaciesError, listed
+from microfacies.readers.ct import Hints, ct_evidence
+
+PathLike = str | os.PathLike[str]
+Arrays = NDArray[Any] | Sequence[NDArray[Any]]
+#: A file or folder; one array; a list of arrays, one a specimen; or arrays by specimen name.
+Data = PathLike | Arrays | Mapping[str, Arrays]
+#: A sheet, or for arrays their labels in order or by specimen name.
+Labels = PathLike | Sequence[object] | NDArray[Any] | Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to understand the data."""
+
+    kind: Kind | None = None
+    specimens: Literal["files", "folders"] | None = None
+    columns: Columns = field(default_factory=Columns)
+    #: These two apply wherever a sheet gives nothing.
+    pixel_size_um: float | None = None
+    hints: Hints = field(default_factory=Hints)
+
+
+def build_catalog(data: Data, labels: Labels | None, layout: Layout, labelled: bool) -> Catalog:
+    """List the specimens in `data`. With `labelled`, class folders stand in for a sheet."""
+    if layout.pixel_size_um is not None and not 0 < layout.pixel_size_um < math.inf:
+        raise MicrofaciesError(f"--pixel-size-um must be above zero, not {layout.pixel_size_um}.")
+    if not isinstance(labels, str | os.PathLike) and layout.columns != Columns():
+        raise MicrofaciesError(
+            "--target, --group-by and the column flags name columns of a sheet. "
+            "Give the sheet with --labels."
+        )
+    if isinstance(data, str | os.PathLike):
+        catalog = _of_files(Path(os.path.abspath(data)), labels, layout, labelled)  # noqa: PTH100
+    else:
+        catalog = _of_arrays(data, labels, layout.kind)
+    spelling = _usual_spellings([s.label for s in catalog.specimens if s.label])
+    specimens = (
+        replace(
+            specimen,
+            label=specimen.label and spelling[spelling_key(specimen.label)],
+            sources=tuple(_with_defaults(source, layout) for source in specimen.sources),
+        )
+        for specimen in catalog.specimens
+    )
+    return replace(catalog, specimens=tuple(specimens))
+
+
+def _usual_spellings(labels: list[str]) -> dict[str, str]:
+    """Labels that differ only in case or spacing are one class, under its commonest spelling."""
+    counts = Counter(" ".join(label.split()) for label in labels)
+    rising = sorted(counts, key=lambda label: (counts[label], label.istitle(), label))
+    return {spelling_key(label): label for label in rising}
+
+
+def _with_defaults(source: Source, layout: Layout) -> Source:
+    own = {f.name: v for f in fields(Hints) if (v := getattr(source.hints, f.name)) is not None}
+    return replace(
+        source,
+        pixel_size_um=source.pixel_size_um or layout.pixel_size_um,
+        hints=replace(layout.hints, **own),
+    )
+
+
+def _of_files(data: Path, labels: Labels | None, layout: Layout, labelled: bool) -> Catalog:
+    if not data.exists():
+        raise MicrofaciesError(f"There is no file or folder {data}.")
+    listing = list_data(data, layout.kind or _kind_of(data))
+    if isinstance(labels, str | os.PathLike):
+        sheet = read_sheet(Path(labels), layout.columns.path or "path")
+        return catalog_of_sheet(sheet, listing, layout.columns, labelled)
+    if labels is not None:
+        raise MicrofaciesError("With a folder, `labels` is the path of a CSV, TSV or xlsx sheet.")
+    if not listing.sources:
+        wanted = "micro-CT scans" if listing.kind == "ct" else "JPEG, PNG, TIFF or BMP images"
+        raise MicrofaciesError(f"There are no {wanted} under {data}.")
+    return _of_folders(listing, layout, labelled)
+
+
+def _kind_of(data: Path) -> Kind:
+    evidence = ct_evidence(data)
+    if evidence == "likely":
+        raise MicrofaciesError(
+            f"The images under {data} may be the slices of scans or separate photomicrographs. "
+            "Say which with --kind ct or --kind thin-section."
+        )
+    return "ct" if evidence else "thin-section"
+
+
+def _of_folders(listing: Listing, layout: Layout, labelled: bool) -> Catalog:
+    """`<class>/<specimen>` where `labelled`; otherwise each file, or each folder, by itself."""
+    pools = listing.kind != "ct" and labelled
+    pools = {"files": False, "folders": True, None: pools}[layout.specimens]
+    members: defaultdict[str, list[Source]] = defaultdict(list)
+    loose = []
+    for source in listing.sources:
+        parts = source.name.split("/")
+        if labelled and len(parts) == 1:
+            loose.append(source.name)
+        elif not pools:
+            members[source.name].append(source)
+        else:
+            name = "/".join(parts[:2] if labelled else parts[:-1]) or listing.root.name
+            members[name].append(source)
+    if not members:
+        raise MicrofaciesError(
+            f"{listing.root} has no class folders. Put each specimen in a folder named for its "
+            "class, or give a sheet of paths and labels with --labels."
+        )
+    specimens = tuple(
+        Specimen(
+            name,
+            tuple(sources),
+            label=name.split("/")[0] if labelled else None,
+            named=name != sources[0].name,
+        )
+        for name, sources in members.items()
+    )
+    skipped = listing.skipped + [(name, "not in a class folder") for name in loose]
+    notes = (f"Not in a class folder, so left out: {listed(loose, 3)}.",) if loose else ()
+    return Catalog(listing.root, listing.kind, specimens, tuple(skipped), notes)
+
+
+def _of_arrays(
+    data: Arrays | Mapping[str, Arrays], labels: Labels | None, kind: Kind | None
+) -> Catalog:
+    if isinstance(data, Mapping):
+        named = {str(name): arrays for name, arrays in data.items()}
+    else:
+        named = {f"array {number}": array for number, array in enumerate(_each(data), start=1)}
+    if isinstance(labels, str | os.PathLike):
+        raise MicrofaciesError("With arrays, `labels` is a list or a dict of labels, not a sheet.")
+    if isinstance(labels, Mapping):
+        by_name = {str(name): label for name, label in labels.items()}
+        given = [by_name.get(name) for name in named]
+    else:
+        given = [None] * len(named) if labels is None else list(labels)
+    if not named or len(given) != len(named):
+        raise MicrofaciesError(f"There are {len(named)} specimens and {len(given)} labels.")
+
+    specimens = []
+    for (name, content), label in zip(named.items(), given, strict=True):
+        arrays = _each(content)
+        if not arrays or not all(isinstance(array, np.ndarray) for array in arrays):
+            raise MicrofaciesError(f'"{name}" is not a NumPy array or a list of them.')
+        is_volume = arrays[0].ndim == 3 and arrays[0].shape[2] > 4
+        kind = kind or ("ct" if is_volume else "thin-section")
+        text = None if label is None or label != label else str(label).strip() or None
+        sources = tuple(Source(name, array) for array in arrays)
+        specimens.append(Specimen(name, sources, text, named=isinstance(data, Mapping)))
+    return Catalog(None, kind or "thin-section", tuple(specimens))
+
+
+def _each(arrays: Arrays) -> list[NDArray[Any]]:
+    """One array is one image or volume, unless it has the four axes of a batch."""
+    return [arrays] if isinstance(arrays, np.ndarray) and arrays.ndim < 4 else list(arrays)

@@ -1,0 +1,146 @@
+"""Find the images or scans under a folder, and the ones that a typed path means."""
+
+import difflib
+import os
+from bisect import bisect
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from natsort import natsorted
+
+from microfacies.catalog.specimen import Kind, Source, spelling_key
+from microfacies.errors import UnreadableError, listed
+from microfacies.readers.ct import find_scans
+from microfacies.readers.images import IMAGE_SUFFIXES, is_litter
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What lies under `root`."""
+
+    root: Path
+    kind: Kind
+    sources: list[Source]
+    skipped: list[tuple[str, str]]
+
+    def match(self, typed: str) -> tuple[str, list[Source]]:
+        """The true name of the file or folder that a sheet calls `typed`, and its sources.
+
+        Letter case, backslashes, a missing extension and missing leading folders are forgiven
+        where they leave one candidate. So is a full path from another computer.
+        """
+        path = PurePosixPath(typed.strip('"').replace("\\", "/"))
+        if str(path) in self._by_name:
+            return str(path), self._by_name[str(path)]
+        if path.is_absolute() or ".." in path.parts or PureWindowsPath(typed).drive:
+            if os.path.exists(self.root / path):  # noqa: PTH110 - never raises on a typed name
+                found = list_data(self.root / path, self.kind, self.root).sources
+                if found:
+                    return _relative(self.root / path, self.root), found
+            tails = ("/".join(path.parts[start:]) for start in range(len(path.parts)))
+        else:
+            inside = path.parts[1:] if path.parts[:1] == (self.root.name,) else ()
+            tails = (tail for tail in (str(path), "/".join(inside)))
+        for tail in tails:
+            names = self._by_spelling.get(spelling_key(tail), [])
+            if len(names) == 1:
+                return names[0], self._by_name[names[0]]
+            if names:
+                raise UnreadableError(
+                    f'"{typed}" could be any of {listed(names)}. Give the whole path under '
+                    f"{self.root.name}/, with its extension."
+                )
+        raise UnreadableError(
+            f'no file or folder "{typed}" under {self.root.name}/. {self._hint(path)}'
+        )
+
+    def _hint(self, path: PurePosixPath) -> str:
+        # Only neighbours in sorted order are compared, or a sheet of wrong paths would take hours.
+        key = spelling_key(str(path))
+        at = bisect(self._spellings, key)
+        near = difflib.get_close_matches(key, self._spellings[max(0, at - 100) : at + 100], 1, 0.7)
+        if near:
+            return f'The nearest name is "{self._by_spelling[near[0]][0]}".'
+        return "Correct the path or delete the row."
+
+    @cached_property
+    def _spellings(self) -> list[str]:
+        return sorted(self._by_spelling)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Source]]:
+        """Sources by their own names, by their folders, and by the other files of a scan."""
+        names: defaultdict[str, dict[str, Source]] = defaultdict(dict)
+        for source in self.sources:
+            own = [source.name]
+            if self.kind == "ct":
+                own += [_relative(file, self.root) for file in source.files[:2] + source.files[-2:]]
+            for name in own:
+                for path in (PurePosixPath(name), *PurePosixPath(name).parents[:-1]):
+                    names[str(path)][source.name] = source
+        return {name: list(sources.values()) for name, sources in names.items()}
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, list[str]]:
+        whole: defaultdict[str, list[str]] = defaultdict(list)
+        shortened: defaultdict[str, list[str]] = defaultdict(list)
+        meant: set[tuple[str, tuple[str, ...]]] = set()
+        for name, sources in self._by_name.items():
+            parts = spelling_key(name).split("/")
+            whole["/".join(parts)].append(name)
+            for start in range(len(parts)):
+                tail = "/".join(parts[start:])
+                for key in (tail, without_suffix(tail)):
+                    # A header and its data file are two names for one scan, not two candidates.
+                    meaning = (key, tuple(source.name for source in sources))
+                    if meaning not in meant:
+                        meant.add(meaning)
+                        shortened[key].append(name)
+        return shortened | whole
+
+
+def without_suffix(name: str) -> str:
+    """`name` less its file extension. The end of a depth such as "3012.45" is not one."""
+    base, _, suffix = name.removesuffix(".gz").rpartition(".")
+    is_suffix = base and suffix.isalnum() and suffix[0].isalpha() and len(suffix) <= 4
+    return base if is_suffix else name
+
+
+def list_data(data: Path, kind: Kind, root: Path | None = None) -> Listing:
+    """List the file or folder `data`, in natural order, with names relative to `root`."""
+    root = root or (data if data.is_dir() else data.parent)
+    if kind == "ct":
+        found = find_scans(data)
+        if any(scan.path == root for scan in found.scans):
+            root = root.parent
+        sources = [Source(_relative(scan.path, root), scan) for scan in found.scans]
+        skipped = [(_relative(path, root), reason) for path, reason in found.skipped]
+        return Listing(root, kind, sources, skipped)
+
+    sources, skipped = [], []
+    for path in _walk(data, skipped) if data.is_dir() else [data]:
+        if path.suffix.lower() in IMAGE_SUFFIXES or path == data:
+            sources.append(Source(_relative(path, root), path))
+        else:
+            skipped.append((_relative(path, root), "not a JPEG, PNG, TIFF or BMP file"))
+    return Listing(root, kind, natsorted(sources, key=lambda source: source.name), skipped)
+
+
+def _walk(folder: Path, skipped: list[tuple[str, str]]) -> list[Path]:
+    def refused(error: OSError) -> None:
+        skipped.append((_relative(Path(error.filename), folder), f"{error.strerror}"))
+
+    files = []
+    for parent, folders, names in os.walk(folder, onerror=refused, followlinks=True):
+        here = Path(parent)
+        above = {path.resolve() for path in (here, *here.parents)} if folders else set()
+        # A link back to a folder above would never end.
+        folders[:] = [f for f in folders if not is_litter(f) and (here / f).resolve() not in above]
+        files += [here / name for name in sorted(names) if not is_litter(name)]
+    return files
+
+
+def _relative(path: Path, root: Path) -> str:
+    return os.path.relpath(path, root).replace(os.sep, "/")

@@ -1,0 +1,64 @@
+"""The specimen: one plug or one thin section, with its files and its facts."""
+
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+from microfacies.readers.ct import Hints, Scan
+
+Kind = Literal["thin-section", "ct"]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One photomicrograph or one scan."""
+
+    #: The path relative to the data folder, with forward slashes.
+    name: str
+    content: Path | Scan | NDArray[Any]
+    #: As the user gave it. It wins over what the files say.
+    pixel_size_um: float | None = None
+    hints: Hints = field(default_factory=Hints)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """Every file that the pixels depend on; none for an array."""
+        if isinstance(self.content, Scan):
+            return self.content.files
+        return (self.content,) if isinstance(self.content, Path) else ()
+
+
+@dataclass(frozen=True)
+class Specimen:
+    name: str
+    sources: tuple[Source, ...]
+    label: str | None = None
+    #: Whether the user said which files belong together, by a sheet's column or by a folder.
+    named: bool = False
+    fold: str | None = None
+    #: The value of the `group_by` column.
+    group: str | None = None
+    #: The sheet's other columns, which are carried into the results.
+    facts: Mapping[str, str] = field(default_factory=dict)
+    #: Why it cannot be read, where that is known before any file is opened.
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Catalog:
+    #: The folder that source names are relative to; None for arrays.
+    root: Path | None
+    kind: Kind
+    specimens: tuple[Specimen, ...]
+    #: Files that are not used, each with the reason.
+    skipped: tuple[tuple[str, str], ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def spelling_key(text: str) -> str:
+    """What stays of a typed name without its letter case, accent encoding and stray spaces."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

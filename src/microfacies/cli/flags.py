@@ -1,0 +1,69 @@
+"""The flags that several commands share. Each becomes the API's keyword of the same name."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+Command = TypeVar("Command", bound=Callable[..., None])
+_DATA, _SHEET, _CT, _FIT = "Data", "Sheet columns", "Micro-CT", "Fitting"
+
+
+def _flag(
+    name: str, kind: Any, panel: str | None, text: str, metavar: str | None = None
+) -> inspect.Parameter:
+    spelled = f"--{name.replace('_', '-')}"
+    option = typer.Option(spelled, help=text, metavar=metavar, rich_help_panel=panel)
+    annotation = Annotated[kind | None, option]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _column(name: str, holds: str) -> inspect.Parameter:
+    return _flag(name, str, _SHEET, f"The column of {holds}.", "NAME")
+
+
+DATA_FLAGS = [
+    _flag("labels", Path, _DATA, "A CSV, TSV or xlsx sheet of paths and labels.", "SHEET"),
+    _flag("kind", str, _DATA, "ct or thin-section, where the files leave it open.", "KIND"),
+    _flag("specimens", str, _DATA, "files or folders: what one specimen is.", "WHAT"),
+    _flag("pixel_size_um", float, _DATA, "Pixel or voxel size, in micrometres.", "X"),
+    _flag("jobs", int, None, "Cores to use (all). Results do not depend on it.", "N"),
+    _column("target", "labels (label)"),
+    _column("path_column", "files or folders (path)"),
+    _column("specimen_column", "specimen names (specimen)"),
+    _column("fold_column", "fixed folds (fold)"),
+    _column("well_column", "wells (well)"),
+    _column("depth_column", "depths (depth)"),
+    _column("pixel_size_column", "pixel sizes (pixel_size_um)"),
+    _flag("slices", int, _CT, "Equally spaced slices from each plug (100).", "N"),
+    _flag("axis", str, _CT, "z, y or x: the plug's long axis in the stack (z).", "AXIS"),
+    _flag("raw_shape", str, _CT, "A RAW file's columns, rows and slices.", "XxYxZ"),
+    _flag("raw_dtype", str, _CT, "A RAW file's type, such as uint16 or >u2.", "TYPE"),
+    _flag("raw_offset", int, _CT, "Bytes before a RAW file's first voxel.", "N"),
+    _flag("variable", str, _CT, "The HDF5 or NetCDF dataset that holds the scan.", "NAME"),
+]
+FIT_FLAGS = [
+    _flag("group_by", str, _FIT, "Hold out whole wells, or any other column.", "COLUMN"),
+    _flag("folds", int, _FIT, "Number of folds (6, or the sheet's own).", "K"),
+    _flag("seed", int, _FIT, "Seed of the folds and the fit (0).", "N"),
+    _flag("backbone", str, _FIT, "texture: a timm model's name, or its folder.", "NAME"),
+    _flag("native_size", bool, _FIT, "Networks: do not resize to 256×256."),
+    _flag("max_epochs", int, _FIT, "Networks: the most epochs (100).", "N"),
+    _flag("device", str, _FIT, "Networks: train on auto, cpu or cuda.", "DEVICE"),
+]
+
+
+def taking(flags: list[inspect.Parameter]) -> Callable[[Command], Command]:
+    """Show `flags` to Typer in place of a command's `**options`."""
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
+        command.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
+        return command
+
+    return decorate

@@ -1,0 +1,1 @@
+"""Scores to answers: pooling, referral and the metrics."""

@@ -1,0 +1,1 @@
+"""Specimens to fitted models and out-of-fold estimates."""

@@ -1,0 +1,136 @@
+"""Deal specimens into stratified folds that keep every group whole."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from natsort import natsorted
+
+from microfacies.catalog.specimen import Specimen, spelling_key
+from microfacies.errors import MicrofaciesError, listed
+from microfacies.methods.method import Integers
+
+DEFAULT_FOLDS = 6
+
+
+class TooFewError(MicrofaciesError):
+    """Nothing can be scored, though a model could still be fitted."""
+
+
+@dataclass(frozen=True)
+class Split:
+    """Places in the list of specimens. No group is in two of the three sets."""
+
+    training: Integers
+    validation: Integers
+    test: Integers
+    fold: str | None = None
+    validation_fold: str | None = None
+
+
+@dataclass(frozen=True)
+class Folds:
+    names: list[str]
+    #: Each specimen's place in `names`, or -1 for one that is only ever trained on.
+    of: Integers
+    groups: Integers
+    notes: list[str]
+
+    def splits(self, nested: bool, validated: bool) -> list[Split]:
+        """One split a fold, or k×(k−1) where `nested`. `validated` sets the next fold aside."""
+        count = len(self.names)
+        if nested:
+            return [self._split(t, v) for t in range(count) for v in range(count) if v != t]
+        return [self._split(t, (t + 1) % count if validated else None) for t in range(count)]
+
+    def _split(self, fold: int, validation_fold: int | None) -> Split:
+        # A sheet's own folds may cut through a group. The rest of it is then not trained on.
+        test = self.of == fold
+        taken = np.isin(self.groups, self.groups[test])
+        validation = (self.of == validation_fold) & ~taken
+        taken |= np.isin(self.groups, self.groups[validation])
+        if taken.all() or (validation_fold is not None and not validation.any()):
+            raise TooFewError(
+                f"Fold {self.names[fold]} leaves nothing to learn from, because the other folds "
+                "hold the same specimens. Give --folds to deal new folds."
+            )
+        return Split(
+            np.flatnonzero(~taken),
+            np.flatnonzero(validation),
+            np.flatnonzero(test),
+            self.names[fold],
+            None if validation_fold is None else self.names[validation_fold],
+        )
+
+
+def deal(
+    specimens: Sequence[Specimen], groups: Integers, wanted: int | None, least: int, seed: int
+) -> Folds:
+    """Make `wanted` folds, or take the sheet's own. A class needs `least` groups to be scored."""
+    if wanted is not None and wanted < least:
+        why = "to train and to test" if least == 2 else "to train, to validate and to test"
+        raise MicrofaciesError(f"--folds is {wanted}, but it takes {least} {why}.")
+    has_folds = any(specimen.fold for specimen in specimens)
+    grouped_by = any(specimen.group for specimen in specimens)
+    given = has_folds and wanted is None and not grouped_by
+    units = [s.fold and spelling_key(s.fold) for s in specimens] if given else groups.tolist()
+    labels = np.array([specimen.label for specimen in specimens])
+
+    by_class: defaultdict[str, set[object]] = defaultdict(set)
+    for label, unit in zip(labels.tolist(), units, strict=True):
+        by_class[label] |= {unit} - {None}
+    scored = {label: len(held) for label, held in by_class.items() if len(held) >= least}
+    notes = []
+    if small := [
+        f'"{label}" ({len(by_class[label])})' for label in by_class if label not in scored
+    ]:
+        kind = "folds of the sheet" if given else "groups" if grouped_by else "separate specimens"
+        message = f"Too small to score, with fewer than {least} {kind}: {listed(small, 10)}."
+        remedy = "Add specimens, or merge each with a similar class."
+        if len(scored) < 2:
+            raise TooFewError(f"{message} That leaves no two classes to tell apart. {remedy}")
+        notes.append(f"{message} They are learnt from, but left out of the score. {remedy}")
+
+    eligible = np.isin(labels, list(scored)) & np.array([unit is not None for unit in units])
+    of = np.full(len(specimens), -1)
+    if given:
+        names = natsorted({str(units[at]) for at in np.flatnonzero(eligible)})
+        of[eligible] = [names.index(str(units[at])) for at in np.flatnonzero(eligible)]
+        notes += _given_fold_notes(specimens, of, groups)
+        return Folds(names, of, groups, notes)
+
+    count = min(wanted or DEFAULT_FOLDS, *scored.values())
+    if count < (wanted or DEFAULT_FOLDS):
+        smallest = min(scored, key=scored.__getitem__)
+        notes.append(f'{count} folds, because "{smallest}" has only {count} to hold out.')
+    if has_folds:
+        notes.append("The sheet's fold column gives way to --folds and --group-by.")
+    of[eligible] = _stratified(labels[eligible], groups[eligible], count, seed)
+    return Folds([str(fold + 1) for fold in range(of.max() + 1)], of, groups, notes)
+
+
+def _stratified(labels: np.ndarray, groups: Integers, count: int, seed: int) -> Integers:
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    of = np.empty(len(labels), int)
+    splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+    with warnings.catch_warnings(action="ignore"):
+        for fold, (_, test) in enumerate(splitter.split(labels, labels, groups)):
+            of[test] = fold
+    return np.unique(of, return_inverse=True)[1]
+
+
+def _given_fold_notes(specimens: Sequence[Specimen], of: Integers, groups: Integers) -> list[str]:
+    notes = []
+    if blank := [specimen.name for specimen in specimens if not specimen.fold]:
+        notes.append(f"No fold in the sheet, so learnt from but not scored: {listed(blank)}.")
+    placed = np.unique(np.column_stack([groups, of])[of >= 0], axis=0)
+    numbers, folds = np.unique(placed[:, 0], return_counts=True)
+    if cut := [specimens[at].name for at in np.flatnonzero(np.isin(groups, numbers[folds > 1]))]:
+        notes.append(
+            f"The sheet puts files that look like one specimen in different folds: {listed(cut)}. "
+            "None is trained on while another is scored."
+        )
+    return notes

@@ -1,0 +1,114 @@
+"""What a method must offer. Nothing outside this folder asks which one is running."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from microfacies.runtime.run import Runtime
+from microfacies.views.view import View
+
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The user's settings. Each method takes those that concern it."""
+
+    backbone: str | None = None
+    native_size: bool = False
+    max_epochs: int = 100
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+
+@dataclass(frozen=True)
+class Step:
+    """Work on one view that needs no label."""
+
+    #: Everything that the result depends on, other than the view.
+    key: str
+    run: Callable[[View], NDArray[Any]]
+    #: Whether the result is small and dear enough for the work store.
+    keep: bool = True
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Prepared views, with what each should give."""
+
+    inputs: Sequence[NDArray[Any]]
+    #: One row a view: one-hot for classes.
+    targets: Floats
+    #: Views with one number here are of one specimen, or of specimens that look like one.
+    groups: Integers
+    #: The target's mean loss for rows of scores against rows of targets.
+    loss: Callable[[Floats, Floats], float]
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A predictor as plain data: JSON settings, ONNX graphs and arrays."""
+
+    settings: Mapping[str, Any]
+    graphs: Mapping[str, bytes] = field(default_factory=dict)
+    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+
+
+class Predictor(Protocol):
+    """A fitted method. It needs NumPy, OpenCV and ONNX Runtime, and nothing else."""
+
+    @property
+    def encode(self) -> Step:
+        """A view to its vector."""
+
+    @property
+    def history(self) -> Mapping[str, list[float]]:
+        """Training curves by name; empty for a method that has no epochs."""
+
+    def encode_prepared(self, prepared: NDArray[Any]) -> Floats:
+        """The same vector, from the result of the method's `prepare`."""
+
+    def head(self, vectors: Floats) -> Floats:
+        """Rows of vectors to rows of scores, which the target turns into probabilities."""
+
+    def doubt(self, pixel_size_um: float | None) -> str | None:
+        """Why a view of this pixel size must go to the geologist, if it must."""
+
+    def parts(self) -> Parts:
+        """What the model file stores."""
+
+
+class Method(Protocol):
+    @property
+    def key(self) -> str:
+        """Everything that a fit depends on, other than its examples and its seed."""
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether `fit` needs validation specimens."""
+
+    @property
+    def takes_long(self) -> bool:
+        """Whether a fit takes minutes and every core. `train` then fits only once."""
+
+    @property
+    def least_pixels(self) -> int | None:
+        """The detail that it can use in a field; None for all there is."""
+
+    @property
+    def prepare(self) -> Step:
+        """A view to what `fit` takes."""
+
+    def at_scale(self, extents: Sequence[tuple[float, int]]) -> "Method":
+        """This method for training views of these pixel sizes (µm) and pixel counts."""
+
+    def most_seconds(self, training: Examples, runtime: Runtime) -> float:
+        """How long one fit may take here. Asked only of a method that `takes_long`."""
+
+    def fit(
+        self, training: Examples, validation: Examples | None, seed: int, runtime: Runtime
+    ) -> Predictor:
+        """Learn from `training` alone; `validation` only says when to stop."""

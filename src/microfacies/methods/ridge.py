@@ -1,0 +1,149 @@
+"""The small head on frozen vectors: kernel ridge regression that picks its own kernel.
+
+Some collections suit a linear head and some a radial one. Ridge regression gives, in closed form,
+what each training specimen would score had it been left out (An, Liu and Venkatesh 2007), so the
+choice, and the scale of the scores, come from unseen specimens without touching the test fold.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from microfacies.methods.method import Examples, Floats, Integers
+
+#: Up to this many rows the fit is exact. Past it, time grows in proportion to the rows.
+MAX_LANDMARKS = 2400
+_WIDTH = 0.4
+#: Whether the kernel is radial, and its penalty.
+_CANDIDATES = ((False, 0.3), (True, 0.05))
+_GAINS = np.geomspace(1, 40, 33)
+
+
+@dataclass(frozen=True)
+class RidgeHead:
+    centre: Floats
+    spread: Floats
+    #: One row a landmark, or one row a feature where the head is linear.
+    weights: Floats
+    bias: Floats
+    #: Standardised training vectors; no rows where the head is linear.
+    landmarks: Floats
+
+    def __call__(self, vectors: Floats) -> Floats:
+        rows = (vectors.astype(np.float32) - self.centre) / self.spread
+        if len(self.landmarks):
+            rows = _radial(rows, self.landmarks.astype(np.float32, copy=False))
+        return rows @ self.weights + self.bias
+
+
+def fit_ridge(examples: Examples, seed: int) -> RidgeHead:
+    """Fit to examples whose inputs are (copies, features), the first copy being the view itself."""
+    copies = len(examples.inputs[0])
+    rows = np.concatenate(examples.inputs, dtype=np.float32)
+    targets = np.repeat(examples.targets, copies, axis=0).astype(np.float32)
+    groups = np.repeat(examples.groups, copies)
+    centre, spread = rows.mean(axis=0), rows.std(axis=0)
+    # Nearly dead channels must not be blown up into noise. A row ends up about 1 long.
+    spread = (spread + 0.05 * np.median(spread) + 1e-6) * np.float32(np.sqrt(len(spread)))
+    rows -= centre
+    rows /= spread
+
+    chosen = _spread_over(groups, seed)
+    # The model file holds landmarks in half precision, so the fit must see them that way too.
+    landmarks = rows[chosen].astype(np.float16).astype(np.float32)
+    products = landmarks @ landmarks.T
+    trials = []
+    for radial, penalty in _CANDIDATES:
+        kernel = _radial_of(products, products.diagonal()) if radial else products
+        duals, held_out = _leave_groups_out(kernel + 1, targets[chosen], groups[chosen], penalty)
+        loss, gain = _best_gain(held_out, targets[chosen], groups[chosen], examples)
+        trials.append((loss, radial, penalty, gain, duals))
+    _, radial, penalty, gain, duals = min(trials, key=lambda trial: trial[0])
+
+    if len(chosen) < len(rows):
+        weights, bias = _fit_all(rows, targets, landmarks if radial else None, penalty)
+    else:
+        weights, bias = duals if radial else landmarks.T @ duals, duals.sum(axis=0)
+    return RidgeHead(
+        centre,
+        spread,
+        (gain * weights).astype(np.float32),
+        (gain * bias).astype(np.float32),
+        landmarks if radial else landmarks[:0],
+    )
+
+
+def _spread_over(groups: Integers, seed: int) -> Integers:
+    """At most MAX_LANDMARKS rows, taken from each group in turn."""
+    order = np.random.default_rng(seed).permutation(len(groups))
+    by_group = np.argsort(groups[order], kind="stable")
+    ranked = groups[order][by_group]
+    turn = np.empty(len(groups), int)
+    turn[by_group] = np.arange(len(groups)) - np.searchsorted(ranked, ranked)
+    return np.sort(order[np.argsort(turn, kind="stable")[:MAX_LANDMARKS]])
+
+
+def _radial(rows: Floats, landmarks: Floats) -> Floats:
+    lengths = [np.einsum("ij,ij->i", each, each) for each in (rows, landmarks)]
+    return _radial_of(rows @ landmarks.T, *lengths)
+
+
+def _radial_of(products: Floats, down: Floats, across: Floats | None = None) -> Floats:
+    """exp(−width × squared distance), from dot products and squared lengths."""
+    kernel: Floats = products * np.float32(2 * _WIDTH)
+    kernel -= _WIDTH * down[:, None]
+    kernel -= _WIDTH * (down if across is None else across)
+    return np.exp(kernel, out=kernel)
+
+
+def _leave_groups_out(
+    kernel: Floats, targets: Floats, groups: Integers, penalty: float
+) -> tuple[Floats, Floats]:
+    """The dual weights, and each row's scores from a fit without its group. Spoils `kernel`."""
+    from scipy.linalg import lapack
+
+    kernel[np.diag_indices_from(kernel)] += penalty
+    # The transpose of a symmetric matrix is the same matrix, in the order that LAPACK wants.
+    factor, _ = lapack.spotrf(kernel.T, lower=True, overwrite_a=True)
+    inverse_factor, _ = lapack.strtri(factor, lower=True, overwrite_c=True)
+    duals = inverse_factor.T @ (inverse_factor @ targets)
+    held_out = np.empty_like(targets)
+    for group in np.unique(groups):
+        members = np.flatnonzero(groups == group)
+        columns = inverse_factor[:, members]
+        held_out[members] = targets[members] - np.linalg.solve(columns.T @ columns, duals[members])
+    return duals, held_out
+
+
+def _best_gain(
+    scores: Floats, targets: Floats, groups: Integers, examples: Examples
+) -> tuple[float, float]:
+    """The least loss over factors on `scores`, and that factor.
+
+    The targets are softened by about one specimen's worth (Platt 1999), so that a few specimens
+    that all came out right do not make the head certain.
+    """
+    doubt = 1 / (len(np.unique(groups)) + 2)
+    softened = (1 - doubt) * targets + doubt * targets.mean(axis=0)
+    return min((examples.loss(gain * scores, softened), float(gain)) for gain in _GAINS)
+
+
+def _fit_all(
+    rows: Floats, targets: Floats, landmarks: Floats | None, penalty: float
+) -> tuple[Floats, Floats]:
+    """Weights and bias from every row, by normal equations that are summed block by block."""
+    from scipy.linalg import block_diag, solve
+
+    metric = np.eye(rows.shape[1]) if landmarks is None else _radial(landmarks, landmarks)
+    normal: NDArray[Any] = penalty * block_diag(metric + 1e-3 * np.eye(len(metric)), 1.0)
+    moments = np.zeros((len(normal), targets.shape[1]))
+    for start in range(0, len(rows), 4096):
+        block = rows[start : start + 4096]
+        block = block if landmarks is None else _radial(block, landmarks)
+        design = np.column_stack([block, np.ones(len(block))])
+        normal += design.T @ design
+        moments += design.T @ targets[start : start + 4096]
+    solution = solve(normal, moments, assume_a="pos", check_finite=False)
+    return solution[:-1], solution[-1]

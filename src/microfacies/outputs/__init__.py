@@ -1,0 +1,1 @@
+"""Results to the files and the text that people read."""

@@ -1,0 +1,44 @@
+"""Check, before any work is done, that an output path harms nothing of the user's."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from microfacies.errors import MicrofaciesError, listed
+from microfacies.fitting.model import is_model
+
+
+def check_folder(folder: Path, data: object, names: Sequence[str], marker: str) -> None:
+    """`names` will be written in `folder`. They may be there already only beside `marker`."""
+    _check_place(folder, data)
+    if folder.exists() and not folder.is_dir():
+        raise MicrofaciesError(f"{folder} is a file. Give -o a folder.")
+    present = [name for name in names if (folder / name).exists()]
+    if present and not (folder / marker).exists():
+        raise MicrofaciesError(
+            f"{folder} holds {listed(present)}, which this command did not write and would "
+            "replace. Give -o another folder."
+        )
+
+
+def check_model_path(path: Path, data: object) -> None:
+    """An earlier model may be replaced, but nothing else."""
+    _check_place(path, data)
+    if path.is_dir():
+        raise MicrofaciesError(
+            f"{path} is a folder. Give -o a file, such as {path / 'rock.model'}."
+        )
+    if path.exists() and path.stat().st_size and not is_model(path):
+        raise MicrofaciesError(f"{path} exists and is not a model. Give -o another name.")
+
+
+def _check_place(path: Path, data: object) -> None:
+    path = path.resolve()
+    if isinstance(data, str | os.PathLike) and path.is_relative_to(Path(data).resolve()):
+        raise MicrofaciesError(
+            f"{path} is inside the data folder, and microfacies never writes there. "
+            "Give -o a place outside it."
+        )
+    parent = next(place for place in (path, *path.parents) if place.exists())
+    if not os.access(parent, os.W_OK) or (parent != path and not parent.is_dir()):
+        raise MicrofaciesError(f"Cannot write under {parent}. Give -o another place.")

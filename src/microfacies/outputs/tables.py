@@ -1,0 +1,47 @@
+"""The files of a results folder."""
+
+import csv
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from microfacies.results.results import Results, Row
+from microfacies.results.store import store_results
+from microfacies.runtime.atomic import replacing
+
+EXPORTS = ("specimens.csv", "views.csv", "run.json")
+_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+
+
+def write_results(results: Results, folder: Path) -> None:
+    """Store `results`, then export them."""
+    store_results(results, folder)
+    write_csv(results.specimen_rows, folder / "specimens.csv")
+    write_csv(results.view_rows, folder / "views.csv")
+    write_json(results.run, folder / "run.json")
+
+
+def write_json(content: Mapping[str, Any], path: Path) -> None:
+    with replacing(path) as partial:
+        text = json.dumps(content, indent=1, ensure_ascii=False)
+        partial.write_text(text + "\n", encoding="utf-8", errors="replace")
+
+
+def write_csv(rows: Sequence[Row], path: Path, first: Sequence[str] = ("specimen",)) -> None:
+    """UTF-8 with a decimal point. The header has `first` even where there are no rows."""
+    columns = list(dict.fromkeys([*first, *(column for row in rows for column in row)]))
+    with (
+        replacing(path) as partial,
+        partial.open("w", newline="", encoding="utf-8", errors="replace") as file,
+    ):
+        writer = csv.writer(file)
+        writer.writerow(map(_inert, columns))
+        writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
+
+
+def _inert(value: object) -> object:
+    """Keep a spreadsheet from running a user's text as a formula."""
+    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if is_formula and not _NUMBER.fullmatch(str(value)) else value

@@ -1,0 +1,69 @@
+"""A photomicrograph to a view."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from microfacies.catalog.specimen import Source
+from microfacies.errors import UnreadableError
+from microfacies.readers.images import Picture, read_picture
+from microfacies.views.view import Recipe, View, filled
+
+SMALLEST_SIDE = 16
+
+
+def field_view(source: Source, recipe: Recipe) -> View:
+    """The whole field, in 8 bits. Transparent and NaN pixels are masked."""
+    name = Path(source.name).name
+    if isinstance(source.content, Path):
+        picture = read_picture(source.content, recipe.least_pixels)
+    else:
+        array = np.asarray(source.content)
+        if array.ndim not in (2, 3) or array.dtype.kind not in "buif":
+            raise UnreadableError(f"{name} is {array.dtype} of shape {array.shape}, not an image.")
+        picture = Picture(array, array.shape[1], array.shape[0])
+    if min(picture.width, picture.height) < SMALLEST_SIDE:
+        raise UnreadableError(
+            f"{name} is {picture.width}×{picture.height} pixels, too small to show a texture. "
+            f"Give an image of at least {SMALLEST_SIDE} pixels a side."
+        )
+    pixels, mask = _colour_and_mask(np.atleast_3d(picture.pixels), name)
+    if mask is not None and not mask.any():
+        raise UnreadableError(f"{name} has no visible pixels. Export it again.")
+    pixels = np.ascontiguousarray(_eight_bit(filled(pixels, mask)))
+    if (pixels[0] == pixels[0, 0]).all() and (pixels == pixels[0, 0]).all():
+        raise UnreadableError(f"{name} is blank: all of it has one colour. Take it again.")
+    box = (0, 0, picture.width, picture.height)
+    return View(pixels, box, mask=mask, pixel_size_um=source.pixel_size_um)
+
+
+def _colour_and_mask(
+    pixels: NDArray[Any], name: str
+) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+    channels = pixels.shape[2]
+    if not 1 <= channels <= 4:
+        raise UnreadableError(
+            f"{name} has {channels} channels. Give grey or RGB, with the channels last."
+        )
+    mask = pixels[..., -1] > 0 if channels in (2, 4) else None
+    if pixels.dtype.kind == "f":
+        finite = np.isfinite(pixels).all(axis=2)
+        mask = finite if mask is None else mask & finite
+    colour = pixels[..., 0] if channels < 3 else pixels[..., :3]
+    return colour, None if mask is None or mask.all() else mask
+
+
+def _eight_bit(pixels: NDArray[Any]) -> NDArray[np.uint8]:
+    """Divide by the camera's range, with no stretch.
+
+    Cameras put 10, 12 or 14 bits in a 16-bit file, so the range is the least that fits the values.
+    """
+    if pixels.dtype == np.uint8:
+        return pixels
+    top = float(pixels.max())
+    full = next((r for r in (1, 255, 1023, 4095, 16383, 65535) if top <= r), top)
+    if pixels.dtype.kind == "f" and top < 2:  # Resampling overshoots 1 a little.
+        full = 1
+    return (pixels.astype(np.float32) * (255 / full) + 0.5).clip(0, 255).astype(np.uint8)

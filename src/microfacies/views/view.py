@@ -1,0 +1,68 @@
+"""The view: one picture of rock, as every method receives it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from microfacies.catalog.specimen import Kind
+
+# The executor gives each core its own view; OpenCV's own threads would only contend with it.
+cv2.setNumThreads(1)
+
+Box = tuple[int, int, int, int]
+Axis = Literal["z", "y", "x"]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How views are cut from a source. A model stores it, so every command sees the same rock."""
+
+    kind: Kind
+    #: A large JPEG may be decoded at reduced size, as long as this many pixels remain.
+    least_pixels: int | None = None
+    slices: int = 100
+    axis: Axis = "z"
+
+
+@dataclass(frozen=True)
+class View:
+    #: A field is uint8, grey or RGB. A slice is float32, with the plug's grey window as 0 to 1.
+    pixels: NDArray[Any]
+    #: The `x`, `y`, `width` and `height` that it covers, in the source's own pixels.
+    box: Box
+    #: The slice number, or 0 for a field.
+    index: int = 0
+    #: True where there is rock; None where it is all rock. Other pixels hold the rock's mean.
+    mask: NDArray[np.bool_] | None = None
+    #: The size of one of the source's pixels.
+    pixel_size_um: float | None = None
+
+    def eight_bit(self) -> NDArray[np.uint8]:
+        if self.pixels.dtype == np.uint8:
+            return self.pixels
+        return (self.pixels.clip(0, 1) * 255 + 0.5).astype(np.uint8)
+
+    def grey(self) -> NDArray[Any]:
+        """BT.601 luma, in the pixels' own type."""
+        colour = self.pixels.ndim == 3
+        return cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY) if colour else self.pixels
+
+
+def filled(pixels: NDArray[Any], mask: NDArray[np.bool_] | None) -> NDArray[Any]:
+    """`pixels` with all that is outside `mask` set to the mean of the rest."""
+    if mask is None:
+        return pixels
+    pixels = pixels.copy()
+    pixels[~mask] = pixels[mask].mean(axis=0)
+    return pixels
+
+
+def resized(pixels: NDArray[Any], width: int, height: int) -> NDArray[Any]:
+    """Resample without aliasing."""
+    shrinks = width * height < pixels.shape[0] * pixels.shape[1]
+    return cv2.resize(
+        pixels, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
+    )
