@@ -20,3 +20,23 @@ def mottle(rng: np.random.Generator, shape: tuple[int, ...], scale: float) -> Fl
 def blurred(image: NDArray[np.floating], sigma: float) -> Floats:
     """A 2D Gaussian blur."""
     return np.asarray(cv2.GaussianBlur(image, (0, 0), sigma), np.float32)
+
+
+def mottle_3d(rng: np.random.Generator, shape: tuple[int, ...], scale: float) -> Floats:
+    """Smooth 3D noise of about unit variance, in patches about `scale` voxels across."""
+    depth, rows, columns = shape
+    scale = max(scale, 1.01)
+    planes = [mottle(rng, (rows, columns), scale) for _ in range(int(depth / scale) + 5)]
+    volume = np.empty(shape, np.float32)
+    for z, plane in enumerate(volume):
+        first, t = divmod(z / scale + 0.5, 1)
+        # OpenCV's own cubic, so that the noise looks the same along all three axes.
+        far, near = -0.75 * t * (1 - t), 1.25 * t**3 - 2.25 * t**2 + 1
+        weights = 1.07 * np.array([far * (1 - t), near, 1 - near - far, far * t])
+        a, b, c, d = planes[int(first) : int(first) + 4]
+        cv2.add(
+            cv2.addWeighted(a, weights[0], b, weights[1], 0),
+            cv2.addWeighted(c, weights[2], d, weights[3], 0),
+            dst=plane,
+        )
+    return volume

@@ -1,0 +1,124 @@
+"""The solid bodies of pre-salt carbonates in 3D: grains, spherulites and shrubs.
+
+Lengths are in voxels. Values are X-ray attenuation, with air at 0 and calcite at 1.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from microfacies.synthetic.noise import Floats
+
+#: A small cube around one body. Each voxel's high byte is its depth inside the body, 0 outside,
+#: and its low byte the attenuation. One `maximum` then both draws a body and settles overlaps:
+#: the deeper claim wins, so neighbours meet along a flat contact, as crystals and grains do.
+Body = NDArray[np.uint16]
+Points = NDArray[np.float64]
+
+_STEPS_PER_CALCITE = 200
+
+
+def grain(rng: np.random.Generator, radius: float, up: Points, reworked: float) -> Body:
+    """A worn grain. With chance `reworked` it is a piece of a spherulite or of a crust."""
+    flat = rng.uniform(1, 1.3)
+    stretch = rng.uniform(1, 1.25)
+    frame = frame_about(rng, up + 0.6 * rng.normal(size=3))
+    a, b, c = _coordinates(frame, radius * stretch * flat**0.5)
+    distance = np.sqrt((a * flat) ** 2 + (b / stretch / flat**0.5) ** 2 + (c / flat**0.5) ** 2)
+    depth = 1 - distance / radius
+    tone = np.full_like(depth, rng.uniform(0.87, 1.03))
+    if rng.random() < reworked:
+        for normal in rng.normal(size=(4, 3)).astype(np.float32):  # broken faces
+            face = (normal[0] * a + normal[1] * b + normal[2] * c) / np.linalg.norm(normal)
+            depth = np.minimum(depth, rng.uniform(0.6, 0.95) - face / radius)
+        if rng.random() < 0.5:
+            tone -= 0.12 * _fibres(rng, a, b + 0.7 * radius, c, 5).clip(0)
+        else:
+            tone -= 0.22 * np.sin(a * (rng.uniform(5, 9) / radius) + rng.uniform(0, 7)).clip(0)
+    elif rng.random() < 0.2:  # a leached or microporous heart
+        tone[depth > rng.uniform(0.3, 0.6)] = rng.uniform(0.1, 0.8)
+    return _encode(depth, tone)
+
+
+def spherulite(rng: np.random.Generator, radius: float, leached: float) -> Body:
+    """A ball of calcite fibres grown from a centre. `leached`, 0 to 1, opens gaps between them."""
+    a, b, c = _coordinates(np.eye(3), 1.12 * radius)
+    fibres = _fibres(rng, a, b, c, 6)
+    flat = rng.uniform(0.9, 1.1)
+    distance = np.sqrt((a * flat) ** 2 + (b / flat) ** 2 + c**2) / radius
+    tone = rng.uniform(0.97, 1.03) - (0.05 + 0.2 * leached) * fibres.clip(0)
+    tone -= rng.uniform(0, 0.06) * np.sin(rng.uniform(8, 16) * distance).clip(0)
+    if rng.random() < 0.2 + 0.5 * leached:
+        tone[distance + 0.04 * fibres < rng.uniform(0.1, 0.35)] = rng.uniform(0.1, 0.8)
+    return _encode(1 - distance - 0.035 * fibres, tone)
+
+
+def shrub(rng: np.random.Generator, height: float, up: Points, spread: float) -> Body:
+    """A fan of calcite that branches upward, `spread` radians to each side. Centred at mid-height.
+
+    It grows as a spherulite does, but from the floor and so only upward.
+    """
+    a, b, c = _coordinates(frame_about(rng, up + 0.12 * rng.normal(size=3)), 0.68 * height)
+    a += 0.62 * height
+    branches = _fibres(rng, a, b, c, 5.5)
+    aside = np.sqrt(b**2 + c**2)
+    distance = np.sqrt(a**2 + aside**2) / height
+    crown = 1.12 - distance - 0.06 * branches - 0.22 * (aside / (spread * height)) ** 2
+    flank = (a * np.float32(np.tan(spread)) - aside) / height + 0.03 - 0.02 * branches
+    depth = np.minimum(np.minimum(crown, flank), (1.5 - 0.9 * distance - branches) / 4)
+    bands = np.sin(rng.uniform(22, 36) * (distance + 0.03 * branches)).clip(0)
+    return _encode(depth, 1.01 - rng.uniform(0.04, 0.14) * bands - 0.08 * branches.clip(0))
+
+
+def frame_about(rng: np.random.Generator, up: Points) -> Points:
+    """Three unit vectors at right angles, as rows: `up`, then two at a random bearing."""
+    up = up / np.linalg.norm(up)
+    across = np.cross(up, rng.normal(size=3))
+    across /= np.linalg.norm(across)
+    return np.array([up, across, np.cross(up, across)])
+
+
+def embed(ground: Floats, centres: Points, reach: float, body_of: Callable[[int], Body]) -> Floats:
+    """`ground` with `body_of(i)` at each centre i. No body extends further than `reach`."""
+    claims = np.zeros(ground.shape, np.uint16)
+    depth, rows, columns = ground.shape
+    near = np.flatnonzero(((centres > -reach) & (centres < np.add(ground.shape, reach))).all(1))
+    for at, (z, y, x) in zip(near.tolist(), centres[near].astype(int).tolist(), strict=True):
+        body = body_of(at)
+        half = len(body) // 2
+        z, y, x = z - half, y - half, x - half
+        part = body[
+            max(-z, 0) : max(depth - z, 0),
+            max(-y, 0) : max(rows - y, 0),
+            max(-x, 0) : max(columns - x, 0),
+        ]
+        z, y, x = max(z, 0), max(y, 0), max(x, 0)
+        here = claims[z : z + part.shape[0], y : y + part.shape[1], x : x + part.shape[2]]
+        np.maximum(here, part, out=here)
+    tones = claims.astype(np.uint8) * np.float32(1 / _STEPS_PER_CALCITE)
+    return np.where(claims > 0, tones, ground)
+
+
+def _coordinates(frame: Points, reach: float) -> tuple[Floats, Floats, Floats]:
+    line = np.arange(-int(reach) - 1, int(reach) + 2, dtype=np.float32)
+    a, b, c = (
+        z * line[:, None, None] + y * line[:, None] + x * line
+        for z, y, x in frame.astype(np.float32)
+    )
+    return a, b, c
+
+
+def _fibres(rng: np.random.Generator, a: Floats, b: Floats, c: Floats, fineness: float) -> Floats:
+    """Noise of unit variance that depends on direction alone, and so radiates from the origin."""
+    inverse = np.float32(fineness) / np.sqrt(a**2 + b**2 + c**2 + 0.1)
+    total = np.zeros_like(a)
+    for z, y, x, phase in rng.normal(0, 1.6, (6, 4)).astype(np.float32):
+        total += np.sin((z * a + y * b + x * c) * inverse + 3 * phase)
+    return total * np.float32(3**-0.5)
+
+
+def _encode(depth: NDArray[np.floating], tone: NDArray[np.floating]) -> Body:
+    high = (depth * 254 + 1).clip(1, 255).astype(np.uint16) << 8
+    low = (tone * _STEPS_PER_CALCITE).clip(0, 255).astype(np.uint16)
+    return np.asarray((high | low) * (depth > 0), np.uint16)
