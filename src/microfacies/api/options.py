@@ -46,6 +46,8 @@ class FitOptions(DataOptions, total=False):
     backbone: str | None
     native_size: bool
     max_epochs: int | None
+    batch_size: int | None
+    patience: int | None
     device: Literal["auto", "cpu", "cuda"]
 
 
@@ -55,7 +57,13 @@ _CHOICES = {
     "axis": ("z", "y", "x"),
     "device": ("auto", "cpu", "cuda"),
 }
-_RANGES = {"slices": (1, 10_000), "max_epochs": (1, 100_000), "seed": (0, 2**32 - 1)}
+_RANGES = {
+    "slices": (1, 10_000),
+    "max_epochs": (1, 100_000),
+    "batch_size": (1, 4096),
+    "patience": (1, 100_000),
+    "seed": (0, 2**32 - 1),
+}
 
 
 def check(options: Mapping[str, Any], known: type) -> None:

@@ -92,7 +92,7 @@ class Collection:
     def _choose_scale(self) -> None:
         """Use pixel sizes only where every source has one."""
 
-        def extent(source: Source) -> tuple[float, int] | None | UnreadableError:
+        def extent(source: Source) -> tuple[float, int] | UnreadableError | None:
             try:
                 return extent_of(source, self._recipe)
             except UnreadableError as error:

@@ -42,7 +42,6 @@ class _Moments(torch.nn.Module):
             return
         depth = network.bn1(network.conv_stem(image))
         depth = network.act1(depth) if hasattr(network, "act1") else depth
-        yield depth
         for stage in network.blocks:
             for block in stage:
                 depth = block(depth)
@@ -54,13 +53,14 @@ class _Moments(torch.nn.Module):
             cell = max(1, self.strides[-1] // stride)
             means.append(functional.avg_pool2d(depth, cell))
             squares.append(functional.avg_pool2d(depth * depth, cell))
-        return _on_one_grid(means), _on_one_grid(squares)
+        return self._joined(means), self._joined(squares)
 
-
-def _on_one_grid(maps: list[torch.Tensor]) -> torch.Tensor:
-    """Join the channels. Networks that do not pad give grids a cell or two apart in size."""
-    rows, columns = maps[-1].shape[2:]
-    return torch.cat([cells[:, :, :rows, :columns] for cells in maps], dim=1)
+    def _joined(self, grids: list[torch.Tensor]) -> torch.Tensor:
+        if not self.by_block:
+            # Networks that do not pad give grids a cell or two apart in size.
+            rows, columns = grids[-1].shape[2:]
+            grids = [cells[:, :, :rows, :columns] for cells in grids]
+        return torch.cat(grids, dim=1)
 
 
 def export_backbone(name: str, folder: Path | None) -> bytes:
@@ -70,13 +70,13 @@ def export_backbone(name: str, folder: Path | None) -> bytes:
         config = network.pretrained_cfg
         fixed = config.get("fixed_input_size", False)
         probe = torch.zeros(1, *(config["input_size"] if fixed else (3, 320, 448)))
-        free = torch.export.Dim.DYNAMIC
+        sides = {axis: _COARSEST * torch.export.Dim(f"cells{axis}", min=2) for axis in (2, 3)}
         try:
             program = torch.onnx.export(
                 _Moments(network, probe).eval(),
                 (probe,),
                 input_names=["image"],
-                dynamic_shapes=None if fixed else ({2: free, 3: free},),
+                dynamic_shapes=None if fixed else (sides,),
                 dynamo=True,
                 verbose=False,
             )
@@ -108,7 +108,7 @@ def _pretrained(name: str, folder: Path | None) -> Any:
             "Copy its two files again."
             if folder
             else "Connect to the internet once, or copy config.json and model.safetensors from "
-            f"https://huggingface.co/timm/{hub_name} into a folder and give it as --backbone FOLDER."
+            f"https://huggingface.co/timm/{hub_name} into a folder and give it with --backbone."
         )
         raise MicrofaciesError(
             f"Cannot load the backbone {name} ({_first_line(error)}). {remedy}"

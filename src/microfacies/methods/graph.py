@@ -9,7 +9,7 @@ from microfacies.runtime.workstore import digest
 
 
 class Graph:
-    """A graph with one input, named `image`. It is loaded on first use, which a rerun never needs."""
+    """A graph with one input, named `image`. It is loaded on first use; a rerun needs none."""
 
     def __init__(self, onnx: bytes) -> None:
         self.onnx = onnx

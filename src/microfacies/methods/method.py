@@ -21,6 +21,9 @@ class Options:
     backbone: str | None = None
     native_size: bool = False
     max_epochs: int = 100
+    batch_size: int = 32
+    #: Epochs without a better validation loss before training stops.
+    patience: int = 10
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
 

@@ -20,8 +20,8 @@ _FORMATS = ("JPEG", "PNG", "TIFF", "BMP")
 _ORIENTATION = 0x0112
 _PLAIN_MODES = frozenset({"L", "LA", "RGB", "RGBA", "I", "I;16", "F"})
 
-# Pillow warns at half of the size that it refuses; MAX_PIXELS is the one limit here.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# Pillow warns of large images and of odd tags. Here a file is either read, or fails with a reason.
+warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 @dataclass(frozen=True)

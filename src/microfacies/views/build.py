@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -9,19 +10,31 @@ import numpy as np
 from microfacies.catalog.specimen import Source
 from microfacies.readers.images import pixel_count
 from microfacies.views.fields import field_view
+from microfacies.views.plugs import open_volume, opened_plug, turned, voxel_of
 from microfacies.views.view import Recipe, View
 
 #: Raise this whenever the same files would give other views, so that caches are not reused.
 VIEWS_VERSION = 1
+#: The square in a round plug that nearly fills its frame covers about this much of the frame.
+_BOX_SHARE = 0.4
 
 
 def views_of(source: Source, recipe: Recipe) -> Iterator[View]:
     """Yield views one at a time. Raises UnreadableError where the source cannot be used."""
-    yield field_view(source, recipe)
+    if recipe.kind == "ct":
+        with opened_plug(source, recipe) as plug:
+            yield from plug.views(recipe)
+    else:
+        yield field_view(source, recipe)
 
 
 def extent_of(source: Source, recipe: Recipe) -> tuple[float, int] | None:
-    """The pixel size and pixel count of the source's views; None where the size is unknown."""
+    """From headers alone, the views' pixel size and rough pixel count; None for no pixel size."""
+    if recipe.kind == "ct":
+        with closing(open_volume(source)) as volume:
+            across, _ = turned(volume, recipe)
+            voxel = voxel_of(source, across)
+            return voxel and (voxel.um, round(_BOX_SHARE * math.prod(across.shape[1:])))
     if source.pixel_size_um is None:
         return None
     content = source.content

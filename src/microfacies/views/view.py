@@ -63,6 +63,5 @@ def filled(pixels: NDArray[Any], mask: NDArray[np.bool_] | None) -> NDArray[Any]
 def resized(pixels: NDArray[Any], width: int, height: int) -> NDArray[Any]:
     """Resample without aliasing."""
     shrinks = width * height < pixels.shape[0] * pixels.shape[1]
-    return cv2.resize(
-        pixels, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
-    )
+    how = cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
+    return cv2.resize(pixels, (width, height), interpolation=how)

@@ -1,0 +1,213 @@
+"""Train a network as the micro-CT paper does: Adam, class weights, and early stopping."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from microfacies.errors import MicrofaciesError
+from microfacies.methods.method import Examples, Floats, Integers, Options
+from microfacies.methods.network_layers import DROPOUT, HIDDEN, Network
+from microfacies.methods.networks import NetworkPredictor, exported
+from microfacies.runtime.executor import Executor
+from microfacies.runtime.run import Runtime
+
+LEARNING_RATE = 0.001
+
+
+def class_weights(targets: Floats) -> Floats:
+    """The largest class's count over each class's count."""
+    counts = targets.sum(axis=0)
+    return np.asarray(counts.max() / counts.clip(min=1), np.float32)
+
+
+class OnCores:
+    """A batch's gradient, one image to a core.
+
+    An image's maps then stay in the cache, images may differ in size, and the sum is always taken
+    in one order, so that the number of cores cannot change the result.
+    """
+
+    def __init__(self, network: Network, examples: Examples, executor: Executor) -> None:
+        self.network, self.inputs, self.executor = network, examples.inputs, executor
+        self.targets = torch.from_numpy(examples.targets * class_weights(examples.targets))
+        self.others = [p for n, p in network.named_parameters() if not n.startswith("hidden")]
+
+    def backward(self, batch: Integers, kept: Tensor) -> Tensor:
+        """Set every parameter's gradient, and return the batch's mean weighted loss."""
+        network = self.network
+
+        def one(at: int) -> tuple[Tensor, ...]:
+            image = torch.from_numpy(self.inputs[batch[at]]).float()[None, None]
+            features = network.features(image)
+            sums = network.hidden(features)
+            scores = network.scores(sums, kept[at])
+            loss = functional.cross_entropy(scores, self.targets[batch[at]][None]) / len(batch)
+            return (
+                loss.detach(),
+                features.detach(),
+                *torch.autograd.grad(loss, [sums, *self.others]),
+            )
+
+        losses, features, at_sums, *rest = zip(
+            *self.executor.map(one, range(len(batch))), strict=True
+        )
+        for parameter, gradients in zip(self.others, rest, strict=True):
+            parameter.grad = torch.empty_like(parameter).copy_(torch.stack(gradients).sum(dim=0))
+        # In `cnn` this layer has 6.5 million weights: one product serves the whole batch.
+        network.hidden.weight.grad = torch.cat(at_sums).T @ torch.cat(features)
+        network.hidden.bias.grad = torch.cat(at_sums).sum(dim=0)
+        return torch.stack(losses).sum()
+
+
+class OnDevice:
+    """A batch's gradient with the data resident on the device, in mixed precision, compiled."""
+
+    def __init__(self, network: Network, examples: Examples, device: torch.device) -> None:
+        self.network, self.device = network.to(device), device
+        weighted = examples.targets * class_weights(examples.targets)
+        self.targets = torch.from_numpy(weighted).to(device)
+        self.images = [torch.from_numpy(image).to(device) for image in examples.inputs]
+        # bfloat16 needs no loss scaling. Older cards, which lack it, keep full precision.
+        self.mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+        one_size = len({image.shape for image in self.images}) == 1
+        compiles = one_size and device.type == "cuda" and _has_compiler(device)
+        self.loss = torch.compile(self._loss) if compiles else self._loss
+
+    def _loss(self, images: Tensor, targets: Tensor, kept: Tensor) -> Tensor:
+        network = self.network
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed):
+            scores = network.scores(network.hidden(network.features(images.float())), kept)
+        return functional.cross_entropy(scores.float(), targets, reduction="sum")
+
+    def backward(self, batch: Integers, kept: Tensor) -> Tensor:
+        by_size = defaultdict(list)
+        for at, example in enumerate(batch):
+            by_size[self.images[example].shape].append(at)
+        self.network.zero_grad()
+        total = torch.zeros((), device=self.device)
+        for places in by_size.values():
+            images = torch.stack([self.images[example] for example in batch[places]])[:, None]
+            chosen = torch.from_numpy(batch[places]).to(self.device, non_blocking=True)
+            neurons = kept[places].to(self.device, non_blocking=True)
+            loss = self.loss(images, self.targets[chosen], neurons) / len(batch)
+            loss.backward()  # type: ignore[no-untyped-call]
+            total += loss.detach()
+        return total
+
+
+def _has_compiler(device: torch.device) -> bool:
+    """`torch.compile` needs Triton, which Windows lacks, and a card of compute capability 7."""
+    from importlib.util import find_spec
+
+    return find_spec("triton") is not None and torch.cuda.get_device_capability(device) >= (7, 0)
+
+
+def train_network(
+    name: str,
+    training: Examples,
+    validation: Examples,
+    options: Options,
+    seed: int,
+    runtime: Runtime,
+) -> NetworkPredictor:
+    """Keep the weights of the epoch with the least validation loss."""
+    history: dict[str, list[float]] = defaultdict(list)
+    weighted = validation.targets * class_weights(training.targets)
+    best, best_epoch, least = {}, 0, math.inf
+    with (
+        _session(name, training, options, seed, runtime) as (network, run_epoch),
+        runtime.progress.task(f"Training {name}", options.max_epochs) as advance,
+    ):
+        for epoch in range(options.max_epochs):
+            history["training_loss"].append(run_epoch(len(training.inputs)))
+            weights = {
+                k: w.cpu().contiguous().numpy().copy() for k, w in network.state_dict().items()
+            }
+            scores = _validation_scores(network, weights, validation, runtime.executor)
+            loss = validation.loss(scores, weighted)
+            history["validation_loss"].append(loss)
+            right = scores.argmax(axis=1) == validation.targets.argmax(axis=1)
+            history["validation_accuracy"].append(float(right.mean()))
+            if loss < least or not best:
+                best, best_epoch, least = weights, epoch, loss
+            advance()
+            if epoch - best_epoch >= options.patience:
+                break
+    return exported(name, options.native_size, best, dict(history))
+
+
+def _validation_scores(
+    network: Network, weights: dict[str, Any], validation: Examples, executor: Executor
+) -> Floats:
+    device = network.output.weight.device
+    if device.type == "cpu":
+        predictor = exported(network.name, False, weights, {})
+        vectors = executor.map(predictor.encode_prepared, validation.inputs)
+        return predictor.head(np.stack(list(vectors)))
+    inputs = validation.inputs
+    size = 64 if len({image.shape for image in inputs}) == 1 else 1
+    with torch.no_grad():
+        scores = []
+        for start in range(0, len(inputs), size):
+            images = torch.from_numpy(np.stack(inputs[start : start + size])).to(device)
+            hidden = network.hidden(network.features(images.float()[:, None]))
+            scores.append(network.output(hidden.relu()))
+    return torch.cat(scores).cpu().numpy()
+
+
+def epoch_seconds(name: str, training: Examples, options: Options, runtime: Runtime) -> float:
+    """Time a few images. Validation adds about a tenth."""
+    count = min(options.batch_size, len(training.inputs))
+    with _session(name, training, options, 0, runtime) as (_, run_epoch):
+        run_epoch(count)
+        start = time.perf_counter()
+        run_epoch(count)
+        return 1.1 * (time.perf_counter() - start) * len(training.inputs) / count
+
+
+@contextmanager
+def _session(
+    name: str, training: Examples, options: Options, seed: int, runtime: Runtime
+) -> Iterator[tuple[Network, Callable[[int], float]]]:
+    """A new network, and a function that trains it on so many images and returns the mean loss."""
+    on_cuda = options.device != "cpu" and torch.cuda.is_available()
+    if options.device == "cuda" and not on_cuda:
+        raise MicrofaciesError("PyTorch finds no CUDA device here. Give --device cpu.")
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        network = Network(name, training.targets.shape[1])
+    rng = np.random.default_rng(seed)
+
+    def run_epoch(count: int) -> float:
+        order = rng.permutation(len(training.inputs))[:count]
+        losses = []
+        for batch in np.split(order, range(options.batch_size, count, options.batch_size)):
+            kept = torch.from_numpy(rng.random((len(batch), HIDDEN)) >= DROPOUT)
+            losses.append(engine.backward(batch, kept) * len(batch))
+            optimiser.step()
+        return float(torch.stack(losses).sum()) / count
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        engine = (
+            OnDevice(network, training, torch.device("cuda"))
+            if on_cuda
+            else OnCores(network, training, runtime.executor)
+        )
+        optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE, fused=True)
+        yield network, run_epoch
+    except torch.OutOfMemoryError as error:
+        raise MicrofaciesError(
+            "The GPU is out of memory. Give fewer --slices, a smaller --batch-size or --device cpu."
+        ) from error
+    finally:
+        torch.set_num_threads(threads)

@@ -1,0 +1,42 @@
+"""Write synthetic specimens as a lab would keep them: a folder for each class."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import tifffile
+from PIL import Image
+
+from microfacies.synthetic.plugs import plug
+from microfacies.synthetic.sections import thin_section
+
+
+@dataclass(frozen=True)
+class Order:
+    """One specimen to make."""
+
+    #: Without an extension.
+    path: Path
+    label: str
+    seed: int
+
+
+def write_section(order: Order) -> Path:
+    """A folder of three fields."""
+    order.path.mkdir(parents=True, exist_ok=True)
+    for number, field in enumerate(thin_section(order.label, order.seed), start=1):
+        Image.fromarray(field).save(order.path / f"field-{number}.jpg", quality=90)
+    return order.path
+
+
+def write_plug(order: Order, shape: tuple[int, int, int] = (96, 192, 192)) -> Path:
+    """An ImageJ stack that states its voxel size."""
+    made, path = plug(order.label, order.seed, shape), order.path.with_suffix(".tif")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    tifffile.imwrite(
+        path,
+        made.volume,
+        imagej=True,
+        resolution=(1 / made.voxel_um, 1 / made.voxel_um),
+        metadata={"axes": "ZYX", "unit": "um", "spacing": made.voxel_um},
+    )
+    return path

@@ -1,0 +1,108 @@
+"""A scan to views: equally spaced slices across the plug, cropped to the rock."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from microfacies.catalog.specimen import Source
+from microfacies.errors import UnreadableError
+from microfacies.readers.ct import Scan, Volume, VoxelSize, open_scan, resliced
+from microfacies.readers.ct.array import ArrayVolume
+from microfacies.views.rock import Rock, find_rock
+from microfacies.views.view import Box, Recipe, View, filled
+
+
+@dataclass(frozen=True)
+class Plug:
+    """An open scan, turned so that its slices cross the plug, with the rock found."""
+
+    stored: Volume
+    across: Volume
+    #: The place in the stored stack of each slice of `across`.
+    places: range | list[int]
+    rock: Rock
+    voxel: VoxelSize | None
+
+    def chosen(self, count: int) -> list[int]:
+        """Equally spaced slices of `across`, from end to end of the rock; one is the middle."""
+        first, last = self.rock.first, self.rock.last
+        if count == 1:
+            return [(first + last) // 2]
+        return _spaced(first, last, count)
+
+    def views(self, recipe: Recipe) -> Iterator[View]:
+        found = 0
+        for at in self.chosen(recipe.slices):
+            box = self.rock.box(at)
+            if view := self._view(_cropped(self.across.read(at), box), box, self.places[at]):
+                found += 1
+                yield view
+        if not found:
+            raise UnreadableError("Every slice taken is blank. Export the reconstruction again.")
+
+    def windowed(self, values: NDArray[Any]) -> NDArray[np.float32]:
+        """With the rock's own grey range as 0 to 1, bit depth and grey window drop out."""
+        low, high = self.rock.window
+        pixels = values.astype(np.float32)
+        pixels -= low
+        pixels /= high - low
+        return pixels
+
+    def _view(self, values: NDArray[Any], box: Box, index: int) -> View | None:
+        """None for a slice that the scanner dropped: blank, or mostly without values."""
+        pixels = self.windowed(values)
+        mask = np.isfinite(pixels) if values.dtype.kind == "f" else None
+        if mask is not None and mask.mean() < 0.5:
+            return None
+        mask = None if mask is None or mask.all() else mask
+        pixels = filled(pixels, mask)
+        if pixels.min() == pixels.max():
+            return None
+        return View(pixels, box, index, mask, self.voxel and self.voxel.um)
+
+
+def open_volume(source: Source) -> Volume:
+    content = source.content
+    if isinstance(content, Scan):
+        return open_scan(content, source.hints)
+    return ArrayVolume(np.asarray(content))
+
+
+def voxel_of(source: Source, volume: Volume) -> VoxelSize | None:
+    """What the user gave, or else what the files say."""
+    return VoxelSize(source.pixel_size_um, "given") if source.pixel_size_um else volume.voxel
+
+
+def turned(volume: Volume, recipe: Recipe) -> tuple[Volume, range | list[int]]:
+    """`volume` sliced across the recipe's axis, and where each of those slices lies in it."""
+    if recipe.axis == "z":
+        return volume, range(volume.shape[0])
+    # Each section needs the whole stack, so all are gathered at once, with spares for the ends.
+    length = volume.shape["zyx".index(recipe.axis)]
+    places = _spaced(0, length - 1, max(32, round(1.3 * recipe.slices)))
+    return resliced(volume, recipe.axis, places), places
+
+
+@contextmanager
+def opened_plug(source: Source, recipe: Recipe) -> Iterator[Plug]:
+    with closing(open_volume(source)) as volume:
+        if volume.segmented:
+            raise UnreadableError(
+                "The file says that it is segmented. The model needs the greyscale "
+                "reconstruction: give that instead."
+            )
+        across, places = turned(volume, recipe)
+        yield Plug(volume, across, places, find_rock(across), voxel_of(source, across))
+
+
+def _spaced(first: int, last: int, most: int) -> list[int]:
+    return [round(at) for at in np.linspace(first, last, min(most, last - first + 1))]
+
+
+def _cropped(pixels: NDArray[Any], box: Box) -> NDArray[Any]:
+    x, y, width, height = box
+    return pixels[y : y + height, x : x + width]
