@@ -1,9 +1,9 @@
 """The outline of the plug on one small slice.
 
-Whatever is not rock lies around it in layers: padding, air, a holder, more air, a sleeve. Each layer
-is one even material with a sharp, convex inner edge, and rock has no such edge around it. So layers
-are peeled from the frame inwards until none is left. Every test compares greys with other greys of
-the same slice, which makes the outline independent of bit depth and grey window.
+Whatever is not rock lies around it in layers: padding, air, a holder, more air, a sleeve. Each
+layer is one even material with a sharp, convex inner edge, and rock has no such edge around it. So
+layers are peeled from the frame inwards until none is left. Every test compares greys with other
+greys of the same slice, which makes the outline independent of bit depth and grey window.
 """
 
 from dataclasses import dataclass
@@ -43,10 +43,14 @@ class _Edge:
 
     @property
     def encloses(self) -> bool:
-        return self.sharp > 0.5 and self.curved > 0.2 and self.free * self.sharp > 0.12
+        """Whether it goes round something. The shorter it is, the more it must curve."""
+        return (
+            self.sharp > 0.5 and self.curved > 0.2 and self.free * self.sharp * self.curved > 0.08
+        )
 
     @property
     def cuts(self) -> bool:
+        """Whether it is clean enough for a sawn face."""
         return self.sharp > 0.85 and self.free > 0.12
 
 
@@ -57,22 +61,30 @@ def find_outline(grey: Grey, padding: Mask, padding_grey: float | None) -> Outli
     if padding.any():
         field = hull(opened(~padding, 1))
         edge = _edge((~padding).astype(np.float32), field, inside, 0.5)
-        if field.any() and (padding_grey is None or edge.encloses or edge.cuts):
+        # Pores that the window clips share the padding's value, but have no such edge or extent.
+        certain = padding_grey is None or field.mean() < 0.5
+        if field.any() and (certain or edge.encloses or edge.cuts):
             inside = shrunk(field, 1)
             # A window that clips air to one value looks like padding. The reconstruction circle
             # differs in that it reaches the frame.
             if not _reaches_frame(field):
                 air = padding_grey
     for _ in range(_MOST_LAYERS):
-        if inside.sum() < 25:
+        if np.count_nonzero(inside) < 25:
             break
-        if (body := _body(grey, inside, air)) is not None:
+        # Anything fainter is beam hardening.
+        faintest = 0 if air is None else 0.15 * (quantiles(grey[inside], 0.5)[0] - air)
+        if (body := _body(grey, inside, air, faintest)) is not None:
             inside, around = body
             air = around if air is None else min(air, around)
         elif (bore := _bore(grey, inside, padding_grey if air is None else air)) is not None:
-            wall = float(np.median(grey[inside & ~bore]))
-            inside, air = bore, wall if air is None else min(air, wall)
-        elif (body := _body(-grey, inside, None, least=0.5)) is not None:
+            wall = shrunk(inside, 2 * BLUR) & ~bore
+            if wall.any():
+                (around,) = quantiles(grey[wall], 0.5)
+                air = around if air is None else min(air, around)
+            inside = bore
+        elif (body := _body(-grey, inside, None, faintest, least=0.5)) is not None:
+            # A dense holder of uneven thickness, or one that the frame cuts.
             inside = body[0]
         else:
             break
@@ -96,7 +108,11 @@ def depth(mask: Mask) -> NDArray[Any]:
 
 def shrunk(mask: Mask, by: float) -> Mask:
     """`mask` less a rim `by` pixels wide."""
-    return depth(mask) > by
+    if by > 3:
+        return depth(mask) > by
+    # For a thin rim, erosion gives the same many times faster.
+    steps = np.arange(-int(by), int(by) + 1)
+    return cv2.erode(_bytes(mask), _bytes(np.hypot(steps, steps[:, None]) <= by)) > 0
 
 
 def opened(mask: Mask, radius: int) -> Mask:
@@ -110,46 +126,66 @@ def closed(mask: Mask, radius: float) -> Mask:
     return shrunk(~shrunk(~mask, radius), radius)
 
 
-def is_noise(grey: Grey, where: Mask, lag: int = 3) -> bool:
-    """Whether pixels `lag` apart are unrelated, as in air. In rock they share grains."""
-    for values, valid in ((grey, where), (grey.T, where.T)):
-        pairs = valid[lag:] & valid[:-lag]
-        near, far = values[lag:][pairs], values[:-lag][pairs]
-        if near.size > 1 and near.std() > 0 and far.std() > 0:
-            chance = 6 / np.sqrt(near.size)
-            if abs(np.corrcoef(near, far)[0, 1]) > max(0.15, chance):
-                return False
-    return True
+def quantiles(values: Grey, *shares: float) -> list[float]:
+    """Quantiles of a sample of `values`, at a tenth of the cost of exact ones."""
+    ranked = np.sort(values[:: 1 + values.size // 4000])
+    return [float(ranked[int(share * (ranked.size - 1))]) for share in shares]
+
+
+def is_noise(grey: Grey, where: Mask, lags: tuple[int, ...] = (6, 16)) -> bool:
+    """Whether close pixels differ as much as distant ones, as in air. In rock they share grains."""
+    close, *distant = (_bends(grey, where, lag).astype(float) ** 2 for lag in (2, *lags))
+    return not any(
+        squares.mean() > close.mean() * (1 + max(0.2, 8 / np.sqrt(squares.size)))
+        for squares in distant
+        if squares.size and close.size
+    )
+
+
+def _bends(grey: Grey, where: Mask, lag: int) -> Grey:
+    """Second differences down and across, which are blind to the slope of beam hardening."""
+    before, middle, after = slice(None, -2 * lag), slice(lag, -lag), slice(2 * lag, None)
+    bends = [
+        (values[before] - 2 * values[middle] + values[after])[
+            valid[before] & valid[middle] & valid[after]
+        ]
+        for values, valid in ((grey, where), (grey.T, where.T))
+    ]
+    return np.concatenate(bends)
 
 
 def _body(
-    grey: Grey, region: Mask, air: float | None, least: float = 0.0
+    grey: Grey, region: Mask, air: float | None, faintest: float, least: float = 0.0
 ) -> tuple[Mask, float] | None:
     """A convex body brighter than the rest of `region`, and the grey of that rest."""
-    within = shrunk(region, 1.5)
+    within, clear = shrunk(region, 1.5), shrunk(region, 3)
+    area = np.count_nonzero(within)
     for threshold in _thresholds(grey[within]):
         bright = opened((grey > threshold) & within, 1)
-        found = []
+        found: list[tuple[float, Mask, float]] = []
         for body in (hull(bright), hull(_thickest(bright))):
-            rest = within & shrunk(~body, 1.5)
-            share = body.sum() / within.sum()
-            if rest.sum() < 0.01 * within.sum() or share <= least:
+            rest = clear & shrunk(~body, 1.5)
+            share = np.count_nonzero(body) / area
+            strays = np.count_nonzero(bright & rest) > 0.3 * np.count_nonzero(bright & body)
+            if np.count_nonzero(rest) < 0.01 * area or share <= least or strays:
                 continue
-            low, around, high = np.percentile(grey[rest], [15, 50, 85])
-            level = float(np.median(grey[bright & body]))
+            darkest, low, around, high = quantiles(grey[rest], 0.01, 0.15, 0.5, 0.85)
+            (level,) = quantiles(grey[bright & body], 0.5)
             contrast = level - around
-            if high - low > 0.5 * contrast or (bright & rest).sum() > 0.3 * (bright & body).sum():
+            if contrast <= max(2 * (high - low), faintest):
                 continue
-            # A dense grain is also a bright body, but a small one, with rock around it.
+            # A dense grain is a bright body too, but it is small and lies in rock, with its pores.
             in_air = air is not None and around - air < 0.5 * (level - air)
-            small = share < (0.04 if air is None or in_air else 0.4)
-            if small and not ((air is None or in_air) and is_noise(grey, rest)):
+            porous = around - darkest > max(2 * (high - low), 0.15 * contrast)
+            if share < 0.4 and not in_air and (air is not None or porous):
+                continue
+            if share < 0.04 and not in_air and not is_noise(grey, rest & shrunk(~body, 2 * BLUR)):
                 continue
             edge = _edge(grey, body, region, 0.35 * contrast)
             # One straight edge is a sawn face only if what lies beyond it cannot be a lamina.
-            alone = np.mean(grey[body] < around + 0.3 * contrast) < 0.02
-            sawn = in_air or (air is None and alone and is_noise(grey, rest))
-            if edge.encloses or (edge.cuts and sawn):
+            alone = quantiles(grey[body], 0.02)[0] > around + 0.3 * contrast
+            lone_face = air is None and edge.cuts and alone and is_noise(grey, rest)
+            if edge.encloses or lone_face or (in_air and edge.sharp > 0.6 and edge.free > 0.12):
                 found.append((edge.sharp - 0.15 * len(found), body, float(around)))
         if found:
             return max(found, key=lambda candidate: candidate[0])[1:]
@@ -172,45 +208,50 @@ def _bore(grey: Grey, region: Mask, air: float | None) -> Mask | None:
         return None
     starts = np.searchsorted(rings[order], np.arange(1, count + 2))
     greys = [np.sort(ring) for ring in np.split(grey[region][order], starts)[1:-1]]
-    low, level, high = np.array([ring[len(ring) * np.array([1, 5, 9]) // 10] for ring in greys]).T
-    spread = high - low
+    level = np.array([ring[len(ring) // 2] for ring in greys])
+    spread = np.array([np.abs(ring - ring[len(ring) // 2]).sum() / len(ring) for ring in greys])
     rock_level, rock_spread = np.median(level[count // 2 :]), np.median(spread[count // 2 :])
-    contrast = np.ptp(np.percentile(grey[region], [1, 99])) if air is None else rock_level - air
+    contrast = np.ptp(quantiles(grey[region], 0.01, 0.99)) if air is None else rock_level - air
     step = np.abs(level[2 * BLUR :] - level[: -2 * BLUR])
-    outer = slice(None, -2 * BLUR)
-    stepped = step[outer] - 1.5 * step[2 * BLUR :] > max(0.08 * abs(contrast), 0.3 * rock_spread)
-    even = spread[: len(stepped)] < 0.4 * np.minimum(spread[2 * BLUR :][outer], rock_spread)
-    # The outermost rings lie in the blur of the edge that has been found already.
-    ends = np.flatnonzero((stepped | even)[1:])
-    return depths > ends[-1] + 2 + BLUR if ends.size else None
+    step = step[: -2 * BLUR] - 1.5 * step[2 * BLUR :]
+    # Among pores or laminae the median jumps too, but by no more than the ring itself varies.
+    evenest = np.array([spread[max(0, i - BLUR) : i + 1].min() for i in range(len(step))])
+    stepped = np.flatnonzero(step > np.maximum(0.08 * abs(contrast), 3 * evenest))
+    # A rise on the outermost ring is only the blur of the edge that has been found already.
+    if stepped.size and (stepped[-1] > 0 or level[0] > level[2 * BLUR]):
+        return depths > int(stepped[-1]) + 1 + BLUR
+    even = int(np.argmin(spread[BLUR:] < 0.35 * rock_spread))
+    return depths > even + 2 * BLUR if even >= BLUR else None
 
 
 def _thresholds(values: Grey) -> list[float]:
     """Otsu's threshold and that of each side of it, in rising order."""
-    if values.size < 25:
+    ranked = np.sort(values[:: 1 + values.size // 4000]).astype(float)
+    # Cutting the tail keeps a few dense grains from taking a class to themselves.
+    ranked = ranked[: len(ranked) - len(ranked) // 1000]
+    if ranked.size < 25:
         return []
-    middle = _otsu(values)
-    sides = (values[values <= middle], values[values > middle])
-    return sorted({middle, *(_otsu(side) for side in sides if side.size)})
+    middle = _otsu(ranked)
+    sides = (ranked[ranked <= middle], ranked[ranked > middle])
+    return sorted({middle, *(_otsu(side) for side in sides if side.size > 1)})
 
 
-def _otsu(values: Grey) -> float:
-    # The limits keep a few dense grains from taking a class to themselves.
-    low, high = np.percentile(values[:: 1 + values.size // 8000], [0.1, 99.9])
-    if high <= low:
-        return float(low)
-    levels = (np.clip((values - low) / (high - low), 0, 1) * 255).astype(np.uint8)
-    level, _ = cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)
-    # Otsu's criterion is flat across an empty gap; halfway between the classes is the true edge.
-    return float(values[levels <= level].mean() + values[levels > level].mean()) / 2
+def _otsu(ranked: NDArray[np.float64]) -> float:
+    """Halfway between the two classes, since Otsu's criterion is flat across an empty gap."""
+    counts = np.arange(1, ranked.size)
+    sums = ranked.cumsum()
+    low, high = sums[:-1] / counts, (sums[-1] - sums[:-1]) / counts[::-1]
+    best = (counts * counts[::-1] * (high - low) ** 2).argmax()
+    return float(low[best] + high[best]) / 2
 
 
 def _thickest(mask: Mask) -> Mask:
     """The thickest piece of `mask`, without the trays and rods that touch it or lie beside it."""
-    depths = depth(closed(mask, BLUR))
+    depths = depth(closed(mask[::2, ::2], 1))
     radius = 0.3 * float(depths.max())
     _, pieces = cv2.connectedComponents(_bytes(depths > radius))
-    return mask & ~shrunk(pieces != pieces.flat[depths.argmax()], radius + 1)
+    piece = ~shrunk(pieces != pieces.flat[depths.argmax()], radius + 1)
+    return mask & (cv2.resize(_bytes(piece), mask.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0)
 
 
 def _edge(grey: Grey, body: Mask, region: Mask, step: float) -> _Edge:
@@ -236,7 +277,7 @@ def _edge(grey: Grey, body: Mask, region: Mask, step: float) -> _Edge:
 def _reaches_frame(mask: Mask) -> bool:
     """Whether `mask` spans the frame's shorter side."""
     _, _, width, height = cv2.boundingRect(_bytes(mask))
-    return max(width, height) >= 0.96 * min(mask.shape)
+    return bool(max(width, height) >= 0.96 * min(mask.shape))
 
 
 def _bytes(mask: Mask) -> NDArray[np.uint8]:

@@ -56,14 +56,20 @@ class Probe:
             not fine or is_noise(self.patch, np.isfinite(self.patch))
         )
 
+    def is_grainy(self, where: Mask) -> bool:
+        """Whether a region has detail, over distances too short for beam hardening to count."""
+        return not is_noise(self.grey, where, lags=(5,))
+
+    @cached_property
+    def roughness(self) -> Grey:
+        """How much the grey changes around each pixel, at the scale of grains and above noise."""
+        blurred = cv2.GaussianBlur(self.grey, (5, 5), 1.2)
+        slopes = [cv2.Sobel(blurred, cv2.CV_32F, x, 1 - x, scale=0.5) for x in (0, 1)]
+        return np.asarray(np.abs(slopes[0]) + np.abs(slopes[1]), np.float32)
+
     def texture(self, where: Mask) -> float:
-        """The mean difference in grey between pixels a grain or so apart."""
-        lag = max(2, round(np.sqrt(where.sum()) / 30))
-        steps = [
-            np.abs(grey[lag:] - grey[:-lag])[valid[lag:] & valid[:-lag]]
-            for grey, valid in ((self.smooth, where), (self.smooth.T, where.T))
-        ]
-        return float(np.concatenate(steps).mean()) if steps[0].size else 0.0
+        """The mean roughness of a region."""
+        return float(self.roughness[where].mean()) if where.any() else 0.0
 
 
 def reduce_slice(index: int, pixels: NDArray[Any]) -> Probe:
@@ -84,12 +90,13 @@ def reduce_slice(index: int, pixels: NDArray[Any]) -> Probe:
         picked[missing] = 0 if missing.all() else np.median(picked[~missing])
     corners, counts = np.unique(voxels[[0, 0, -1, -1], [0, -1, 0, -1]], return_counts=True)
     corner = float(corners[counts.argmax()])
-    top, left = max(0, (rows - _PATCH) // 2), max(0, (columns - _PATCH) // 2)
+    side = min(_PATCH, rows // 3, columns // 3)
+    top, left = (rows - side) // 2, (columns - side) // 2
     return Probe(
         index,
         np.asarray(cv2.resize(picked, size, interpolation=cv2.INTER_AREA), np.float32),
         voxels,
-        _floats(pixels[top : top + _PATCH, left : left + _PATCH]),
+        _floats(pixels[top : top + side, left : left + side]),
         corner if counts.max() > 1 and not np.isnan(corner) else None,
     )
 
