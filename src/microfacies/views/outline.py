@@ -83,7 +83,7 @@ def find_outline(grey: Grey, padding: Mask, padding_grey: float | None) -> Outli
                 (around,) = quantiles(grey[wall], 0.5)
                 air = around if air is None else min(air, around)
             inside = bore
-        elif (body := _body(-grey, inside, None, faintest, least=0.5)) is not None:
+        elif (body := _body(-grey, inside, None, faintest, filled=True)) is not None:
             # A dense holder of uneven thickness, or one that the frame cuts.
             inside = body[0]
         else:
@@ -155,9 +155,12 @@ def _bends(grey: Grey, where: Mask, lag: int) -> Grey:
 
 
 def _body(
-    grey: Grey, region: Mask, air: float | None, faintest: float, least: float = 0.0
+    grey: Grey, region: Mask, air: float | None, faintest: float, filled: bool = False
 ) -> tuple[Mask, float] | None:
-    """A convex body brighter than the rest of `region`, and the grey of that rest."""
+    """A convex body brighter than the rest of `region`, and the grey of that rest.
+
+    A `filled` body is large and bright throughout, which the hull of a few vugs is not.
+    """
     within, clear = shrunk(region, 1.5), shrunk(region, 3)
     area = np.count_nonzero(within)
     for threshold in _thresholds(grey[within]):
@@ -166,8 +169,11 @@ def _body(
         for body in (hull(bright), hull(_thickest(bright))):
             rest = clear & shrunk(~body, 1.5)
             share = np.count_nonzero(body) / area
-            strays = np.count_nonzero(bright & rest) > 0.3 * np.count_nonzero(bright & body)
-            if np.count_nonzero(rest) < 0.01 * area or share <= least or strays:
+            solid = np.count_nonzero(bright & body) / area
+            strays = np.count_nonzero(bright & rest) / area
+            if not solid or strays > 0.3 * solid or np.count_nonzero(rest) < 0.01 * area:
+                continue
+            if filled and solid < max(0.45, 0.85 * share):
                 continue
             darkest, low, around, high = quantiles(grey[rest], 0.01, 0.15, 0.5, 0.85)
             (level,) = quantiles(grey[bright & body], 0.5)

@@ -123,9 +123,9 @@ def _find_end(
     probe: Callable[[int], Probe],
 ) -> int:
     """The last whole slice in the direction in which `outward` runs."""
-    whole = [i for i, p in enumerate(outward) if is_whole(p)]
-    if not whole:
-        return plug[len(plug) // 2].index
+    # The plug's middle probe always counts, so that the two ends cannot cross.
+    middle = plug[len(plug) // 2]
+    whole = [i for i, p in enumerate(outward) if p is middle or is_whole(p)]
     end = outward[whole[-1]].index
     if whole[-1] == len(outward) - 1:
         return end
@@ -137,7 +137,7 @@ def _find_end(
             break
         end = index
     # The last hollows of an end face look like vugs, so stay a fiftieth of the length clear of it.
-    to_middle = plug[len(plug) // 2].index - end
+    to_middle = middle.index - end
     clearance = math.ceil(abs(to_middle) / 25) if abs(to_middle) > 3 else 0
     return end + int(math.copysign(clearance, to_middle))
 
