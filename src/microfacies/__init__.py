@@ -18,6 +18,7 @@ __all__ = [
     "Results",
     "demo",
     "evaluate",
+    "inspect",
     "load_model",
     "load_results",
     "predict",
@@ -27,6 +28,7 @@ __all__ = [
 if TYPE_CHECKING:
     from microfacies.api.applying import predict
     from microfacies.api.demonstration import demo
+    from microfacies.api.inspection import inspect
     from microfacies.api.learning import evaluate, train
     from microfacies.fitting.model import Model, load_model
     from microfacies.results.results import Results
@@ -38,6 +40,7 @@ else:
         "Results": "results.results",
         "demo": "api.demonstration",
         "evaluate": "api.learning",
+        "inspect": "api.inspection",
         "load_model": "fitting.model",
         "load_results": "results.store",
         "predict": "api.applying",

@@ -22,7 +22,7 @@ from microfacies.fitting.groups import group, seen
 from microfacies.fitting.model import Model, load_model
 from microfacies.fitting.scores import score
 from microfacies.outputs.destination import check_folder
-from microfacies.outputs.tables import EXPORTS, write_results
+from microfacies.outputs.tables import EXPORTS, SKIPPED, write_results
 from microfacies.results.results import Results
 from microfacies.results.store import STORE_NAME
 from microfacies.runtime.run import started
@@ -112,7 +112,7 @@ def evaluate_model(
 
 def check_output(output: PathLike | None, data: Data) -> None:
     if output is not None:
-        check_folder(Path(output), data, EXPORTS, STORE_NAME)
+        check_folder(Path(output), data, EXPORTS, [STORE_NAME, SKIPPED])
 
 
 def written(results: Results, output: PathLike | None) -> Results:

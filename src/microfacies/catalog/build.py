@@ -38,8 +38,14 @@ class Layout:
     hints: Hints = field(default_factory=Hints)
 
 
-def build_catalog(data: Data, labels: Labels | None, layout: Layout, labelled: bool) -> Catalog:
-    """List the specimens in `data`. With `labelled`, class folders stand in for a sheet."""
+def build_catalog(
+    data: Data, labels: Labels | None, layout: Layout, labelled: bool | None
+) -> Catalog:
+    """List the specimens in `data`.
+
+    With `labelled`, there must be labels, and class folders stand in for a sheet. With None, they
+    do so where the folder is laid out that way.
+    """
     if layout.pixel_size_um is not None and not 0 < layout.pixel_size_um < math.inf:
         raise MicrofaciesError(f"--pixel-size-um must be above zero, not {layout.pixel_size_um}.")
     if not isinstance(labels, str | os.PathLike) and layout.columns != Columns():
@@ -79,18 +85,21 @@ def _with_defaults(source: Source, layout: Layout) -> Source:
     )
 
 
-def _of_files(data: Path, labels: Labels | None, layout: Layout, labelled: bool) -> Catalog:
+def _of_files(data: Path, labels: Labels | None, layout: Layout, labelled: bool | None) -> Catalog:
     if not data.exists():
         raise MicrofaciesError(f"There is no file or folder {data}.")
     listing = list_data(data, layout.kind or _kind_of(data))
     if isinstance(labels, str | os.PathLike):
         sheet = read_sheet(Path(labels), layout.columns.path or "path")
-        return catalog_of_sheet(sheet, listing, layout.columns, labelled)
+        return catalog_of_sheet(sheet, listing, layout.columns, bool(labelled))
     if labels is not None:
         raise MicrofaciesError("With a folder, `labels` is the path of a CSV, TSV or xlsx sheet.")
     if not listing.sources:
         wanted = "micro-CT scans" if listing.kind == "ct" else "JPEG, PNG, TIFF or BMP images"
         raise MicrofaciesError(f"There are no {wanted} under {data}.")
+    if labelled is None:
+        tops = {source.name.partition("/")[:2] for source in listing.sources}
+        labelled = sum(bool(slash) for _, slash in tops) > max(1, len(tops) / 2)
     return _of_folders(listing, layout, labelled)
 
 
@@ -123,6 +132,8 @@ def _of_folders(listing: Listing, layout: Layout, labelled: bool) -> Catalog:
         raise MicrofaciesError(
             f"{listing.root} has no class folders. Put each specimen in a folder named for its "
             "class, or give a sheet of paths and labels with --labels."
+            + " If these are not scans, give --kind thin-section."
+            * (listing.kind == "ct")
         )
     specimens = tuple(
         Specimen(

@@ -84,10 +84,25 @@ def read_sheet(path: Path, path_column: str) -> Sheet:
                 f"{path.name}, row {number}: {len(row)} values under {len(header)} headers. "
                 "Put quotes around any value that holds the separator."
             )
+        if not _is_workbook(path) and len(row) < len(header) and any("\n" in cell for cell in row):
+            raise MicrofaciesError(f"{path.name}, row {number}: a quote is left open. Close it.")
         if any(row) and row != header:
             padded = zip(header, row + [""] * len(header), strict=False)
             rows.append(Row(number, {name: cell for name, cell in padded if name}))
+    for column in filter(None, header):
+        _to_decimal_points(rows, column)
     return Sheet(path.name, list(filter(None, header)), rows)
+
+
+def _to_decimal_points(rows: list[Row], column: str) -> None:
+    """Rewrite a column of numbers with decimal commas. One of only 1,234 and the like is kept."""
+    commas = [row for row in rows if "," in row.cells[column]]
+    values = [row.cells[column] for row in commas]
+    if all(re.fullmatch(r"[-+<>]?\d+,\d+([eE][-+]?\d+)?", value) for value in values) and not all(
+        re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", value) for value in values
+    ):
+        for row in commas:
+            row.cells[column] = row.cells[column].replace(",", ".")
 
 
 def _no_column(sheet: str, wanted: str, columns: list[str], flag: str) -> str:

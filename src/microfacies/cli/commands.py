@@ -66,6 +66,15 @@ def demo(
         show([f"The images, the model and results/specimens.csv are in {part.folder}\n"])
 
 
+@app.command(epilog="Example:\n\nmicrofacies inspect scans --labels plugs.xlsx -o check")
+@taking(DATA_FLAGS)
+def inspect(data: Data, output: Folder, **options: Any) -> None:
+    """Show what was found, what was skipped and what will be analysed."""
+    results = microfacies.inspect(data, output, **_given(options))
+    show(summary.inventory(results.specimen_rows, results.run))
+    _finish(results.run, f"Tables and contact sheet: {output}")
+
+
 @app.command(
     epilog=(
         "Examples:\n\n"

@@ -32,6 +32,14 @@ class ViewRecord:
     #: In hexadecimal; empty where it was not asked for.
     fingerprint: str
 
+    @classmethod
+    def of(cls, view: View, source: Source, fingerprinted: bool) -> "ViewRecord":
+        content, sketch = (
+            digest(view.pixels, view.mask),
+            fingerprint(view) if fingerprinted else b"",
+        )
+        return cls(source.name, view.index, view.box, view.pixel_size_um, content, sketch.hex())
+
 
 @dataclass(frozen=True)
 class Extracted:
@@ -115,14 +123,7 @@ class _Task:
         return done
 
     def _work(self, view: View, source: Source) -> tuple[ViewRecord, NDArray[Any]]:
-        record = ViewRecord(
-            source.name,
-            view.index,
-            view.box,
-            view.pixel_size_um,
-            digest(view.pixels, view.mask),
-            fingerprint(view).hex() if self.fingerprints else "",
-        )
+        record = ViewRecord.of(view, source, self.fingerprints)
         if not self.step.keep:
             return record, self.step.run(view)
         key = self._key(record)

@@ -56,7 +56,7 @@ def group(
     own_stems = stems(paths, labels)
     by_stem = list(_sharing(zip(unnamed, own_stems, strict=True)))
     by_folder = list(_sharing(zip(unnamed, folders(paths, labels), strict=True)))
-    by_pixels = [(a, b) for a, b in _alike(members, members) if a < b]
+    by_pixels = duplicates(items)
     values = (item.specimen.group and spelling_key(item.specimen.group) for item in items)
     by_column = list(_sharing(enumerate(values)))
 
@@ -78,6 +78,14 @@ def group(
     if joined := int(named_groups.max() - groups.max()):
         rules.append(f"{joined} near-duplicate{'s' * (joined > 1)} kept with the original")
     return Grouping(groups, "; ".join(rules))
+
+
+def duplicates(items: Sequence[Extracted]) -> list[Pair]:
+    """The pairs of specimens, earlier first, that show the same picture."""
+    members = [Identity.of(item) for item in items]
+    return sorted(
+        {(min(pair), max(pair)) for pair in _alike(members, members) if len(set(pair)) > 1}
+    )
 
 
 def seen(items: Sequence[Extracted], training: Sequence[Identity], by_name: bool) -> dict[int, str]:

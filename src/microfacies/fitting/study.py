@@ -14,7 +14,7 @@ from microfacies.fitting.groups import Grouping, group
 from microfacies.methods.method import Integers, Method, Options
 from microfacies.runtime.run import Runtime
 from microfacies.views.build import extent_of
-from microfacies.views.view import Recipe
+from microfacies.views.view import Extent, Recipe
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Collection:
     def _choose_scale(self) -> None:
         """Use pixel sizes only where every source has one."""
 
-        def extent(source: Source) -> tuple[float, int] | UnreadableError | None:
+        def extent(source: Source) -> Extent | UnreadableError | None:
             try:
                 return extent_of(source, self._recipe)
             except UnreadableError as error:
@@ -100,15 +100,20 @@ class Collection:
 
         sources = [source for s in self.specimens if not s.problem for source in s.sources]
         extents = list(self._runtime.executor.map(extent, sources))
-        known = [each for each in extents if isinstance(each, tuple)]
-        unknown = [s.name for s, each in zip(sources, extents, strict=True) if each is None]
-        if known and unknown:
+        read = {
+            s.name: each
+            for s, each in zip(sources, extents, strict=True)
+            if not isinstance(each, UnreadableError)
+        }
+        unknown = [name for name, each in read.items() if not (each and each.pixel_size_um)]
+        if 0 < len(unknown) < len(read):
             self.notes.append(
                 f"No pixel size is used, because it is unknown for {listed(unknown, 3)}. Give "
                 "--pixel-size-um or a pixel_size_um column to compare rock at one scale."
             )
-        elif known:
-            self._methods = {name: each.at_scale(known) for name, each in self._methods.items()}
+        if read and all(read.values()):
+            known = [each for each in extents if isinstance(each, Extent)]
+            self._methods = {name: each.sized_for(known) for name, each in self._methods.items()}
 
 
 def _classes_of(specimens: Sequence[Specimen], failed: Sequence[Extracted] = ()) -> Classes:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.runtime.run import Runtime
-from microfacies.views.view import View
+from microfacies.views.view import Extent, View
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
@@ -105,8 +105,8 @@ class Method(Protocol):
     def prepare(self) -> Step:
         """A view to what `fit` takes."""
 
-    def at_scale(self, extents: Sequence[tuple[float, int]]) -> "Method":
-        """This method for training views of these pixel sizes (µm) and pixel counts."""
+    def sized_for(self, extents: Sequence[Extent]) -> "Method":
+        """This method, with its working size or scale set for these training views."""
 
     def most_seconds(self, training: Examples, runtime: Runtime) -> float:
         """How long one fit may take here. Asked only of a method that `takes_long`."""

@@ -16,7 +16,7 @@ from microfacies.methods.method import Examples, Floats, Options, Parts, Step
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.run import Runtime
 from microfacies.runtime.workstore import digest
-from microfacies.views.view import View
+from microfacies.views.view import Extent, View
 
 SIDE = 256
 PYRAMID = (1, 2, 4)
@@ -31,7 +31,7 @@ def network_input(view: View, native_size: bool) -> Floats:
     if native_size and (min(grey.shape) < _SMALLEST_SIDE or grey.size > _MOST_NATIVE_PIXELS):
         raise UnreadableError(
             f"{grey.shape[1]}×{grey.shape[0]} pixels is outside what --native-size takes "
-            f"({_SMALLEST_SIDE} a side, to {_MOST_NATIVE_PIXELS / 1e6:.1f} megapixels). Leave it out."
+            f"({_SMALLEST_SIDE} a side, to {_MOST_NATIVE_PIXELS / 1e6:.1f} MP). Leave it out."
         )
     mean, deviation = cv2.meanStdDev(grey, mask=None if view.mask is None else view.mask.view("u1"))
     # Bilinear resizing commutes with the standardising, and leaves fewer pixels to standardise.
@@ -145,7 +145,7 @@ class NetworkMethod:
         native = self.options.native_size
         return Step(f"input-{native}", lambda view: network_input(view, native), keep=False)
 
-    def at_scale(self, extents: Sequence[tuple[float, int]]) -> "NetworkMethod":
+    def sized_for(self, extents: Sequence[Extent]) -> "NetworkMethod":
         return self
 
     def most_seconds(self, training: Examples, runtime: Runtime) -> float:

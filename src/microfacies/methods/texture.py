@@ -15,7 +15,7 @@ from microfacies.methods.ridge import RidgeHead, fit_ridge
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.run import Runtime
 from microfacies.runtime.workstore import digest
-from microfacies.views.view import View, resized
+from microfacies.views.view import Extent, View, resized
 
 #: The network sees about this many pixels of a view of unknown scale.
 WORKING_PIXELS = 384 * 384
@@ -178,12 +178,18 @@ class Texture:
     def prepare(self) -> Step:
         return Step(digest("copies-1", self.embedding.key), self.embedding.with_copies)
 
-    def at_scale(self, extents: Sequence[tuple[float, int]]) -> "Texture":
-        """Work at the scale that gives the usual view its usual size, if the coarsest allows."""
-        usual = np.median([um * math.sqrt(count / WORKING_PIXELS) for um, count in extents])
-        finest = max(um for um, _ in extents) / MAX_ENLARGEMENT
-        # In steps of a quarter octave, so that a few more specimens leave the cache valid.
-        scale = 2 ** (math.ceil(4 * math.log2(max(float(usual), finest))) / 4)
+    def sized_for(self, extents: Sequence[Extent]) -> "Texture":
+        """Bring the usual view down to the working size, but never up: that adds only blur."""
+        sizes = [extent.pixel_size_um for extent in extents if extent.pixel_size_um]
+        sides = [math.sqrt(extent.pixels) for extent in extents]
+        working = math.sqrt(WORKING_PIXELS)
+        if len(sizes) < len(extents):
+            side = min(working, _stepped(float(np.median(sides))))
+            return replace(self, embedding=replace(self.embedding, pixels=round(side**2)))
+        usual = np.median(
+            [um * max(1, side / working) for um, side in zip(sizes, sides, strict=True)]
+        )
+        scale = _stepped(max(float(usual), max(sizes) / MAX_ENLARGEMENT))
         return replace(self, embedding=replace(self.embedding, scale_um=scale))
 
     def most_seconds(self, training: Examples, runtime: Runtime) -> float:
@@ -193,6 +199,11 @@ class Texture:
         self, training: Examples, validation: Examples | None, seed: int, runtime: Runtime
     ) -> TexturePredictor:
         return TexturePredictor(self.backbone, self.embedding, fit_ridge(training, seed))
+
+
+def _stepped(value: float) -> float:
+    """Round up to a quarter octave, so that a few more specimens leave the cache valid."""
+    return float(2 ** (math.ceil(4 * math.log2(value)) / 4))
 
 
 def create(name: str, options: Options, progress: Progress) -> Texture:

@@ -8,13 +8,13 @@ from microfacies.errors import MicrofaciesError, listed
 from microfacies.fitting.model import is_model
 
 
-def check_folder(folder: Path, data: object, names: Sequence[str], marker: str) -> None:
-    """`names` will be written in `folder`. They may be there already only beside `marker`."""
+def check_folder(folder: Path, data: object, names: Sequence[str], markers: Sequence[str]) -> None:
+    """`names` will be written in `folder`. They may be there already only beside a marker."""
     _check_place(folder, data)
     if folder.exists() and not folder.is_dir():
         raise MicrofaciesError(f"{folder} is a file. Give -o a folder.")
     present = [name for name in names if (folder / name).exists()]
-    if present and not (folder / marker).exists():
+    if present and not any((folder / marker).exists() for marker in markers):
         raise MicrofaciesError(
             f"{folder} holds {listed(present)}, which this command did not write and would "
             "replace. Give -o another folder."

@@ -63,13 +63,41 @@ def predictions(rows: Sequence[Row]) -> Iterator[RenderableType]:
     )
 
 
+def inventory(rows: Sequence[Row], run: Run) -> Iterator[RenderableType]:
+    """What `inspect` found."""
+    read = [row for row in rows if row["status"] == "ok"]
+    what = "plugs" if run["kind"] == "ct" else "thin-section specimens"
+    yield Text(f"{len(read)} {what}, with {sum(row['views'] for row in read)} views", "bold")
+    if read:
+        columns = ("specimen", "shape", "dtype", "pixel_size_um", "pixel_size_source")
+        cells = [[_plain(row[column]) for column in columns] for row in read[:_MOST_ROWS]]
+        cells += [[f"and {len(read) - _MOST_ROWS} more"]] * (len(read) > _MOST_ROWS)
+        yield table(["Specimen", "Shape", "Type", "Pixel (µm)", "Size from"], cells, left=5)
+    if classes := Counter(row["label"] for row in read if row["label"]):
+        yield Text("Classes: " + ", ".join(f"{name} ({count})" for name, count in classes.items()))
+        yield Text(f"Folds: {run['grouping']}.")
+    findings = [f"{row['specimen']}: {row['notes']}" for row in read if row["notes"]]
+    findings += [
+        f"{row['specimen']} shows the same rock as {row['duplicate_of']}."
+        for row in read
+        if row["duplicate_of"]
+    ]
+    findings += [
+        f"Skipped {n}: {reason}." for reason, n in Counter(run["skipped"].values()).items()
+    ]
+    yield from map(Text, findings[:_MOST_ROWS])
+    if len(findings) > _MOST_ROWS:
+        yield Text(f"{len(findings) - _MOST_ROWS} more findings are in the tables.")
+
+
 def remarks(run: Run) -> Iterator[RenderableType]:
     """Notes, and the specimens that failed."""
     for note in run["notes"]:
         yield Text.assemble(("Note: ", "yellow"), note)
     failed = list(run["failed"].items())
     for name, reason in failed[:_MOST_ROWS]:
-        yield Text.assemble(("Failed: ", "red"), f"{name}: {reason}")
+        cause = reason.removeprefix(f"{name.rpartition('/')[2]}: ")
+        yield Text.assemble(("Failed: ", "red"), f"{name}: {cause}")
     if len(failed) > _MOST_ROWS:
         yield Text(f"{len(failed) - _MOST_ROWS} more specimens failed.")
 
@@ -121,6 +149,10 @@ def _paper_tables(metrics: Run, view: str, specimen: str) -> Iterator[Renderable
             for level, unit in (("views", view), ("votes", specimen))
         ]
         yield table(["", "", *classes], rows, left=2)
+
+
+def _plain(value: object) -> str:
+    return "–" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def _percent(share: float | None) -> str:

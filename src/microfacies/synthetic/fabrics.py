@@ -35,10 +35,13 @@ class Setting:
     infill: float
 
 
-def draw_setting(rng: np.random.Generator, shape: tuple[int, int, int], voxel_um: float) -> Setting:
+def draw_setting(
+    rng: np.random.Generator, shape: tuple[int, int, int], voxel_um: float, vertical: bool = False
+) -> Setting:
     mm = 1000 / voxel_um
     # Even in dip rather than over the sphere, where plugs cut across the bedding would be rare.
     dip, bearing = rng.uniform(0, np.pi), rng.uniform(0, 2 * np.pi)
+    dip = dip / 18 if vertical else dip
     up = np.array([np.cos(dip), np.sin(dip) * np.sin(bearing), np.sin(dip) * np.cos(bearing)])
     frame = bodies.frame_about(rng, up)
     doming = mottle_3d(rng, shape, rng.uniform(1.6, 3.2) * mm)

@@ -35,10 +35,13 @@ class Plug:
     rock: NDArray[np.bool_]
 
 
-def plug(lithology: str, seed: int, shape: tuple[int, int, int] = (96, 192, 192)) -> Plug:
+def plug(
+    lithology: str, seed: int, shape: tuple[int, int, int] = (96, 192, 192), vertical: bool = False
+) -> Plug:
     """A scan of one plug. A larger `shape` holds more rock, not the same rock in more detail.
 
     The same arguments give the same voxels. One seed with two lithologies gives unrelated plugs.
+    A `vertical` plug is drilled within 10° of the normal to its bedding; otherwise any dip occurs.
 
     >>> scan = plug("Spherulite", seed=1, shape=(24, 96, 96))
     >>> scan.volume.shape, 27 <= scan.voxel_um <= 50
@@ -56,7 +59,7 @@ def plug(lithology: str, seed: int, shape: tuple[int, int, int] = (96, 192, 192)
         4
     )
     voxel_um = round(site.uniform(*_VOXEL_UM), 1)
-    setting = draw_setting(site, shape, voxel_um)
+    setting = draw_setting(site, shape, voxel_um, vertical)
     mount = draw_mount(lab, shape)
     attenuation = FABRICS[lithology](deposit, setting)
     if site.random() < _MIXED:

@@ -9,9 +9,9 @@ import numpy as np
 
 from microfacies.catalog.specimen import Source
 from microfacies.readers.images import pixel_count
-from microfacies.views.fields import field_view
+from microfacies.views.fields import picture_of, view_of_picture
 from microfacies.views.plugs import open_volume, opened_plug, turned, voxel_of
-from microfacies.views.view import Recipe, View
+from microfacies.views.view import Extent, Recipe, View
 
 #: Raise this whenever the same files would give other views, so that caches are not reused.
 VIEWS_VERSION = 1
@@ -25,18 +25,18 @@ def views_of(source: Source, recipe: Recipe) -> Iterator[View]:
         with opened_plug(source, recipe) as plug:
             yield from plug.views(recipe)
     else:
-        yield field_view(source, recipe)
+        yield view_of_picture(picture_of(source, recipe), source)
 
 
-def extent_of(source: Source, recipe: Recipe) -> tuple[float, int] | None:
-    """From headers alone, the views' pixel size and rough pixel count; None for no pixel size."""
+def extent_of(source: Source, recipe: Recipe) -> Extent | None:
+    """None for a field of unknown scale, which can only be taken as one field of view."""
     if recipe.kind == "ct":
         with closing(open_volume(source)) as volume:
             across, _ = turned(volume, recipe)
             voxel = voxel_of(source, across)
-            return voxel and (voxel.um, round(_BOX_SHARE * math.prod(across.shape[1:])))
+            return Extent(math.ceil(_BOX_SHARE * math.prod(across.shape[1:])), voxel and voxel.um)
     if source.pixel_size_um is None:
         return None
     content = source.content
     count = pixel_count(content) if isinstance(content, Path) else math.prod(np.shape(content)[:2])
-    return source.pixel_size_um, count
+    return Extent(count, source.pixel_size_um)

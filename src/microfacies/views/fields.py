@@ -8,22 +8,30 @@ from numpy.typing import NDArray
 
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
+from microfacies.readers.ct.tiff import TIFF_SUFFIXES, is_stack
 from microfacies.readers.images import Picture, read_picture
 from microfacies.views.view import Recipe, View, filled
 
 SMALLEST_SIDE = 16
 
 
-def field_view(source: Source, recipe: Recipe) -> View:
-    """The whole field, in 8 bits. Transparent and NaN pixels are masked."""
-    name = Path(source.name).name
+def picture_of(source: Source, recipe: Recipe) -> Picture:
     if isinstance(source.content, Path):
-        picture = read_picture(source.content, recipe.least_pixels)
-    else:
-        array = np.asarray(source.content)
-        if array.ndim not in (2, 3) or array.dtype.kind not in "buif":
-            raise UnreadableError(f"{name} is {array.dtype} of shape {array.shape}, not an image.")
-        picture = Picture(array, array.shape[1], array.shape[0])
+        if source.content.suffix.lower() in TIFF_SUFFIXES and is_stack(source.content, surely=True):
+            raise UnreadableError(
+                f"{source.content.name} is a stack of slices, not a photomicrograph. A scan needs "
+                "--kind ct, and a model trained on scans."
+            )
+        return read_picture(source.content, recipe.least_pixels)
+    array = np.asarray(source.content)
+    if array.ndim not in (2, 3) or array.dtype.kind not in "buif":
+        raise UnreadableError(f"An array of {array.dtype} and shape {array.shape} is not an image.")
+    return Picture(array, array.shape[1], array.shape[0])
+
+
+def view_of_picture(picture: Picture, source: Source) -> View:
+    """The whole field, in 8 bits. Transparent and NaN pixels are masked."""
+    name = source.name.rpartition("/")[2]
     if min(picture.width, picture.height) < SMALLEST_SIDE:
         raise UnreadableError(
             f"{name} is {picture.width}×{picture.height} pixels, too small to show a texture. "

@@ -28,6 +28,14 @@ class Recipe:
 
 
 @dataclass(frozen=True)
+class Extent:
+    """Roughly how much rock a source's views will show, known from its headers."""
+
+    pixels: int
+    pixel_size_um: float | None
+
+
+@dataclass(frozen=True)
 class View:
     #: A field is uint8, grey or RGB. A slice is float32, with the plug's grey window as 0 to 1.
     pixels: NDArray[Any]

@@ -1,0 +1,53 @@
+"""What the benchmarks share: the real data, and timing a whole process."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from microfacies.runtime.workstore import cache_folder
+
+#: A child's peak memory starts from its parent's, so a small process stands in between.
+_WATCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def sycamore():
+    """The folder and its sheet."""
+    if "MICROFACIES_DATA" not in os.environ:
+        sys.exit("Set MICROFACIES_DATA to the folder that holds sycamore/. See docs/accuracy.md.")
+    folder = Path(os.environ["MICROFACIES_DATA"], "sycamore")
+    return folder, folder / "labels.csv"
+
+
+def process(*arguments, cache=None):
+    """Seconds and peak megabytes of `python *arguments`, on Linux.
+
+    Unless `cache` is given, it starts with no cached work. The exported backbone is kept.
+    """
+    with tempfile.TemporaryDirectory() as empty:
+        if (cache_folder() / "backbones").exists():
+            shutil.copytree(cache_folder() / "backbones", Path(empty, "backbones"))
+        command = [sys.executable, "-c", _WATCHER, sys.executable, *map(str, arguments)]
+        environment = os.environ | {"MICROFACIES_CACHE": str(cache or empty)}
+        seconds, kilobytes = subprocess.check_output(command, env=environment).split()
+    return float(seconds), int(kilobytes) / 1024
+
+
+def command(*arguments, cache=None):
+    """The same, for the `microfacies` command."""
+    return process("-m", "microfacies", *arguments, cache=cache)
+
+
+def seconds_of(work):
+    """Time a call."""
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start

@@ -1,0 +1,134 @@
+"""The verb that shows what the others would see."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, Unpack
+
+from microfacies.api.options import DataOptions, check, layout_of, recipe_of, run_record
+from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
+from microfacies.catalog.specimen import Source, Specimen
+from microfacies.errors import MicrofaciesError, UnreadableError
+from microfacies.fitting.extract import Extracted, ViewRecord
+from microfacies.fitting.groups import duplicates, group
+from microfacies.outputs.contact_sheet import ContactSheet
+from microfacies.outputs.destination import check_folder
+from microfacies.outputs.tables import EXPORTS, SKIPPED, write_csv, write_exports
+from microfacies.results.results import Results, Row, view_row, with_facts
+from microfacies.results.store import STORE_NAME
+from microfacies.runtime.run import started
+from microfacies.views.preview import Preview, previewed
+from microfacies.views.view import Recipe
+
+Looked = tuple[Preview, list[ViewRecord]]
+
+
+def inspect(
+    data: Data,
+    output: PathLike | None = None,
+    *,
+    labels: Labels | None = None,
+    **options: Unpack[DataOptions],
+) -> Results:
+    """List what is found in `data`, what is skipped and what would be analysed.
+
+    With `output`, also write the tables and a contact sheet. Skipped files are in `run["skipped"]`.
+    """
+    check(options, DataOptions)
+    folder = None if output is None else Path(output)
+    if folder is not None:
+        if (folder / STORE_NAME).exists():
+            raise MicrofaciesError(f"{folder} holds results. Give inspect a folder of its own.")
+        check_folder(folder, data, EXPORTS, [SKIPPED])
+    catalog = build_catalog(data, labels, layout_of(options), labelled=None)
+    recipe = recipe_of(options, Recipe(catalog.kind, least_pixels=512 * 512))
+    run = run_record("inspect", catalog, options, labels) | {"skipped": dict(catalog.skipped)}
+    results, items = Results(run), []
+    if folder is not None:
+        skipped = [{"path": path, "reason": reason} for path, reason in catalog.skipped]
+        write_csv(skipped, folder / SKIPPED, first=("path", "reason"))
+    sheet = folder and ContactSheet(folder)
+
+    def look(source: Source) -> Looked | str:
+        try:
+            with previewed(source, recipe) as (preview, views):
+                return preview, [ViewRecord.of(view, source, True) for view in views]
+        except UnreadableError as error:
+            return str(error)
+
+    sources = [source for specimen in catalog.specimens for source in specimen.sources]
+    with (
+        started(options.get("jobs"), options.get("progress")) as runtime,
+        runtime.progress.task("Inspecting", len(sources)) as advance,
+    ):
+        outcomes = runtime.executor.map(look, sources)
+        for specimen in catalog.specimens:
+            problems, previews, views = [specimen.problem], [], []
+            for source, outcome in zip(
+                specimen.sources, islice(outcomes, len(specimen.sources)), strict=True
+            ):
+                advance()
+                if isinstance(outcome, str):
+                    problems.append(outcome)
+                    continue
+                previews.append(outcome[0])
+                views += outcome[1]
+                if sheet:
+                    sheet.add(outcome[0].thumbnails, source.name, _detail(specimen, outcome[0]))
+            problem = " ".join(filter(None, problems)) or None
+            items.append(Extracted(specimen, views, problem=problem))
+            results.specimen_rows.append(_row(items[-1], previews))
+            results.view_rows += [view_row(specimen.name, view) for view in views if not problem]
+
+    run["failed"] = {item.specimen.name: item.problem for item in items if item.problem}
+    _add_relations(results, [item for item in items if not item.problem])
+    if sheet and folder:
+        sheet.finish()
+        run["contact_sheets"] = sheet.pages
+        write_exports(results, folder)
+    return results
+
+
+def _detail(specimen: Specimen, preview: Preview) -> str:
+    size = f"{preview.pixel_size_um:.3g} um" if preview.pixel_size_um else "scale unknown"
+    return ", ".join(filter(None, (specimen.label, size)))
+
+
+def _row(item: Extracted, previews: Sequence[Preview]) -> Row:
+    def shared(values: Iterable[Any]) -> Any:
+        """The one value of a specimen's files, or the list of them where they differ."""
+        distinct = [value for value in dict.fromkeys(values) if value is not None]
+        return distinct[0] if len(distinct) == 1 else "; ".join(map(str, distinct)) or None
+
+    row = {
+        "specimen": item.specimen.name,
+        "label": item.specimen.label,
+        "status": "failed" if item.problem else "ok",
+        "reason": item.problem,
+        "views": len(item.views),
+        "format": shared(p.format for p in previews),
+        "shape": shared("x".join(map(str, p.shape)) for p in previews),
+        "dtype": shared(p.dtype for p in previews),
+        "pixel_size_um": shared(p.pixel_size_um for p in previews),
+        "pixel_size_source": shared(p.pixel_size_source for p in previews),
+        "notes": shared(note for p in previews for note in p.notes),
+        "group": None,
+        "duplicate_of": None,
+    }
+    return with_facts(row, item.specimen.facts)
+
+
+def _add_relations(results: Results, items: Sequence[Extracted]) -> None:
+    """Which specimens would share a fold, and which show the same rock."""
+    if not items:
+        return
+    grouping = group(items, results.run["kind"])
+    results.run["grouping"] = grouping.rule
+    rows = [row for row in results.specimen_rows if row["status"] == "ok"]
+    twins = defaultdict(list)
+    for first, second in duplicates(items):
+        twins[second].append(items[first].specimen.name)
+    for at, row in enumerate(rows):
+        row["group"] = int(grouping.groups[at]) + 1
+        row["duplicate_of"] = "; ".join(twins[at]) or None

@@ -1,0 +1,45 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from microfacies.synthetic.collection import Order, write_section
+from microfacies.synthetic.sections import TEXTURES
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """Nothing is read from, or left in, the developer's own cache."""
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MICROFACIES_CACHE", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "MICROFACIES_DATA" not in os.environ:
+        pytest.skip("MICROFACIES_DATA is not set")
+    return Path(os.environ["MICROFACIES_DATA"])
+
+
+@pytest.fixture(scope="session")
+def sections(tmp_path_factory):
+    """<class>/TS-<n>/field-<m>.jpg: four specimens of each of three textures. Do not change it."""
+    root = tmp_path_factory.mktemp("sections")
+    for number, label in enumerate([t for t in TEXTURES if t != "Packstone"] * 4):
+        write_section(Order(root / label / f"TS-{number}", label, number))
+    return root
+
+
+@pytest.fixture(scope="session")
+def model_path(sections, tmp_path_factory):
+    import microfacies
+
+    path = tmp_path_factory.mktemp("model") / "rock.model"
+    microfacies.train(sections, path)
+    return path

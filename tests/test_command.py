@@ -1,0 +1,85 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from microfacies.api.options import DataOptions, FitOptions
+from microfacies.cli.flags import DATA_FLAGS, FIT_FLAGS
+
+
+def run(*arguments, python=(), **environment):
+    command = [sys.executable, *python, "-m", "microfacies", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+
+
+def imported(done):
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_every_option_of_the_api_is_a_flag():
+    for flags, options in ((DATA_FLAGS, DataOptions), (DATA_FLAGS + FIT_FLAGS, FitOptions)):
+        assert {flag.name for flag in flags} - {"labels"} == set(options.__annotations__) - {
+            "progress"
+        }
+
+
+def test_help_has_examples_and_imports_nothing_heavy():
+    done = run("evaluate", "--help", python=["-X", "importtime"])
+    assert "Examples" in done.stdout
+    assert "typer" in imported(done)
+    assert not imported(done) & {"numpy", "cv2", "pandas"}
+
+
+def test_predict_needs_no_cache_and_no_training_library(model_path, sections, tmp_path):
+    image = sections / "Grainstone/TS-2/field-1.jpg"
+    arguments = ("predict", model_path, image, "-o", tmp_path / "out")
+    done = run(*arguments, python=["-X", "importtime"], MICROFACIES_CACHE=str(tmp_path / "cache"))
+    assert (done.returncode, "Grainstone" in done.stdout) == (0, True)
+    assert "onnxruntime" in imported(done)
+    assert not imported(done) & {"torch", "timm", "sklearn", "scipy", "pandas", "huggingface_hub"}
+
+
+def test_a_piped_run_prints_the_score_and_no_bars(model_path, sections):
+    done = run("evaluate", sections, "--folds", 3, "--nested")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "Score on 12 unseen specimens (36 images)" in done.stdout
+    assert "mean ± deviation over 6 models" in done.stdout
+    assert "\x1b" not in done.stdout
+
+
+def test_exit_status_tells_some_failed_from_nothing_done(model_path, sections, tmp_path):
+    data = shutil.copytree(sections / "Mudstone/TS-0", tmp_path / "data")
+    (data / "[bold]bad.png").touch()
+    some = run("predict", model_path, data, "-o", tmp_path / "out")
+    assert (some.returncode, "[bold]bad.png is empty" in some.stderr) == (1, True)
+    none = run("predict", model_path, data / "[bold]bad.png", "-o", tmp_path / "none")
+    assert (none.returncode, none.stderr.startswith("Error: No specimen")) == (2, True)
+    assert not (tmp_path / "none").exists()
+
+
+def test_with_no_network_and_no_cache_the_message_says_what_to_supply(sections, tmp_path):
+    empty = {name: str(tmp_path) for name in ("MICROFACIES_CACHE", "HF_HOME", "HF_HUB_CACHE")}
+    done = run("train", sections, "-o", tmp_path / "m", HF_HUB_OFFLINE="1", **empty)
+    assert done.returncode == 2
+    assert "model.safetensors" in done.stderr
+    assert "--backbone" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_the_demo_runs_and_says_that_it_is_synthetic(tmp_path):
+    done = run("demo", tmp_path / "demo")
+    assert done.returncode == 0, done.stderr
+    assert "Synthetic thin sections" in done.stdout
+    assert "Synthetic plugs" in done.stdout
+    table = pd.read_csv(tmp_path / "demo/thin-sections/results/specimens.csv")
+    assert (table.predicted == table.label).mean() >= 0.75
+
+
+@pytest.mark.parametrize("command", ["demo", "inspect"])
+def test_a_folder_in_use_is_left_alone(command, sections, tmp_path):
+    (tmp_path / "run.json").write_text("mine")
+    done = run(command, *([sections, "-o"] if command == "inspect" else []), tmp_path)
+    assert (done.returncode, [file.name for file in tmp_path.iterdir()]) == (2, ["run.json"])

@@ -1,0 +1,150 @@
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+
+from microfacies.catalog.specimen import Source
+from microfacies.errors import UnreadableError
+from microfacies.readers import images
+from microfacies.synthetic.sections import thin_section
+from microfacies.views.build import views_of
+from microfacies.views.fingerprint import fingerprint, matches, stacked
+from microfacies.views.view import Recipe
+
+RGB = thin_section("Packstone", 1, fields=1, size=(160, 120))[0]
+GREY = RGB[..., 1]
+
+
+def view_of(content, least_pixels=None):
+    (view,) = views_of(Source("a/field", content), Recipe("thin-section", least_pixels))
+    return view
+
+
+def deep(pixels, top=65535):
+    return np.round(pixels * (top / 255)).astype(np.uint16)
+
+
+SAVED = {
+    "rgb.png": (RGB, lambda p: Image.fromarray(RGB).save(p)),
+    "rgb.BMP": (RGB, lambda p: Image.fromarray(RGB).save(p)),
+    "lâmina 1.tif": (RGB, lambda p: Image.fromarray(RGB).save(p, compression="tiff_lzw")),
+    "opaque.png": (RGB, lambda p: Image.fromarray(RGB).convert("RGBA").save(p)),
+    "cmyk.tif": (RGB, lambda p: Image.fromarray(RGB).convert("CMYK").save(p)),
+    "png-named.jpg": (RGB, lambda p: Image.fromarray(RGB).save(p, "PNG")),
+    "grey.png": (GREY, lambda p: Image.fromarray(GREY).save(p)),
+    "grey16.png": (GREY, lambda p: Image.fromarray(deep(GREY)).save(p)),
+    "grey16.tif": (GREY, lambda p: tifffile.imwrite(p, deep(GREY), byteorder=">")),
+    "white-is-0.tif": (GREY, lambda p: tifffile.imwrite(p, ~deep(GREY), photometric="miniswhite")),
+    "float.tif": (GREY, lambda p: tifffile.imwrite(p, GREY / np.float32(255))),
+    "rgb16.tif": (RGB, lambda p: tifffile.imwrite(p, deep(RGB))),
+    "rgb12.png": (RGB, lambda p: p.write_bytes(imagecodecs.png_encode(deep(RGB, 4095)))),
+    "planar.tif": (
+        RGB,
+        lambda p: tifffile.imwrite(
+            p, deep(RGB).transpose(2, 0, 1), photometric="rgb", planarconfig="separate"
+        ),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_every_colour_type_gives_the_same_pixels(name, tmp_path):
+    expected, save = SAVED[name]
+    save(tmp_path / name)
+    view = view_of(tmp_path / name)
+    assert np.array_equal(view.pixels, expected)
+    assert view.mask is None
+
+
+def test_a_palette_gives_colours_not_indices(tmp_path):
+    image = Image.fromarray(RGB).quantize(64)
+    image.save(tmp_path / "p.png")
+    assert np.array_equal(view_of(tmp_path / "p.png").pixels, image.convert("RGB"))
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_orientation_is_applied_once(suffix, orientation, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(RGB).save(path := tmp_path / f"a{suffix}", exif=exif)
+    with Image.open(path) as image:
+        expected = ImageOps.exif_transpose(image)
+    view = view_of(path)
+    assert np.array_equal(view.pixels, expected)
+    assert view.box == (0, 0, *expected.size)
+
+
+def test_a_large_jpeg_is_decoded_small_but_keeps_its_box(tmp_path):
+    Image.fromarray(RGB).resize((1600, 1200)).save(tmp_path / "a.jpg")
+    view = view_of(tmp_path / "a.jpg", least_pixels=384 * 384)
+    assert (view.pixels.shape, view.box) == ((600, 800, 3), (0, 0, 1600, 1200))
+
+
+def test_what_lies_under_transparent_pixels_is_never_seen():
+    alpha = np.full(GREY.shape, 255, np.uint8)
+    alpha[:30] = 0
+    other = RGB.copy()
+    other[:30] = 255
+    one, two = (view_of(np.dstack([pixels, alpha])) for pixels in (RGB, other))
+    assert np.array_equal(one.pixels, two.pixels)
+    assert np.array_equal(one.mask, alpha > 0)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".bmp"])
+def test_a_truncated_file_is_refused(suffix, tmp_path):
+    Image.fromarray(RGB).save(path := tmp_path / f"cut{suffix}")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(UnreadableError, match=f"cut{suffix} (cannot be read|is empty, damaged)"):
+        view_of(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (np.full((50, 50), 7, np.uint8), "is blank"),
+        (GREY[:15], "160×15 pixels, too small"),
+        (np.full((50, 50), np.nan), "no visible pixels"),
+        (np.zeros((50, 50, 7)), "has 7 channels"),
+        (np.zeros(50), "is not an image"),
+    ],
+)
+def test_what_shows_no_rock_is_refused(content, message):
+    with pytest.raises(UnreadableError, match=message):
+        view_of(content)
+
+
+def test_a_stack_is_not_taken_for_its_first_page(tmp_path):
+    tifffile.imwrite(tmp_path / "s.tif", np.stack([GREY] * 30))
+    with pytest.raises(UnreadableError, match="stack of slices"):
+        view_of(tmp_path / "s.tif")
+
+
+def test_the_pixel_limit_holds_on_both_sides(tmp_path, monkeypatch):
+    Image.fromarray(RGB).save(path := tmp_path / "a.png")
+    monkeypatch.setattr(images, "MAX_PIXELS", GREY.size)
+    assert view_of(path).box == (0, 0, 160, 120)
+    monkeypatch.setattr(images, "MAX_PIXELS", GREY.size - 1)
+    with pytest.raises(UnreadableError, match="megapixels"):
+        view_of(path)
+
+
+def alike(one, other):
+    return any(matches(*(stacked([fingerprint(view_of(pixels))]) for pixels in (one, other))))
+
+
+@given(st.integers(0, 3), st.booleans(), st.integers(100, 700), st.floats(0.7, 1.4))
+def test_a_fingerprint_survives_turning_resizing_and_relighting(turns, mirrored, width, gamma):
+    copy = np.asarray(Image.fromarray(RGB).resize((width, width * 3 // 4)))
+    copy = np.rot90(copy[:, ::-1] if mirrored else copy, turns)
+    assert alike(RGB, (copy / 255) ** gamma)
+
+
+def test_a_shared_scale_bar_does_not_make_fields_alike():
+    fields = thin_section("Mudstone", 2, fields=2, size=(160, 120))
+    for field in fields:
+        field[90:115, 70:155] = 255
+    assert not alike(*fields)
