@@ -27,23 +27,23 @@ def sycamore():
     return folder, folder / "labels.csv"
 
 
-def process(*arguments, cache=None):
+def process(*arguments, reuse=False):
     """Seconds and peak megabytes of `python *arguments`, on Linux.
 
-    Unless `cache` is given, it starts with no cached work. The exported backbone is kept.
+    Unless `reuse` is set, it starts with no cached work, though with the exported backbone.
     """
     with tempfile.TemporaryDirectory() as empty:
         if (cache_folder() / "backbones").exists():
             shutil.copytree(cache_folder() / "backbones", Path(empty, "backbones"))
         command = [sys.executable, "-c", _WATCHER, sys.executable, *map(str, arguments)]
-        environment = os.environ | {"MICROFACIES_CACHE": str(cache or empty)}
+        environment = os.environ | {"MICROFACIES_CACHE": str(cache_folder() if reuse else empty)}
         seconds, kilobytes = subprocess.check_output(command, env=environment).split()
     return float(seconds), int(kilobytes) / 1024
 
 
-def command(*arguments, cache=None):
+def command(*arguments, reuse=False):
     """The same, for the `microfacies` command."""
-    return process("-m", "microfacies", *arguments, cache=cache)
+    return process("-m", "microfacies", *arguments, reuse=reuse)
 
 
 def seconds_of(work):

@@ -107,6 +107,20 @@ def test_a_workbook_with_a_cover_numbers_and_merged_cells(data):
     assert described(read(data, path)) == EXPECTED
 
 
+@pytest.mark.parametrize(
+    ("typed", "read_as"),
+    [
+        ("3.012,45", "3012.45"),
+        ("3\u00a0012,45", "3012.45"),
+        ("3,012.45", "3012.45"),
+        ("0,125", "0.125"),
+        ("3,012", "3,012"),
+    ],
+)
+def test_numbers_get_a_decimal_point_unless_they_are_ambiguous(typed, read_as, data):
+    assert read(data, f"path;label;depth\nb;x;{typed}").specimens[0].facts == {"depth": read_as}
+
+
 def test_flags_map_other_column_names(data):
     sheet = CLEAN.replace("path,specimen,label", "File,Plug,Facies")
     assert described(read(data, sheet, path="file", specimen="Plug", label="Facies")) == EXPECTED

@@ -172,7 +172,7 @@ def test_inspect_reports_sizes_gaps_duplicates_and_unmatched_rows(plugs, tmp_pat
     assert a["pixel_size_um"] == pytest.approx(plug("Grainstone", 0, SHAPE).voxel_um)
     assert (copy["duplicate_of"], copy["group"]) == ("a.tif", a["group"])
     assert np.isnan(gappy["pixel_size_um"])
-    assert "missing" in gappy["notes"]
+    assert "Gaps in the slice numbers after s9.tif" in gappy["notes"]
     assert 'row 5: no file or folder "lost.tif"' in lost["reason"]
     assert pd.read_csv(out / "skipped.csv").path.tolist() == ["unlisted.tif"]
     assert list(pd.read_csv(out / "views.csv")) == [

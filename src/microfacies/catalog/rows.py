@@ -84,14 +84,15 @@ class _RowReader:
         """The specimens in the sheet's order, and the rows that have no path."""
         rows = [row for row in self.sheet.rows if self.cell(row, "path")]
         named = any(self.cell(row, "specimen") for row in rows)
-        if named and (blank := [row for row in rows if not self.cell(row, "specimen")]):
+        read = [(row, self._of_row(row)) for row in rows]
+        blank = [row for row, part in read if part.sources and not self.cell(row, "specimen")]
+        if named and blank:
             raise MicrofaciesError(
                 f"{self.sheet.at(*blank)}: no specimen name. Fill it in on every row, so that "
                 "the fields of one specimen stay in one fold."
             )
         parts: defaultdict[str, list[tuple[Row, Specimen]]] = defaultdict(list)
-        for row in rows:
-            part = self._of_row(row)
+        for row, part in read:
             parts[spelling_key(part.name) if named else part.name].append((row, part))
         pathless = [row for row in self.sheet.rows if not self.cell(row, "path")]
         return [self._joined(group) for group in parts.values()], pathless

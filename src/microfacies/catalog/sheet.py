@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +16,14 @@ from microfacies.errors import MicrofaciesError, listed
 MAX_SHEET_BYTES = 200_000_000
 _HEADER_WITHIN_ROWS = 50
 Cells = list[list[str]]
+#: 1.234,5 and 1,234.5, each with the table that makes it 1234.5.
+_NUMBER_FORMS = (
+    (
+        re.compile(r"[-+<>]?(\d+|\d{1,3}([. ]\d{3})+),\d+([eE][-+]?\d+)?"),
+        str.maketrans(",", ".", ". "),
+    ),
+    (re.compile(r"[-+<>]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"), str.maketrans("", "", ",")),
+)
 
 
 @dataclass(frozen=True)
@@ -95,14 +104,18 @@ def read_sheet(path: Path, path_column: str) -> Sheet:
 
 
 def _to_decimal_points(rows: list[Row], column: str) -> None:
-    """Rewrite a column of numbers with decimal commas. One of only 1,234 and the like is kept."""
-    commas = [row for row in rows if "," in row.cells[column]]
-    values = [row.cells[column] for row in commas]
-    if all(re.fullmatch(r"[-+<>]?\d+,\d+([eE][-+]?\d+)?", value) for value in values) and not all(
-        re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", value) for value in values
-    ):
-        for row in commas:
-            row.cells[column] = row.cells[column].replace(",", ".")
+    """Respell a column of numbers that has commas, if it can be read in one way only.
+
+    A column of nothing but 1,234 and the like can be read in two, and stays as it was typed.
+    """
+    cells = {row.number: unicodedata.normalize("NFKC", row.cells[column]) for row in rows}
+    with_comma = [cell for cell in cells.values() if "," in cell]
+    fitting = [form for form in _NUMBER_FORMS if all(map(form[0].fullmatch, with_comma))]
+    if len(fitting) == 1:
+        pattern, respelling = fitting[0]
+        for row in rows:
+            if pattern.fullmatch(cells[row.number]):
+                row.cells[column] = cells[row.number].translate(respelling)
 
 
 def _no_column(sheet: str, wanted: str, columns: list[str], flag: str) -> str:

@@ -128,7 +128,8 @@ def _given_fold_notes(specimens: Sequence[Specimen], of: Integers, groups: Integ
         notes.append(f"No fold in the sheet, so learnt from but not scored: {listed(blank)}.")
     placed = np.unique(np.column_stack([groups, of])[of >= 0], axis=0)
     numbers, folds = np.unique(placed[:, 0], return_counts=True)
-    if cut := [specimens[at].name for at in np.flatnonzero(np.isin(groups, numbers[folds > 1]))]:
+    cut_groups = set(numbers[folds > 1])
+    if cut := [s.name for s, g in zip(specimens, groups, strict=True) if g in cut_groups]:
         notes.append(
             f"The sheet puts files that look like one specimen in different folds: {listed(cut)}. "
             "None is trained on while another is scored."

@@ -82,7 +82,10 @@ class Collection:
             items = list(extract(self.specimens, recipe, method.prepare, self._runtime, True))
             failed = [item for item in items if item.problem]
             if failed and self._prepared_as:
-                raise MicrofaciesError(f"The data changed during the run: {failed[0].problem}")
+                raise MicrofaciesError(
+                    f"{name} cannot use {failed[0].specimen.name}, so the methods would not share "
+                    f"their folds: {failed[0].problem}"
+                )
             self.failed += failed
             self._items = [item for item in items if not item.problem]
             self.specimens = [item.specimen for item in self._items]

@@ -37,7 +37,7 @@ class Network(nn.Module):
     def features(self, images: Tensor) -> Tensor:
         """(images, 1, rows, columns) to the input of the fully connected layer."""
         if images.is_cpu and len(images) == 1:
-            maps = _FirstBlock.apply(images[0, 0], self.first.weight, self.first.bias)  # type: ignore[no-untyped-call]
+            maps = _FirstBlock.apply(images[0, 0], self.first.weight, self.first.bias)
         else:
             maps = self.first(images).contiguous(memory_format=torch.channels_last)
             maps = functional.max_pool2d(maps, 2).relu()
@@ -70,7 +70,9 @@ class _FirstBlock(torch.autograd.Function):
         patches = padded.unfold(0, 4, 2).unfold(1, 4, 2).reshape(-1, 16)
         kernels = _spread(weight)
         peaks = image.new_empty(len(patches), len(weight))
-        for strip, out in zip(patches.split(_STRIP), peaks.split(_STRIP), strict=True):
+        for strip, out in zip(
+            torch.split(patches, _STRIP), torch.split(peaks, _STRIP), strict=True
+        ):
             torch.amax((strip @ kernels).view(len(strip), 4, -1), dim=1, out=out)
         maps = (peaks + bias).relu_()
         ctx.save_for_backward(patches, kernels, peaks, maps)

@@ -5,7 +5,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import torch
@@ -121,16 +120,15 @@ def train_network(
     """Keep the weights of the epoch with the least validation loss."""
     history: dict[str, list[float]] = defaultdict(list)
     weighted = validation.targets * class_weights(training.targets)
-    best, best_epoch, least = {}, 0, math.inf
+    best: dict[str, Floats] = {}
+    best_epoch, least = 0, math.inf
     with (
-        _session(name, training, options, seed, runtime) as (network, run_epoch),
+        training_session(name, training, options, seed, runtime) as (network, run_epoch),
         runtime.progress.task(f"Training {name}", options.max_epochs) as advance,
     ):
         for epoch in range(options.max_epochs):
             history["training_loss"].append(run_epoch(len(training.inputs)))
-            weights = {
-                k: w.cpu().contiguous().numpy().copy() for k, w in network.state_dict().items()
-            }
+            weights = weights_of(network)
             scores = _validation_scores(network, weights, validation, runtime.executor)
             loss = validation.loss(scores, weighted)
             history["validation_loss"].append(loss)
@@ -144,8 +142,13 @@ def train_network(
     return exported(name, options.native_size, best, dict(history))
 
 
+def weights_of(network: Network) -> dict[str, Floats]:
+    """A copy, which further training leaves alone."""
+    return {key: w.cpu().contiguous().numpy().copy() for key, w in network.state_dict().items()}
+
+
 def _validation_scores(
-    network: Network, weights: dict[str, Any], validation: Examples, executor: Executor
+    network: Network, weights: dict[str, Floats], validation: Examples, executor: Executor
 ) -> Floats:
     device = network.output.weight.device
     if device.type == "cpu":
@@ -166,7 +169,7 @@ def _validation_scores(
 def epoch_seconds(name: str, training: Examples, options: Options, runtime: Runtime) -> float:
     """Time a few images. Validation adds about a tenth."""
     count = min(options.batch_size, len(training.inputs))
-    with _session(name, training, options, 0, runtime) as (_, run_epoch):
+    with training_session(name, training, options, 0, runtime) as (_, run_epoch):
         run_epoch(count)
         start = time.perf_counter()
         run_epoch(count)
@@ -174,7 +177,7 @@ def epoch_seconds(name: str, training: Examples, options: Options, runtime: Runt
 
 
 @contextmanager
-def _session(
+def training_session(
     name: str, training: Examples, options: Options, seed: int, runtime: Runtime
 ) -> Iterator[tuple[Network, Callable[[int], float]]]:
     """A new network, and a function that trains it on so many images and returns the mean loss."""

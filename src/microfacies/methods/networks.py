@@ -6,6 +6,7 @@ Training, which alone needs PyTorch, is in `network_training`.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -27,7 +28,7 @@ _MOST_NATIVE_PIXELS = 2100 * 2100
 
 def network_input(view: View, native_size: bool) -> Floats:
     """Grey, standardised by its own mean and deviation, then resized bilinearly."""
-    grey = view.grey().astype(np.float32, copy=False)
+    grey: Any = view.grey().astype(np.float32, copy=False)
     if native_size and (min(grey.shape) < _SMALLEST_SIDE or grey.size > _MOST_NATIVE_PIXELS):
         raise UnreadableError(
             f"{grey.shape[1]}×{grey.shape[0]} pixels is outside what --native-size takes "
@@ -37,7 +38,7 @@ def network_input(view: View, native_size: bool) -> Floats:
     # Bilinear resizing commutes with the standardising, and leaves fewer pixels to standardise.
     if not native_size:
         grey = cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_LINEAR)
-    return ((grey - mean.item()) / max(deviation.item(), 1e-6)).astype(np.float16)
+    return np.asarray((grey - mean.item()) / max(deviation.item(), 1e-6), np.float16)
 
 
 def pooled(name: str, maps: Floats) -> Floats:
@@ -111,7 +112,7 @@ def exported(
         # ONNX Runtime folds this ReLU into the convolution, so here it is free before the pooling.
         nodes.append(helper.make_node("Relu", [f"{layer}.sum"], [last := f"{layer}.active"]))
         if layer != "third" or name == "cnn":
-            pool = {"kernel_shape": [2, 2], "strides": [2, 2]}
+            pool: dict[str, Any] = {"kernel_shape": [2, 2], "strides": [2, 2]}
             nodes.append(helper.make_node("MaxPool", [last], [last := layer], **pool))
     convolutional = {k: w for k, w in weights.items() if not k.startswith(("hidden", "output"))}
     graph = helper.make_graph(

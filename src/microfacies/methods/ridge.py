@@ -32,7 +32,7 @@ class RidgeHead:
     landmarks: Floats
 
     def __call__(self, vectors: Floats) -> Floats:
-        rows = (vectors.astype(np.float32) - self.centre) / self.spread
+        rows: Floats = (vectors.astype(np.float32) - self.centre) / self.spread
         if len(self.landmarks):
             rows = _radial(rows, self.landmarks.astype(np.float32, copy=False))
         return rows @ self.weights + self.bias
@@ -63,6 +63,8 @@ def fit_ridge(examples: Examples, seed: int) -> RidgeHead:
     _, radial, penalty, gain, duals = min(trials, key=lambda trial: trial[0])
 
     if len(chosen) < len(rows):
+        # The same penalty for each row, so that the gain found above still suits.
+        penalty *= len(rows) / len(chosen)
         weights, bias = _fit_all(rows, targets, landmarks if radial else None, penalty)
     else:
         weights, bias = duals if radial else landmarks.T @ duals, duals.sum(axis=0)

@@ -10,7 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 _MOST_ROWS = 20
-Run = Row = Mapping[str, Any]
+Run = Mapping[str, Any]
+Row = Mapping[str, Any]
 
 
 def scores(run: Run) -> Iterator[RenderableType]:

@@ -34,9 +34,15 @@ def extent_of(source: Source, recipe: Recipe) -> Extent | None:
         with closing(open_volume(source)) as volume:
             across, _ = turned(volume, recipe)
             voxel = voxel_of(source, across)
-            return Extent(math.ceil(_BOX_SHARE * math.prod(across.shape[1:])), voxel and voxel.um)
+            return Extent(
+                math.ceil(_BOX_SHARE * math.prod(across.shape[1:])), voxel.um if voxel else None
+            )
     if source.pixel_size_um is None:
         return None
     content = source.content
-    count = pixel_count(content) if isinstance(content, Path) else math.prod(np.shape(content)[:2])
+    count = (
+        pixel_count(content)
+        if isinstance(content, Path)
+        else math.prod(np.asarray(content).shape[:2])
+    )
     return Extent(count, source.pixel_size_um)

@@ -62,7 +62,7 @@ class Plug:
         pixels = filled(pixels, mask)
         if pixels.min() == pixels.max():
             return None
-        return View(pixels, box, index, mask, self.voxel and self.voxel.um)
+        return View(pixels, box, index, mask, self.voxel.um if self.voxel else None)
 
 
 def open_volume(source: Source) -> Volume:

@@ -75,8 +75,8 @@ def _of_plug(plug: Plug, name: str) -> Preview:
         name,
         plug.stored.shape[::-1],
         str(plug.stored.dtype),
-        voxel and voxel.um,
-        voxel and voxel.source,
+        voxel.um if voxel else None,
+        voxel.source if voxel else None,
         plug.across.notes,
         thumbnails,
     )

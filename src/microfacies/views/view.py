@@ -51,7 +51,7 @@ class View:
     def eight_bit(self) -> NDArray[np.uint8]:
         if self.pixels.dtype == np.uint8:
             return self.pixels
-        return (self.pixels.clip(0, 1) * 255 + 0.5).astype(np.uint8)
+        return np.asarray(self.pixels.clip(0, 1) * 255 + 0.5, np.uint8)
 
     def grey(self) -> NDArray[Any]:
         """BT.601 luma, in the pixels' own type."""

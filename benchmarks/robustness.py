@@ -1,0 +1,76 @@
+"""Accuracy on `sycamore`, out of fold, with the test specimens disturbed.
+
+    python benchmarks/robustness.py
+
+Training sees relit copies, but no blur, heavy JPEG or change of saturation.
+"""
+
+import io
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from measuring import sycamore
+from PIL import Image, ImageEnhance, ImageFilter
+
+import microfacies
+
+
+def relit(image, rng):
+    gamma, gains = rng.uniform(0.7, 1.4), rng.uniform(0.8, 1.2) * rng.uniform(0.85, 1.15, 3)
+    return (255 * (np.asarray(image) / 255) ** gamma * gains).round().clip(0, 255).astype(np.uint8)
+
+
+def compressed(image, _):
+    image.save(buffer := io.BytesIO(), "JPEG", quality=20)
+    return Image.open(buffer)
+
+
+#: Each with its number of random draws.
+DISTURBANCES = {
+    "none": (lambda image, _: image, 1),
+    "relit": (relit, 3),
+    "turned by 90°": (lambda image, _: image.rotate(-90, expand=True), 1),
+    "blur, sigma 1 pixel": (lambda image, _: image.filter(ImageFilter.GaussianBlur(1)), 1),
+    "JPEG quality 20": (compressed, 1),
+    "saturation ×0.6": (lambda image, _: ImageEnhance.Color(image).enhance(0.6), 1),
+    "saturation ×1.5": (lambda image, _: ImageEnhance.Color(image).enhance(1.5), 1),
+}
+
+
+def main(scratch):
+    folder, labels = sycamore()
+    sheet, runs = pd.read_csv(labels), defaultdict(list)
+    for fold, test in sheet.groupby("fold"):
+        sheet[sheet.fold != fold].to_csv(scratch / "training.csv", index=False)
+        model = microfacies.train(folder, labels=scratch / "training.csv")
+        truth = dict(zip(test.specimen, test.label, strict=True))
+        for name, (disturb, draws) in DISTURBANCES.items():
+            for draw in range(draws):
+                # One seed a specimen: its fields share a lamp.
+                data = {
+                    specimen: [
+                        np.asarray(
+                            disturb(
+                                Image.open(folder / path),
+                                np.random.default_rng([draw, rows.index[0]]),
+                            )
+                        )
+                        for path in rows.path
+                    ]
+                    for specimen, rows in test.groupby("specimen")
+                }
+                runs[name].append(microfacies.predict(model, data, labels=truth))
+    for name, results in runs.items():
+        views, specimens = (
+            pd.concat([getattr(r, table) for r in results]) for table in ("views", "specimens")
+        )
+        shares = [(table.predicted == table.label).mean() for table in (views, specimens)]
+        print("{}: {:.1%} per image, {:.1%} per specimen".format(name, *shares))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary))
