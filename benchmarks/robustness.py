@@ -2,7 +2,7 @@
 
     python benchmarks/robustness.py
 
-Training sees relit copies, but no blur, heavy JPEG or change of saturation.
+Training sees copies that are relit, blurred or changed in saturation, but no heavy JPEG or noise.
 """
 
 import io
@@ -28,6 +28,11 @@ def compressed(image, _):
     return Image.open(buffer)
 
 
+def noisy(image, rng):
+    pixels = np.asarray(image)
+    return (pixels + rng.normal(0, 8, pixels.shape)).round().clip(0, 255).astype(np.uint8)
+
+
 #: Each with its number of random draws.
 DISTURBANCES = {
     "none": (lambda image, _: image, 1),
@@ -35,8 +40,8 @@ DISTURBANCES = {
     "turned by 90°": (lambda image, _: image.rotate(-90, expand=True), 1),
     "blur, sigma 1 pixel": (lambda image, _: image.filter(ImageFilter.GaussianBlur(1)), 1),
     "JPEG quality 20": (compressed, 1),
+    "noise, sigma 8 levels": (noisy, 1),
     "saturation ×0.6": (lambda image, _: ImageEnhance.Color(image).enhance(0.6), 1),
-    "saturation ×1.5": (lambda image, _: ImageEnhance.Color(image).enhance(1.5), 1),
 }
 
 

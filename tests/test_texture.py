@@ -58,7 +58,7 @@ def test_exposure_and_white_balance_drop_out_of_the_input():
 @pytest.mark.parametrize("size", [(16, 16), (3000, 20), (33, 900)])
 def test_any_shape_gives_finite_vectors(method, size):
     vectors = method.prepare.run(view_of(resized(FIELD, *size)[..., 0]))
-    assert vectors.shape[0] == 3
+    assert vectors.shape[0] == 4
     assert np.isfinite(vectors).all()
 
 
@@ -111,7 +111,7 @@ def test_left_out_scores_are_those_of_fits_without_the_group():
         np.testing.assert_allclose(held_out[out], expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("landmarks", [2400, 120])
+@pytest.mark.parametrize("landmarks", [3200, 120])
 @pytest.mark.parametrize("radial", [False, True])
 def test_the_head_finds_the_kernel_that_the_classes_need(radial, landmarks, monkeypatch):
     monkeypatch.setattr(ridge, "MAX_LANDMARKS", landmarks)

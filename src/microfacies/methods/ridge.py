@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from microfacies.methods.method import Examples, Floats, Integers
 
 #: Up to this many rows the fit is exact. Past it, time grows in proportion to the rows.
-MAX_LANDMARKS = 2400
+MAX_LANDMARKS = 3200
 _WIDTH = 0.4
 #: Whether the kernel is radial, and its penalty.
 _CANDIDATES = ((False, 0.3), (True, 0.05))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from microfacies.methods.backbone import DEFAULT_BACKBONE, load_backbone
 from microfacies.methods.graph import Graph
-from microfacies.methods.lighting import levelled, relit
+from microfacies.methods.lighting import levelled, recaptured, relit
 from microfacies.methods.method import Examples, Floats, Options, Parts, Step
 from microfacies.methods.ridge import RidgeHead, fit_ridge
 from microfacies.runtime.progress import Progress
@@ -47,14 +47,16 @@ class Embedding:
         return self._vector(*self._working(view))
 
     def with_copies(self, view: View) -> Floats:
-        """The view's vector, then those of a mirrored and a turned copy, each under other light."""
+        """The view's vector, then those of three moved and relit copies, one by another camera."""
         pixels, mask = self._working(view)
         # Seeded by the pixels, so that the copies are the same in every run and can be cached.
         rng = np.random.default_rng(int(digest(pixels), 16))
         vectors = [self._vector(pixels, mask)]
-        for move in (np.fliplr, np.rot90):
+        for move in (np.fliplr, np.rot90, np.flipud):
+            copy = move(pixels).copy()
+            copy = recaptured(copy, rng) if move is np.flipud else copy
             moved = None if mask is None else move(mask).copy()
-            vectors.append(self._vector(relit(move(pixels).copy(), rng), moved))
+            vectors.append(self._vector(relit(copy, rng), moved))
         return np.stack(vectors)
 
     def _working(self, view: View) -> Field:
@@ -168,7 +170,7 @@ class Texture:
 
     @property
     def key(self) -> str:
-        return digest("ridge-1", self.embedding.key)
+        return digest("ridge-1", self.prepare.key)
 
     @property
     def least_pixels(self) -> int | None:
@@ -176,7 +178,7 @@ class Texture:
 
     @property
     def prepare(self) -> Step:
-        return Step(digest("copies-1", self.embedding.key), self.embedding.with_copies)
+        return Step(digest("copies-2", self.embedding.key), self.embedding.with_copies)
 
     def sized_for(self, extents: Sequence[Extent]) -> "Texture":
         """Bring the usual view down to the working size, but never up: that adds only blur."""
