@@ -235,6 +235,18 @@ def test_nothing_of_the_users_is_overwritten(model_path, sections, tmp_path):
         microfacies.train(sections, tmp_path / "specimens.csv")
 
 
+def test_results_never_replace_the_sheet_that_they_came_from(model_path, sections, tmp_path):
+    microfacies.predict(model_path, sections / "Mudstone/TS-0", tmp_path)
+    with pytest.raises(MicrofaciesError, match="would replace"):
+        microfacies.predict(model_path, sections, tmp_path, labels=tmp_path / "views.csv")
+
+
+def test_a_name_that_is_not_utf8_and_a_numpy_number_are_stored(model_path, tmp_path):
+    data = {"l\udce2mina": thin_section("Mudstone", 8, fields=1)}
+    results = microfacies.predict(model_path, data, tmp_path, jobs=np.int64(1))
+    assert microfacies.load_results(tmp_path) == results
+
+
 def test_a_sheets_other_columns_are_carried_as_text(model_path, sections, tmp_path):
     (sheet := tmp_path / "s.csv").write_text(
         "path,specimen,status,dip\nMudstone/TS-0,=1+1,cut,-4.5"

@@ -155,6 +155,8 @@ def test_a_path_is_never_matched_to_a_namesake(data):
         (CLEAN.replace("3.25", "3,25"), "row 4: 6 values under 5 headers"),
         (CLEAN.replace(",s2,", ',"s2,'), "row 4: a quote is left open"),
         ("path,label\nnone.jpg,a", "No row of labels.csv names a file"),
+        (CLEAN + "b/s3/x.tif,s4,NA,2,7", "rows 5, 6: b/s3/x.tif is in two specimens"),
+        ("path,label\nD:/lab/c/007_1.jpg,a", "no file or folder"),
         ("", "It is empty"),
     ],
 )

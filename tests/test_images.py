@@ -39,6 +39,12 @@ SAVED = {
     "grey16.tif": (GREY, lambda p: tifffile.imwrite(p, deep(GREY), byteorder=">")),
     "white-is-0.tif": (GREY, lambda p: tifffile.imwrite(p, ~deep(GREY), photometric="miniswhite")),
     "float.tif": (GREY, lambda p: tifffile.imwrite(p, GREY / np.float32(255))),
+    "composite.tif": (
+        RGB,
+        lambda p: tifffile.imwrite(
+            p, RGB.transpose(2, 0, 1), imagej=True, metadata={"axes": "CYX"}
+        ),
+    ),
     "rgb16.tif": (RGB, lambda p: tifffile.imwrite(p, deep(RGB))),
     "rgb12.png": (RGB, lambda p: p.write_bytes(imagecodecs.png_encode(deep(RGB, 4095)))),
     "planar.tif": (

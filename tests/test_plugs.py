@@ -74,7 +74,9 @@ def test_axis_undoes_a_reslice(axis, order, model):
     np.testing.assert_allclose(turned, shares(model, NEW, pixel_size_um=40.0), atol=1e-4)
 
 
-@pytest.mark.parametrize(("um", "reason"), [(None, "pixel size is unknown"), (400, "too coarse")])
+@pytest.mark.parametrize(
+    ("um", "reason"), [(None, "pixel size is unknown"), (400, "too coarse"), (2, "too little rock")]
+)
 def test_a_plug_that_cannot_be_brought_to_scale_is_referred(um, reason, model, tmp_path):
     model.save(tmp_path / "m")
     (row,) = microfacies.predict(tmp_path / "m", NEW, pixel_size_um=um).specimen_rows
@@ -86,7 +88,7 @@ def test_where_only_some_sizes_are_known_none_is_used(plugs, tmp_path):
     np.save(data / "Spherulite" / "bare.npy", NEW)
     model = microfacies.train(data, slices=1)
     assert "unknown for Spherulite/bare.npy" in model.run["notes"][0]
-    assert model.predictor.doubt(None) is None
+    assert model.predictor.doubt(None, 50) is None
 
 
 def test_each_bad_plug_fails_alone_with_its_cause(model, tmp_path):

@@ -28,6 +28,15 @@ def same_partition(one, other):
     [
         "sample_{n}_{m}_PP_{f}",
         "{m}_sample_{n}_{f}",
+        "{m}_TS{n}",
+        "{m}/sample_{n}",
+        "{a}_sample{n}_{m}",
+        "IMG_{i:04}_sample{n}_ppl",
+        "{i:03}_A{n}_{m}",
+        "20230514_1{i:05}_TS{n}_{f}",
+        "2305{e}_TS{n}_{f}",
+        "BH1_10x_3{n:03}_{f}",
+        "P{n}_{f}0um/recon",
         "TS{n:03}{a}",
         "P-{n} ({f})",
         "{n}_{f}",
@@ -69,14 +78,14 @@ def test_a_bare_name_joins_its_suffixed_twin():
     assert [at for at, stem in enumerate(found) if stem] == [0, len(names)]
 
 
-def test_a_class_with_one_specimen_does_not_undo_the_rule():
+def test_classes_with_one_specimen_do_not_undo_the_rule():
     names, labels, truth = collection("A{n}_{f}")
-    labels[:4] = ["rare"] * 4
+    labels[:12] = ["rare"] * 4 + ["rarer"] * 4 + ["rarest"] * 4
     assert same_partition(stems(names, labels), truth)
 
 
 def test_specimen_folders_group_files_and_class_folders_do_not():
-    names, labels, truth = collection("s{n}/{f}")
+    names, labels, truth = collection("s{n}/{m}/{a}/{f}")
     assert same_partition(folders(names, labels), truth)
     assert set(folders(*collection("{i}")[:2])) == {None}
 

@@ -27,5 +27,7 @@ def test_a_stored_model_repeats_its_stored_results(name, tmp_path):
     then = microfacies.load_results(shutil.copytree(STORED / name, tmp_path / name))
     now = microfacies.predict(STORED / f"{name}.zip", [pattern(20), pattern(21)])
     assert now.run["model"]["sha256"] == then.run["model"]["sha256"]
-    assert now.specimens.predicted.tolist() == then.specimens.predicted.tolist() == ["fine", "coarse"]
+    assert (
+        now.specimens.predicted.tolist() == then.specimens.predicted.tolist() == ["fine", "coarse"]
+    )
     np.testing.assert_allclose(now.views.p_fine, then.views.p_fine, atol=2e-3)

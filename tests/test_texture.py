@@ -79,11 +79,17 @@ def test_at_one_scale_the_pixel_size_of_the_camera_matters_little(method):
     assert distance(told, same) < 0.3 * distance(misled, same)
 
 
-@given(st.lists(st.tuples(st.floats(0.05, 900), st.integers(300, 10**8)), min_size=1, max_size=6))
+@given(st.lists(st.tuples(st.floats(1, 8), st.integers(300, 10**8)), min_size=1, max_size=6))
 def test_the_scale_never_enlarges_a_training_view_more_than_twice(method, extents):
     assert max(um for um, _ in extents) <= 2 * method.sized_for(
         [Extent(n, um) for um, n in extents]
     ).embedding.scale_um * (1 + 1e-9)
+
+
+def test_one_mistyped_pixel_size_does_not_set_the_scale(method):
+    sized = method.sized_for([Extent(384**2, um) for um in [2.0] * 7 + [200.0]])
+    assert sized.embedding.scale_um == 2
+    assert "too coarse" in sized.doubt(200.0, 384)
 
 
 def test_a_backbone_folder_gives_the_same_vectors(method, tmp_path):

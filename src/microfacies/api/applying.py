@@ -17,10 +17,11 @@ from microfacies.api.options import (
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
 from microfacies.catalog.specimen import Catalog
 from microfacies.errors import MicrofaciesError, listed
-from microfacies.fitting.apply import apply, doubt
-from microfacies.fitting.groups import group, seen
+from microfacies.fitting.apply import apply
+from microfacies.fitting.groups import group
 from microfacies.fitting.model import Model, load_model
 from microfacies.fitting.scores import score
+from microfacies.fitting.seen import seen
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.tables import EXPORTS, SKIPPED, write_results
 from microfacies.results.results import Results
@@ -42,14 +43,14 @@ def predict(
     `labels` is a sheet that says which files make a specimen; it needs no label column.
     """
     check(options, DataOptions)
-    check_output(output, data)
+    check_output(output, data, labels)
     model, catalog, results = _begin("predict", model, data, labels, options)
     failed = []
     with started(options.get("jobs"), options.get("progress")) as runtime:
         recipe = recipe_of(options, model.recipe)
         for item in apply(model, catalog.specimens, recipe, runtime, fingerprints=False):
             estimates = None if item.problem else np.stack(item.arrays)
-            results.add(model.target, item, estimates, doubt(model, item))
+            results.add(model.target, item, estimates, item.doubt(model.predictor.doubt))
             failed += [item] if item.problem else []
     record_failures(results.run, failed, len(catalog.specimens))
     return written(results, output)
@@ -71,7 +72,7 @@ def evaluate_model(
     record_failures(run, everything, len(everything))
     items = [item for item in everything if not item.problem]
 
-    known = seen(items, model.training, by_name=not ignore_names)
+    known = seen(items, model.training, catalog.kind, by_name=not ignore_names)
     labels_given = [item.specimen.label or "" for item in items]
     foreign = {at for at, label in enumerate(labels_given) if not target.spelled(label)}
     left_out = dict.fromkeys(foreign, "its label is not one of the model's classes") | known
@@ -106,13 +107,13 @@ def evaluate_model(
     for item in everything:
         if item.specimen.name not in run["left_out"]:
             rows = None if item.problem else np.stack(item.arrays)
-            results.add(target, item, rows, doubt(model, item), method=model.method)
+            results.add(target, item, rows, item.doubt(model.predictor.doubt), method=model.method)
     return results
 
 
-def check_output(output: PathLike | None, data: Data) -> None:
+def check_output(output: PathLike | None, data: Data, labels: Labels | None) -> None:
     if output is not None:
-        check_folder(Path(output), data, EXPORTS, [STORE_NAME, SKIPPED])
+        check_folder(Path(output), data, labels, EXPORTS, [STORE_NAME, SKIPPED])
 
 
 def written(results: Results, output: PathLike | None) -> Results:

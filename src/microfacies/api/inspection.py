@@ -11,7 +11,7 @@ from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
 from microfacies.catalog.specimen import Source, Specimen
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.fitting.extract import Extracted, ViewRecord
-from microfacies.fitting.groups import duplicates, group
+from microfacies.fitting.groups import group
 from microfacies.outputs.contact_sheet import ContactSheet
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.tables import EXPORTS, SKIPPED, write_csv, write_exports
@@ -40,7 +40,8 @@ def inspect(
     if folder is not None:
         if (folder / STORE_NAME).exists():
             raise MicrofaciesError(f"{folder} holds results. Give inspect a folder of its own.")
-        check_folder(folder, data, EXPORTS, [SKIPPED])
+        pages = [page.name for page in folder.glob("contact-sheet*.png")]
+        check_folder(folder, data, labels, [*EXPORTS, *pages], [SKIPPED])
     catalog = build_catalog(data, labels, layout_of(options), labelled=None)
     recipe = recipe_of(options, Recipe(catalog.kind, least_pixels=512 * 512))
     run = run_record("inspect", catalog, options, labels) | {"skipped": dict(catalog.skipped)}
@@ -127,7 +128,7 @@ def _add_relations(results: Results, items: Sequence[Extracted]) -> None:
     results.run["grouping"] = grouping.rule
     rows = [row for row in results.specimen_rows if row["status"] == "ok"]
     twins = defaultdict(list)
-    for first, second in duplicates(items):
+    for first, second in grouping.duplicates:
         twins[second].append(items[first].specimen.name)
     for at, row in enumerate(rows):
         row["group"] = int(grouping.groups[at]) + 1

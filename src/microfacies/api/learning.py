@@ -106,7 +106,7 @@ def evaluate(
     and by their names unless `ignore_names` is set.
     """
     check(options, FitOptions)
-    check_output(output, data)
+    check_output(output, data, labels)
     if model is not None:
         if method or nested or options.get("folds"):
             raise MicrofaciesError(
@@ -131,7 +131,9 @@ def evaluate(
             for at, trial in sorted(tested, key=lambda pair: pair[0]):
                 where = {"method": name, "fold": trial.split.fold}
                 where |= {"validation_fold": trial.split.validation_fold} if nested else {}
-                results.add(study.target, study.items[at], trial.estimates[at], None, **where)
+                item = study.items[at]
+                doubt = item.doubt(study.method.doubt)
+                results.add(study.target, item, trial.estimates[at], doubt, **where)
             for item in collection.failed:
                 results.add(study.target, item, method=name)
     _count_scored(run, trials)
@@ -153,7 +155,6 @@ def _begin(
     collection = Collection(
         catalog, names, Options(**given), recipe, options.get("group_by"), run["seed"], runtime
     )
-    run["notes"] += collection.notes
     run["left_out"] |= dict.fromkeys(collection.unlabelled, "it has no label")
     return collection, run
 
@@ -162,6 +163,7 @@ def _folds(
     collection: Collection, run: dict[str, Any], options: Mapping[str, Any], validated: bool
 ) -> Folds:
     specimens, grouping = collection.specimens, collection.grouping
+    run["notes"] += collection.notes
     run["classes"] = list(collection.target.names)
     folds = deal(specimens, grouping.groups, options.get("folds"), 2 + validated, run["seed"])
     run["notes"] += folds.notes

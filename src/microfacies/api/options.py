@@ -7,6 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
+import numpy as np
+
 from microfacies import __version__
 from microfacies.catalog.build import Layout
 from microfacies.catalog.rows import Columns
@@ -104,7 +106,7 @@ def recipe_of(options: Mapping[str, Any], usual: Recipe) -> Recipe:
     return Recipe(
         usual.kind,
         usual.least_pixels,
-        options.get("slices") or usual.slices,
+        int(options.get("slices") or usual.slices),
         options.get("axis") or usual.axis,
     )
 
@@ -116,7 +118,7 @@ def run_record(
     if isinstance(labels, str | os.PathLike):
         settings = {**settings, "labels": Path(labels)}
     plain = {
-        name: str(Path(value).resolve()) if isinstance(value, os.PathLike) else value
+        name: _as_json(value)
         for name, value in settings.items()
         if value is not None and name != "progress"
     }
@@ -127,7 +129,7 @@ def run_record(
         "kind": catalog.kind,
         "data": catalog.root and str(catalog.root),
         "settings": plain,
-        "seed": settings.get("seed", 0),
+        "seed": plain.get("seed", 0),
         "versions": {"microfacies": __version__, "python": platform.python_version()}
         | {name: version(name) for name in libraries},
         "model": None,
@@ -136,6 +138,12 @@ def run_record(
         "failed": {},
         "left_out": {},
     }
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, os.PathLike):
+        return str(Path(value).resolve())
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def record_failures(run: dict[str, Any], items: Iterable[Extracted], total: int) -> None:

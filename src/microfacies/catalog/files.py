@@ -34,7 +34,8 @@ class Listing:
         path = PurePosixPath(typed.strip('"').replace("\\", "/"))
         if str(path) in self._by_name:
             return str(path), self._by_name[str(path)]
-        if path.is_absolute() or ".." in path.parts or PureWindowsPath(typed).drive:
+        elsewhere = path.is_absolute() or ".." in path.parts or bool(PureWindowsPath(typed).drive)
+        if elsewhere:
             if os.path.exists(self.root / path):  # noqa: PTH110 - never raises on a typed name
                 found = list_data(self.root / path, self.kind, self.root).sources
                 if found:
@@ -45,6 +46,8 @@ class Listing:
             tails = (tail for tail in (str(path), "/".join(inside)))
         for tail in tails:
             names = self._by_spelling.get(spelling_key(tail), [])
+            if elsewhere:  # D:/Well2/1.png is not Well1/1.png, so no folder may be left off.
+                names = [name for name in names if name.count("/") == tail.count("/")]
             if len(names) == 1:
                 return names[0], self._by_name[names[0]]
             if names:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from microfacies.catalog.files import Listing
-from microfacies.catalog.sheet import Row, Sheet
+from microfacies.catalog.sheet import Row, Sheet, to_decimal_points
 from microfacies.catalog.specimen import Catalog, Source, Specimen, spelling_key
 from microfacies.errors import MicrofaciesError, UnreadableError, listed
 from microfacies.readers.ct import Hints, parse_shape
@@ -72,6 +72,8 @@ class _RowReader:
         used = {header for role, header in self.header.items() if role not in ("well", "depth")}
         standard = {self.header[role]: role for role in ("well", "depth")}
         self.carried = {c: standard.get(c, c) for c in sheet.columns if c not in used}
+        for column in self.carried:
+            to_decimal_points(sheet.rows, column)
         if columns.group_by:
             by = columns.group_by
             self.header["group"] = self.header.get(by.lower()) or sheet.require(by, "--group-by")
@@ -91,11 +93,23 @@ class _RowReader:
                 f"{self.sheet.at(*blank)}: no specimen name. Fill it in on every row, so that "
                 "the fields of one specimen stay in one fold."
             )
+        self._check_no_file_is_shared(read)
         parts: defaultdict[str, list[tuple[Row, Specimen]]] = defaultdict(list)
         for row, part in read:
             parts[spelling_key(part.name) if named else part.name].append((row, part))
         pathless = [row for row in self.sheet.rows if not self.cell(row, "path")]
         return [self._joined(group) for group in parts.values()], pathless
+
+    def _check_no_file_is_shared(self, read: list[tuple[Row, Specimen]]) -> None:
+        owners: dict[str, tuple[Row, Specimen]] = {}
+        for row, part in read:
+            for source in part.sources:
+                first_row, first = owners.setdefault(source.name, (row, part))
+                if spelling_key(first.name) != spelling_key(part.name):
+                    raise MicrofaciesError(
+                        f"{self.sheet.at(first_row, row)}: {source.name} is in two specimens, "
+                        f'"{first.name}" and "{part.name}". Keep it in one.'
+                    )
 
     def _of_row(self, row: Row) -> Specimen:
         typed, given = self.cell(row, "path"), self.cell(row, "specimen")

@@ -98,12 +98,10 @@ def read_sheet(path: Path, path_column: str) -> Sheet:
         if any(row) and row != header:
             padded = zip(header, row + [""] * len(header), strict=False)
             rows.append(Row(number, {name: cell for name, cell in padded if name}))
-    for column in filter(None, header):
-        _to_decimal_points(rows, column)
     return Sheet(path.name, list(filter(None, header)), rows)
 
 
-def _to_decimal_points(rows: list[Row], column: str) -> None:
+def to_decimal_points(rows: list[Row], column: str) -> None:
     """Respell a column of numbers that has commas, if it can be read in one way only.
 
     A column of nothing but 1,234 and the like can be read in two, and stays as it was typed.

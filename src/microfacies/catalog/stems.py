@@ -1,4 +1,4 @@
-"""Tell from their names which files show one specimen.
+"""Tell from their paths which files show one specimen.
 
 A stem runs through a specimen number and is followed by a field suffix: `sample_12_10X_1` and
 `sample_12_2.5X_2` share `sample 12`, while `IMG_0001` and `mudstone(5)` have none. Where the
@@ -6,106 +6,86 @@ first number is a date or a well that leaves too few groups, the stem runs on to
 When in doubt the rule joins files: that costs a little training data, where splitting would leak.
 """
 
-import re
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
-from microfacies.catalog.files import without_suffix
-from microfacies.catalog.specimen import spelling_key
+from microfacies.catalog.names import Prefix, plain, prefixes
 
 #: With this many groups, a prefix is taken as a stem even if its groups mix classes.
 _ENOUGH_GROUPS = 6
-_TOKEN = re.compile(
-    r"""(?P<date>(?<!\d)(?:(?:19|20)\d\d([-_.]?)(?:0[1-9]|1[0-2])\2[0-3]\d
-                          |[0-3]\d([-_.])[0-3]\d\3(?:19|20)\d\d)(?!\d))
-      | (?P<optics>(?:(?:[0-6][.,]\d\d?|\d{1,3})x|(?<![^\W_])x(?:2[.,]5|[45]|[1-6]00?)
-                   |(?<![^\W\d_])(?:ppl?|xpl?|cpl|xn))(?![^\W_]))
-      | (?P<number>\d+)
-      | (?P<word>[^\W\d_]+)""",
-    re.VERBOSE,
-)
-_SPECIMEN_WORDS = frozenset(
-    {"sample", "specimen", "plug", "section", "slide", "ts", "amostra", "lamina", "muestra"}
-)
 
 
-@dataclass(frozen=True)
-class _Prefix:
-    text: str
-    #: Whether anything follows it in the name.
-    suffixed: bool
-    #: Whether the name itself shows that the prefix ends in a specimen number.
-    evident: bool
+def stems(paths: Sequence[str], labels: Sequence[str], evident: bool = False) -> list[str | None]:
+    """The stem that each relative path shares with another, or None.
 
-
-def stems(names: Sequence[str], labels: Sequence[str | None]) -> list[str | None]:
-    """The stem of each relative path, or None.
+    With `evident`, only where the name itself marks the specimen number.
 
     >>> stems(["a/sample_12_10X_1.jpg", "a/Sample-12 2.5X.jpg", "a/IMG_0001.jpg"], "aaa")
     ['sample 12', 'sample 12', None]
     """
-    prefixes = [_prefixes(without_suffix(name.rpartition("/")[2])) for name in names]
-    found: list[str | None] = [None] * len(names)
-    pending, level = list(range(len(names))), 0
-    while pending:
-        pending = [file for file in pending if len(prefixes[file]) > level]
-        groups: defaultdict[str, list[int]] = defaultdict(list)
-        for file in pending:
-            groups[prefixes[file][level].text].append(file)
-        stemmed = {
+    candidates = [
+        _candidates(path, label, evident) for path, label in zip(paths, labels, strict=True)
+    ]
+    found: list[str | None] = [None] * len(paths)
+    for rank in range(max(map(len, candidates), default=0)):
+        groups: defaultdict[str, dict[int, Prefix]] = defaultdict(dict)
+        for file, own in enumerate(candidates):
+            if found[file] is None and rank < len(own):
+                groups[own[rank].text][file] = own[rank]
+        taken = set(found)
+        shared = {
             text: files
             for text, files in groups.items()
-            if any(prefixes[file][level].suffixed for file in files)
+            if text in taken or (len(files) > 1 and any(p.suffixed for p in files.values()))
         }
-        trial = {file: text for text, files in stemmed.items() for file in files}
-        enough = _enough([trial.get(f, stem or f) for f, stem in enumerate(found)], labels)
-        for text, files in stemmed.items():
-            is_batch = len(files) > len(names) / 3 and len({labels[file] for file in files}) > 1
-            if (enough and not is_batch) or any(prefixes[file][level].evident for file in files):
+        trial = {file: text for text, files in shared.items() for file in files}
+        many = enough([trial.get(file, stem or file) for file, stem in enumerate(found)], labels)
+        for text, files in shared.items():
+            is_batch = len(files) > len(paths) / 3 and len({labels[file] for file in files}) > 1
+            if (many or any(p.evident for p in files.values())) and not is_batch:
                 for file in files:
                     found[file] = text
-        pending, level = [file for file in pending if found[file] is None], level + 1
     return found
 
 
-def folders(names: Sequence[str], labels: Sequence[str | None]) -> list[str | None]:
-    """The folder of each relative path, where the folders are many enough to be specimens."""
-    parents = [name.rpartition("/")[0] or None for name in names]
-    groups = [parent or file for file, parent in enumerate(parents)]
-    return parents if _enough(groups, labels) else [None] * len(names)
+def _candidates(path: str, label: str, evident: bool) -> list[Prefix]:
+    candidates = []
+    for prefix in prefixes(path):
+        if prefix.evident or not evident:
+            candidates.append(prefix)
+        if prefix.worded:
+            # Each class may count its specimens from 1.
+            text = f"{prefix.text} of {label}"
+            candidates.append(replace(prefix, text=text, suffixed=True, evident=False))
+    return candidates
 
 
-def _enough(groups: Sequence[object], labels: Sequence[str | None]) -> bool:
-    """Whether these groups could be specimens, and leave most classes something to hold out."""
-    by_class: Mapping[str | None, set[object]] = defaultdict(set)
-    for group, label in zip(groups, labels, strict=True):
-        by_class[label].add(group)
-    splittable = sum(len(members) > 1 for members in by_class.values())
+def folders(paths: Sequence[str], labels: Sequence[str]) -> list[str | None]:
+    """The folder of each path, at the first depth with enough folders for them to be specimens."""
+    parts = [list(filter(None, map(plain, path.split("/")[:-1]))) for path in paths]
+    for depth in range(1, max(map(len, parts), default=0) + 1):
+        parents = ["/".join(each[:depth]) if len(each) >= depth else None for each in parts]
+        if enough([parent or file for file, parent in enumerate(parents)], labels):
+            return parents
+    return [None] * len(paths)
+
+
+def enough(groups: Sequence[Hashable], labels: Sequence[str]) -> bool:
+    """Whether these groups could be specimens, and leave two classes something to hold out."""
+    pairs = set(zip(groups, labels, strict=True))
+    per_class = Counter(label for _, label in pairs)
+    splittable = sum(count > 1 for count in per_class.values())
     count = len(set(groups))
-    one_class_each = sum(map(len, by_class.values())) == count
-    return 2 * splittable > len(by_class) and (count >= _ENOUGH_GROUPS or one_class_each)
+    return splittable >= min(2, len(per_class)) and (count >= _ENOUGH_GROUPS or len(pairs) == count)
 
 
-def _prefixes(name: str) -> list[_Prefix]:
-    """Each start of `name` that ends in a number, shortest first."""
-    tokens = [(str(match.lastgroup), match[0]) for match in _TOKEN.finditer(spelling_key(name))]
-    # One specimen may be photographed on two days, so a date gives way to a later stem.
-    undated = [token for token in tokens if token[0] != "date"]
-    if any(kind == "number" for kind, _ in undated[:-1]):
-        tokens = undated
-    words: list[str] = []
-    prefixes = []
-    for at, (kind, text) in enumerate(tokens):
-        if kind == "optics":
-            continue
-        words.append(str(int(text)) if kind == "number" else text)
-        if kind == "word":
-            continue
-        after_kind, after = tokens[at + 1] if at + 1 < len(tokens) else ("", "")
-        if kind == "number" and at and tokens[at - 1][1] in _SPECIMEN_WORDS:
-            return [_Prefix(" ".join(words), bool(after), evident=True)]
-        is_well = bool(at) and tokens[at - 1][1] in ("well", "w")
-        evident = kind == "number" and not is_well and after_kind == "optics"
-        prefixes.append(_Prefix(" ".join(words), bool(after), evident))
-    return prefixes
+def purity(groups: Sequence[Hashable], labels: Sequence[str]) -> int:
+    """How many files have the commonest label of their group. None is a group of one."""
+    counts = Counter(zip(groups, labels, strict=True))
+    most: dict[Hashable, int] = {}
+    for (group, _), count in counts.items():
+        most[group] = (
+            most.get(group, 0) + count if group is None else max(most.get(group, 0), count)
+        )
+    return sum(most.values())

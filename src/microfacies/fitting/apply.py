@@ -33,11 +33,6 @@ def apply(
     yield from _estimated(model, batch)
 
 
-def doubt(model: Model, item: Extracted) -> str | None:
-    """Why `item` must go to the geologist whatever its probabilities, if it must."""
-    return next(filter(None, (model.predictor.doubt(v.pixel_size_um) for v in item.views)), None)
-
-
 def _estimated(model: Model, batch: list[Extracted]) -> list[Extracted]:
     vectors = [vector for item in batch for vector in item.arrays]
     if not vectors:

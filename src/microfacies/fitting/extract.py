@@ -1,7 +1,7 @@
 """Run a method's step on every view, on all cores, doing nothing twice."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple, dataclass, field
 from itertools import islice
 from typing import Any
@@ -49,6 +49,12 @@ class Extracted:
     views: list[ViewRecord] = field(default_factory=list)
     arrays: list[NDArray[Any]] = field(default_factory=list)
     problem: str | None = None
+
+    def doubt(self, judge: Callable[[float | None, int], str | None]) -> str | None:
+        """The first reason that `judge` finds to refer a view, by its scale and shorter side."""
+        return next(
+            filter(None, (judge(v.pixel_size_um, min(v.box[2:])) for v in self.views)), None
+        )
 
 
 Done = list[tuple[ViewRecord, NDArray[Any]]]

@@ -89,6 +89,11 @@ def deal(
         kind = "folds of the sheet" if given else "groups" if grouped_by else "separate specimens"
         message = f"Too small to score, with fewer than {least} {kind}: {listed(small, 10)}."
         remedy = "Add specimens, or merge each with a similar class."
+        if len(set(groups)) < len(groups) and not (given or grouped_by):
+            remedy += (
+                " Files that look like one specimen count as one: `inspect` shows the groups, and "
+                "a sheet's specimen column, or --specimens files, changes them."
+            )
         if len(scored) < 2:
             raise TooFewError(f"{message} That leaves no two classes to tell apart. {remedy}")
         notes.append(f"{message} They are learnt from, but left out of the score. {remedy}")

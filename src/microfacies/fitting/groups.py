@@ -1,18 +1,21 @@
-"""Which specimens must stay in one fold, and which ones a model has seen."""
+"""Which specimens must stay in one fold."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from microfacies.catalog.specimen import Kind, spelling_key
-from microfacies.catalog.stems import folders, stems
+from microfacies.catalog.stems import enough, folders, purity, stems
 from microfacies.errors import listed
 from microfacies.fitting.extract import Extracted
 from microfacies.methods.method import Integers
 from microfacies.views.fingerprint import matches, stacked
 
 Pair = tuple[int, int]
+#: A scan's slices overlap so much that this many of them find any copy of it.
+_PROBES_A_SOURCE = 8
+_PURE = 0.9
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,11 @@ class Identity:
             tuple(bytes.fromhex(view.fingerprint) for view in item.views),
         )
 
+    @property
+    def is_folder(self) -> bool:
+        """Whether a folder names it, which is less sure than a sheet's `specimen` column."""
+        return self.named and self.paths[0].startswith(f"{self.name}/")
+
 
 @dataclass(frozen=True)
 class Grouping:
@@ -44,96 +52,103 @@ class Grouping:
     groups: Integers
     #: The rule in words. It goes wherever the score does.
     rule: str
+    #: The pairs of specimens, earlier first, that show the same picture.
+    duplicates: list[Pair]
 
 
-def group(
-    items: Sequence[Extracted], kind: Kind = "thin-section", by: str | None = None
-) -> Grouping:
+def group(items: Sequence[Extracted], kind: Kind, by: str | None = None) -> Grouping:
     """Join specimens that look like one, and those that share a value of the column `by`."""
     members = [Identity.of(item) for item in items]
-    unnamed = [at for at, member in enumerate(members) if not member.named]
-    paths, labels = [members[at].paths[0] for at in unnamed], [members[at].label for at in unnamed]
-    own_stems = stems(paths, labels)
-    by_stem = list(_sharing(zip(unnamed, own_stems, strict=True)))
-    by_folder = list(_sharing(zip(unnamed, folders(paths, labels), strict=True)))
-    by_pixels = duplicates(items)
-    values = (item.specimen.group and spelling_key(item.specimen.group) for item in items)
-    by_column = list(_sharing(enumerate(values)))
+    values = [item.specimen.group and spelling_key(item.specimen.group) for item in items]
+    by_stem, by_folder = _of_loose_files(members, values)
+    by_stem += _of_specimen_folders(members, values)
+    by_names = by_stem + by_folder + _sharing(enumerate(values))
+    copies = sorted(
+        {(min(pair), max(pair)) for pair in alike(members, members) if len(set(pair)) > 1}
+    )
 
     rules, unit = [], "scan" if kind == "ct" else "file"
+    unnamed = sum(not member.named for member in members)
     if by:
         rules.append(f'each "{by}" held out whole')
-    if len(unnamed) < len(members):
+    if unnamed < len(members):
         rules.append("specimens as named, each held out whole")
     if by_stem:
-        example = listed(members[at].name.rpartition("/")[2] for at in by_stem[0])
-        rules.append(f"{unit}s whose names share a stem kept in one fold (such as {example})")
+        example = listed(members[at].name for at in by_stem[0])
+        rules.append(f"names that share a stem kept in one fold (such as {example})")
     if by_folder:
         rules.append(f"{unit}s of one folder kept in one fold")
     if unnamed and not (by_stem or by_folder):
-        other = "other " if len(unnamed) < len(members) else ""
-        rules.append(f"each {other}{unit} taken as its own specimen")
-    named_groups = _components(len(members), by_stem + by_folder + by_column)
-    groups = _components(len(members), by_stem + by_folder + by_column + by_pixels)
-    if joined := int(named_groups.max() - groups.max()):
+        rules.append(f"each {'other ' * (unnamed < len(members))}{unit} taken as its own specimen")
+    groups = _components(len(members), by_names + copies)
+    if joined := int(_components(len(members), by_names).max() - groups.max()):
         rules.append(f"{joined} near-duplicate{'s' * (joined > 1)} kept with the original")
-    return Grouping(groups, "; ".join(rules))
+    return Grouping(groups, "; ".join(rules), copies)
 
 
-def duplicates(items: Sequence[Extracted]) -> list[Pair]:
-    """The pairs of specimens, earlier first, that show the same picture."""
-    members = [Identity.of(item) for item in items]
-    return sorted(
-        {(min(pair), max(pair)) for pair in _alike(members, members) if len(set(pair)) > 1}
+def _of_loose_files(
+    members: Sequence[Identity], scopes: Sequence[str | None]
+) -> tuple[list[Pair], list[Pair]]:
+    """The pairs, by stem and by folder, among files that the user put in no specimen."""
+    loose = [at for at, member in enumerate(members) if not member.named]
+    paths, labels = [members[at].paths[0] for at in loose], [members[at].label for at in loose]
+    own_stems, own_folders = stems(paths, labels), folders(paths, labels)
+    by_stem, by_folder = (
+        _sharing(zip(loose, keys, strict=True), scopes) for keys in (own_stems, own_folders)
     )
+    if by_stem and by_folder:
+        groups = _components(len(members), by_stem + by_folder)[loose]
+        if not enough(groups.tolist(), labels):
+            # They cut across each other, so only one can be the specimens: these keep to a class.
+            is_folders = purity(own_folders, labels) > purity(own_stems, labels)
+            return ([], by_folder) if is_folders else (by_stem, [])
+    return by_stem, by_folder
 
 
-def seen(items: Sequence[Extracted], training: Sequence[Identity], by_name: bool) -> dict[int, str]:
-    """The places in `items` of specimens that are among `training`, each with the evidence.
+def _of_specimen_folders(members: Sequence[Identity], scopes: Sequence[str | None]) -> list[Pair]:
+    """The pairs in which a folder holds only a part of a specimen, as `10x/` or `TS14_xpl/` do."""
+    guessed = [at for at, member in enumerate(members) if member.is_folder or not member.named]
+    if not any(members[at].is_folder for at in guessed):
+        return []
+    labels = [members[at].label for at in guessed]
+    names = [members[at].name + "/field" * members[at].named for at in guessed]
+    pairs = _sharing(zip(guessed, stems(names, labels, evident=True), strict=True), scopes)
 
-    The same pixels count under any name. With `by_name`, so does a new field of a training
-    specimen, which only its specimen name or its stem, together with its label, can show.
+    owners = [at for at in guessed for _ in members[at].paths]
+    labels = [members[at].label for at in owners]
+    found = stems([path for at in guessed for path in members[at].paths], labels, evident=True)
+    # Every folder may have its own 1_ppl.jpg. Such stems mix the classes, and are no specimens.
+    if purity(found, labels) > _PURE * len(labels):
+        pairs += _sharing(zip(owners, found, strict=True), scopes)
+    return pairs
+
+
+def _sharing(
+    keyed: Iterable[tuple[int, Hashable]], scopes: Sequence[str | None] | None = None
+) -> list[Pair]:
+    """Pair each member with the first that has its key. A key of None joins nothing.
+
+    With `scopes`, a key holds within one scope: each well may count its specimens from 1.
     """
-    members = [Identity.of(item) for item in items]
-    found = {}
-    if by_name:
-        everyone = [*training, *members]
-        keys = [(at, _name_key(member)) for at, member in enumerate(everyone) if member.named]
-        if not all(member.named for member in everyone):
-            labels = [spelling_key(member.label) for member in everyone]
-            joint = stems([member.paths[0] for member in everyone], labels)
-            keys += [(at, ("stem", stem, labels[at])) for at, stem in enumerate(joint) if stem]
-        known = {key: everyone[at].name for at, key in keys if at < len(training)}
-        for at, key in keys:
-            if at >= len(training) and key in known:
-                found[at - len(training)] = f"is named like {known[key]}, a training specimen"
-    for new, old in _alike(members, training):
-        found[new] = f"shows {training[old].name}, a training specimen"
-    groups = group(items).groups
-    touched = {groups[at]: members[at].name for at in found}
-    for at, number in enumerate(groups):
-        if number in touched:
-            found.setdefault(at, f"goes with {touched[number]}, which was in training")
-    return found
-
-
-def _name_key(member: Identity) -> tuple[str, str, str]:
-    return "name", spelling_key(member.name.rpartition("/")[2]), spelling_key(member.label)
-
-
-def _sharing(keyed: Iterable[tuple[int, Hashable]]) -> Iterator[Pair]:
-    """Pair each member with the first that has its key. A key of None joins nothing."""
     firsts: dict[Hashable, int] = {}
-    for at, key in keyed:
-        if key is not None and firsts.setdefault(key, at) != at:
-            yield firsts[key], at
+    pairs = (
+        (firsts.setdefault((key, scopes and scopes[at]), at), at)
+        for at, key in keyed
+        if key is not None
+    )
+    return [(first, at) for first, at in pairs if first != at]
 
 
-def _alike(these: Sequence[Identity], those: Sequence[Identity]) -> list[Pair]:
+def alike(these: Sequence[Identity], those: Sequence[Identity]) -> list[Pair]:
     """The pairs of specimens that have a view in common."""
-    owners = [[at for at, m in enumerate(side) for _ in m.digests] for side in (these, those)]
-    prints = [stacked([f for m in side for f in m.fingerprints]) for side in (these, those)]
-    pairs = {(owners[0][this], owners[1][that]) for this, that in matches(*prints)}
+    probes = [
+        (at, each)
+        for at, m in enumerate(these)
+        for each in m.fingerprints[:: max(1, len(m.digests) // (_PROBES_A_SOURCE * len(m.paths)))]
+    ]
+    known = [(at, each) for at, member in enumerate(those) for each in member.fingerprints]
+    prints = (stacked([each for _, each in side]) for side in (probes, known))
+    pairs = {(probes[this][0], known[that][0]) for this, that in matches(*prints)}
     # A view that is mostly flat has too faint a fingerprint to match even itself.
     exact = {key: at for at, member in enumerate(those) for key in member.digests}
     for at, member in enumerate(these):

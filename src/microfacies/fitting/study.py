@@ -90,6 +90,9 @@ class Collection:
             self._items = [item for item in items if not item.problem]
             self.specimens = [item.specimen for item in self._items]
             self._prepared_as = (method.prepare.key, recipe)
+            doubts = {item.specimen.name: item.doubt(method.doubt) for item in self._items}
+            if odd := [f"{specimen} ({doubt})" for specimen, doubt in doubts.items() if doubt]:
+                self.notes.append(f"Check the pixel size of {listed(odd, 3)}.")
         return Study(method, self.target, self._items, self.grouping.groups, self._seed)
 
     def _choose_scale(self) -> None:

@@ -77,8 +77,8 @@ class Predictor(Protocol):
     def head(self, vectors: Floats) -> Floats:
         """Rows of vectors to rows of scores, which the target turns into probabilities."""
 
-    def doubt(self, pixel_size_um: float | None) -> str | None:
-        """Why a view of this pixel size must go to the geologist, if it must."""
+    def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
+        """Why a view of this pixel size and shorter side must be referred, if it must."""
 
     def parts(self) -> Parts:
         """What the model file stores."""
@@ -107,6 +107,9 @@ class Method(Protocol):
 
     def sized_for(self, extents: Sequence[Extent]) -> "Method":
         """This method, with its working size or scale set for these training views."""
+
+    def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
+        """As its predictors will."""
 
     def most_seconds(self, training: Examples, runtime: Runtime) -> float:
         """How long one fit may take here. Asked only of a method that `takes_long`."""

@@ -14,7 +14,7 @@ from torch.nn import functional
 from microfacies.errors import MicrofaciesError
 from microfacies.methods.method import Examples, Floats, Integers, Options
 from microfacies.methods.network_layers import DROPOUT, HIDDEN, Network
-from microfacies.methods.networks import NetworkPredictor, exported
+from microfacies.methods.networks import SIDE, NetworkPredictor, exported
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.run import Runtime
 
@@ -77,8 +77,7 @@ class OnDevice:
         # bfloat16 needs no loss scaling. Older cards, which lack it, keep full precision.
         self.mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
         one_size = len({image.shape for image in self.images}) == 1
-        compiles = one_size and device.type == "cuda" and _has_compiler(device)
-        self.loss = torch.compile(self._loss) if compiles else self._loss
+        self.compiled = torch.compile(self._loss) if one_size and device.type == "cuda" else None
 
     def _loss(self, images: Tensor, targets: Tensor, kept: Tensor) -> Tensor:
         network = self.network
@@ -87,6 +86,16 @@ class OnDevice:
         return functional.cross_entropy(scores.float(), targets, reduction="sum")
 
     def backward(self, batch: Integers, kept: Tensor) -> Tensor:
+        if self.compiled:
+            try:
+                return self._backward(self.compiled, batch, kept)
+            except RuntimeError:
+                # Compiling needs Triton, a C compiler and a recent card. It only adds speed, and
+                # any other fault comes again below.
+                self.compiled = None
+        return self._backward(self._loss, batch, kept)
+
+    def _backward(self, summed: Callable[..., Tensor], batch: Integers, kept: Tensor) -> Tensor:
         by_size = defaultdict(list)
         for at, example in enumerate(batch):
             by_size[self.images[example].shape].append(at)
@@ -96,17 +105,10 @@ class OnDevice:
             images = torch.stack([self.images[example] for example in batch[places]])[:, None]
             chosen = torch.from_numpy(batch[places]).to(self.device, non_blocking=True)
             neurons = kept[places].to(self.device, non_blocking=True)
-            loss = self.loss(images, self.targets[chosen], neurons) / len(batch)
+            loss = summed(images, self.targets[chosen], neurons) / len(batch)
             loss.backward()  # type: ignore[no-untyped-call]
             total += loss.detach()
         return total
-
-
-def _has_compiler(device: torch.device) -> bool:
-    """`torch.compile` needs Triton, which Windows lacks, and a card of compute capability 7."""
-    from importlib.util import find_spec
-
-    return find_spec("triton") is not None and torch.cuda.get_device_capability(device) >= (7, 0)
 
 
 def train_network(
@@ -156,7 +158,7 @@ def _validation_scores(
         vectors = executor.map(predictor.encode_prepared, validation.inputs)
         return predictor.head(np.stack(list(vectors)))
     inputs = validation.inputs
-    size = 64 if len({image.shape for image in inputs}) == 1 else 1
+    size = max(1, 16 * SIDE**2 // inputs[0].size) if len({x.shape for x in inputs}) == 1 else 1
     with torch.no_grad():
         scores = []
         for start in range(0, len(inputs), size):

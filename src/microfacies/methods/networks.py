@@ -90,7 +90,7 @@ class NetworkPredictor:
     def head(self, vectors: Floats) -> Floats:
         return vectors @ self.dense["output_weight"].T + self.dense["output_bias"]
 
-    def doubt(self, pixel_size_um: float | None) -> None:
+    def doubt(self, pixel_size_um: float | None, side: int) -> None:
         """The paper does not rescale, so it takes any pixel size."""
 
     def parts(self) -> Parts:
@@ -148,6 +148,9 @@ class NetworkMethod:
 
     def sized_for(self, extents: Sequence[Extent]) -> "NetworkMethod":
         return self
+
+    def doubt(self, pixel_size_um: float | None, side: int) -> None:
+        return None
 
     def most_seconds(self, training: Examples, runtime: Runtime) -> float:
         from microfacies.methods.network_training import epoch_seconds

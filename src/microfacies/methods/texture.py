@@ -59,6 +59,19 @@ class Embedding:
             vectors.append(self._vector(relit(copy, rng), moved))
         return np.stack(vectors)
 
+    def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
+        scale = self.scale_um
+        if scale is None:
+            return None
+        if pixel_size_um is None:
+            return f"its pixel size is unknown, and the model works at {scale:.3g} µm"
+        if pixel_size_um > MAX_ENLARGEMENT * scale:
+            return f"{pixel_size_um:.3g} µm pixels are too coarse for a model at {scale:.3g} µm"
+        # The network needs two cells, so a smaller view is enlarged past the model's scale.
+        if side * pixel_size_um / scale < 2 * _CELL / 1.25:
+            return f"{side * pixel_size_um:.0f} µm is too little rock for a model at {scale:.3g} µm"
+        return None
+
     def _working(self, view: View) -> Field:
         width, height = view.box[2:]
         if self.scale_um and view.pixel_size_um:
@@ -142,15 +155,8 @@ class TexturePredictor:
     def head(self, vectors: Floats) -> Floats:
         return self.ridge(vectors)
 
-    def doubt(self, pixel_size_um: float | None) -> str | None:
-        scale = self.embedding.scale_um
-        if scale is None:
-            return None
-        if pixel_size_um is None:
-            return f"its pixel size is unknown, and the model works at {scale:.3g} µm"
-        if pixel_size_um > MAX_ENLARGEMENT * scale:
-            return f"{pixel_size_um:.3g} µm pixels are too coarse for a model at {scale:.3g} µm"
-        return None
+    def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
+        return self.embedding.doubt(pixel_size_um, side)
 
     def parts(self) -> Parts:
         embedding = self.embedding
@@ -191,8 +197,13 @@ class Texture:
         usual = np.median(
             [um * max(1, side / working) for um, side in zip(sizes, sides, strict=True)]
         )
-        scale = _stepped(max(float(usual), max(sizes) / MAX_ENLARGEMENT))
+        # A lower magnification makes the scale coarser, but a slip of the pen must not.
+        coarsest = max(um for um in sizes if um <= 8 * usual)
+        scale = _stepped(max(float(usual), coarsest / MAX_ENLARGEMENT))
         return replace(self, embedding=replace(self.embedding, scale_um=scale))
+
+    def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
+        return self.embedding.doubt(pixel_size_um, side)
 
     def most_seconds(self, training: Examples, runtime: Runtime) -> float:
         return len(training.inputs) / 1000

@@ -8,11 +8,16 @@ from microfacies.errors import MicrofaciesError, listed
 from microfacies.fitting.model import is_model
 
 
-def check_folder(folder: Path, data: object, names: Sequence[str], markers: Sequence[str]) -> None:
+def check_folder(
+    folder: Path, data: object, labels: object, names: Sequence[str], markers: Sequence[str]
+) -> None:
     """`names` will be written in `folder`. They may be there already only beside a marker."""
     _check_place(folder, data)
     if folder.exists() and not folder.is_dir():
         raise MicrofaciesError(f"{folder} is a file. Give -o a folder.")
+    sheet = Path(labels).resolve() if isinstance(labels, str | os.PathLike) else None
+    if sheet in [(folder / name).resolve() for name in names]:
+        raise MicrofaciesError(f"The results would replace {labels}. Give -o another folder.")
     present = [name for name in names if (folder / name).exists()]
     if present and not any((folder / marker).exists() for marker in markers):
         raise MicrofaciesError(

@@ -47,16 +47,25 @@ def decode(path: Path) -> NDArray[Any]:
 def read_picture(path: Path, least_pixels: int | None = None) -> Picture:
     """Read `path`. A JPEG is decoded at 1/2, 1/4 or 1/8 size where that leaves `least_pixels`."""
     with _explained(path):
-        with path.open("rb") as file:
-            is_tiff = file.read(2) in (b"II", b"MM")
-        deep = _read_deep_tiff(path) if is_tiff else None
+        deep = _read_deep_tiff(path) if _is_tiff(path) else None
         return deep or _read_with_pillow(path, least_pixels)
 
 
 def pixel_count(path: Path) -> int:
     """The number of pixels, from the header alone."""
-    with _explained(path), Image.open(path, formats=_FORMATS) as image:
-        return image.width * image.height
+    with _explained(path):
+        if _is_tiff(path):
+            import tifffile
+
+            with tifffile.TiffFile(path) as tiff:
+                return tiff.pages.first.imagewidth * tiff.pages.first.imagelength
+        with Image.open(path, formats=_FORMATS) as image:
+            return image.width * image.height
+
+
+def _is_tiff(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) in (b"II", b"MM")
 
 
 @contextmanager
@@ -84,17 +93,19 @@ def _too_large(path: Path) -> UnreadableError:
 
 
 def _read_deep_tiff(path: Path) -> Picture | None:
-    """Read a TIFF of more than 8 bits a sample, which Pillow would cut down or refuse."""
+    """Read a TIFF of over 8 bits, or with a page to each colour, which Pillow would cut down."""
     import tifffile
 
     with tifffile.TiffFile(path) as tiff:
         page = tiff.pages.first
-        if page.bitspersample == 1 or (page.dtype == np.uint8 and page.bitspersample <= 8):
+        composite = page.samplesperpixel == 1 and (tiff.is_imagej or tiff.is_ome)
+        composite = composite and tiff.series[0].axes == "CYX" and tiff.series[0].shape[0] == 3
+        if not composite and page.bitspersample <= 8 and page.dtype != np.int8:
             return None
         if page.imagewidth * page.imagelength > MAX_PIXELS:
             raise _too_large(path)
-        pixels = page.asarray(maxworkers=1)
-        if page.axes == "SYX":
+        pixels = tiff.asarray(maxworkers=1) if composite else page.asarray(maxworkers=1)
+        if composite or page.axes == "SYX":
             pixels = np.moveaxis(pixels, 0, -1)
         if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and pixels.dtype.kind == "u":
             pixels = (2**page.bitspersample - 1) - pixels

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from microfacies.errors import MicrofaciesError
-from microfacies.results.results import Results
+from microfacies.results.results import Results, Row
 
 STORE_NAME = "results.sqlite"
 FORMAT_VERSION = 1
@@ -24,8 +24,8 @@ def store_results(results: Results, folder: Path) -> None:
     """Replace the last run's rows in one transaction. Any other table in the file is kept."""
     content = {
         "run": ((key, json.dumps(value)) for key, value in results.run.items()),
-        "specimens": ((row["specimen"], json.dumps(row)) for row in results.specimen_rows),
-        "views": ((row["specimen"], json.dumps(row)) for row in results.view_rows),
+        "specimens": ((_name(row), json.dumps(row)) for row in results.specimen_rows),
+        "views": ((_name(row), json.dumps(row)) for row in results.view_rows),
     }
     with _opened(folder) as db, db:
         db.execute("BEGIN IMMEDIATE")
@@ -34,6 +34,11 @@ def store_results(results: Results, folder: Path) -> None:
             db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
             db.execute(f"DELETE FROM {table}")
             db.executemany(f"INSERT INTO {table} VALUES (?, ?)", content[table])
+
+
+def _name(row: Row) -> str:
+    """SQLite takes only UTF-8, which a file's name need not be. The JSON keeps the true name."""
+    return str(row["specimen"]).encode(errors="replace").decode()
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:

@@ -12,7 +12,7 @@ _SIDE = 16
 FINGERPRINT_BYTES = _SIDE * _SIDE
 #: Unrelated pictures agree at 0 ± 0.09, and copies at 0.8 or more.
 _SAME = 0.65
-_BLOCK = 2048
+_BLOCK = 512
 
 
 def fingerprint(view: View) -> bytes:

@@ -1,0 +1,71 @@
+"""Which specimens a model was trained on."""
+
+from collections.abc import Sequence
+
+from microfacies.catalog.files import without_suffix
+from microfacies.catalog.names import plain, prefixes
+from microfacies.catalog.specimen import Kind, spelling_key
+from microfacies.catalog.stems import folders, stems
+from microfacies.fitting.extract import Extracted
+from microfacies.fitting.groups import Identity, alike, group
+
+Keys = set[tuple[str, str]]
+
+
+def seen(
+    items: Sequence[Extracted], training: Sequence[Identity], kind: Kind, by_name: bool
+) -> dict[int, str]:
+    """The places in `items` of specimens that are among `training`, each with the evidence.
+
+    The same pixels count under any name. With `by_name`, so does a new field of a training
+    specimen, which only its name, together with its label, can show.
+    """
+    members = [Identity.of(item) for item in items]
+    found = {}
+    if by_name:
+        keys = _keys([*training, *members], kind)
+        known = list(zip(training, keys, strict=False))
+        by_sure = {key: member.name for member, (sure, _) in known for key in sure}
+        by_any = {key: member.name for member, (_, possible) in known for key in possible} | by_sure
+        for at, (sure, possible) in enumerate(keys[len(training) :]):
+            namesakes = [by_any.get(key) for key in sure] + [by_sure.get(key) for key in possible]
+            if namesake := min(filter(None, namesakes), default=None):
+                found[at] = f"is named like {namesake}, a training specimen"
+    for new, old in alike(members, training):
+        found[new] = f"shows {training[old].name}, a training specimen"
+    if 0 < len(found) < len(items):
+        groups = group(items, kind).groups
+        touched = {(groups[at], members[at].label): members[at].name for at in found}
+        for at, member in enumerate(members):
+            if mate := touched.get((groups[at], member.label)):
+                found.setdefault(at, f"goes with {mate}, which was in training")
+    return found
+
+
+def _keys(members: Sequence[Identity], kind: Kind) -> list[tuple[Keys, Keys]]:
+    """For each member, the names that are surely its specimen's, and those that may be.
+
+    The two sets may be laid out differently, so a folder must be able to match a file's stem.
+    """
+    labels = [spelling_key(member.label) for member in members]
+    paths = [member.paths[0] for member in members]
+    keys = []
+    for member, label, stem, folder in zip(
+        members, labels, stems(paths, labels), folders(paths, labels), strict=True
+    ):
+        own = [prefix for path in member.paths for prefix in prefixes(path)[:3] if prefix.suffixed]
+        sure = {
+            p.text for path in member.paths for p in prefixes(path)[:1] if p.worded and p.suffixed
+        }
+        possible = {prefix.text for prefix in own}
+        possible |= {plain(part) for path in member.paths for part in path.split("/")[:-1]}
+        if member.named or kind == "ct":
+            sure.add(plain(without_suffix(member.name.rpartition("/")[2])))
+        if not member.named:
+            sure |= {stem or "", (folder or "").rpartition("/")[2]}
+        # An array's name is only its place in a list.
+        sure = {
+            text for text in sure if text and text != plain(label) and not text.startswith("array ")
+        }
+        keys.append(({(text, label) for text in sure}, {(text, label) for text in possible}))
+    return keys
