@@ -47,11 +47,12 @@ def on_plugs():
 
 def on_sycamore():
     folder, labels = sycamore()
-    report(
-        microfacies.evaluate(
-            folder, labels=labels, method=["texture", "cnn", *ANY_SIZE], **TRAINING
-        )
-    )
+    # Here `cnn` idles at chance for many epochs, and at batch 8 most folds never leave it.
+    for methods, more in (
+        (["texture", *ANY_SIZE], {}),
+        (["cnn"], {"batch_size": 32, "patience": 20}),
+    ):
+        report(microfacies.evaluate(folder, labels=labels, method=methods, **TRAINING | more))
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import cv2
 import imagecodecs
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from microfacies.readers import images
 from microfacies.synthetic.sections import thin_section
 from microfacies.views.build import views_of
 from microfacies.views.fingerprint import fingerprint, matches, stacked
-from microfacies.views.view import Recipe
+from microfacies.views.view import Recipe, resized
 
 RGB = thin_section("Packstone", 1, fields=1, size=(160, 120))[0]
 GREY = RGB[..., 1]
@@ -136,6 +137,15 @@ def test_the_pixel_limit_holds_on_both_sides(tmp_path, monkeypatch):
     monkeypatch.setattr(images, "MAX_PIXELS", GREY.size - 1)
     with pytest.raises(UnreadableError, match="megapixels"):
         view_of(path)
+
+
+@given(st.integers(20, 160), st.integers(20, 120))
+def test_shrinking_keeps_the_detail_that_area_averaging_keeps(width, height):
+    ours = resized(RGB, width, height)
+    exact = cv2.resize(RGB, (width, height), interpolation=cv2.INTER_AREA)
+    assert ours.shape == exact.shape
+    assert ours.std() == pytest.approx(exact.std(), rel=0.12)
+    assert ours.mean() == pytest.approx(exact.mean(), rel=0.03)
 
 
 def alike(one, other):

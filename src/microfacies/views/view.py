@@ -69,7 +69,23 @@ def filled(pixels: NDArray[Any], mask: NDArray[np.bool_] | None) -> NDArray[Any]
 
 
 def resized(pixels: NDArray[Any], width: int, height: int) -> NDArray[Any]:
-    """Resample without aliasing."""
-    shrinks = width * height < pixels.shape[0] * pixels.shape[1]
-    how = cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
-    return cv2.resize(pixels, (width, height), interpolation=how)
+    """Resample without aliasing.
+
+    OpenCV's area averaging is quick only for whole-number factors. The rest of a shrink is done
+    bilinearly, after the slight blur that brings it to the same sharpness, in a third of the time.
+    """
+    rows, columns = pixels.shape[:2]
+    if width > columns or height > rows:
+        return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_CUBIC)
+    down, across = rows // height, columns // width
+    if down * across > 1:
+        rows, columns = rows // down, columns // across
+        whole = pixels[: rows * down, : columns * across]
+        pixels = cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA)
+    if (rows, columns) == (height, width):
+        return pixels
+    # A box r pixels wide spreads by (r² − 1) / 12 more than bilinear sampling does.
+    edges = (((old / new) ** 2 - 1) / 24 for old, new in ((columns, width), (rows, height)))
+    kernel_x, kernel_y = (np.array([edge, 1 - 2 * edge, edge], np.float32) for edge in edges)
+    blurred = cv2.sepFilter2D(pixels, -1, kernel_x, kernel_y)
+    return cv2.resize(blurred, (width, height), interpolation=cv2.INTER_LINEAR)
