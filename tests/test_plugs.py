@@ -133,6 +133,15 @@ def test_a_sheet_gives_a_raw_file_its_geometry(model, tmp_path):
     assert np.array_equal(from_sheet, shares(model, NEW, pixel_size_um=40.0))
 
 
+def test_a_sheet_can_name_single_slices_as_specimens(model, tmp_path):
+    (tmp_path / "data").mkdir()
+    for z in (10, 11, 12):
+        tifffile.imwrite(tmp_path / "data" / f"{z}.tif", NEW[z])
+    (tmp_path / "s.csv").write_text("path\n10.tif\n11.tif")
+    results = microfacies.predict(model, tmp_path / "data", labels=tmp_path / "s.csv")
+    assert results.views.specimen.tolist() == ["data/10.tif", "data/11.tif"]
+
+
 def test_methods_are_compared_on_the_same_nested_folds(plugs):
     names = ["texture", "cnn-spp", "cnn-gap"]
     options = {"slices": 2, "native_size": True, "max_epochs": 2}

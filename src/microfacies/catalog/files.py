@@ -21,6 +21,8 @@ class Listing:
     """What lies under `root`."""
 
     root: Path
+    #: The user's folder. It is the root, unless it is itself a scan and so needs a name.
+    folder: Path
     kind: Kind
     sources: list[Source]
     skipped: list[tuple[str, str]]
@@ -32,14 +34,18 @@ class Listing:
         where they leave one candidate. So is a full path from another computer.
         """
         path = PurePosixPath(typed.strip('"').replace("\\", "/"))
+        # One slice of a series is a scan too, and a data file finds its header.
+        is_ct_file = self.kind == "ct" and os.path.isfile(self.folder / path)  # noqa: PTH113
+        if is_ct_file and (found := list_data(self.folder / path, "ct", self.root).sources):
+            return found[0].name, found
         if str(path) in self._by_name:
             return str(path), self._by_name[str(path)]
         elsewhere = path.is_absolute() or ".." in path.parts or bool(PureWindowsPath(typed).drive)
         if elsewhere:
-            if os.path.exists(self.root / path):  # noqa: PTH110 - never raises on a typed name
-                found = list_data(self.root / path, self.kind, self.root).sources
+            if os.path.exists(self.folder / path):  # noqa: PTH110 - never raises on a typed name
+                found = list_data(self.folder / path, self.kind, self.root).sources
                 if found:
-                    return _relative(self.root / path, self.root), found
+                    return _relative(self.folder / path, self.root), found
             tails = ("/".join(path.parts[start:]) for start in range(len(path.parts)))
         else:
             inside = path.parts[1:] if path.parts[:1] == (self.root.name,) else ()
@@ -74,12 +80,12 @@ class Listing:
 
     @cached_property
     def _by_name(self) -> dict[str, list[Source]]:
-        """Sources by their own names, by their folders, and by the other files of a scan."""
+        """Sources by their own names, by their folders, and by the `_Rec` folder of a scan."""
         names: defaultdict[str, dict[str, Source]] = defaultdict(dict)
         for source in self.sources:
             own = [source.name]
             if self.kind == "ct":
-                own += [_relative(file, self.root) for file in source.files[:2] + source.files[-2:]]
+                own += [_relative(file.parent, self.root) for file in source.files[:1]]
             for name in own:
                 for path in (PurePosixPath(name), *PurePosixPath(name).parents[:-1]):
                     names[str(path)][source.name] = source
@@ -96,7 +102,7 @@ class Listing:
             for start in range(len(parts)):
                 tail = "/".join(parts[start:])
                 for key in (tail, without_suffix(tail)):
-                    # A header and its data file are two names for one scan, not two candidates.
+                    # `P1/` and `P1/P1.tif` are two names for one thing, not two candidates.
                     meaning = (key, tuple(source.name for source in sources))
                     if meaning not in meant:
                         meant.add(meaning)
@@ -113,14 +119,15 @@ def without_suffix(name: str) -> str:
 
 def list_data(data: Path, kind: Kind, root: Path | None = None) -> Listing:
     """List the file or folder `data`, in natural order, with names relative to `root`."""
-    root = root or (data if data.is_dir() else data.parent)
+    folder = data if data.is_dir() else data.parent
+    root = root or folder
     if kind == "ct":
         found = find_scans(data)
         if any(scan.path == root for scan in found.scans):
             root = root.parent
         sources = [Source(_relative(scan.path, root), scan) for scan in found.scans]
         skipped = [(_relative(path, root), reason) for path, reason in found.skipped]
-        return Listing(root, kind, sources, skipped)
+        return Listing(root, folder, kind, sources, skipped)
 
     sources, skipped = [], []
     for path in _walk(data, skipped) if data.is_dir() else [data]:
@@ -128,7 +135,7 @@ def list_data(data: Path, kind: Kind, root: Path | None = None) -> Listing:
             sources.append(Source(_relative(path, root), path))
         else:
             skipped.append((_relative(path, root), "not a JPEG, PNG, TIFF or BMP file"))
-    return Listing(root, kind, natsorted(sources, key=lambda source: source.name), skipped)
+    return Listing(root, folder, kind, natsorted(sources, key=lambda source: source.name), skipped)
 
 
 def _walk(folder: Path, skipped: list[tuple[str, str]]) -> list[Path]:
