@@ -47,10 +47,10 @@ def on_plugs():
 
 def on_sycamore():
     folder, labels = sycamore()
-    # Here `cnn` idles at chance for many epochs, and at batch 8 most folds never leave it.
+    # At batch 8, `cnn` never leaves chance on most of these folds.
     for methods, more in (
         (["texture", *ANY_SIZE], {}),
-        (["cnn"], {"batch_size": 32, "patience": 20}),
+        (["cnn"], {"batch_size": 32}),
     ):
         report(microfacies.evaluate(folder, labels=labels, method=methods, **TRAINING | more))
 
