@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from microfacies.api.applying import predict
@@ -42,7 +43,7 @@ class _Rocks:
 
 _SETS = (
     _Rocks("thin sections", "TS", TEXTURES, 12, write_section),
-    _Rocks("plugs", "P", LITHOLOGIES, 10, write_plug, slices=12),
+    _Rocks("plugs", "P", LITHOLOGIES, 12, partial(write_plug, shape=(40, 256, 256)), slices=10),
 )
 
 
@@ -58,8 +59,8 @@ def demo(
     is_empty = not root.exists() or (root.is_dir() and not any(root.iterdir()))
     if not is_empty and not (root / _MARKER).exists():
         raise MicrofaciesError(f"{root} is in use. Give the demo a new or empty folder.")
-    with replacing(root / _MARKER) as partial:
-        partial.write_text("`microfacies demo` drew all the rock here. None of it is real.\n")
+    with replacing(root / _MARKER) as marker:
+        marker.write_text("`microfacies demo` drew all the rock here. None of it is real.\n")
     return [
         _run(rocks, root / rocks.title.replace(" ", "-"), seed, jobs, progress) for rocks in _SETS
     ]

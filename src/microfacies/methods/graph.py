@@ -1,6 +1,7 @@
 """Run an ONNX graph, one view to a core."""
 
 import threading
+from functools import cached_property
 from typing import Any
 
 from microfacies.errors import MicrofaciesError
@@ -21,7 +22,7 @@ class Graph:
         outputs: list[Floats] = self._loaded().run(None, {"image": image})
         return outputs
 
-    @property
+    @cached_property
     def fixed_size(self) -> tuple[int, int] | None:
         """The width and height that the graph insists on, if it does."""
         height, width = self._loaded().get_inputs()[0].shape[2:]

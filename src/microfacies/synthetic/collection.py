@@ -28,7 +28,7 @@ def write_section(order: Order) -> Path:
     return order.path
 
 
-def write_plug(order: Order, shape: tuple[int, int, int] = (96, 192, 192)) -> Path:
+def write_plug(order: Order, shape: tuple[int, int, int]) -> Path:
     """An ImageJ stack that states its voxel size."""
     made, path = plug(order.label, order.seed, shape), order.path.with_suffix(".tif")
     path.parent.mkdir(parents=True, exist_ok=True)
