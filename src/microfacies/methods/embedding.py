@@ -94,10 +94,11 @@ class Embedding:
             if size := self.graph.fixed_size:
                 tile = np.stack([resized(plane, *size) for plane in tile[0]])[None]
             grids = self.graph(np.ascontiguousarray(tile))
-            weights = np.ones(grids[0].shape[2:], np.float32)
+            down, across = grids[0].shape[2:]
+            weights = np.ones((down, across), np.float32)
             if mask is not None:
                 # A cell that is partly masked also shows the mask's edge, so it counts for little.
-                rock = resized(mask[rows, columns], *weights.shape[::-1]) / np.float32(255)
+                rock = resized(mask[rows, columns], across, down) / np.float32(255)
                 weights = rock**4 + np.float32(1e-6)
             flat = weights.ravel()
             sums.append([np.einsum("ij,j->i", g.reshape(-1, len(flat)), flat) for g in grids])
