@@ -53,11 +53,9 @@ def _keys(members: Sequence[Identity], kind: Kind) -> list[tuple[Keys, Keys]]:
     for member, label, stem, folder in zip(
         members, labels, stems(paths, labels), folders(paths, labels), strict=True
     ):
-        own = [prefix for path in member.paths for prefix in prefixes(path)[:3] if prefix.suffixed]
-        sure = {
-            p.text for path in member.paths for p in prefixes(path)[:1] if p.worded and p.suffixed
-        }
-        possible = {prefix.text for prefix in own}
+        own = [prefixes(path) for path in member.paths]
+        sure = {p.text for each in own for p in each[:1] if p.worded and p.suffixed}
+        possible = {p.text for each in own for p in each[:3] if p.suffixed}
         possible |= {plain(part) for path in member.paths for part in path.split("/")[:-1]}
         if member.named or kind == "ct":
             sure.add(plain(without_suffix(member.name.rpartition("/")[2])))

@@ -12,7 +12,7 @@ from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct import Scan, Volume, VoxelSize, open_scan, resliced
 from microfacies.readers.ct.array import ArrayVolume
-from microfacies.views.rock import Rock, find_rock
+from microfacies.views.rock import Rock, find_rock, spaced
 from microfacies.views.view import Box, Recipe, View, filled
 
 
@@ -32,7 +32,7 @@ class Plug:
         first, last = self.rock.first, self.rock.last
         if count == 1:
             return [(first + last) // 2]
-        return _spaced(first, last, count)
+        return spaced(first, last, count)
 
     def views(self, recipe: Recipe) -> Iterator[View]:
         found = 0
@@ -83,7 +83,7 @@ def turned(volume: Volume, recipe: Recipe) -> tuple[Volume, range | list[int]]:
         return volume, range(volume.shape[0])
     # Each section needs the whole stack, so all are gathered at once, with spares for the ends.
     length = volume.shape["zyx".index(recipe.axis)]
-    places = _spaced(0, length - 1, max(32, round(1.3 * recipe.slices)))
+    places = spaced(0, length - 1, max(32, round(1.3 * recipe.slices)))
     return resliced(volume, recipe.axis, places), places
 
 
@@ -97,10 +97,6 @@ def opened_plug(source: Source, recipe: Recipe) -> Iterator[Plug]:
             )
         across, places = turned(volume, recipe)
         yield Plug(volume, across, places, find_rock(across), voxel_of(source, across))
-
-
-def _spaced(first: int, last: int, most: int) -> list[int]:
-    return [round(at) for at in np.linspace(first, last, min(most, last - first + 1))]
 
 
 def _cropped(pixels: NDArray[Any], box: Box) -> NDArray[Any]:
