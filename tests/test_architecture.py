@@ -4,7 +4,7 @@ from pathlib import Path
 import microfacies
 
 CHAIN = """errors runtime readers catalog views methods decisions fitting results outputs
-synthetic api cli"""
+synthetic api page cli"""
 
 
 def test_each_folder_imports_only_from_its_left():

@@ -119,13 +119,12 @@ def test_left_out_scores_are_those_of_fits_without_the_group():
 
 @pytest.mark.parametrize("landmarks", [3200, 120])
 @pytest.mark.parametrize("radial", [False, True])
-def test_the_head_finds_the_kernel_that_the_classes_need(radial, landmarks, monkeypatch):
-    monkeypatch.setattr(ridge, "MAX_LANDMARKS", landmarks)
+def test_the_head_finds_the_kernel_that_the_classes_need(radial, landmarks):
     rows = np.random.default_rng(1).normal(size=(700, 3)).astype(np.float32)
     codes = (rows[:, 0] * (rows[:, 1] if radial else 1) > 0).astype(int)
     examples = Examples(
         list(rows[:500, None]), np.eye(2)[codes[:500]], np.arange(500), Classes(("a", "b")).loss
     )
-    head = ridge.fit_ridge(examples, seed=0)
+    head, _ = ridge.fit_ridge(examples, 0, landmarks)
     assert (head(rows[500:]).argmax(axis=1) == codes[500:]).mean() > 0.88
     assert len(head.landmarks) == min(landmarks, 500) or not radial

@@ -3,6 +3,7 @@
 import os
 import platform
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, TypedDict
@@ -103,12 +104,8 @@ def layout_of(options: Mapping[str, Any], kind: Kind | None = None) -> Layout:
 
 def recipe_of(options: Mapping[str, Any], usual: Recipe) -> Recipe:
     """The slice count and the axis follow the data at hand, so an option wins over a model."""
-    return Recipe(
-        usual.kind,
-        usual.least_pixels,
-        int(options.get("slices") or usual.slices),
-        options.get("axis") or usual.axis,
-    )
+    slices = int(options.get("slices") or usual.slices)
+    return replace(usual, slices=slices, axis=options.get("axis") or usual.axis)
 
 
 def run_record(

@@ -1,16 +1,54 @@
-"""The Dunham (1962) textures that grade into each other."""
+"""Dunham's (1962) textures: their order, their colours, and the labels that lie between two."""
 
+import re
 from collections.abc import Iterable
+from itertools import cycle
 
 from natsort import natsorted
 
-#: From all mud to no mud.
+from microfacies.catalog.specimen import spelling_key
+
+#: From all mud to no mud. The first two are mud-supported, the others grain-supported.
 TEXTURES = ("mudstone", "wackestone", "packstone", "grainstone")
+#: With those of Embry and Klovan (1971). These do not grade into each other.
+UNORDERED = ("floatstone", "rudstone", "boundstone", "crystalline")
+#: Okabe and Ito's colours, then Paul Tol's. Both sets were chosen for colour-blind readers.
+_FIXED = ("#0072B2", "#56B4E9", "#F0E442", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#555555")
+_OTHERS = (
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442"),
+    *("#332288", "#999933", "#882255", "#44AA99", "#DDCC77", "#117733", "#AA4499", "#661100"),
+)
+_KNOWN = TEXTURES + UNORDERED
+_SHORT = {
+    short: rank
+    for rank, name in enumerate(TEXTURES)
+    for short in (name, name[0], f"{name[0]}st", name.removesuffix("stone"))
+}
+_BETWEEN = re.compile(r"\s*(?:[-–—/_\\+&]+|\bto\b|\s)\s*")
 
 
 def in_order(classes: Iterable[str]) -> tuple[str, ...]:
     """Dunham textures in their textural order, then other classes by name."""
-    return tuple(sorted(natsorted(sorted(set(classes)), key=str.casefold), key=_rank))
+
+    def place(name: str) -> int:
+        key = spelling_key(name)
+        return _KNOWN.index(key) if key in _KNOWN else len(_KNOWN)
+
+    return tuple(sorted(natsorted(sorted(set(classes)), key=str.casefold), key=place))
+
+
+def rank(name: str) -> int | None:
+    """0 for mudstone to 3 for grainstone; None for any other class."""
+    key = spelling_key(name)
+    return TEXTURES.index(key) if key in TEXTURES else None
+
+
+def colours(classes: Iterable[str]) -> dict[str, str]:
+    """A colour for each class. A Dunham texture has the same one in every run."""
+    fixed = dict(zip(_KNOWN, _FIXED, strict=True))
+    own = {name: fixed.get(spelling_key(name)) for name in classes}
+    spare = cycle(colour for colour in _OTHERS if colour not in own.values())
+    return {name: colour or next(spare) for name, colour in own.items()}
 
 
 def mixed_name(one: str, other: str) -> str | None:
@@ -19,9 +57,27 @@ def mixed_name(one: str, other: str) -> str | None:
     >>> mixed_name("Packstone", "Wackestone"), mixed_name("Mudstone", "Grainstone")
     ('wackestone–packstone', None)
     """
-    low, high = sorted((_rank(one), _rank(other)))
-    return f"{TEXTURES[low]}–{TEXTURES[high]}" if high == low + 1 < len(TEXTURES) else None
+    pair = _neighbouring(rank(one), rank(other))
+    return pair and "–".join(pair)
 
 
-def _rank(name: str) -> int:
-    return TEXTURES.index(name.casefold()) if name.casefold() in TEXTURES else len(TEXTURES)
+def neighbours(label: str) -> tuple[str, str] | None:
+    """The two textures that a transitional label lies between.
+
+    >>> neighbours("W/P"), neighbours("Bioclastic-Grainstone"), neighbours("M_1")
+    (('wackestone', 'packstone'), None, None)
+    """
+    words = _BETWEEN.split(spelling_key(label))
+    return _neighbouring(*map(_SHORT.get, words)) if len(words) == 2 else None
+
+
+def is_either(label: str, answer: str) -> bool:
+    """Whether the class `answer` is one of the two that `label` lies between."""
+    at = _SHORT.get(spelling_key(answer))
+    return at is not None and TEXTURES[at] in (neighbours(label) or ())
+
+
+def _neighbouring(one: int | None, other: int | None) -> tuple[str, str] | None:
+    if one is None or other is None or abs(one - other) != 1:
+        return None
+    return TEXTURES[min(one, other)], TEXTURES[max(one, other)]

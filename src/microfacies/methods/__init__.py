@@ -9,6 +9,7 @@ from microfacies.runtime.progress import Progress
 #: Each module has `create(name, options, progress)` and `restore(parts)`.
 METHODS = {
     "texture": "microfacies.methods.texture",
+    "mlp": "microfacies.methods.mlp",
     "cnn": "microfacies.methods.networks",
     "cnn-spp": "microfacies.methods.networks",
     "cnn-gap": "microfacies.methods.networks",

@@ -43,12 +43,17 @@ class Examples:
     """Prepared views, with what each should give."""
 
     inputs: Sequence[NDArray[Any]]
-    #: One row a view: one-hot for classes.
+    #: One row a view: one-hot for classes, or one standardised number.
     targets: Floats
     #: Views with one number here are of one specimen, or of specimens that look like one.
     groups: Integers
     #: The target's mean loss for rows of scores against rows of targets.
     loss: Callable[[Floats, Floats], float]
+
+    @property
+    def is_number(self) -> bool:
+        """Whether the loss is the squared error, and not the cross-entropy."""
+        return bool(self.targets.shape[1] == 1)
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,16 @@ class Predictor(Protocol):
     @property
     def history(self) -> Mapping[str, list[float]]:
         """Training curves by name; empty for a method that has no epochs."""
+
+    @property
+    def held_out(self) -> Floats | None:
+        """Each training view's scores from a fit without its group, where fitting gives them.
+
+        A row is NaN where there is none. A restored predictor has None.
+        """
+
+    def without_parts(self, view: View) -> Floats:
+        """(rows, columns, vector): the view's vector with each cell of a grid left out."""
 
     def encode_prepared(self, prepared: NDArray[Any]) -> Floats:
         """The same vector, from the result of the method's `prepare`."""

@@ -38,8 +38,13 @@ class RidgeHead:
         return rows @ self.weights + self.bias
 
 
-def fit_ridge(examples: Examples, seed: int) -> RidgeHead:
-    """Fit to examples whose inputs are (copies, features), the first copy being the view itself."""
+def fit_ridge(
+    examples: Examples, seed: int, most_landmarks: int = MAX_LANDMARKS
+) -> tuple[RidgeHead, Floats]:
+    """Fit to examples whose inputs are (copies, features), the first copy being the view itself.
+
+    Also gives each example's scores from a fit without its group, or NaN if it is no landmark.
+    """
     copies = len(examples.inputs[0])
     rows = np.concatenate(examples.inputs, dtype=np.float32)
     targets = np.repeat(examples.targets, copies, axis=0).astype(np.float32)
@@ -50,7 +55,7 @@ def fit_ridge(examples: Examples, seed: int) -> RidgeHead:
     rows -= centre
     rows /= spread
 
-    chosen = _spread_over(groups, seed)
+    chosen = spread_over(groups, most_landmarks, seed)
     # The model file holds landmarks in half precision, so the fit must see them that way too.
     landmarks = rows[chosen].astype(np.float16).astype(np.float32)
     products = landmarks @ landmarks.T
@@ -59,8 +64,11 @@ def fit_ridge(examples: Examples, seed: int) -> RidgeHead:
         kernel = _radial_of(products, products.diagonal()) if radial else products
         duals, held_out = _leave_groups_out(kernel + 1, targets[chosen], groups[chosen], penalty)
         loss, gain = _best_gain(held_out, targets[chosen], groups[chosen], examples)
-        trials.append((loss, radial, penalty, gain, duals))
-    _, radial, penalty, gain, duals = min(trials, key=lambda trial: trial[0])
+        trials.append((loss, radial, penalty, gain, duals, held_out))
+    _, radial, penalty, gain, duals, held_out = min(trials, key=lambda trial: trial[0])
+    unseen = np.full(examples.targets.shape, np.nan, np.float32)
+    views, firsts = np.unique(chosen // copies, return_index=True)
+    unseen[views] = gain * held_out[firsts]
 
     if len(chosen) < len(rows):
         # The same penalty for each row, so that the gain found above still suits.
@@ -68,23 +76,24 @@ def fit_ridge(examples: Examples, seed: int) -> RidgeHead:
         weights, bias = _fit_all(rows, targets, landmarks if radial else None, penalty)
     else:
         weights, bias = duals if radial else landmarks.T @ duals, duals.sum(axis=0)
-    return RidgeHead(
+    head = RidgeHead(
         centre,
         spread,
         (gain * weights).astype(np.float32),
         (gain * bias).astype(np.float32),
         landmarks if radial else landmarks[:0],
     )
+    return head, unseen
 
 
-def _spread_over(groups: Integers, seed: int) -> Integers:
-    """At most MAX_LANDMARKS rows, taken from each group in turn."""
+def spread_over(groups: Integers, most: int, seed: int) -> Integers:
+    """At most `most` rows, taken from each group in turn."""
     order = np.random.default_rng(seed).permutation(len(groups))
     by_group = np.argsort(groups[order], kind="stable")
     ranked = groups[order][by_group]
     turn = np.empty(len(groups), int)
     turn[by_group] = np.arange(len(groups)) - np.searchsorted(ranked, ranked)
-    return np.sort(order[np.argsort(turn, kind="stable")[:MAX_LANDMARKS]])
+    return np.sort(order[np.argsort(turn, kind="stable")[:most]])
 
 
 def _radial(rows: Floats, landmarks: Floats) -> Floats:

@@ -22,6 +22,7 @@ class TexturePredictor:
     backbone: str
     embedding: Embedding
     ridge: RidgeHead
+    held_out: Floats | None = None
 
     @property
     def encode(self) -> Step:
@@ -93,7 +94,7 @@ class Texture:
     def fit(
         self, training: Examples, validation: Examples | None, seed: int, runtime: Runtime
     ) -> TexturePredictor:
-        return TexturePredictor(self.backbone, self.embedding, fit_ridge(training, seed))
+        return TexturePredictor(self.backbone, self.embedding, *fit_ridge(training, seed))
 
 
 def _stepped(value: float) -> float:

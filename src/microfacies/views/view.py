@@ -25,6 +25,14 @@ class Recipe:
     least_pixels: int | None = None
     slices: int = 100
     axis: Axis = "z"
+    #: Whether burned-in scale bars, captions, frames and vignettes are masked.
+    masks_overlays: bool = True
+    #: The side of a whole-section scan's tiles, in its own pixels. With None a scan is one field.
+    tile_pixels: int | None = 512
+    #: The same side in micrometres. It wins where the scan's pixel size is known.
+    tile_um: float | None = None
+    #: Take at most this many tiles of a scan, evenly spread; None takes all that show rock.
+    most_tiles: int | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class Extent:
 
     pixels: int
     pixel_size_um: float | None
+    view: Literal["field", "tile", "slice"] = "slice"
 
 
 @dataclass(frozen=True)
@@ -41,12 +50,14 @@ class View:
     pixels: NDArray[Any]
     #: The `x`, `y`, `width` and `height` that it covers, in the source's own pixels.
     box: Box
-    #: The slice number, or 0 for a field.
+    #: The slice or tile number, or 0 for a field.
     index: int = 0
     #: True where there is rock; None where it is all rock. Other pixels hold the rock's mean.
     mask: NDArray[np.bool_] | None = None
     #: The size of one of the source's pixels.
     pixel_size_um: float | None = None
+    #: Whether it is a tile of a whole-section scan.
+    is_tile: bool = False
 
     def eight_bit(self) -> NDArray[np.uint8]:
         if self.pixels.dtype == np.uint8:
