@@ -112,7 +112,6 @@ def test_a_truncated_file_is_refused(suffix, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (np.full((50, 50), 7, np.uint8), "is blank"),
         (GREY[:15], "160×15 pixels, too small"),
         (np.full((50, 50), np.nan), "no visible pixels"),
         (np.zeros((50, 50, 7)), "has 7 channels"),
@@ -122,6 +121,13 @@ def test_a_truncated_file_is_refused(suffix, tmp_path):
 def test_what_shows_no_rock_is_refused(content, message):
     with pytest.raises(UnreadableError, match=message):
         view_of(content)
+
+
+@pytest.mark.parametrize("tone", [0, 7, 255])
+def test_a_blank_image_is_an_ordinary_view(tone):
+    view = view_of(blank := np.full((50, 60), tone, np.uint8))
+    assert np.array_equal(view.pixels, blank)
+    assert (view.box, view.mask) == ((0, 0, 60, 50), None)
 
 
 def test_a_stack_is_not_taken_for_its_first_page(tmp_path):

@@ -25,7 +25,7 @@ def views_of(source: Source, recipe: Recipe) -> Iterator[View]:
         with opened_plug(source, recipe) as plug:
             yield from plug.views(recipe)
     else:
-        yield view_of_picture(picture_of(source, recipe), source)
+        yield view_of_picture(picture_of(source, recipe), source, recipe)
 
 
 def extent_of(source: Source, recipe: Recipe) -> Extent | None:

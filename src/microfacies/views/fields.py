@@ -29,20 +29,20 @@ def picture_of(source: Source, recipe: Recipe) -> Picture:
     return Picture(array, array.shape[1], array.shape[0])
 
 
-def view_of_picture(picture: Picture, source: Source) -> View:
+def view_of_picture(
+    picture: Picture, source: Source, recipe: Recipe, smallest: int = SMALLEST_SIDE
+) -> View:
     """The whole field, in 8 bits. Transparent and NaN pixels are masked."""
     name = source.name.rpartition("/")[2]
-    if min(picture.width, picture.height) < SMALLEST_SIDE:
+    if min(picture.width, picture.height) < smallest:
         raise UnreadableError(
             f"{name} is {picture.width}×{picture.height} pixels, too small to show a texture. "
-            f"Give an image of at least {SMALLEST_SIDE} pixels a side."
+            f"Give an image of at least {smallest} pixels a side."
         )
     pixels, mask = _colour_and_mask(np.atleast_3d(picture.pixels), name)
     if mask is not None and not mask.any():
         raise UnreadableError(f"{name} has no visible pixels. Export it again.")
     pixels = np.ascontiguousarray(_eight_bit(filled(pixels, mask)))
-    if (pixels[0] == pixels[0, 0]).all() and (pixels == pixels[0, 0]).all():
-        raise UnreadableError(f"{name} is blank: all of it has one colour. Take it again.")
     box = (0, 0, picture.width, picture.height)
     return View(pixels, box, mask=mask, pixel_size_um=source.pixel_size_um)
 

@@ -48,7 +48,7 @@ def previewed(source: Source, recipe: Recipe) -> Iterator[tuple[Preview, Iterato
             yield _of_plug(plug, name), plug.views(recipe)
         return
     picture = picture_of(source, recipe)
-    view = view_of_picture(picture, source)
+    view = view_of_picture(picture, source, recipe)
     shown = view.pixels if view.mask is None else (view.pixels.T * view.mask.T).T
     preview = Preview(
         content.suffix[1:].lower() if isinstance(content, Path) else "array",
