@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -11,7 +11,8 @@ from microfacies.errors import MicrofaciesError
 from microfacies.results.results import Results, Row
 
 STORE_NAME = "results.sqlite"
-FORMAT_VERSION = 1
+#: Format 2 may also hold a review's tables (`decisions.py`).
+FORMAT_VERSION = 2
 #: A row is JSON, because its columns follow the user's classes and sheet.
 _TABLES = {
     "run": "key TEXT PRIMARY KEY, value TEXT NOT NULL",
@@ -27,11 +28,8 @@ def store_results(results: Results, folder: Path) -> None:
         "specimens": ((_name(row), json.dumps(row)) for row in results.specimen_rows),
         "views": ((_name(row), json.dumps(row)) for row in results.view_rows),
     }
-    with _opened(folder) as db, db:
-        db.execute("BEGIN IMMEDIATE")
-        db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        for table, columns in _TABLES.items():
-            db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
+    with writing(folder, _TABLES) as db:
+        for table in _TABLES:
             db.execute(f"DELETE FROM {table}")
             db.executemany(f"INSERT INTO {table} VALUES (?, ?)", content[table])
 
@@ -45,7 +43,13 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
     """Open what `evaluate` or `predict` wrote to `folder`."""
     if not Path(folder, STORE_NAME).is_file():
         raise MicrofaciesError(f"{folder} has no {STORE_NAME}. Give the folder that -o named.")
-    with _opened(Path(folder)) as db:
+    with opened(Path(folder)) as db:
+        if not has_table(db, "run"):
+            raise MicrofaciesError(
+                f"{folder} has no predictions yet. Run `microfacies review` on it and save the "
+                "model, or run `microfacies predict` into it."
+            )
+        db.execute("BEGIN")  # The three tables of one run, even while `predict` writes another.
         run = db.execute("SELECT key, value FROM run ORDER BY rowid")
         specimens, views = (
             [json.loads(row) for (row,) in db.execute(f"SELECT row FROM {table} ORDER BY rowid")]
@@ -54,8 +58,25 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         return Results({key: json.loads(value) for key, value in run}, specimens, views)
 
 
+def has_table(db: sqlite3.Connection, name: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchone())
+
+
 @contextmanager
-def _opened(folder: Path) -> Iterator[sqlite3.Connection]:
+def writing(folder: Path, tables: Mapping[str, str]) -> Iterator[sqlite3.Connection]:
+    """One transaction, in which `tables` exist. It is on the disk once the block has ended."""
+    with opened(folder) as db, db:
+        db.execute("PRAGMA synchronous = EXTRA")
+        db.execute("BEGIN IMMEDIATE")
+        db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        for table, columns in tables.items():
+            db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
+        yield db
+
+
+@contextmanager
+def opened(folder: Path) -> Iterator[sqlite3.Connection]:
+    """The store's connection. Reading through it leaves a file of any format as it was."""
     path = folder / STORE_NAME
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -64,4 +85,6 @@ def _opened(folder: Path) -> Iterator[sqlite3.Connection]:
                 raise MicrofaciesError(f"{path} is from a newer microfacies. Upgrade to use it.")
             yield db
     except (OSError, sqlite3.Error) as error:
-        raise MicrofaciesError(f"Cannot use {path}: {error}. Choose another folder.") from error
+        is_full = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR"))
+        remedy = "Free some space on its disk" if is_full else "Choose another folder"
+        raise MicrofaciesError(f"Cannot use {path}: {error}. {remedy}.") from error
