@@ -14,7 +14,9 @@ from PIL import Image, UnidentifiedImageError
 
 from microfacies.errors import UnreadableError
 
-IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp"})
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".btf", ".tf8", ".svs"}
+)
 MAX_PIXELS = 175_000_000
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP")
 _ORIENTATION = 0x0112
@@ -46,15 +48,15 @@ def decode(path: Path) -> NDArray[Any]:
 
 def read_picture(path: Path, least_pixels: int | None = None) -> Picture:
     """Read `path`. A JPEG is decoded at 1/2, 1/4 or 1/8 size where that leaves `least_pixels`."""
-    with _explained(path):
-        deep = _read_deep_tiff(path) if _is_tiff(path) else None
+    with explained(path):
+        deep = _read_deep_tiff(path) if is_tiff(path) else None
         return deep or _read_with_pillow(path, least_pixels)
 
 
 def pixel_count(path: Path) -> int:
     """The number of pixels, from the header alone."""
-    with _explained(path):
-        if _is_tiff(path):
+    with explained(path):
+        if is_tiff(path):
             import tifffile
 
             with tifffile.TiffFile(path) as tiff:
@@ -63,13 +65,28 @@ def pixel_count(path: Path) -> int:
             return image.width * image.height
 
 
-def _is_tiff(path: Path) -> bool:
+def eight_bit(pixels: NDArray[Any], top: float | None = None) -> NDArray[np.uint8]:
+    """Divide by the camera's range, with no stretch. `top` is the whole image's greatest value.
+
+    Cameras put 10, 12 or 14 bits in a 16-bit file, so the range is the least that fits the values.
+    """
+    if pixels.dtype == np.uint8:
+        return pixels
+    top = float(pixels.max()) if top is None else top
+    full = next((r for r in (1, 255, 1023, 4095, 16383, 65535) if top <= r), top)
+    if pixels.dtype.kind == "f" and top < 2:  # Resampling overshoots 1 a little.
+        full = 1
+    return (pixels.astype(np.float32) * (255 / full) + 0.5).clip(0, 255).astype(np.uint8)
+
+
+def is_tiff(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(2) in (b"II", b"MM")
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
+    """Turn whatever reading `path` raises into an UnreadableError."""
     try:
         yield
     except UnreadableError:
@@ -88,7 +105,8 @@ def _explained(path: Path) -> Iterator[None]:
 
 def _too_large(path: Path) -> UnreadableError:
     return UnreadableError(
-        f"{path.name} has over {MAX_PIXELS // 10**6} megapixels. Export it in smaller fields."
+        f"{path.name} has over {MAX_PIXELS // 10**6} megapixels. "
+        "Export it in smaller fields, or as a tiled TIFF."
     )
 
 

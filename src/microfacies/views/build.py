@@ -3,33 +3,43 @@
 import math
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from microfacies.catalog.specimen import Source
+from microfacies.errors import UnreadableError
 from microfacies.readers.images import pixel_count
+from microfacies.readers.pyramid import Header
 from microfacies.views.fields import picture_of, view_of_picture
-from microfacies.views.plugs import open_volume, opened_plug, turned, voxel_of
-from microfacies.views.view import Extent, Recipe, View
+from microfacies.views.plugs import cropped, open_volume, opened_plug, slice_at, turned, voxel_of
+from microfacies.views.tiles import header_of, is_section, opened_tiling, pixel_size_of
+from microfacies.views.view import Box, Extent, Recipe, View, resized
 
 #: Raise this whenever the same files would give other views, so that caches are not reused.
-VIEWS_VERSION = 1
+VIEWS_VERSION = 2
 #: The square in a round plug that nearly fills its frame covers about this much of the frame.
 _BOX_SHARE = 0.4
 
 
 def views_of(source: Source, recipe: Recipe) -> Iterator[View]:
     """Yield views one at a time. Raises UnreadableError where the source cannot be used."""
+    header = header_of(source, recipe)
     if recipe.kind == "ct":
         with opened_plug(source, recipe) as plug:
             yield from plug.views(recipe)
+    elif header and header.is_section:
+        with opened_tiling(source, recipe) as tiling:
+            yield from tiling.views()
     else:
-        yield view_of_picture(picture_of(source, recipe), source, recipe)
+        yield view_of_picture(picture_of(source, recipe), _scaled(source, header), recipe)
 
 
-def extent_of(source: Source, recipe: Recipe) -> Extent | None:
-    """None for a field of unknown scale, which can only be taken as one field of view."""
+def extent_of(source: Source, recipe: Recipe) -> Extent:
+    """How much rock each view will show, from headers alone."""
     if recipe.kind == "ct":
         with closing(open_volume(source)) as volume:
             across, _ = turned(volume, recipe)
@@ -37,12 +47,74 @@ def extent_of(source: Source, recipe: Recipe) -> Extent | None:
             return Extent(
                 math.ceil(_BOX_SHARE * math.prod(across.shape[1:])), voxel.um if voxel else None
             )
-    if source.pixel_size_um is None:
-        return None
+    header = header_of(source, recipe)
+    um = _scaled(source, header).pixel_size_um
+    if header and header.is_section and recipe.tile_pixels:
+        return Extent(recipe.tile_pixels**2, um, "tile")
+    return Extent(header.width * header.height if header else _pixels_in(source), um, "field")
+
+
+def view_at(source: Source, recipe: Recipe, index: int, box: Box) -> View:
+    """One of the views of `views_of` again, by its number and box."""
+    if recipe.kind == "ct":
+        with opened_plug(source, recipe) as plug:
+            view = plug.view_at(index, box, recipe.axis)
+    elif is_section(source, recipe):
+        with opened_tiling(source, recipe) as tiling:
+            view = tiling.view(index, box)
+    else:
+        (view,) = views_of(source, recipe)
+    if view is None:
+        raise _changed(source)
+    return view
+
+
+def glimpse(source: Source, recipe: Recipe, index: int, box: Box, side: int) -> NDArray[np.uint8]:
+    """A quick picture of a view's box, grey or RGB, with no side longer than `side`."""
+    coarseness = max(box[2:]) / side
+    if recipe.kind == "ct":
+        with closing(open_volume(source)) as volume:
+            pixels = cropped(slice_at(volume, index, recipe.axis), box)
+    elif is_section(source, recipe):
+        with opened_tiling(source, recipe) as tiling:
+            pixels = tiling.section.read(box, coarseness).on_white()
+    else:
+        least = math.ceil(_pixels_in(source) / coarseness**2)
+        quick = replace(recipe, least_pixels=least, masks_overlays=False)
+        picture = picture_of(source, quick)
+        whole = view_of_picture(picture, source, quick).pixels
+        x, y, width, height = (round(value * whole.shape[1] / picture.width) for value in box)
+        pixels = cropped(whole, (x, y, max(1, width), max(1, height)))
+    if not pixels.size:
+        raise _changed(source)
+    pixels = _windowed(pixels) if recipe.kind == "ct" else np.ascontiguousarray(pixels)
+    zoom = min(1, side / max(pixels.shape[:2]))
+    return resized(pixels, *(max(1, round(length * zoom)) for length in pixels.shape[1::-1]))
+
+
+def _scaled(source: Source, header: Header | None) -> Source:
+    size = pixel_size_of(source, header)
+    return replace(source, pixel_size_um=size.um) if size else source
+
+
+def _pixels_in(source: Source) -> int:
     content = source.content
-    count = (
-        pixel_count(content)
-        if isinstance(content, Path)
-        else math.prod(np.asarray(content).shape[:2])
+    if isinstance(content, Path):
+        return pixel_count(content)
+    return math.prod(np.asarray(content).shape[:2])
+
+
+def _windowed(values: NDArray[Any]) -> NDArray[np.uint8]:
+    """A slice in 8 bits, by its own percentiles. Voxels with no value are black."""
+    pixels = values.astype(np.float32)
+    sample = pixels.ravel()[:: 1 + pixels.size // 50_000]
+    sample = sample[np.isfinite(sample)]
+    low, high = np.percentile(sample, (0.5, 99.5)) if sample.size else (0, 0)
+    pixels = np.nan_to_num((pixels - low) * (255 / (high - low or 1)))
+    return np.asarray(pixels.clip(0, 255) + 0.5, np.uint8)
+
+
+def _changed(source: Source) -> UnreadableError:
+    return UnreadableError(
+        f"{source.name} has changed since it was analysed. Run the command again."
     )
-    return Extent(count, source.pixel_size_um)

@@ -13,7 +13,7 @@ from microfacies.errors import UnreadableError
 from microfacies.readers.ct import Scan, Volume, VoxelSize, open_scan, resliced
 from microfacies.readers.ct.array import ArrayVolume
 from microfacies.views.rock import Rock, find_rock, spaced
-from microfacies.views.view import Box, Recipe, View, filled
+from microfacies.views.view import Axis, Box, Recipe, View, filled
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,19 @@ class Plug:
         found = 0
         for at in self.chosen(recipe.slices):
             box = self.rock.box(at)
-            if view := self._view(_cropped(self.across.read(at), box), box, self.places[at]):
+            if view := self._view(cropped(self.across.read(at), box), box, self.places[at]):
                 found += 1
                 yield view
         if not found:
             raise UnreadableError("Every slice taken is blank. Export the reconstruction again.")
+
+    def view_at(self, index: int, box: Box, axis: Axis) -> View | None:
+        """The view of the slice at `index` in the stored stack, as `views` gives it."""
+        if index in self.places:
+            values = self.across.read(self.places.index(index))
+        else:
+            values = slice_at(self.stored, index, axis)
+        return self._view(cropped(values, box), box, index)
 
     def windowed(self, values: NDArray[Any]) -> NDArray[np.float32]:
         """With the rock's own grey range as 0 to 1, bit depth and grey window drop out."""
@@ -87,6 +95,16 @@ def turned(volume: Volume, recipe: Recipe) -> tuple[Volume, range | list[int]]:
     return resliced(volume, recipe.axis, places), places
 
 
+def slice_at(volume: Volume, index: int, axis: Axis) -> NDArray[Any]:
+    """One slice across `axis`."""
+    if not 0 <= index < volume.shape["zyx".index(axis)]:
+        raise UnreadableError(
+            f"The scan has no slice {index}. It has changed since it was analysed: run the "
+            "command again."
+        )
+    return volume.read(index) if axis == "z" else resliced(volume, axis, [index]).read(0)
+
+
 @contextmanager
 def opened_plug(source: Source, recipe: Recipe) -> Iterator[Plug]:
     with closing(open_volume(source)) as volume:
@@ -99,6 +117,6 @@ def opened_plug(source: Source, recipe: Recipe) -> Iterator[Plug]:
         yield Plug(volume, across, places, find_rock(across), voxel_of(source, across))
 
 
-def _cropped(pixels: NDArray[Any], box: Box) -> NDArray[Any]:
+def cropped(pixels: NDArray[Any], box: Box) -> NDArray[Any]:
     x, y, width, height = box
     return pixels[y : y + height, x : x + width]

@@ -12,8 +12,8 @@ from microfacies.errors import UnreadableError
 from microfacies.readers.ct.listing import Listing, list_folder
 from microfacies.readers.ct.series import split_series
 from microfacies.readers.ct.stack import coloured
-from microfacies.readers.ct.tiff import TIFF_SUFFIXES, is_stack
-from microfacies.readers.images import read_picture
+from microfacies.readers.ct.tiff import MOST_SLICE_PIXELS, TIFF_SUFFIXES, is_pyramid, is_stack
+from microfacies.readers.images import pixel_count, read_picture
 
 Evidence = Literal["certain", "likely"]
 
@@ -23,8 +23,6 @@ _MOST_FOLDERS = 60
 _MOST_ENTRIES = 3000
 _MOST_TIFFS = 12
 _MOST_SERIES = 3
-#: Above this, a file is a whole-section scan rather than a slice, and slow to decode.
-_MOST_SLICE_BYTES = 80 << 20
 
 
 def ct_evidence(path: Path) -> Evidence | None:
@@ -50,7 +48,7 @@ def ct_evidence(path: Path) -> Evidence | None:
     for series in candidates:
         try:
             middle = series[len(series) // 2]
-            if middle.stat().st_size > _MOST_SLICE_BYTES or coloured(_glance(middle)):
+            if coloured(_glance(middle)):
                 return None
             if _neighbours_look_alike(series):
                 return "likely"
@@ -80,6 +78,8 @@ def _sample(path: Path) -> Iterator[Listing]:
 
 
 def _glance(file: Path) -> NDArray[Any]:
+    if pixel_count(file) > MOST_SLICE_PIXELS or is_pyramid(file):
+        raise UnreadableError(f"{file.name} is a whole-section scan, not a slice.")
     return read_picture(file, least_pixels=128 * 128).pixels
 
 

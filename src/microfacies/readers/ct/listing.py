@@ -9,7 +9,6 @@ from pathlib import Path
 from microfacies.readers.ct.bruker import log_kind
 from microfacies.readers.ct.dicom import is_dicom
 from microfacies.readers.ct.formats import format_of
-from microfacies.readers.ct.tiff import TIFF_SUFFIXES
 from microfacies.readers.images import IMAGE_SUFFIXES, is_litter
 
 _PREVIEW = re.compile(
@@ -37,7 +36,7 @@ class Listing:
 
     def add_file(self, file: Path) -> None:
         suffix = file.suffix.lower()
-        if suffix in IMAGE_SUFFIXES or suffix in TIFF_SUFFIXES:
+        if suffix in IMAGE_SUFFIXES:
             (self.previews if _PREVIEW.search(file.stem) else self.images).append(file)
         elif format_of(file.name):
             self.volumes.append(file)

@@ -21,6 +21,8 @@ from microfacies.readers.ct.spacing import Spacing
 from microfacies.readers.ct.stack import COPY_AGAIN, Stack, describe, grey, mixed_slices, unreadable
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8")
+#: More than any detector gives. A larger image is a whole-section scan, and slow to decode.
+MOST_SLICE_PIXELS = 8192**2
 #: What image editors write when nothing was measured.
 _PRINT_DPI = (72, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600, 1200)
 
@@ -42,7 +44,11 @@ def is_stack(path: Path, *, surely: bool = False) -> bool:
     try:
         with _open(path) as tiff:
             first = tiff.pages.first
-            least = (4 if first.samplesperpixel == 1 else 20) if surely else 2
+            if tiff.is_svs or (surely and first.imagewidth * first.imagelength > MOST_SLICE_PIXELS):
+                return False
+            # A pyramid may hold channels, lights and focal planes, each on a page.
+            few = first.samplesperpixel == 1 and not (first.subifds and first.is_tiled)
+            least = (4 if few else 20) if surely else 2
             room = tiff.filehandle.size // first.nbytes
             if first.is_contiguous and min(math.prod(_declared_axes(tiff)), room) >= least:
                 return True
@@ -54,10 +60,20 @@ def is_stack(path: Path, *, surely: bool = False) -> bool:
         return False
 
 
+def is_pyramid(path: Path) -> bool:
+    """Whether a file is a tiled TIFF with smaller pages after or under its first."""
+    try:
+        with _open(path) as tiff:
+            first = tiff.pages.first
+            return bool(first.is_tiled and (first.subifds or tiff.pages[1].size < first.size))
+    except Exception:  # It has one page, or is no TIFF.
+        return False
+
+
 def tiff_spacing(path: Path) -> Spacing | None:
     """The spacing in the tags of a single slice."""
     with _open(path) as tiff:
-        return _spacing(path, tiff)
+        return page_spacing(path, tiff)
 
 
 def open_tiff(scan: Scan, hints: Hints) -> Stack:
@@ -71,7 +87,7 @@ def open_tiff(scan: Scan, hints: Hints) -> Stack:
                 "is a hyperstack, with several channels or times for each slice. "
                 "Export one channel as a plain stack.",
             )
-        size, spacing = (first.imagelength, first.imagewidth), _spacing(path, tiff)
+        size, spacing = (first.imagelength, first.imagewidth), page_spacing(path, tiff)
         if axes and _is_one_block(tiff, axes[0]):
             dtype = first.dtype.newbyteorder(tiff.byteorder)
             layout = Layout(path, (*axes, *size), dtype, first.dataoffsets[0], trailer=True)
@@ -102,13 +118,17 @@ def open_tiff(scan: Scan, hints: Hints) -> Stack:
         return stack
 
 
-def _ome_pixels(tiff: Any) -> dict[str, str]:
-    """The attributes of the first image in OME-XML."""
+def ome_pixels(tiff: Any, page: Any = None) -> dict[str, str]:
+    """The attributes of the first image in OME-XML, or of the first with the size of `page`."""
     from html import unescape
 
-    element = re.search(r"<(?:\w+:)?Pixels\s[^>]*>", tiff.pages.first.description)
-    pairs = re.findall(r"""(\w+)=["'](.*?)["']""", element[0]) if element else []
-    return {key: unescape(value) for key, value in pairs}
+    size = None if page is None else (str(page.imagewidth), str(page.imagelength))
+    for element in re.finditer(r"<(?:\w+:)?Pixels\s[^>]*>", tiff.pages.first.description):
+        pairs = re.findall(r"""(\w+)=["'](.*?)["']""", element[0])
+        found = {key: unescape(value) for key, value in pairs}
+        if size in (None, (found.get("SizeX"), found.get("SizeY"))):
+            return found
+    return {}
 
 
 def _imagej(tiff: Any) -> dict[str, str]:
@@ -124,7 +144,7 @@ def _declared_axes(tiff: Any) -> list[int]:
         sizes = [int(imagej.get(key, 1)) for key in ("frames", "slices", "channels")]
         if math.prod(sizes) == 1:
             sizes = [int(imagej.get("images", 1))]
-    elif ome := _ome_pixels(tiff):
+    elif ome := ome_pixels(tiff):
         sizes = [int(ome.get(f"Size{axis}", 1)) for axis in "TZC"]
         sizes[2] //= first.samplesperpixel
     elif (first.shaped_description or "").startswith("{"):
@@ -138,7 +158,7 @@ def _declared_axes(tiff: Any) -> list[int]:
 def _is_one_block(tiff: Any, count: int) -> bool:
     """Whether the slices lie end to end, as in an ImageJ stack, which over 4 GB has one header."""
     first = tiff.pages.first
-    if not first.is_final or first.samplesperpixel > 1 or _ome_pixels(tiff):
+    if not first.is_final or first.samplesperpixel > 1 or ome_pixels(tiff):
         return False
     start = first.dataoffsets[0]
     try:
@@ -173,20 +193,25 @@ def _count_slices(path: Path, tiff: Any) -> int:
     return count
 
 
-def _spacing(path: Path, tiff: Any) -> Spacing | None:
-    if ome := _ome_pixels(tiff):
+def is_print_resolution(dpi: float) -> bool:
+    return any(math.isclose(dpi, usual, rel_tol=0.006) for usual in _PRINT_DPI)
+
+
+def page_spacing(path: Path, tiff: Any, page: Any = None) -> Spacing | None:
+    """The spacing that an open TIFF states for `page`, or for its first."""
+    if ome := ome_pixels(tiff, page):
         unit = ome.get("PhysicalSizeXUnit", "\u00b5m")  # The schema's default.
         axes = [a for a in "XYZ" if ome.get(f"PhysicalSize{a}Unit", "\u00b5m") == unit]
         steps = [float(ome.get(f"PhysicalSize{axis}", "nan")) for axis in axes]
         return Spacing(steps, unit, f"OME metadata of {path.name}")
-    first, imagej = tiff.pages.first, _imagej(tiff)
+    first, imagej = tiff.pages.first if page is None else page, _imagej(tiff)
     tags = [first.tags.valueof(name) for name in ("XResolution", "YResolution")]
     if not all(isinstance(tag, tuple) and len(tag) == 2 and all(tag) for tag in tags):
         return None
     steps = [denominator / numerator for numerator, denominator in tags]
     unit = imagej.get("unit") or {2: "inch", 3: "cm"}.get(first.resolutionunit, "")
     dpi = {"inch": 1, "cm": 2.54}.get(unit, 0) / steps[0]
-    if not unit or any(math.isclose(dpi, usual, rel_tol=0.006) for usual in _PRINT_DPI):
+    if not unit or is_print_resolution(dpi):
         return None
     steps.append(float(imagej.get("spacing", "nan")))
     return Spacing(steps, unit, f"{'ImageJ' if imagej else 'TIFF'} tags of {path.name}")

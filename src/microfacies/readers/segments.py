@@ -1,0 +1,110 @@
+"""Any rectangle of one TIFF page, from just the tiles or strips that it touches."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from microfacies.errors import UnreadableError
+
+#: `x`, `y`, `width` and `height`.
+Region = tuple[int, int, int, int]
+
+_KEPT_BYTES = 32 << 20
+#: No more than this is held decoded, so no strip may be larger.
+_MOST_BYTES = 400 << 20
+_PLAIN_ROWS = 64
+
+
+class Segments:
+    """A page's tiles or strips. The latest are kept, since neighbouring regions share them."""
+
+    def __init__(self, path: Path, page: Any) -> None:
+        self._path, self._page, self._file = path, page, page.parent.filehandle
+        self._planes, depth, self._rows, self._columns, self._samples = page.shaped
+        self.channels: int = self._planes * self._samples
+        self.is_tiled: bool = page.is_tiled
+        # Uncompressed rows can be read in any number, though the file calls them one strip.
+        self._is_plain = not page.is_tiled and page.is_contiguous and page.predictor == 1
+        self._is_plain &= page.fillorder == 1 and page.bitspersample % 8 == 0
+        if page.is_tiled:
+            self._tall, self._wide = page.tilelength, page.tilewidth
+        else:
+            self._tall = _PLAIN_ROWS if self._is_plain else min(page.rowsperstrip, self._rows)
+            self._wide = self._columns
+        self._down, self._across = -(-self._rows // self._tall), -(-self._columns // self._wide)
+        self._kept: OrderedDict[int, NDArray[Any]] = OrderedDict()
+        self._bytes = self._tall * self._wide * self._samples * page.dtype.itemsize
+        self._room = max(self._planes, _KEPT_BYTES // self._bytes)
+        self._check(depth)
+
+    def _check(self, depth: int) -> None:
+        page, name = self._page, self._path.name
+        if depth > 1:
+            raise UnreadableError(f"{name} is a volume, not a section. Export one plane of it.")
+        if self._bytes * self._planes > _MOST_BYTES:
+            raise UnreadableError(
+                f"{name} is compressed in pieces too large to read one at a time. "
+                "Export it as a tiled TIFF."
+            )
+        offsets, counts = (np.array(v, np.uint64) for v in (page.dataoffsets, page.databytecounts))
+        needed = 1 if self._is_plain else self._planes * self._down * self._across
+        if not needed <= len(offsets) == len(counts) or (offsets + counts).max() > self._file.size:
+            raise UnreadableError(f"{name} is cut short or damaged. Copy it again.")
+
+    def keep_rows(self, rows: int) -> None:
+        """Make room for a band of strips, which every region along that band needs."""
+        if not self.is_tiled:
+            band = self._planes * (rows // self._tall + 2)
+            self._room = max(self._room, min(band, _MOST_BYTES // self._bytes))
+
+    def pieces(self, region: Region) -> Iterator[tuple[tuple[slice, slice, slice], NDArray[Any]]]:
+        """Each stored part of `region`, after its place there. A sparse file leaves gaps."""
+        x, y, width, height = region
+        rows = range(y // self._tall, (y + height - 1) // self._tall + 1)
+        columns = range(x // self._wide, (x + width - 1) // self._wide + 1)
+        for row, column, plane in product(rows, columns, range(self._planes)):
+            segment = self._segment((plane * self._down + row) * self._across + column)
+            if segment is not None:
+                top, left = row * self._tall - y, column * self._wide - x
+                part = segment[max(0, -top) : height - top, max(0, -left) : width - left]
+                top, left = max(0, top), max(0, left)
+                down, across = slice(top, top + part.shape[0]), slice(left, left + part.shape[1])
+                yield (down, across, slice(plane, plane + self._samples)), part
+
+    def _segment(self, index: int) -> NDArray[Any] | None:
+        if index in self._kept:
+            self._kept.move_to_end(index)
+            return self._kept[index]
+        if len(self._kept) >= self._room:
+            self._kept.popitem(last=False)
+        segment = self._plain(index) if self._is_plain else self._decoded(index)
+        if segment is not None:
+            self._kept[index] = segment
+        return segment
+
+    def _decoded(self, index: int) -> NDArray[Any] | None:
+        page = self._page
+        offset, count = page.dataoffsets[index], page.databytecounts[index]
+        if not (offset and count):
+            return None
+        self._file.seek(offset)
+        data = self._file.read(count)
+        pixels, _, _ = page.decode(
+            data, index, jpegtables=page.jpegtables, jpegheader=page.jpegheader
+        )
+        return np.asarray(pixels[0])
+
+    def _plain(self, index: int) -> NDArray[Any]:
+        page = self._page
+        plane, strip = divmod(index, self._down)
+        top = strip * self._tall
+        row_bytes = self._bytes // self._tall
+        self._file.seek(page.dataoffsets[0] + (plane * self._rows + top) * row_bytes)
+        data = self._file.read(min(self._tall, self._rows - top) * row_bytes)
+        stored = np.frombuffer(data, page.dtype.newbyteorder(page.parent.byteorder))
+        return stored.reshape(-1, self._columns, self._samples)

@@ -1,0 +1,365 @@
+"""Whole-section scans: their formats, their glass, their tiles and their scale."""
+
+import tracemalloc
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+import tifffile
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from microfacies.catalog.specimen import Source
+from microfacies.errors import UnreadableError
+from microfacies.readers import pyramid, segments
+from microfacies.readers.ct import ct_evidence, evidence
+from microfacies.readers.sections import opened_section
+from microfacies.synthetic.plugs import plug
+from microfacies.synthetic.sections import thin_section
+from microfacies.views.build import extent_of, glimpse, view_at, views_of
+from microfacies.views.tiles import is_section, previewed_section
+from microfacies.views.view import Extent, Recipe
+
+RECIPE = Recipe("thin-section", tile_pixels=256)
+WIDTH, HEIGHT = 2304, 768
+TILE = {"tile": (256, 256), "photometric": "rgb"}
+APERIO = "Aperio Image Library v12\r\n2304x768 (240x240) JPEG/RGB Q=90|AppMag = 20|MPP = 0.4990"
+
+
+def rock(label="Packstone"):
+    field = thin_section(label, 1, fields=1, size=(384, 256))[0]
+    return np.pad(field, ((0, HEIGHT - 256), (0, WIDTH - 384), (0, 0)), "symmetric")
+
+
+def even(tone, noise=0.0, fabric=0.0):
+    """One tone, with a sensor's noise and with grains a few pixels across."""
+    random = np.random.default_rng(0).standard_normal((2, 256, 256), np.float32)
+    grains = cv2.GaussianBlur(random[1], (0, 0), 2)
+    tile = (noise * random[0] + fabric * grains / grains.std())[..., None] + tone
+    return np.tile((tile + 0.5).clip(0, 255).astype(np.uint8), (HEIGHT // 256, WIDTH // 256, 1))
+
+
+def mounted(chip, glass):
+    """Rock in columns 2 to 6 of 9, and in three quarters of column 7, of the lower two rows."""
+    scan = glass.copy()
+    scan[256:, 512:1984] = chip[256:, 512:1984]
+    return scan
+
+
+ROCK = rock()
+SCAN = mounted(ROCK, even((240, 240, 238), 1))
+DEEP = SCAN.astype(np.uint16) * 257
+ON_ROCK = [9 * row + column for row in (1, 2) for column in range(2, 8)]
+
+
+def halved(pixels, factor=2):
+    return cv2.resize(pixels, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+
+
+def svs(path):
+    label = np.zeros((192, 576, 3), np.uint8)  # As a level would be, but for its description.
+    with tifffile.TiffWriter(path) as tiff:
+        how = {"tile": (240, 240), "compression": "jpeg", "metadata": None}
+        tiff.write(SCAN, description=APERIO, **how)
+        tiff.write(halved(SCAN, 8), metadata=None)
+        tiff.write(label, subfiletype=1, description="Aperio\r\nlabel 576x192", metadata=None)
+        tiff.write(halved(SCAN), **how)
+        tiff.write(label, subfiletype=9, description="Aperio\r\nmacro 576x192", metadata=None)
+
+
+def ome(path, channels=False):
+    def laid(pixels):
+        return pixels.transpose(2, 0, 1) if channels else pixels
+
+    how = TILE | {"photometric": "minisblack"} if channels else TILE
+    size = {"PhysicalSizeX": 0.65, "PhysicalSizeY": 0.65, "axes": "CYX" if channels else "YXS"}
+    with tifffile.TiffWriter(path, bigtiff=True, ome=True) as tiff:
+        tiff.write(ROCK[:64, :64], metadata={"PhysicalSizeX": 9, "PhysicalSizeY": 9})
+        tiff.write(laid(SCAN), subifds=2, metadata=size, **how)
+        for factor in (2, 4):
+            tiff.write(laid(halved(SCAN, factor)), subfiletype=1, **how)
+
+
+def sparse(path):
+    corners = [divmod(number, 9) for number in range(27)]
+    tiles = (
+        SCAN[256 * row :, 256 * column :][:256, :256] if 1 < column < 8 or not column else None
+        for row, column in corners
+    )
+    tifffile.imwrite(path, tiles, shape=SCAN.shape, dtype=np.uint8, compression="zlib", **TILE)
+
+
+def saved(pixels, **how):
+    return lambda path: tifffile.imwrite(path, pixels, **TILE | how)
+
+
+WRITERS = {
+    "plain.tif": saved(SCAN),
+    "jpeg.btf": saved(SCAN, compression="jpeg", bigtiff=True),
+    "jpeg2000.tif": saved(SCAN, compression="jpeg2000", compressionargs={"level": 38}),
+    "lzw.tif": saved(SCAN, compression="lzw", predictor=True, tile=(128, 400)),
+    "deep.tif": saved(DEEP, byteorder=">"),
+    "twelve-bit.tif": saved(DEEP >> 4),
+    "planar.tif": saved(SCAN.transpose(2, 0, 1), planarconfig="separate"),
+    "alpha.tif": saved(np.dstack([SCAN, np.full(SCAN.shape[:2], 255, np.uint8)])),
+    "strips.tif": saved(SCAN, tile=None, rowsperstrip=50, compression="packbits"),
+    "one-strip.tif": saved(
+        DEEP.transpose(2, 0, 1), tile=None, planarconfig="separate", byteorder=">"
+    ),
+    "sparse.tif": sparse,
+    "aperio.svs": svs,
+    "pyramid.ome.tif": ome,
+    "channels.ome.tif": lambda path: ome(path, channels=True),
+}
+
+
+def source(path, write=None, um=None):
+    if write:
+        write(path)
+    return Source(path.name, path, um)
+
+
+def tiles_of(path, pixels, recipe=RECIPE):
+    return list(views_of(source(path, saved(pixels)), recipe))
+
+
+def cut(pixels, box):
+    x, y, width, height = box
+    return pixels[y : y + height, x : x + width]
+
+
+def apart(one, other):
+    return np.abs(one.astype(int) - other).mean()
+
+
+@pytest.fixture(scope="module")
+def aperio(tmp_path_factory):
+    return source(tmp_path_factory.mktemp("scans") / "aperio.svs", svs)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_format_gives_the_same_tiles(tmp_path, monkeypatch, name):
+    if "strip" in name:
+        monkeypatch.setattr(pyramid, "LARGEST_FIELD", 10**6)
+    views = list(views_of(source(tmp_path / name, WRITERS[name]), RECIPE))
+    assert [view.index for view in views] == ON_ROCK
+    inner, edge = views[7], views[11]
+    assert (inner.box, inner.is_tile, inner.mask) == ((768, 512, 256, 256), True, None)
+    lossy = "jpeg" in name or "svs" in name
+    assert apart(inner.pixels, cut(SCAN, inner.box)) <= (4 if lossy else 0.1)
+    assert edge.mask[:, :176].all()
+    assert not edge.mask[:, 208:].any()
+    assert ct_evidence(tmp_path) is None
+
+
+@pytest.fixture(scope="module")
+def odd_tiles(tmp_path_factory):
+    path = tmp_path_factory.mktemp("scans") / "odd.tif"
+    saved(SCAN[:700, :2301], tile=(48, 80))(path)
+    with opened_section(path) as section:
+        yield section
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.integers(0, 2300), st.integers(0, 699), st.integers(1, 1500), st.integers(1, 700))
+def test_any_region_is_read_exactly(odd_tiles, x, y, width, height):
+    box = x, y, min(width, 2301 - x), min(height, 700 - y)
+    assert np.array_equal(odd_tiles.read(box).pixels, cut(SCAN, box))
+
+
+GLASS = {
+    "saturated": even((255, 255, 255)),
+    "tinted": even((228, 214, 186), 2),
+    "noisy": even((225, 225, 225), 9),
+    "underexposed": even((170, 172, 168), 2),
+    "shaded": (even((235, 235, 235), 1) * np.linspace(0.8, 1, WIDTH)[:, None]).astype(np.uint8),
+    "crossed polars": even((14, 10, 18), 4),
+}
+
+
+@pytest.mark.parametrize("glass", GLASS)
+def test_glass_is_skipped(tmp_path, glass):
+    views = tiles_of(tmp_path / "a.tif", mounted(ROCK, GLASS[glass]))
+    assert [view.index for view in views] == ON_ROCK
+
+
+MUDS = {
+    "drawn": rock("Mudstone"),
+    "brown": even((130, 110, 85), 2),
+    "pale": even((215, 205, 190), 1, fabric=2),
+    "dark": even((32, 28, 24), 1, fabric=2),
+    "grey": even((165, 165, 165), 4),
+}
+
+
+@pytest.mark.parametrize("mud", MUDS)
+def test_an_even_mudstone_is_not_glass(tmp_path, mud):
+    alone = tiles_of(tmp_path / "alone.tif", MUDS[mud])
+    assert [(view.index, view.mask) for view in alone] == [(n, None) for n in range(27)]
+    on_glass = tiles_of(tmp_path / "mounted.tif", mounted(MUDS[mud], GLASS["saturated"]))
+    assert [view.index for view in on_glass] == ON_ROCK
+
+
+def test_a_pore_is_part_of_the_rock(tmp_path):
+    scan = SCAN.copy()
+    scan[560:700, 820:980] = 240
+    assert tiles_of(tmp_path / "a.tif", scan)[7].mask is None
+
+
+@pytest.mark.parametrize("glass", ["saturated", "crossed polars"])
+def test_a_bare_slide_is_refused(tmp_path, glass):
+    with pytest.raises(UnreadableError, match=r"a\.tif shows only bare glass"):
+        tiles_of(tmp_path / "a.tif", GLASS[glass])
+
+
+def test_a_deep_scan_has_one_grey_range(tmp_path):
+    scan = ROCK.astype(np.uint16) * 257
+    scan[:, :512] //= 8
+    first = tiles_of(tmp_path / "a.tif", scan)[0]
+    assert apart(first.pixels, ROCK[:256, :256] / 8) < 1
+
+
+def test_the_last_tile_is_whole(tmp_path):
+    boxes = [view.box for view in tiles_of(tmp_path / "a.tif", ROCK[:300, :2200])]
+    assert boxes[-2:] == [(1792, 0, 256, 256), (1944, 0, 256, 256)]
+
+
+def test_tiles_follow_the_recipe(aperio):
+    def views(scan=aperio, **changes):
+        return list(views_of(scan, replace(RECIPE, **changes)))
+
+    assert views(tile_um=64)[0].box[2:] == (128, 128)
+    assert views(replace(aperio, pixel_size_um=0.25), tile_um=64)[0].box[2:] == (256, 256)
+    coarse = views(least_pixels=128**2)[7]
+    assert (coarse.pixels.shape, coarse.pixel_size_um) == ((128, 128, 3), 0.499)
+    assert apart(coarse.pixels, halved(cut(SCAN, coarse.box))) < 5
+    assert views(least_pixels=130**2)[7].pixels.shape == (256, 256, 3)
+    some = views(most_tiles=4)
+    assert len(some) == 4
+    assert len({view.box[1] for view in some}) == 2
+    assert len({view.box[0] for view in some}) > 2
+
+
+def test_small_tiled_files_and_old_recipes_give_one_field(tmp_path, aperio):
+    (field,) = tiles_of(tmp_path / "camera.tif", ROCK[:, :2048])
+    assert not field.is_tile
+    old = replace(RECIPE, tile_pixels=None, masks_overlays=False)
+    (whole,) = views_of(aperio, old)
+    assert (whole.box, whole.pixel_size_um) == ((0, 0, WIDTH, HEIGHT), None)
+    assert (is_section(aperio, RECIPE), is_section(aperio, old)) == (True, False)
+
+
+STATED = [
+    ({"ome": True, "metadata": {"PhysicalSizeX": 0.65, "PhysicalSizeY": 0.65}}, 0.65),
+    ({"ome": True, "metadata": {"PhysicalSizeX": 352.78, "PhysicalSizeY": 352.78}}, None),
+    ({"ome": True, "metadata": {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.8}}, None),
+    ({"imagej": True, "resolution": (0.05, 0.05), "metadata": {"unit": "micron"}}, 20),
+    ({"imagej": True, "resolution": (2, 2), "metadata": {"unit": "pixel"}}, None),
+    ({"resolution": (20000, 20000), "resolutionunit": "centimeter"}, 0.5),
+    ({"resolution": (220, 220), "resolutionunit": "inch"}, None),
+    ({"resolution": (2400, 2400), "resolutionunit": "inch"}, None),
+    ({"description": APERIO.replace("0.4990", "n/a"), "metadata": None}, None),
+    ({}, None),
+]
+
+
+@pytest.mark.parametrize(("how", "um"), STATED)
+def test_only_a_measured_pixel_size_is_used(tmp_path, how, um):
+    field = source(tmp_path / "a.tif", saved(ROCK[:60, :80], tile=None, **how))
+    assert next(views_of(field, RECIPE)).pixel_size_um == um
+    assert extent_of(field, RECIPE) == Extent(4800, um, "field")
+    assert extent_of(replace(field, pixel_size_um=3), RECIPE).pixel_size_um == 3
+
+
+def test_a_scan_has_its_own_pixel_size_and_not_its_labels(tmp_path):
+    assert extent_of(source(tmp_path / "a.ome.tif", ome), RECIPE) == Extent(256**2, 0.65, "tile")
+
+
+def hollow(path, side, tile):
+    """A huge scan of which one tile is stored."""
+    count = (-(-side // tile)) ** 2
+    first = np.pad(ROCK[:512, :512], ((0, tile - 512), (0, tile - 512), (0, 0)), "symmetric")
+    tiles = (None if number else first for number in range(count))
+    how = TILE | {"tile": (tile, tile), "compression": "jpeg"}
+    tifffile.imwrite(path, tiles, shape=(side, side, 3), dtype=np.uint8, **how)
+    return source(path)
+
+
+def test_memory_does_not_follow_the_size(tmp_path):
+    scan = hollow(tmp_path / "a.tif", 32768, 1024)
+    tracemalloc.start()
+    count = len(list(views_of(scan, replace(RECIPE, tile_pixels=512))))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 4
+    assert peak < 60 << 20
+
+
+def test_a_scan_over_the_limit_is_refused(tmp_path):
+    with pytest.raises(UnreadableError, match="over the limit of 40 gigapixels"):
+        next(views_of(hollow(tmp_path / "a.tif", 204800, 2048), RECIPE))
+
+
+def test_damage_fails_the_scan_with_a_reason(tmp_path):
+    scan = source(tmp_path / "a.tif", saved(SCAN, compression="zlib"))
+    data = scan.content.read_bytes()
+    middle = len(data) // 2
+    for damaged in (data[:middle], data[:middle] + bytes(9000) + data[middle + 9000 :], data[:20]):
+        scan.content.write_bytes(damaged)
+        with pytest.raises(UnreadableError, match=r"a\.tif .* Copy it again"):
+            list(views_of(scan, RECIPE))
+
+
+def test_strips_are_not_decoded_again_for_each_tile(tmp_path, monkeypatch):
+    monkeypatch.setattr(pyramid, "LARGEST_FIELD", 10**6)
+    monkeypatch.setattr(segments, "_KEPT_BYTES", 1)
+    scan = source(tmp_path / "a.tif", saved(ROCK, tile=None, rowsperstrip=32, compression="zlib"))
+    decoded, decode = [], segments.Segments._decoded
+    monkeypatch.setattr(
+        segments.Segments, "_decoded", lambda self, n: decoded.append(n) or decode(self, n)
+    )
+    assert len(list(views_of(scan, RECIPE))) == 27
+    assert len(decoded) <= 2 * 24
+
+
+def test_pyramids_are_no_evidence_of_ct(tmp_path, monkeypatch):
+    monkeypatch.setattr(evidence, "read_picture", None)
+    planes = np.stack([ROCK[:128, :128, 0]] * 6)
+    for number in range(20):
+        with tifffile.TiffWriter(tmp_path / f"section_{number:02}.tif", ome=True) as tiff:
+            tiff.write(planes, tile=(64, 64), subifds=1, metadata={"axes": "CYX"})
+            tiff.write(planes[:, ::2, ::2], tile=(64, 64), subfiletype=1)
+    assert ct_evidence(tmp_path) is None
+
+
+def test_the_preview_marks_the_glass(aperio):
+    with previewed_section(aperio, RECIPE) as (preview, views):
+        assert [view.index for view in views] == ON_ROCK
+    assert (preview.shape, preview.caption) == ((WIDTH, HEIGHT), "12 of 27 tiles")
+    assert preview.pixel_size_source == "Aperio MPP of aperio.svs"
+    red, _, blue = preview.overview[20, 20].astype(int)
+    assert blue - red > 50
+    assert apart(preview.overview[200:, 400:800], halved(SCAN)[200:, 400:800]) < 5
+
+
+@pytest.mark.parametrize("kind", ["scan", "field", "z", "y", "x"])
+def test_a_view_can_be_had_again(tmp_path, aperio, kind):
+    if kind == "scan":
+        origin, recipe = aperio, RECIPE
+    elif kind == "field":
+        origin, recipe = source(tmp_path / "a.jpg", Image.fromarray(ROCK[:, :900]).save), RECIPE
+    else:
+        volume = np.moveaxis(plug("Spherulite", 1, (24, 128, 128)).volume, 0, "zyx".index(kind))
+        origin, recipe = Source("p", volume), Recipe("ct", slices=3, axis=kind)
+    view = list(views_of(origin, recipe))[-2 if kind != "field" else 0]
+    again = view_at(origin, recipe, view.index, view.box)
+    assert np.array_equal(again.pixels, view.pixels)
+    assert (again.box, again.pixel_size_um) == (view.box, view.pixel_size_um)
+    small = glimpse(origin, recipe, view.index, view.box, 48)
+    assert (small.dtype, max(small.shape[:2])) == (np.uint8, 48)
+    expected = cv2.resize(view.eight_bit(), small.shape[1::-1], interpolation=cv2.INTER_AREA)
+    assert np.corrcoef(small.ravel(), expected.ravel())[0, 1] > 0.9
+    with pytest.raises(UnreadableError, match="changed since it was analysed"):
+        glimpse(origin, recipe, 500, (5000, 5000, 64, 64), 48)
