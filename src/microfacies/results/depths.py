@@ -1,0 +1,116 @@
+"""Depths and their units, from text as people type it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from microfacies.catalog.sheet import Row, header_key, to_decimal_points
+from microfacies.catalog.specimen import spelling_key
+
+METRES_IN = {"m": 1.0, "ft": 0.3048, "cm": 0.01, "mm": 0.001}
+_SPELLINGS = {
+    "m": "m|met(?:er|re|ro)s?",
+    "ft": "ft|f|feet|foot|'",
+    "cm": "cm|centimet(?:er|re)s?",
+    "mm": "mm|millimet(?:er|re)s?",
+}
+#: What a depth is measured from or along, as in mMD, ftKB and mbsf.
+_DATUM = "md|tvd(?:ss)?|r?kb|b?rt|bsf|bgl|cd"
+_UNIT = "|".join(_SPELLINGS.values())
+_ONE = re.compile(
+    rf"(?P<number>[-+]?\d[\d.,' ]*?(?:e\+?\d)?) ?(?P<unit>{_UNIT})?\.? ?(?:{_DATUM})?"
+)
+_FEET_AND_INCHES = re.compile(r"(\d+) ?(?:'|ft)[ -]?((?:1[01]|\d)(?:\.\d+)?) ?(?:\"|''|in)")
+_BETWEEN = re.compile(r"; |(?<=[\da-z']) ?(?:-|\bto\b) ?")
+_PLAIN = re.compile(r"[-+]?\d+(\.\d*)?(e\+?\d)?")
+_THOUSANDS_GAP = re.compile(r"(?<=\d)[ '](?=\d{3}(?!\d))")
+_POINT_OR_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u2014\u2019\u2032\u201d", "---''\"")
+_NULLS = (-999.0, -999.25, -9999.0, -9999.25)
+_DEEPEST = 10**7
+
+
+@dataclass(frozen=True)
+class Depth:
+    """One cell. It has several values where it is a range, or joins several rows."""
+
+    values: tuple[float, ...] = ()
+    units: frozenset[str] = frozenset()
+    problem: str | None = None
+
+
+def unit_named(word: str) -> str | None:
+    """The key of `METRES_IN` that `word` spells.
+
+    >>> unit_named("Feet"), unit_named("mbsf"), unit_named("md")
+    ('ft', 'm', None)
+    """
+    for unit, spellings in _SPELLINGS.items():
+        if re.fullmatch(f"(?:{spellings})(?:{_DATUM})?", spelling_key(word)):
+            return unit
+    return None
+
+
+def words_of(header: str) -> list[str]:
+    """
+    >>> words_of("CoreDepth [ft]")
+    ['core', 'depth', 'ft']
+    """
+    return header_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)).split("_")
+
+
+def units_in(text: str) -> set[str]:
+    """The units that a header, or a cell under it, names."""
+    return {unit for word in words_of(text) if (unit := unit_named(word))}
+
+
+def read_depths(cells: Sequence[str]) -> list[Depth]:
+    """Read a column. Its other cells may settle whether the comma of 1,234 is a decimal one."""
+    parts = [_parts(cell) for cell in cells]
+    typed = list(dict.fromkeys(number for cell in parts for number, _ in cell))
+    respelt = dict(zip(typed, _with_points(typed), strict=True))
+    respelt |= {old: _with_points([old])[0] for old, new in respelt.items() if "," in new}
+    # Among depths in the thousands, 3.012 is likelier 3012 with a thousands point.
+    plain = [text for text in respelt.values() if _PLAIN.fullmatch(text)]
+    sure = [float(text) for text in plain if not _POINT_OR_THOUSANDS.fullmatch(text)]
+    all_deep = min((value for value in sure if value not in _NULLS), default=0) >= 1000
+    return [
+        _depth(cell, [(respelt[number], unit) for number, unit in pieces], all_deep)
+        for cell, pieces in zip(cells, parts, strict=True)
+    ]
+
+
+def _parts(cell: str) -> list[tuple[str, str | None]]:
+    """Each number in `cell`, still as text, with its unit. None at all if it has other words."""
+    text = spelling_key(cell).translate(_TYPOGRAPHY)
+    if imperial := _FEET_AND_INCHES.fullmatch(text):
+        return [(f"{int(imperial[1]) + float(imperial[2]) / 12:.5f}", "ft")]
+    found = [_ONE.fullmatch(part) for part in _BETWEEN.split(text)]
+    if not all(found):
+        return []
+    return [
+        (_THOUSANDS_GAP.sub("", one["number"].strip()), unit_named(one["unit"] or ""))
+        for one in filter(None, found)
+    ]
+
+
+def _with_points(numbers: list[str]) -> list[str]:
+    rows = [Row(at, {"depth": number}) for at, number in enumerate(numbers)]
+    to_decimal_points(rows, "depth")
+    return [row.cells["depth"] for row in rows]
+
+
+def _depth(cell: str, parts: list[tuple[str, str | None]], all_deep: bool) -> Depth:
+    if not cell.strip():
+        return Depth(problem="no depth")
+    for number, _ in parts:
+        if re.fullmatch(r"[-+]?\d{1,3},\d{3}", number) or (
+            all_deep and _POINT_OR_THOUSANDS.fullmatch(number)
+        ):
+            return Depth(problem="a depth whose separator may mark decimals or thousands")
+    values = tuple(float(number) for number, _ in parts if _PLAIN.fullmatch(number))
+    if not values or len(values) < len(parts) or max(map(abs, values)) >= _DEEPEST:
+        return Depth(problem="a depth that is not a number")
+    if any(value in _NULLS for value in values):
+        return Depth(problem="no depth")
+    return Depth(values, frozenset(unit for _, unit in parts if unit))
