@@ -52,8 +52,8 @@ def rock_of(section: Section) -> Cells:
     overview = section.overview()
     cell = max(_LEAST_CELL, max(section.width, section.height) / _MOST_CELLS)
     size = max(1, round(section.width / cell)), max(1, round(section.height / cell))
-    colour = cv2.resize(overview.pixels, size, interpolation=cv2.INTER_AREA)
-    colour = cv2.medianBlur(colour, 3)
+    shrunk = cv2.resize(overview.pixels, size, interpolation=cv2.INTER_AREA)
+    colour = np.asarray(cv2.medianBlur(shrunk, 3), np.uint8)
     scanned = np.ones(colour.shape[:2], bool)
     if overview.scanned is not None:
         share = cv2.resize(overview.scanned.astype(np.float32), size, interpolation=cv2.INTER_AREA)

@@ -1,0 +1,150 @@
+"""A whole-section scan beside the same scan with each tile in its class's colour."""
+
+import io
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageColor, ImageDraw, ImageFont
+
+from microfacies.catalog.specimen import Source
+from microfacies.decisions.dunham import colours
+from microfacies.readers.pyramid import tiff_header
+from microfacies.readers.sections import Section, opened_section
+from microfacies.views.tiles import cells_of, pixel_size_of
+from microfacies.views.view import resized
+
+Rows = Sequence[Mapping[str, Any]]
+
+#: The longer side of each of the two pictures, and the width of the legend.
+_SIDE, _LEGEND = 800, 320
+_GAP, _LINE, _SWATCH = 16, 28, 18
+_RAMP = 160
+#: The rock shows faintly through the colours.
+_OPACITY = 0.8
+_INK = (34, 34, 34)
+
+
+def class_map(source: Source, view_rows: Rows, classes: Sequence[str]) -> bytes:
+    """A PNG for the tiles of one scan. With no `classes`, `predicted` is a number.
+
+    Raises UnreadableError where the scan cannot be read.
+    """
+    path = source.files[0]
+    size = pixel_size_of(source, tiff_header(path))
+    with opened_section(path) as section:
+        overview = section.overview().on_white()
+    zoom = _SIDE / max(section.width, section.height)
+    width, height = (max(1, round(zoom * side)) for side in (section.width, section.height))
+    plain = np.asarray(Image.fromarray(resized(overview, width, height)).convert("RGB"))
+    predicted = [row["predicted"] for row in view_rows]
+    tones = _class_tones(predicted, classes) if classes else _number_tones(predicted)
+
+    # A wide section goes above its map, and a tall one beside it.
+    across, down = (0, height + _GAP) if width > 1.25 * height else (width + _GAP, 0)
+    top, left = _GAP + _LINE, 3 * _GAP + across + width
+    legend = _LINE * (len(classes) + 1) if classes else _LINE + _RAMP
+    bottom = top + max(down + height + (_LINE if size else 0), legend) + _GAP
+    page = Image.new("RGB", (left + _LEGEND, bottom), "white")
+    pen = _Pen(page)
+    pen.write(source.name, _GAP, _GAP, page.width - 2 * _GAP)
+    pen.paste(plain, _GAP, top)
+    pen.paste(_painted(plain, section, view_rows, tones), _GAP + across, top + down)
+    if size:
+        pen.scale_bar(_GAP, top + down + height + _GAP // 2, size.um / zoom, width)
+    if classes:
+        pen.shares(left, top, predicted, classes)
+    elif predicted:
+        pen.ramp(left, top, predicted)
+    stream = io.BytesIO()
+    page.save(stream, "PNG", compress_level=1)
+    return stream.getvalue()
+
+
+def _class_tones(predicted: Sequence[str], classes: Sequence[str]) -> NDArray[np.uint8]:
+    tones = {name: ImageColor.getrgb(colour) for name, colour in colours(classes).items()}
+    return np.array([tones[name] for name in predicted], np.uint8)
+
+
+def _number_tones(values: Sequence[float]) -> NDArray[np.uint8]:
+    """Viridis from the least value to the greatest."""
+    low, high = min(values, default=0), max(values, default=0)
+    levels = [255 * (value - low) / (high - low) if high > low else 128 for value in values]
+    ramp = cv2.applyColorMap(np.arange(256, dtype=np.uint8)[:, None], cv2.COLORMAP_VIRIDIS)
+    return np.asarray(ramp[np.round(levels).astype(int), 0, ::-1], np.uint8)
+
+
+def _painted(
+    plain: NDArray[np.uint8], section: Section, rows: Rows, tones: NDArray[np.uint8]
+) -> NDArray[np.uint8]:
+    """Tiles in their colours, over the scan in pale grey."""
+    grey = np.dstack([cv2.cvtColor(plain, cv2.COLOR_RGB2GRAY)] * 3)
+    painted = 153 + 0.4 * grey
+    for row, tone in zip(rows, tones, strict=True):
+        place = cells_of((row["x"], row["y"], row["width"], row["height"]), section, grey.shape)
+        painted[place] = _OPACITY * tone + (1 - _OPACITY) * grey[place]
+    return np.asarray(painted + 0.5, np.uint8)
+
+
+class _Pen:
+    def __init__(self, page: Image.Image) -> None:
+        self._page, self._draw, self._font = page, ImageDraw.Draw(page), _font(16)
+
+    def write(self, text: str, x: int, y: int, room: int = _LEGEND) -> None:
+        """One line, with its middle cut out where it is wider than `room`."""
+        text = whole = " ".join(text.split())
+        ends = min(len(whole) // 2, room // 8)
+        while self._font.getlength(text) > room and ends:
+            text, ends = f"{whole[:ends]}…{whole[-ends:]}", ends - 1
+        self._draw.text((x, y), text, _INK, self._font)
+
+    def paste(self, pixels: NDArray[np.uint8], x: int, y: int) -> None:
+        self._page.paste(Image.fromarray(pixels), (x, y))
+        frame = (x - 1, y - 1, x + pixels.shape[1], y + pixels.shape[0])
+        self._draw.rectangle(frame, outline="gray")
+
+    def scale_bar(self, x: int, y: int, um_per_pixel: float, room: int) -> None:
+        most = um_per_pixel * max(room / 4, 20)
+        decade = 10.0 ** math.floor(math.log10(most))
+        um = max((step * decade for step in (2, 5) if step * decade <= most), default=decade)
+        length = round(um / um_per_pixel)
+        self._draw.rectangle((x, y + 7, x + length - 1, y + 12), _INK)
+        self.write(f"{um / 1000:g} mm" if um >= 1000 else f"{um:g} µm", x + length + 8, y)
+
+    def shares(self, x: int, y: int, predicted: Sequence[str], classes: Sequence[str]) -> None:
+        self.write(f"Share of {_tiles(len(predicted))}", x, y)
+        counts = Counter(predicted)
+        for line, (name, colour) in enumerate(colours(classes).items(), start=1):
+            top = y + line * _LINE
+            self._draw.rectangle((x, top, x + _SWATCH, top + _SWATCH), colour)
+            share = f"{counts[name] / max(1, len(predicted)):.1%}"
+            self._draw.text((x + 88, top), share, _INK, self._font, anchor="ra")
+            self.write(name, x + 98, top, _LEGEND - 98 - _GAP)
+
+    def ramp(self, x: int, y: int, values: Sequence[float]) -> None:
+        self.write(f"Predicted for {_tiles(len(values))}", x, y)
+        low, high, top = min(values), max(values), y + _LINE
+        tones = _number_tones(np.linspace(high, low, _RAMP).tolist())
+        self.paste(tones[:, None].repeat(_SWATCH, axis=1), x, top)
+        for step, value in enumerate((high, (low + high) / 2, low)):
+            self.write(f"{value:.4g}", x + _SWATCH + 8, top + step * (_RAMP - _SWATCH) // 2)
+
+
+def _tiles(count: int) -> str:
+    return "1 tile" if count == 1 else f"{count:,} tiles"
+
+
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Matplotlib's, found without importing it. Pillow's own has no accents and no µ."""
+    spec = find_spec("matplotlib")
+    folder = Path(spec.origin).parent if spec and spec.origin else Path()
+    try:
+        return ImageFont.truetype(folder / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
+    except OSError:  # Some distributions unbundle the fonts.
+        return ImageFont.load_default(size)
