@@ -1,0 +1,191 @@
+"""The verb that measures the thin-section paper's 23 features."""
+
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack, cast
+
+from microfacies.api.options import DataOptions, check, layout_of, recipe_of
+from microfacies.catalog.build import Data, PathLike, build_catalog
+from microfacies.catalog.specimen import Catalog, Source, Specimen
+from microfacies.errors import MicrofaciesError, UnreadableError, listed
+from microfacies.methods.features import NAMES, grey_of, measure
+from microfacies.outputs.destination import check_folder
+from microfacies.outputs.feature_plots import plot_stems, write_plot
+from microfacies.outputs.tables import write_csv
+from microfacies.runtime.executor import Executor
+from microfacies.runtime.run import started
+from microfacies.views.build import views_of
+from microfacies.views.fields import picture_of, view_of_picture
+from microfacies.views.tiles import is_section
+from microfacies.views.view import Recipe, View
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = ("path", *NAMES)
+Row = dict[str, Any]
+
+
+@dataclass
+class FeatureTable:
+    rows: list[Row] = field(default_factory=list)
+    #: The reason for each file that has no row.
+    failed: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def features(
+    data: Data | Sequence[PathLike],
+    output: PathLike | None = None,
+    *,
+    labels: PathLike | None = None,
+    whole_image: bool = False,
+    plots: PathLike | None = None,
+    **options: Unpack[DataOptions],
+) -> "pd.DataFrame":
+    """`path` and the 23 features of each image, at the size given. `output` is a CSV file.
+
+    Scale bars, captions and frames are left out, unless `whole_image` is set. Slices and tiles
+    have a row each, and a last column `index`. `plots` is a folder for the paper's figures. Files
+    that cannot be read give a warning, and their reasons are in the table's `attrs["failed"]`.
+    """
+    import pandas as pd
+
+    table = feature_table(
+        data, output, labels=labels, whole_image=whole_image, plots=plots, **options
+    )
+    if table.failed:
+        reasons = listed((f"{name}: {why}" for name, why in table.failed.items()), 3)
+        warnings.warn(f"Some images have no row. {reasons}", stacklevel=2)
+    frame = pd.DataFrame(table.rows)
+    if "index" in frame:
+        frame["index"] = frame["index"].astype("Int64")
+    frame.attrs["failed"] = table.failed
+    return frame
+
+
+def feature_table(
+    data: Data | Sequence[PathLike],
+    output: PathLike | None = None,
+    *,
+    labels: PathLike | None = None,
+    whole_image: bool = False,
+    plots: PathLike | None = None,
+    **options: Unpack[DataOptions],
+) -> FeatureTable:
+    """The same as plain rows, so that the command need not wait for pandas."""
+    check(options, DataOptions)
+    if output is not None:
+        _check_output(Path(output), data, labels)
+    if plots is not None:
+        _check_plots(Path(plots), data, output)
+    catalog = _catalog_of(data, labels, options)
+    recipe = recipe_of(options, Recipe(catalog.kind, masks_overlays=not whole_image))
+    failed = {each.name: each.problem for each in catalog.specimens if each.problem}
+    table = FeatureTable(failed=failed, notes=list(catalog.notes))
+    sources = [source for each in catalog.specimens for source in each.sources]
+    stems = plot_stems([source.name for source in sources])
+    starts = [None if plots is None else Path(plots, stem) for stem in stems]
+    with (
+        started(options.get("jobs"), options.get("progress")) as runtime,
+        runtime.progress.task("Measuring", len(sources)) as advance,
+    ):
+        inner = runtime.executor.within(len(sources))
+        outcomes = runtime.executor.map(
+            lambda pair: _rows_of(pair[0], recipe, pair[1], inner),
+            zip(sources, starts, strict=True),
+        )
+        for source, outcome in zip(sources, outcomes, strict=True):
+            if isinstance(outcome, str):
+                table.failed[source.name] = outcome
+            else:
+                table.rows += outcome
+            advance()
+    if not table.rows:
+        reasons = listed((f"{name}: {why}" for name, why in table.failed.items()), 1)
+        raise MicrofaciesError(f"No image could be read. {reasons}")
+    if output is not None:
+        write_csv(table.rows, Path(output), first=_COLUMNS)
+    return table
+
+
+def views_of_any_size(source: Source, recipe: Recipe) -> Iterator[View]:
+    """The source's views. A field that is too small to classify still has features."""
+    if recipe.kind == "ct" or is_section(source, recipe):
+        yield from views_of(source, recipe)
+    else:
+        yield view_of_picture(picture_of(source, recipe), source, recipe, smallest=1)
+
+
+def _rows_of(
+    source: Source, recipe: Recipe, plot_start: Path | None, executor: Executor
+) -> list[Row] | str:
+    """A row for each view, or why the source cannot be read."""
+
+    def row(view: View) -> Row:
+        found = measure(grey_of(view), view.mask)
+        part = "slice" if recipe.kind == "ct" else "tile" if view.is_tile else None
+        if plot_start:
+            # No stem has a dot, so a number after one cannot make another source's name.
+            title, end = (f", {part} {view.index}", f".{view.index}") if part else ("", "")
+            write_plot(view, found, source.name + title, Path(f"{plot_start}{end}-features.png"))
+        return {"path": source.name} | found.features | ({"index": view.index} if part else {})
+
+    try:
+        return list(executor.map(row, views_of_any_size(source, recipe)))
+    except UnreadableError as error:
+        return str(error)
+
+
+def _catalog_of(
+    data: Data | Sequence[PathLike], labels: PathLike | None, options: DataOptions
+) -> Catalog:
+    paths = _paths_in(data)
+    if not paths or isinstance(data, str | os.PathLike):
+        return build_catalog(cast(Data, data), labels, layout_of(options), labelled=False)
+    if labels is not None or options.get("kind") == "ct":
+        raise MicrofaciesError(
+            "A list of paths is taken as photomicrographs. For scans or a sheet, give their folder."
+        )
+    sources = (Source(os.fspath(path), Path(path)) for path in paths)
+    return Catalog(None, "thin-section", tuple(Specimen(each.name, (each,)) for each in sources))
+
+
+def _paths_in(data: object) -> list[PathLike]:
+    """The one path, or the list of paths, that `data` is; none where it holds arrays."""
+    items = data if isinstance(data, list | tuple) else [data]
+    return list(items) if all(isinstance(item, str | os.PathLike) for item in items) else []
+
+
+def _check_output(path: Path, data: object, labels: PathLike | None) -> None:
+    """An earlier table of features may be replaced, but nothing else."""
+    if path.is_dir() or path.suffix.lower() != ".csv":
+        example = path / "features.csv" if path.is_dir() else f"{path.stem}.csv"
+        raise MicrofaciesError(f"{path} is not a CSV file. Give -o a name such as {example}.")
+    check_folder(path.parent, data, labels, [], [])
+    header = ",".join(_COLUMNS).encode()
+    try:
+        with path.open("rb") as file:
+            first = file.readline(2 * len(header)).rstrip()
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise MicrofaciesError(
+            f"Cannot open {path}: {error.strerror}. Give -o another name."
+        ) from error
+    if path.stat().st_size and first not in (header, header + b",index"):
+        raise MicrofaciesError(
+            f"{path} exists and is not a table as `features` wrote it. Give -o another name."
+        )
+
+
+def _check_plots(folder: Path, data: object, output: PathLike | None) -> None:
+    if output is not None and folder.resolve().is_relative_to(Path(output).resolve()):
+        raise MicrofaciesError(f"{output} cannot be both the table and a folder. Change --plots.")
+    try:
+        check_folder(folder, data, None, [], [])
+    except MicrofaciesError as error:
+        raise MicrofaciesError(str(error).replace("Give -o", "Give --plots")) from error

@@ -1,0 +1,113 @@
+"""The thin-section paper's method: 23 features, 13 principal components, 9 hidden neurons."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+
+from microfacies.methods.features import NAMES, TOTALS, grey_of, measure
+from microfacies.methods.method import Examples, Floats, Options, Parts, Step
+from microfacies.methods.occlusion import occluded
+from microfacies.methods.perceptron import Perceptron, Schedule, fit_perceptron
+from microfacies.runtime.progress import Progress
+from microfacies.runtime.run import Runtime
+from microfacies.runtime.workstore import digest
+from microfacies.views.view import Extent, View, resized
+
+#: The counts, and the limits of 100, 150 and 1,000 pixels, belong to the paper's image size.
+PAPER_PIXELS = 680 * 700
+_KEY = "features-1"
+
+
+def with_copies(view: View) -> Floats:
+    """Two rows of features: the view's, and those of its turned copy.
+
+    Features 1 to 7 are given as square roots and the rest as log(1 + n), because one area may be a
+    thousand times another, and would take over the standardised scale.
+
+    The two rows stand for all eight flips and turns. A flip changes no feature, but for ties
+    between equal gradients or areas, and a quarter turn only makes each area's length its height.
+    """
+    rows, columns = view.pixels.shape[:2]
+    zoom = math.sqrt(PAPER_PIXELS / (rows * columns))
+    size = max(1, round(columns * zoom)), max(1, round(rows * zoom))
+    # A pixel that is partly made of masked ones is masked too.
+    mask = None if view.mask is None else resized(view.mask * np.uint8(255), *size) == 255
+    found = measure(resized(grey_of(view), *size), mask)
+    upright = found.features
+    if mask is not None and (rock := np.count_nonzero(mask)):
+        # Or the size of a scale bar would show in every total.
+        upright |= {name: upright[name] * mask.size / rock for name in TOTALS}
+    heights = {f"length_{n}": len(area.inside) for n, area in enumerate(found.largest, start=1)}
+    vectors = np.array([[each[name] for name in NAMES] for each in (upright, upright | heights)])
+    whole, areas = np.hsplit(vectors, [NAMES.index("area_1")])
+    return np.hstack([np.sqrt(whole), np.log1p(areas)]).astype(np.float32)
+
+
+def _encoded(view: View) -> Floats:
+    return np.asarray(with_copies(view)[0])
+
+
+@dataclass(frozen=True)
+class MlpPredictor:
+    perceptron: Perceptron
+    history: Mapping[str, list[float]] = field(default_factory=dict)
+    held_out: Floats | None = None
+
+    @property
+    def encode(self) -> Step:
+        return Step(_KEY, _encoded)
+
+    def without_parts(self, view: View) -> Floats:
+        return occluded(view, self.encode.run)
+
+    def encode_prepared(self, prepared: Floats) -> Floats:
+        return np.asarray(prepared[0])
+
+    def head(self, vectors: Floats) -> Floats:
+        return self.perceptron(vectors)
+
+    def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
+        return None
+
+    def parts(self) -> Parts:
+        return Parts({"history": dict(self.history)}, arrays=asdict(self.perceptron))
+
+
+@dataclass(frozen=True)
+class Mlp:
+    schedule: Schedule
+    stops_early: bool = True
+    takes_long: bool = False
+    least_pixels: int = PAPER_PIXELS
+
+    @property
+    def key(self) -> str:
+        return digest("mlp-1", self.prepare.key, self.schedule)
+
+    @property
+    def prepare(self) -> Step:
+        return Step(digest("turned-1", _KEY), with_copies)
+
+    def sized_for(self, extents: Sequence[Extent]) -> "Mlp":
+        return self
+
+    def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
+        return None
+
+    def most_seconds(self, training: Examples, runtime: Runtime) -> float:
+        return self.schedule.max_epochs / 100
+
+    def fit(
+        self, training: Examples, validation: Examples | None, seed: int, runtime: Runtime
+    ) -> MlpPredictor:
+        return MlpPredictor(*fit_perceptron(training, validation, self.schedule, seed))
+
+
+def create(name: str, options: Options, progress: Progress) -> Mlp:
+    return Mlp(Schedule(options.max_epochs, options.batch_size, options.patience))
+
+
+def restore(parts: Parts) -> MlpPredictor:
+    return MlpPredictor(Perceptron(**parts.arrays), parts.settings["history"])

@@ -1,0 +1,138 @@
+"""Standardise, project on principal components, and fit one hidden layer, all in NumPy."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from microfacies.methods.method import Examples, Floats
+
+COMPONENTS, HIDDEN = 13, 9
+CHECK_EVERY = 20
+_RATE, _DECAY = 0.03, 0.01
+#: The weights that are checked and kept are the mean over about this many steps.
+_AVERAGED_STEPS = 100
+#: A batch grows so that an epoch has at most this many, or a core's slices would take minutes.
+_MOST_BATCHES = 64
+
+
+@dataclass(frozen=True)
+class Schedule:
+    max_epochs: int
+    batch_size: int
+    #: Checks without a better validation loss before training stops.
+    patience: int
+
+
+@dataclass(frozen=True)
+class Perceptron:
+    """Rows of features to rows of scores."""
+
+    mean: Floats
+    #: (features, components). It both standardises and projects.
+    projection: Floats
+    #: The weights of each layer, with its biases as the last row.
+    hidden: Floats
+    output: Floats
+
+    def __call__(self, vectors: Floats) -> Floats:
+        components = (vectors - self.mean) @ self.projection
+        return _layer(_layer(components, self.hidden).clip(min=0), self.output)
+
+
+def fit_perceptron(
+    training: Examples, validation: Examples | None, schedule: Schedule, seed: int
+) -> tuple[Perceptron, dict[str, list[float]]]:
+    """The network with the least validation loss, or else the last one, and its curves.
+
+    Each input has a row for the view and one for each copy. The copies are only learnt from.
+    """
+    copies = np.array(training.inputs, np.float64)
+    vectors = copies.reshape(-1, copies.shape[2])
+    targets = np.repeat(training.targets, copies.shape[1], axis=0)
+    mean, projection = _principal_axes(vectors)
+    inputs = (vectors - mean) @ projection
+    rng = np.random.default_rng(seed)
+    descent = _Descent(inputs.shape[1], targets.shape[1], rng)
+    batches = min(math.ceil(len(inputs) / schedule.batch_size), _MOST_BATCHES)
+
+    def network() -> Perceptron:
+        return Perceptron(mean, projection, *descent.layers(descent.averaged.copy()))
+
+    history: defaultdict[str, list[float]] = defaultdict(list)
+    best, least, waited = network(), math.inf, 0
+    for epoch in range(1, schedule.max_epochs + 1):
+        for rows in np.array_split(rng.permutation(len(inputs)), batches):
+            descent.step(inputs[rows], targets[rows])
+        if epoch % CHECK_EVERY and epoch < schedule.max_epochs:
+            continue
+        now = network()
+        figures = {"epoch": epoch, "training_loss": training.loss(now(vectors), targets)}
+        figures |= _validated(now, validation) if validation else {}
+        for name, figure in figures.items():
+            history[name].append(figure)
+        if not validation or figures["validation_loss"] < least:
+            best, least, waited = now, figures.get("validation_loss", least), 0
+        elif (waited := waited + 1) >= schedule.patience:
+            break
+    return best, dict(history)
+
+
+def _validated(network: Perceptron, validation: Examples) -> dict[str, float]:
+    scores = network(np.array([copies[0] for copies in validation.inputs]))
+    figures = {"validation_loss": validation.loss(scores, validation.targets)}
+    if not validation.is_number:
+        right = scores.argmax(axis=1) == validation.targets.argmax(axis=1)
+        figures["validation_accuracy"] = float(right.mean())
+    return figures
+
+
+def _principal_axes(vectors: Floats) -> tuple[Floats, Floats]:
+    """The mean, and the projection of standardised features on up to 13 axes with any spread."""
+    mean, deviation = vectors.mean(axis=0), vectors.std(axis=0)
+    # A feature that never varied can teach nothing, whatever it is later.
+    scale = np.divide(1, deviation, out=np.zeros_like(mean), where=deviation > 1e-9)
+    _, spreads, axes = np.linalg.svd((vectors - mean) * scale, full_matrices=False)
+    rank = np.count_nonzero(spreads > 1e-5 * spreads[0])
+    return mean, scale[:, None] * axes[: min(COMPONENTS, int(rank))].T
+
+
+def _layer(inputs: Floats, weights: Floats) -> Floats:
+    return inputs @ weights[:-1] + weights[-1]
+
+
+class _Descent:
+    """Adam on the cross-entropy, or on the squared error of a single output.
+
+    Long steps under weight decay leave a poor start behind, and averaging takes out their noise.
+    """
+
+    def __init__(self, components: int, outputs: int, rng: np.random.Generator) -> None:
+        self._cut = (components + 1) * HIDDEN
+        self._weights = rng.normal(0, 0.1, self._cut + (HIDDEN + 1) * outputs)
+        self.averaged, self._mean, self._square = np.zeros((3, len(self._weights)))
+        self._steps = 0
+
+    def layers(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Both lie in one array, so that a step updates them at once."""
+        hidden, output = weights[: self._cut], weights[self._cut :]
+        return hidden.reshape(-1, HIDDEN), output.reshape(HIDDEN + 1, -1)
+
+    def step(self, inputs: Floats, targets: Floats) -> None:
+        hidden, output = self.layers(self._weights)
+        active = np.maximum(_layer(inputs, hidden), 0)
+        outputs = _layer(active, output)
+        if targets.shape[1] > 1:
+            odds = np.exp(outputs - outputs.max(axis=1, keepdims=True))
+            outputs = odds / odds.sum(axis=1, keepdims=True)
+        errors = (outputs - targets) / len(inputs)
+        back = errors @ output[:-1].T * (active > 0)
+        parts = inputs.T @ back, back.sum(axis=0), active.T @ errors, errors.sum(axis=0)
+        gradient = np.concatenate(parts, axis=None) + _DECAY * self._weights
+        self._steps += 1
+        self._mean += 0.1 * (gradient - self._mean)
+        self._square += 0.001 * (gradient**2 - self._square)
+        rate = _RATE * math.sqrt(1 - 0.999**self._steps) / (1 - 0.9**self._steps)
+        self._weights -= rate * self._mean / (np.sqrt(self._square) + 1e-8)
+        self.averaged += (self._weights - self.averaged) / min(self._steps, _AVERAGED_STEPS)
