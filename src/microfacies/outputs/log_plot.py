@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
@@ -44,7 +45,8 @@ def log_svg(results: Results, folder: Path | None) -> list[tuple[str, str]]:
             text = io.StringIO()
             unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
             _overview(log, well).savefig(text, format="svg", metadata=unsigned)
-            svg = text.getvalue()
+            # Every figure numbers its groups alike, and a page's ids must differ.
+            svg = re.sub(r'<g id="\w+"', "<g", text.getvalue())
             plots.append((well.name or "Well unknown", svg[svg.index("<svg") :]))
     return plots
 
@@ -84,12 +86,12 @@ def _extent(well: WellLog) -> tuple[float, float]:
 def _overview(log: Log, well: WellLog) -> "Figure":
     from microfacies.outputs.log_tracks import draw_page
 
-    caption = f"{len(log.unplaced)} not placed in any well" if log.unplaced else ""
+    caption = f"Left out for want of a depth or well: {len(log.unplaced)}" if log.unplaced else ""
     return draw_page(log, well, *_extent(well), caption)
 
 
 def _at_true_scale(log: Log, well: WellLog) -> Iterator["Figure"]:
-    """Pages at a usual scale, where the overview is too small. Those with no specimen are omitted."""
+    """Pages at a usual scale, where the overview is too small. Empty ones are omitted."""
     from microfacies.outputs.log_tracks import draw_page, track_height
 
     top, base = _extent(well)

@@ -17,9 +17,9 @@ from microfacies.results.verdicts import Verdict
 
 #: A4, in points.
 WIDTH, HEIGHT = 595.3, 841.9
-_LEFT, _RIGHT, _HEAD, _TOP = 36.0, WIDTH - 36, 72.0, 142.0
+_LEFT, _RIGHT, _HEAD, _TOP = 36.0, WIDTH - 36, 72.0, 170.0
 _THINNEST_MARK, _LINE = 2.0, 6.5
-_LEGEND_COLUMNS, _LEGEND_LINE, _MOST_IN_LEGEND = 4, 10.5, 80
+_LEGEND_LINE, _MOST_IN_LEGEND = 10.5, 80
 _SOURCES = {
     "review": ("D", INK, "Reviewed"),
     "sheet": ("s", "#9a9a9a", "From the sheet"),
@@ -40,7 +40,7 @@ class _Mark(NamedTuple):
 
 def track_height(log: Log) -> float:
     """What the heading and the legend leave, in points."""
-    lines = math.ceil(min(len(log.legend), _MOST_IN_LEGEND) / _LEGEND_COLUMNS) or 1
+    lines = math.ceil(min(len(log.legend), _MOST_IN_LEGEND) / _legend_columns(log)) or 1
     return HEIGHT - _TOP - 74 - lines * _LEGEND_LINE
 
 
@@ -60,21 +60,19 @@ class _Page:
         self.marks = [
             _Mark(self._y(span.top), self._y(span.depth), self._y(span.base), found)
             for span, (_, found) in zip(spans, well.intervals, strict=True)
-            if span.base > top and span.top < base
+            if top <= span.depth < base
         ]
-        #: Those whose own depth is on this page. Others only reach into it.
-        self.points = [mark for mark in self.marks if _TOP <= mark.y < self.bottom]
-        self.dot = 3.6 if len(self.points) <= 300 else 1.8
+        self.dot = 3.6 if len(self.marks) <= 300 else 1.8
 
     def drawn(self, caption: str) -> Figure:
         tracks: list[tuple[Callable[[float, float], None], float]] = [(self._depths, 46)]
         if self.log.quantity:
-            tracks += [(self._numbers, 330), (self._sources, 18)]
+            tracks += [(self._numbers, 330), (self._sources, 28)]
         else:
-            tracks += [(self._facies, 30), (self._classes, 170), (self._sources, 18)]
+            tracks += [(self._facies, 30), (self._classes, 170), (self._sources, 28)]
             if self.log.figures:
                 tracks += [(self._confidence, 70), (self._probabilities, 100)]
-        if len(self.points) * _LINE < 0.55 * (self.bottom - _TOP):
+        if len(self.marks) * _LINE < 0.55 * (self.bottom - _TOP):
             tracks.append((self._names, 90))
         stretch, left = (_RIGHT - _LEFT) / sum(width for _, width in tracks), _LEFT
         frames = []
@@ -90,7 +88,10 @@ class _Page:
 
     def _y(self, depth: float) -> float:
         y = _TOP + (depth - self.top) / (self.base - self.top) * (self.bottom - _TOP)
-        return min(max(y, _TOP - 0.01), self.bottom)
+        return min(max(y, _TOP), self.bottom)
+
+    def _of(self, name: str) -> list[_Mark]:
+        return [mark for mark in self.marks if mark.found.answer == name]
 
     def _title(self, left: float, right: float, *lines: str) -> None:
         for at, line in enumerate(lines):
@@ -99,7 +100,7 @@ class _Page:
             self.paper.text((left + right) / 2, y, line, 7, right - left, ha="center", **style)
 
     def _upright(self, x: float, text: str, size: float = 7, **style: str) -> None:
-        self.paper.text(x, _TOP - 4, text, size, 50, rotation=90, ha="center", va="bottom", **style)
+        self.paper.text(x, _TOP - 4, text, size, 80, rotation=90, ha="center", va="bottom", **style)
 
     def _scale(self, ticks: Sequence[tuple[float, str]]) -> None:
         self.paper.lines(([(x, _TOP), (x, self.bottom)] for x, _ in ticks), RULE)
@@ -119,10 +120,8 @@ class _Page:
 
     def _facies(self, left: float, right: float) -> None:
         self._upright((left + right) / 2, "Facies", weight="bold")
-        for name, marks in self._by(self.marks, lambda found: found.answer).items():
-            if name in self.colours:
-                boxes = ((left, mark.top, right, mark.base) for mark in marks)
-                self.paper.boxes(boxes, self.colours[name])
+        for name, colour in self.colours.items():
+            self.paper.boxes(((left, m.top, right, m.base) for m in self._of(name)), colour)
 
     def _classes(self, left: float, right: float) -> None:
         """A column for each class, so that no reader has to tell classes by colour alone."""
@@ -132,19 +131,19 @@ class _Page:
         step = (right - left) / max(len(names), 1)
         xs = {name: left + (at + 0.5) * step for at, name in enumerate(names)}
         self._scale([(x, "") for x in xs.values()])
-        marks = self._by(self.points, lambda found: found.answer)
         for name, x in xs.items():
             self._upright(x, name, min(6.5, step))
-            ys = [mark.y for mark in marks.get(name, ())]
+            ys = [mark.y for mark in self._of(name)]
             self.paper.lines(([(left, y), (x, y)] for y in ys), self.colours[name], self.dot / 7)
             self.paper.marks([(x, y) for y in ys], "o", self.colours[name], self.dot * 1.25)
 
     def _sources(self, left: float, right: float) -> None:
-        middle = (left + right) / 2
-        self._upright(middle, "Source", weight="bold")
-        for source, marks in self._by(self.points, lambda found: found.source).items():
-            shape, colour, _ = _SOURCES[source if isinstance(source, str) else None]
-            self.paper.marks([(middle, mark.y) for mark in marks], shape, colour, self.dot * 0.9)
+        """Side by side, so that one kind of mark never hides another."""
+        self._upright((left + right) / 2, "Source", weight="bold")
+        for at, (source, (shape, colour, _)) in enumerate(_SOURCES.items(), start=1):
+            x = left + at * (right - left) / (len(_SOURCES) + 1)
+            points = [(x, mark.y) for mark in self.marks if mark.found.source == source]
+            self.paper.marks(points, shape, colour, self.dot * 0.9)
 
     def _confidence(self, left: float, right: float) -> None:
         self._title(left, right, "Confidence", "where the model", "gave this class")
@@ -193,8 +192,8 @@ class _Page:
             if {"lower", "upper"} <= (figures := mark.found.figures).keys()
         )
         self.paper.boxes(bands, _PALE_BLUE)
-        predicted = [(m.found.figures.get("predicted"), m.y) for m in self.points]
-        measured = [(m.found.answer, m.y) for m in self.points if m.found.source != "model"]
+        predicted = [(m.found.figures.get("predicted"), m.y) for m in self.marks]
+        measured = [(m.found.answer, m.y) for m in self.marks if m.found.source != "model"]
         for values, shape, colour in ((predicted, "o", _BLUE), (measured, "^", INK)):
             points = [(x(scaled(value)), y) for value, y in values if isinstance(value, float)]
             self.paper.marks(points, shape, colour, self.dot)
@@ -202,11 +201,12 @@ class _Page:
     def _names(self, left: float, right: float) -> None:
         """Names that would overlap are moved apart, and joined to their depths by a line."""
         self._title(left, right, "Specimen")
+        self.paper.boxes([(left, _TOP, right, self.bottom)], "white")  # Over the depth lines.
         ys = [_TOP - 2]
-        for mark in self.points:
+        for mark in self.marks:
             ys.append(max(mark.y, ys[-1] + _LINE))
         ys = [min(y, self.bottom - 4 - (len(ys) - 1 - at) * _LINE) for at, y in enumerate(ys)][1:]
-        placed = list(zip(self.points, ys, strict=True))
+        placed = list(zip(self.marks, ys, strict=True))
         self.paper.lines(([(left, m.y), (left + 2, m.y), (left + 8, y)] for m, y in placed), GREY)
         for mark, y in placed:
             self.paper.text(left + 10, y, ", ".join(mark.found.specimens), 5.5, right - left - 12)
@@ -223,10 +223,11 @@ class _Page:
 
     def _legend(self) -> None:
         paper, well = self.paper, self.well
-        step, y = (_RIGHT - _LEFT) / _LEGEND_COLUMNS, self.bottom + 13
+        columns, y = _legend_columns(self.log), self.bottom + 13
 
         def entry(at: int, top: float, label: str, colour: str, shape: str | None = None) -> None:
-            line, column = divmod(at, _LEGEND_COLUMNS)
+            across = len(_SOURCES) if shape else columns
+            (line, column), step = divmod(at, across), (_RIGHT - _LEFT) / across
             x, middle = _LEFT + column * step, top + line * _LEGEND_LINE
             if shape:
                 paper.marks([(x + 6, middle)], shape, colour)
@@ -243,9 +244,9 @@ class _Page:
         for at, (shape, colour, label) in enumerate(_SOURCES.values()):
             entry(at, HEIGHT - 57, label, colour, shape)
         unit = well.unit or "depth units"
-        note = f"A specimen covers {well.thickness:g} {unit}, and blank rock was not sampled."
+        note = f"A specimen covers {well.thickness:g} {unit}, and the rock between is left blank."
         if self.shown > 1.05 * well.thickness:
-            note += f" To show at this scale, marks are drawn up to {self.shown:,.2f} {unit} thick."
+            note += f" At this scale, marks are up to {self.shown:,.2f} {unit} thick."
         paper.text(_LEFT, HEIGHT - 42, note, 6.5, color=GREY)
         made = f"microfacies {__version__}"
         if digest := (self.log.run.get("model") or {}).get("sha256"):
@@ -254,12 +255,10 @@ class _Page:
             made += ". The model's figures come from cross-validation."
         paper.text(_LEFT, HEIGHT - 32, made, 6.5, color=GREY)
 
-    @staticmethod
-    def _by(marks: list[_Mark], key: Callable[[Verdict], object]) -> dict[object, list[_Mark]]:
-        groups = defaultdict(list)
-        for mark in marks:
-            groups[key(mark.found)].append(mark)
-        return groups
+
+def _legend_columns(log: Log) -> int:
+    longest = max(map(len, log.legend), default=0)
+    return 4 if longest <= 18 else 3 if longest <= 30 else 2
 
 
 def _grading(name: str) -> float:

@@ -1,6 +1,7 @@
 """The number that stands for each class in a log."""
 
 import json
+import os
 import re
 import sqlite3
 import zlib
@@ -53,13 +54,18 @@ def codes_in(folder: Path | None) -> dict[str, int]:
 def keep_codes(folder: Path, model: Sequence[str], added: Sequence[str]) -> dict[str, int]:
     """Like `assign`, but no later class can take a code from one of these."""
     codes = codes_in(folder)
-    if assign(model, added, codes) == codes:
-        return codes
+    # A read-only folder gets no later class, so there is nothing to guard against.
+    if assign(model, added, codes) == codes or not _is_writable(folder):
+        return assign(model, added, codes)
     with writing(folder, _TABLES) as db:
         codes = assign(model, added, _stored(db))
         rows = ((json.dumps(key), code) for key, code in codes.items())
         db.executemany("INSERT OR IGNORE INTO facies_codes VALUES (?, ?)", rows)
     return codes
+
+
+def _is_writable(folder: Path) -> bool:
+    return all(os.access(path, os.W_OK) for path in (folder, folder / STORE_NAME))
 
 
 def _stored(db: sqlite3.Connection) -> dict[str, int]:

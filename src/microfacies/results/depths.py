@@ -18,11 +18,11 @@ _SPELLINGS = {
 _DATUM = "md|tvd(?:ss)?|r?kb|b?rt|bsf|bgl|cd"
 _UNIT = "|".join(_SPELLINGS.values())
 _ONE = re.compile(
-    rf"(?P<number>[-+]?\d[\d.,' ]*?(?:e\+?\d)?) ?(?P<unit>{_UNIT})?\.? ?(?:{_DATUM})?"
+    rf"(?P<number>[-+]?\d[\d.,' ]*?(?:e\+?0?\d)?) ?(?P<unit>{_UNIT})?\.? ?(?:{_DATUM})?"
 )
 _FEET_AND_INCHES = re.compile(r"(\d+) ?(?:'|ft)[ -]?((?:1[01]|\d)(?:\.\d+)?) ?(?:\"|''|in)")
 _BETWEEN = re.compile(r"; |(?<=[\da-z']) ?(?:-|\bto\b) ?")
-_PLAIN = re.compile(r"[-+]?\d+(\.\d*)?(e\+?\d)?")
+_PLAIN = re.compile(r"[-+]?\d+(\.\d*)?(e\+?0?\d)?")
 _THOUSANDS_GAP = re.compile(r"(?<=\d)[ '](?=\d{3}(?!\d))")
 _POINT_OR_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2014\u2019\u2032\u201d", "---''\"")
