@@ -85,7 +85,8 @@ def test_the_column_settles_what_one_cell_cannot():
     assert read_depths(["1,234 m", "1,3 m"])[0].values == (1.234,)
     assert read_depths(["1,234 m", "1,240.5 m"])[0].values == (1234,)
     assert read_depths(["3.012", "3.5"])[0].values == (3.012,)
-    assert "thousands" in read_depths(["3.012", "3012.5"])[0].problem
+    assert read_depths(["3.012", "612.125"])[0].values == (3.012,)
+    assert "thousands" in read_depths(["3.020", "3012.5", "998.75"])[0].problem
 
 
 @given(st.lists(st.text("0123456789.,;-' mfte+", max_size=12) | st.text(max_size=8), max_size=4))

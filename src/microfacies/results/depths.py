@@ -24,7 +24,9 @@ _FEET_AND_INCHES = re.compile(r"(\d+) ?(?:'|ft)[ -]?((?:1[01]|\d)(?:\.\d+)?) ?(?
 _BETWEEN = re.compile(r"; |(?<=[\da-z']) ?(?:-|\bto\b) ?")
 _PLAIN = re.compile(r"[-+]?\d+(\.\d*)?(e\+?0?\d)?")
 _THOUSANDS_GAP = re.compile(r"(?<=\d)[ '](?=\d{3}(?!\d))")
-_POINT_OR_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+#: No well is 40,000 feet deep, let alone metres.
+_POINT_OR_THOUSANDS = re.compile(r"([1-9]|[1-3]\d)\.\d{3}")
+_COMMA_OR_THOUSANDS = re.compile(r"[-+]?\d{1,3},\d{3}")
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2014\u2019\u2032\u201d", "---''\"")
 _NULLS = (-999.0, -999.25, -9999.0, -9999.25)
 _DEEPEST = 10**7
@@ -70,12 +72,9 @@ def read_depths(cells: Sequence[str]) -> list[Depth]:
     typed = list(dict.fromkeys(number for cell in parts for number, _ in cell))
     respelt = dict(zip(typed, _with_points(typed), strict=True))
     respelt |= {old: _with_points([old])[0] for old, new in respelt.items() if "," in new}
-    # Among depths in the thousands, 3.012 is likelier 3012 with a thousands point.
-    plain = [text for text in respelt.values() if _PLAIN.fullmatch(text)]
-    sure = [float(text) for text in plain if not _POINT_OR_THOUSANDS.fullmatch(text)]
-    all_deep = min((value for value in sure if value not in _NULLS), default=0) >= 1000
+    doubtful = _doubtful(set(respelt.values()))
     return [
-        _depth(cell, [(respelt[number], unit) for number, unit in pieces], all_deep)
+        _depth(cell, [(respelt[number], unit) for number, unit in pieces], doubtful)
         for cell, pieces in zip(cells, parts, strict=True)
     ]
 
@@ -100,14 +99,22 @@ def _with_points(numbers: list[str]) -> list[str]:
     return [row.cells["depth"] for row in rows]
 
 
-def _depth(cell: str, parts: list[tuple[str, str | None]], all_deep: bool) -> Depth:
+def _doubtful(numbers: set[str]) -> set[str]:
+    """Any 3,012 that is left, and 3.012 among deep depths of which no other has three decimals."""
+    commas, points = (
+        set(filter(form.fullmatch, numbers)) for form in (_COMMA_OR_THOUSANDS, _POINT_OR_THOUSANDS)
+    )
+    sure = [n for n in numbers - points if _PLAIN.fullmatch(n) and float(n) not in _NULLS]
+    if any(re.search(r"\.\d{3}$", number) for number in sure):
+        return commas
+    return commas | points if max(map(float, sure), default=0) >= 300 else commas
+
+
+def _depth(cell: str, parts: list[tuple[str, str | None]], doubtful: set[str]) -> Depth:
     if not cell.strip():
         return Depth(problem="no depth")
-    for number, _ in parts:
-        if re.fullmatch(r"[-+]?\d{1,3},\d{3}", number) or (
-            all_deep and _POINT_OR_THOUSANDS.fullmatch(number)
-        ):
-            return Depth(problem="a depth whose separator may mark decimals or thousands")
+    if any(number in doubtful for number, _ in parts):
+        return Depth(problem="a depth whose separator may mark decimals or thousands")
     values = tuple(float(number) for number, _ in parts if _PLAIN.fullmatch(number))
     if not values or len(values) < len(parts) or max(map(abs, values)) >= _DEEPEST:
         return Depth(problem="a depth that is not a number")

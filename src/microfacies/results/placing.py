@@ -226,7 +226,7 @@ def _cell(row: Row, column: str | None) -> str:
 
 def _well_key(name: str) -> str:
     """Without case and spaces, except those between digits: 1 12 is not 11 2."""
-    return re.sub(r"(?<!\d) | (?!\d)", "", spelling_key(name))
+    return re.sub(r"(?<!\d) | (?!\d)", "", "".join(filter(str.isprintable, spelling_key(name))))
 
 
 def _wells(rows: Sequence[Row], column: str | None, given: str | None) -> list[list[str]]:
