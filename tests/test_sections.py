@@ -1,4 +1,4 @@
-"""Whole-section scans: their formats, their glass, their tiles and their scale."""
+"""Whole-section scans: their formats, their tiles and their scale."""
 
 import tracemalloc
 from dataclasses import replace
@@ -7,6 +7,18 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from drawn_scans import (
+    HEIGHT,
+    ON_ROCK,
+    RECIPE,
+    ROCK,
+    SCAN,
+    TILE,
+    WIDTH,
+    saved,
+    source,
+    tiles_of,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -17,41 +29,14 @@ from microfacies.readers import pyramid, segments
 from microfacies.readers.ct import ct_evidence, evidence
 from microfacies.readers.sections import opened_section
 from microfacies.synthetic.plugs import plug
-from microfacies.synthetic.sections import thin_section
 from microfacies.views.build import extent_of, glimpse, view_at, views_of
 from microfacies.views.tiles import is_section, previewed_section
 from microfacies.views.view import Extent, Recipe
 
-RECIPE = Recipe("thin-section", tile_pixels=256)
-WIDTH, HEIGHT = 2304, 768
-TILE = {"tile": (256, 256), "photometric": "rgb"}
 APERIO = "Aperio Image Library v12\r\n2304x768 (240x240) JPEG/RGB Q=90|AppMag = 20|MPP = 0.4990"
 
 
-def rock(label="Packstone"):
-    field = thin_section(label, 1, fields=1, size=(384, 256))[0]
-    return np.pad(field, ((0, HEIGHT - 256), (0, WIDTH - 384), (0, 0)), "symmetric")
-
-
-def even(tone, noise=0.0, fabric=0.0):
-    """One tone, with a sensor's noise and with grains a few pixels across."""
-    random = np.random.default_rng(0).standard_normal((2, 256, 256), np.float32)
-    grains = cv2.GaussianBlur(random[1], (0, 0), 2)
-    tile = (noise * random[0] + fabric * grains / grains.std())[..., None] + tone
-    return np.tile((tile + 0.5).clip(0, 255).astype(np.uint8), (HEIGHT // 256, WIDTH // 256, 1))
-
-
-def mounted(chip, glass):
-    """Rock in columns 2 to 6 of 9, and in three quarters of column 7, of the lower two rows."""
-    scan = glass.copy()
-    scan[256:, 512:1984] = chip[256:, 512:1984]
-    return scan
-
-
-ROCK = rock()
-SCAN = mounted(ROCK, even((240, 240, 238), 1))
 DEEP = SCAN.astype(np.uint16) * 257
-ON_ROCK = [9 * row + column for row in (1, 2) for column in range(2, 8)]
 
 
 def halved(pixels, factor=2):
@@ -91,10 +76,6 @@ def sparse(path):
     tifffile.imwrite(path, tiles, shape=SCAN.shape, dtype=np.uint8, compression="zlib", **TILE)
 
 
-def saved(pixels, **how):
-    return lambda path: tifffile.imwrite(path, pixels, **TILE | how)
-
-
 WRITERS = {
     "plain.tif": saved(SCAN),
     "jpeg.btf": saved(SCAN, compression="jpeg", bigtiff=True),
@@ -113,16 +94,6 @@ WRITERS = {
     "pyramid.ome.tif": ome,
     "channels.ome.tif": lambda path: ome(path, channels=True),
 }
-
-
-def source(path, write=None, um=None):
-    if write:
-        write(path)
-    return Source(path.name, path, um)
-
-
-def tiles_of(path, pixels, recipe=RECIPE):
-    return list(views_of(source(path, saved(pixels)), recipe))
 
 
 def cut(pixels, box):
@@ -167,51 +138,6 @@ def odd_tiles(tmp_path_factory):
 def test_any_region_is_read_exactly(odd_tiles, x, y, width, height):
     box = x, y, min(width, 2301 - x), min(height, 700 - y)
     assert np.array_equal(odd_tiles.read(box).pixels, cut(SCAN, box))
-
-
-GLASS = {
-    "saturated": even((255, 255, 255)),
-    "tinted": even((228, 214, 186), 2),
-    "noisy": even((225, 225, 225), 9),
-    "underexposed": even((170, 172, 168), 2),
-    "shaded": (even((235, 235, 235), 1) * np.linspace(0.8, 1, WIDTH)[:, None]).astype(np.uint8),
-    "crossed polars": even((14, 10, 18), 4),
-}
-
-
-@pytest.mark.parametrize("glass", GLASS)
-def test_glass_is_skipped(tmp_path, glass):
-    views = tiles_of(tmp_path / "a.tif", mounted(ROCK, GLASS[glass]))
-    assert [view.index for view in views] == ON_ROCK
-
-
-MUDS = {
-    "drawn": rock("Mudstone"),
-    "brown": even((130, 110, 85), 2),
-    "pale": even((215, 205, 190), 1, fabric=2),
-    "dark": even((32, 28, 24), 1, fabric=2),
-    "grey": even((165, 165, 165), 4),
-}
-
-
-@pytest.mark.parametrize("mud", MUDS)
-def test_an_even_mudstone_is_not_glass(tmp_path, mud):
-    alone = tiles_of(tmp_path / "alone.tif", MUDS[mud])
-    assert [(view.index, view.mask) for view in alone] == [(n, None) for n in range(27)]
-    on_glass = tiles_of(tmp_path / "mounted.tif", mounted(MUDS[mud], GLASS["saturated"]))
-    assert [view.index for view in on_glass] == ON_ROCK
-
-
-def test_a_pore_is_part_of_the_rock(tmp_path):
-    scan = SCAN.copy()
-    scan[560:700, 820:980] = 240
-    assert tiles_of(tmp_path / "a.tif", scan)[7].mask is None
-
-
-@pytest.mark.parametrize("glass", ["saturated", "crossed polars"])
-def test_a_bare_slide_is_refused(tmp_path, glass):
-    with pytest.raises(UnreadableError, match=r"a\.tif shows only bare glass"):
-        tiles_of(tmp_path / "a.tif", GLASS[glass])
 
 
 def test_a_deep_scan_has_one_grey_range(tmp_path):
@@ -363,3 +289,33 @@ def test_a_view_can_be_had_again(tmp_path, aperio, kind):
     assert np.corrcoef(small.ravel(), expected.ravel())[0, 1] > 0.9
     with pytest.raises(UnreadableError, match="changed since it was analysed"):
         glimpse(origin, recipe, 500, (5000, 5000, 64, 64), 48)
+
+
+GREY = ROCK[:256, :, 1]
+RAMP = np.arange(256, dtype=np.uint16) * 257
+COLOUR_TYPES = {
+    "white is zero": (~GREY, {"photometric": "miniswhite"}, GREY),
+    "float": (GREY / np.float32(255), {"photometric": "minisblack"}, GREY),
+    "palette": (
+        GREY,
+        {"photometric": "palette", "colormap": np.stack([RAMP, RAMP[::-1], RAMP])},
+        np.dstack([GREY, ~GREY, GREY]),
+    ),
+    "YCbCr": (
+        np.asarray(Image.fromarray(ROCK).convert("YCbCr")),
+        {"photometric": "ycbcr", "subsampling": (1, 1)},
+        ROCK,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", COLOUR_TYPES)
+def test_colour_types(tmp_path, name):
+    stored, how, shown = COLOUR_TYPES[name]
+    view = tiles_of(tmp_path / "a.tif", stored, **how)[1]
+    assert apart(view.pixels, cut(shown, view.box)) < 1.5
+
+
+def test_ink_colours_are_refused(tmp_path):
+    with pytest.raises(UnreadableError, match="not a grey or RGB scan"):
+        tiles_of(tmp_path / "a.tif", np.dstack([GREY] * 4), photometric="separated")

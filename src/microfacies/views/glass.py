@@ -6,6 +6,7 @@ the tone of glass, lies at the edge or is very large, and shows nothing but nois
 """
 
 from dataclasses import dataclass
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -16,17 +17,23 @@ from microfacies.readers.sections import Section
 #: The scan is judged in square cells of at least this many pixels a side.
 _LEAST_CELL = 8
 _MOST_CELLS = 768
-#: Grey levels. Between `_DIM` and `_WHITE` lies underexposed glass, and much pale rock.
-_BLACK, _DIM, _WHITE = 45, 140, 195
+#: Grey levels. Between the two lies most rock, and dimly lit glass.
+_BLACK, _WHITE = 45, 195
 #: The most that neighbouring cells of an even area differ by.
 _EVEN = 8
 #: The most that the channels of tinted glass differ by; blue epoxy is far beyond it.
 _TINT, _DIM_TINT = 60, 25
 #: Areas of tones this close are the same thing, parted by seams or by the rock.
 _SAME_TONE = 12
-#: Shares of the scan. An enclosed area below the first is a pore or a crystal, and so is one
-#: below the second that reaches the edge, unless there is more glass like it.
-_LEAST_ENCLOSED, _LEAST_AT_EDGE = 0.02, 0.01
+#: How much darker uneven lighting may make a part of the glass.
+_SHADING = 24
+#: Shares of the scan. An enclosed area below the first is a pore or a crystal. So are all
+#: the areas of a tone, where together they are below the second.
+_LEAST_ENCLOSED, _LEAST_GLASS = 0.02, 0.01
+#: Beyond these, an even area is glass even where the scan shows nothing else.
+_SURELY_BLACK, _SURELY_WHITE = 22, 218
+#: Grey levels of fabric, beyond noise, that make an area rock. JPEG's blocks alone stay below it.
+_FABRIC = 0.8
 _CLOSE_LOOKS, _CLOSE_SIDE = 7, 96
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -42,9 +49,9 @@ class _Area:
     grey: float
     #: The grey of its most shaded part.
     dimmest: float
-    #: Its share of the scan, and of the scan's edge.
+    #: Its share of the scan.
     share: float
-    edge: float
+    is_at_edge: bool
 
 
 def rock_of(section: Section) -> Cells:
@@ -58,11 +65,17 @@ def rock_of(section: Section) -> Cells:
     if overview.scanned is not None:
         share = cv2.resize(overview.scanned.astype(np.float32), size, interpolation=cv2.INTER_AREA)
         scanned = share > 0.99
-    glass = np.zeros(scanned.shape, np.uint8)
-    for area in _glass_among(_even_areas(colour, scanned), section, scanned.shape):
-        glass.flat[area.cells] = 1
+    areas = _glass_among(_even_areas(colour, scanned), section, _grey(colour))
+    rock = _without(areas, scanned)
+    if rock.mean() < 0.001:  # A very fine mudstone is likelier than an empty slide.
+        sure = [area for area in areas if not _SURELY_BLACK < area.grey < _SURELY_WHITE]
+        rock = _without(sure, scanned)
+    return rock
+
+
+def _without(glass: list[_Area], scanned: Cells) -> Cells:
     # Cells beside the rock are not even, and nor are those at dust, scratches and seams.
-    bare = cv2.dilate(glass | ~scanned, _SQUARE) if glass.any() else (~scanned).astype(np.uint8)
+    bare = cv2.dilate(_drawn(glass, scanned.shape), _SQUARE, iterations=2) | ~scanned
     return np.asarray(cv2.morphologyEx(bare, cv2.MORPH_CLOSE, _SQUARE, iterations=2) == 0)
 
 
@@ -71,14 +84,14 @@ def _grey(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 def _even_areas(colour: NDArray[np.uint8], scanned: Cells) -> list[_Area]:
-    """Those with a tone that glass can have: largest first, but the dim ones last."""
+    """Those with a tone that glass can have: the likeliest to be glass first."""
     grey = _grey(colour)
     even = (cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _SQUARE) <= _EVEN) & scanned
     inner = cv2.erode(scanned.astype(np.uint8), _SQUARE, iterations=3, borderValue=(0,))
     edge = (scanned & (inner == 0)).ravel()
-    tones, edges = colour.reshape(grey.size, -1), max(1, int(edge.sum()))
+    tones = colour.reshape(grey.size, -1)
     areas = []
-    for band in (grey <= _BLACK, (grey >= _DIM) & (grey < _WHITE), grey >= _WHITE):
+    for band in (grey <= _BLACK, (grey > _BLACK) & (grey < _WHITE), grey >= _WHITE):
         solid = cv2.morphologyEx((even & band).astype(np.uint8), cv2.MORPH_OPEN, _SQUARE)
         labels = cv2.connectedComponents(solid, connectivity=4)[1].ravel()
         order = np.argsort(labels, kind="stable")
@@ -88,50 +101,79 @@ def _even_areas(colour: NDArray[np.uint8], scanned: Cells) -> list[_Area]:
             if np.ptp(tone) <= _TINT:
                 share = len(cells) / grey.size
                 level, dimmest = np.percentile(grey.flat[some], (50, 2))
-                areas.append(_Area(cells, tone, level, dimmest, share, edge[cells].sum() / edges))
-    return sorted(areas, key=lambda area: (_BLACK < area.grey < _WHITE, -area.share))
+                areas.append(_Area(cells, tone, level, dimmest, share, bool(edge[cells].any())))
+    return sorted(
+        areas, key=lambda area: (_BLACK < area.grey < _WHITE, not area.is_at_edge, -area.share)
+    )
 
 
-def _glass_among(areas: list[_Area], section: Section, shape: tuple[int, ...]) -> list[_Area]:
+def _glass_among(areas: list[_Area], section: Section, grey: NDArray[np.uint8]) -> list[_Area]:
     """Each tone is judged once, with all the areas that have it."""
     glass: list[_Area] = []
     while areas:
         first = areas[0]
-        near = [np.abs(area.tone - first.tone).max() <= _SAME_TONE for area in areas]
-        alike = [area for area, is_near in zip(areas, near, strict=True) if is_near]
-        areas = [area for area, is_near in zip(areas, near, strict=True) if not is_near]
-        outer = [area for area in alike if area.edge or area.share >= _LEAST_ENCLOSED]
-        share = sum(area.share for area in outer)
-        if share < _LEAST_AT_EDGE or not any(area.edge for area in [*outer, *glass]):
+        near = np.abs(np.array([area.tone for area in areas]) - first.tone).max(1) <= _SAME_TONE
+        alike, areas = list(compress(areas, near)), list(compress(areas, ~near))
+        if sum(area.share for area in alike) < _LEAST_GLASS:
             continue
-        if _BLACK < first.grey < _WHITE:
-            surrounds = sum(area.edge for area in outer) > 0.6 and share < 0.97
-            shaded = any(abs(area.dimmest - first.grey) <= 2 * _SAME_TONE for area in glass)
-            if not (shaded or (surrounds and np.ptp(first.tone) <= _DIM_TINT)):
-                continue
-        if _shows_only_noise(np.concatenate([area.cells for area in outer]), section, shape):
+        outer = _outer(alike, grey)
+        if sum(area.share for area in outer) < _LEAST_GLASS:
+            continue
+        # Rock only takes light away, so it is darker than the glass that it lies on.
+        white = min((area.dimmest for area in glass if area.grey > _BLACK), default=None)
+        least = _WHITE if white is None else white - _SHADING
+        if _BLACK < first.grey < least and not _surround_a_chip(outer, glass, grey):
+            continue
+        if _shows_only_noise(_drawn(outer, grey.shape), section):
             glass += outer
-    # Rock only takes light away, so what is much darker than white glass is rock.
-    white = max((area.dimmest for area in glass if area.share >= _LEAST_AT_EDGE), default=0)
-    return [area for area in glass if not _BLACK < area.grey < white - 2 * _SAME_TONE]
+    return glass
 
 
-def _shows_only_noise(cells: NDArray[np.intp], section: Section, shape: tuple[int, ...]) -> bool:
+def _drawn(areas: list[_Area], shape: tuple[int, ...]) -> NDArray[np.uint8]:
+    picture = np.zeros(shape, np.uint8)
+    for area in areas:
+        picture.flat[area.cells] = 1
+    return picture
+
+
+def _outer(alike: list[_Area], grey: NDArray[np.uint8]) -> list[_Area]:
+    """Without the pores. Areas count as one where only a stitching seam parts them."""
+    near = cv2.dilate(_drawn(alike, grey.shape), _SQUARE, iterations=3) > 0
+    joined = near & (np.abs(grey - alike[0].grey) <= _SHADING + _SAME_TONE)
+    labels = cv2.connectedComponents(joined.astype(np.uint8), connectivity=4)[1]
+    groups = np.array([labels.flat[area.cells].max() for area in alike])
+    edge = np.bincount(groups, [area.is_at_edge for area in alike])
+    share = np.bincount(groups, [area.share for area in alike])
+    return list(compress(alike, ((edge > 0) | (share >= _LEAST_ENCLOSED))[groups]))
+
+
+def _surround_a_chip(areas: list[_Area], glass: list[_Area], grey: NDArray[np.uint8]) -> bool:
+    """Whether grey areas lie round one darker body, as dim glass does and a matrix does not."""
+    if areas[0].grey < _WHITE and np.ptp(areas[0].tone) > _DIM_TINT:
+        return False
+    rest = 1 - cv2.dilate(_drawn(areas + glass, grey.shape), _SQUARE, iterations=3)
+    if rest.mean() < 0.03 or np.median(grey[rest > 0]) > areas[0].grey:
+        return False
+    outline = rest > cv2.erode(rest, _SQUARE, borderValue=(0,))
+    beside = cv2.dilate(_drawn(areas, grey.shape), _SQUARE, iterations=4)
+    bodies = cv2.connectedComponentsWithStats(rest)[2][1:, cv2.CC_STAT_AREA]
+    return bool(beside[outline].mean() > 0.55 and bodies.max() > 0.5 * bodies.sum())
+
+
+def _shows_only_noise(area: NDArray[np.uint8], section: Section) -> bool:
     """Whether most of a few places have no more fabric at full detail than their noise explains."""
-    area = np.zeros(shape, np.uint8)
-    area.flat[cells] = 1
-    zoom = section.width / shape[1]
-    depth = cv2.distanceTransform(area, cv2.DIST_C, 3).ravel()
+    zoom = section.width / area.shape[1]
+    depth = cv2.distanceTransform(np.pad(area, 1), cv2.DIST_C, 3)[1:-1, 1:-1].ravel()
     room = min(float(depth.max()), _CLOSE_SIDE / 2 / zoom + 1)
     deep = np.flatnonzero(depth >= room)
     side = int(np.clip(2 * room * zoom, 32, _CLOSE_SIDE))
     excess = []
     for cell in deep[np.linspace(0, len(deep) - 1, _CLOSE_LOOKS + 2).astype(int)[1:-1]]:
-        row, column = divmod(int(cell), shape[1])
+        row, column = divmod(int(cell), area.shape[1])
         region = section.around((column + 0.5) * zoom, (row + 0.5) * zoom, side)
         grey = _grey(section.read(region).pixels).astype(np.float32)
         smooth = cv2.GaussianBlur(grey, (0, 0), 2)
         fabric = float((smooth - cv2.GaussianBlur(smooth, (0, 0), 6)).std())
         # White noise leaves 0.13 of itself in that band, and a little more once compressed.
         excess.append(fabric - 0.2 * float((grey - smooth).std()))
-    return bool(np.median(excess) < 0.35)
+    return bool(np.median(excess) < _FABRIC)
