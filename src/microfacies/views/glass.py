@@ -75,7 +75,8 @@ def rock_of(section: Section) -> Cells:
 
 def _without(glass: list[_Area], scanned: Cells) -> Cells:
     # Cells beside the rock are not even, and nor are those at dust, scratches and seams.
-    bare = cv2.dilate(_drawn(glass, scanned.shape), _SQUARE, iterations=2) | ~scanned
+    bare = cv2.dilate(_drawn(glass, scanned.shape), _SQUARE, iterations=2)
+    bare[~scanned] = 1
     return np.asarray(cv2.morphologyEx(bare, cv2.MORPH_CLOSE, _SQUARE, iterations=2) == 0)
 
 
