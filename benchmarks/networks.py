@@ -10,7 +10,7 @@ import torch
 import usual_way
 from measuring import seconds_of
 
-from microfacies.decisions.target import Classes
+from microfacies.decisions.classes import Classes
 from microfacies.methods.method import Examples, Options
 from microfacies.methods.network_training import training_session, weights_of
 from microfacies.methods.networks import exported

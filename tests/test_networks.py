@@ -4,7 +4,7 @@ import torch
 from plain_networks import PlainNetwork
 from torch.nn import functional
 
-from microfacies.decisions.target import Classes
+from microfacies.decisions.classes import Classes
 from microfacies.errors import MicrofaciesError
 from microfacies.methods import create, restore
 from microfacies.methods.method import Examples, Options

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.kernel_ridge import KernelRidge
 
-from microfacies.decisions.target import Classes
+from microfacies.decisions.classes import Classes
 from microfacies.errors import MicrofaciesError
 from microfacies.methods import create, ridge
 from microfacies.methods.backbone import DEFAULT_BACKBONE, load_backbone

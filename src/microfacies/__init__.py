@@ -18,19 +18,27 @@ __all__ = [
     "Results",
     "demo",
     "evaluate",
+    "export",
+    "features",
+    "info",
     "inspect",
     "load_model",
     "load_results",
     "predict",
+    "review",
     "train",
 ]
 
 if TYPE_CHECKING:
     from microfacies.api.applying import predict
     from microfacies.api.demonstration import demo
+    from microfacies.api.describing import info
+    from microfacies.api.exporting import export
     from microfacies.api.inspection import inspect
     from microfacies.api.learning import evaluate, train
+    from microfacies.api.measuring import features
     from microfacies.fitting.model import Model, load_model
+    from microfacies.page.serving import review
     from microfacies.results.results import Results
     from microfacies.results.store import load_results
 else:
@@ -40,10 +48,14 @@ else:
         "Results": "results.results",
         "demo": "api.demonstration",
         "evaluate": "api.learning",
+        "export": "api.exporting",
+        "features": "api.measuring",
+        "info": "api.describing",
         "inspect": "api.inspection",
         "load_model": "fitting.model",
         "load_results": "results.store",
         "predict": "api.applying",
+        "review": "page.serving",
         "train": "api.learning",
     }
 

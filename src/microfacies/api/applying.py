@@ -1,13 +1,13 @@
 """The verbs that use a finished model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
-
+from microfacies.api.delivery import check_output, deliver
 from microfacies.api.options import (
-    DataOptions,
+    AnswerOptions,
     check,
     layout_of,
     recipe_of,
@@ -16,17 +16,18 @@ from microfacies.api.options import (
 )
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
 from microfacies.catalog.specimen import Catalog
+from microfacies.decisions.number import Number
+from microfacies.decisions.task import check_numbers
 from microfacies.errors import MicrofaciesError, listed
+from microfacies.fitting.answers import Answer, Fitted, caveats
 from microfacies.fitting.apply import apply
+from microfacies.fitting.extract import Extracted
 from microfacies.fitting.groups import group
 from microfacies.fitting.model import Model, load_model
 from microfacies.fitting.scores import score
 from microfacies.fitting.seen import seen
-from microfacies.outputs.destination import check_folder
-from microfacies.outputs.tables import EXPORTS, SKIPPED, write_results
-from microfacies.results.results import Results
-from microfacies.results.store import STORE_NAME
-from microfacies.runtime.run import started
+from microfacies.results.results import Results, unscored_row
+from microfacies.runtime.run import Runtime, started
 
 
 def predict(
@@ -35,25 +36,31 @@ def predict(
     output: PathLike | None = None,
     *,
     labels: Labels | None = None,
-    **options: Unpack[DataOptions],
+    report: bool = True,
+    **options: Unpack[AnswerOptions],
 ) -> Results:
     """Classify the specimens in `data`, and write the result files if `output` is given.
 
     `data` is a file, a folder, an array, a list of arrays or a dict of them by specimen name.
     `labels` is a sheet that says which files make a specimen; it needs no label column.
     """
-    check(options, DataOptions)
+    check(options, AnswerOptions)
     check_output(output, data, labels)
-    model, catalog, results = _begin("predict", model, data, labels, options)
-    failed = []
+    model, fitted, catalog, results = _begin("predict", model, data, labels, options)
+    failed: list[Extracted] = []
+    notes: list[str] = []
     with started(options.get("jobs"), options.get("progress")) as runtime:
         recipe = recipe_of(options, model.recipe)
-        for item in apply(model, catalog.specimens, recipe, runtime, fingerprints=False):
-            estimates = None if item.problem else np.stack(item.arrays)
-            results.add(model.target, item, estimates, item.doubt(model.predictor.doubt))
-            failed += [item] if item.problem else []
-    record_failures(results.run, failed, len(catalog.specimens))
-    return written(results, output)
+        for outcome in apply(fitted, catalog.specimens, recipe, runtime, fingerprints=False):
+            if isinstance(outcome, Answer):
+                results.add(outcome)
+                notes = notes or caveats([outcome])
+            else:
+                results.add_failed(outcome, fitted.target)
+                failed.append(outcome)
+        results.run["notes"] += notes
+        record_failures(results.run, failed, len(catalog.specimens))
+        return deliver(results, output, catalog, model, report, runtime)
 
 
 def evaluate_model(
@@ -62,64 +69,72 @@ def evaluate_model(
     labels: Labels | None,
     ignore_names: bool,
     options: Mapping[str, Any],
-) -> Results:
+    runtime: Runtime,
+) -> tuple[Results, Catalog, Model]:
     """Score `model` on those of the labelled specimens that it has not seen."""
-    model, catalog, results = _begin("evaluate", model, data, labels, options)
-    run, target = results.run, model.target
-    with started(options.get("jobs"), options.get("progress")) as runtime:
-        recipe = recipe_of(options, model.recipe)
-        everything = list(apply(model, catalog.specimens, recipe, runtime, fingerprints=True))
-    record_failures(run, everything, len(everything))
-    items = [item for item in everything if not item.problem]
+    model, fitted, catalog, results = _begin("evaluate", model, data, labels, options)
+    run, target = results.run, fitted.target
+    if isinstance(target, Number):
+        check_numbers(catalog.specimens, target, catalog.sheet)
+    recipe = recipe_of(options, model.recipe)
+    outcomes = list(apply(fitted, catalog.specimens, recipe, runtime, fingerprints=True))
+    record_failures(run, [each for each in outcomes if isinstance(each, Extracted)], len(outcomes))
+    answers = [each for each in outcomes if isinstance(each, Answer)]
 
+    items = [answer.item for answer in answers]
     known = seen(items, model.training, catalog.kind, by_name=not ignore_names)
-    labels_given = [item.specimen.label or "" for item in items]
-    foreign = {at for at, label in enumerate(labels_given) if not target.spelled(label)}
-    left_out = dict.fromkeys(foreign, "its label is not one of the model's classes") | known
+    left_out, reasons = _left_out(answers, known, model)
     run["left_out"] = {items[at].specimen.name: why for at, why in sorted(left_out.items())}
+    run["unscored"] = [unscored_row(items[at].specimen) for at in sorted(left_out)]
+    scored = [answer for at, answer in enumerate(answers) if at not in left_out]
+    pure = [answer for answer in scored if not target.is_transitional(answer.label)]
+    if not pure:
+        reasons += ["The labels all lie between two classes."] * bool(scored)
+        raise MicrofaciesError(f"Nothing is left to score. {' '.join(reasons)}")
+    run["notes"] += reasons + caveats(scored)
+
+    grouping = group([answer.item for answer in scored], catalog.kind, options.get("group_by"))
+    run["metrics"] = {model.method: score(target, scored, grouping.groups.tolist())}
+    run["scheme"] = "A saved model"
+    run["grouping"] = grouping.rule
+    run["scored"] = {"specimens": len(pure), "views": sum(len(a.estimates) for a in pure)}
+    for outcome in outcomes:
+        if isinstance(outcome, Extracted):
+            results.add_failed(outcome, target, method=model.method)
+        elif outcome.item.specimen.name not in run["left_out"]:
+            results.add(outcome, method=model.method)
+    return results, catalog, model
+
+
+def _left_out(
+    answers: Sequence[Answer], known: dict[int, str], model: Model
+) -> tuple[dict[int, str], list[str]]:
+    """The places of the specimens that cannot be scored, each with why, and notes that say so."""
+    target = model.fitted.target
+    foreign = [
+        at
+        for at, answer in enumerate(answers)
+        if target.spelled(answer.label) is None and not target.is_transitional(answer.label)
+    ]
     reasons = []
     if known:
         first = min(known)
         reasons.append(
             f"The model was trained on {len(known)} of these specimens, so they are left out of "
-            f"the score ({items[first].specimen.name} {known[first]})."
+            f"the score ({answers[first].item.specimen.name} {known[first]})."
         )
         if any(why.startswith("is named") for why in known.values()):
             reasons.append("If they only share names with training specimens, add --ignore-names.")
     if foreign:
-        unknown = listed(dict.fromkeys(f'"{labels_given[at]}"' for at in sorted(foreign)))
+        unknown = listed(dict.fromkeys(f'"{answers[at].label}"' for at in foreign))
+        gives = (
+            f"its classes are {listed(target.names, 12)}" if target.names else "it gives a number"
+        )
         reasons.append(
             f"{len(foreign)} specimens are left out of the score because the model cannot give "
-            f"their label ({unknown}); its classes are {listed(target.names, 12)}."
+            f"their label ({unknown}); {gives}."
         )
-    scored = [item for at, item in enumerate(items) if at not in left_out]
-    if not scored:
-        raise MicrofaciesError(f"Nothing is left to score. {' '.join(reasons)}")
-    run["notes"] += reasons
-
-    grouping = group(scored, catalog.kind, options.get("group_by"))
-    estimates = [np.stack(item.arrays) for item in scored]
-    truth = [item.specimen.label or "" for item in scored]
-    run["metrics"] = {model.method: score(target, truth, estimates, grouping.groups.tolist())}
-    run["scheme"] = "A saved model"
-    run["grouping"] = grouping.rule
-    run["scored"] = {"specimens": len(scored), "views": sum(map(len, estimates))}
-    for item in everything:
-        if item.specimen.name not in run["left_out"]:
-            rows = None if item.problem else np.stack(item.arrays)
-            results.add(target, item, rows, item.doubt(model.predictor.doubt), method=model.method)
-    return results
-
-
-def check_output(output: PathLike | None, data: Data, labels: Labels | None) -> None:
-    if output is not None:
-        check_folder(Path(output), data, labels, EXPORTS, [STORE_NAME, SKIPPED])
-
-
-def written(results: Results, output: PathLike | None) -> Results:
-    if output is not None:
-        write_results(results, Path(output))
-    return results
+    return dict.fromkeys(foreign, "its label is not one that the model gives") | known, reasons
 
 
 def _begin(
@@ -128,12 +143,22 @@ def _begin(
     data: Data,
     labels: Labels | None,
     options: Mapping[str, Any],
-) -> tuple[Model, Catalog, Results]:
+) -> tuple[Model, Fitted, Catalog, Results]:
     path = None if isinstance(model, Model) else str(Path(model).resolve())
     loaded = model if isinstance(model, Model) else load_model(model)
+    fitted = replace(loaded.fitted, target=loaded.fitted.target.ruled(options))
     layout = layout_of(options, loaded.recipe.kind)
     catalog = build_catalog(data, labels, layout, labelled=command == "evaluate")
     run = run_record(command, catalog, options, labels)
     run["model"] = {"path": path, "sha256": loaded.sha256, "method": loaded.method}
-    run["classes"] = list(loaded.classes)
-    return loaded, catalog, Results(run)
+    run["model"] |= {key: loaded.run.get(key) for key in ("scored", "scheme", "grouping")}
+    run["model"]["metrics"] = loaded.run["metrics"].get(loaded.method)
+    run["classes"], run["target"] = list(loaded.classes), loaded.run["target"]
+    run["rule"] = fitted.target.stored().get("rule")
+    run["recipe"] = asdict(recipe_of(options, loaded.recipe))
+    if fitted.familiar is None:
+        run["notes"].append(
+            "This model is from version 0.1, so it is not calibrated, masks no scale bars and "
+            "cannot tell an unfamiliar rock. Train it again to get these."
+        )
+    return loaded, fitted, catalog, Results(run)

@@ -1,12 +1,14 @@
 """The verbs that fit."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from microfacies.api.applying import check_output, evaluate_model, written
+from microfacies.api.applying import evaluate_model
+from microfacies.api.delivery import check_output, deliver
 from microfacies.api.options import (
     FitOptions,
     check,
@@ -16,18 +18,25 @@ from microfacies.api.options import (
     run_record,
 )
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
-from microfacies.errors import MicrofaciesError
-from microfacies.fitting.fit import Trial, announce, cross_validate, fit, tried
+from microfacies.errors import MicrofaciesError, listed
+from microfacies.fitting.answers import Fitted, caveats
+from microfacies.fitting.checks import checked, in_words
+from microfacies.fitting.fit import announce, fit
 from microfacies.fitting.folds import Folds, Split, TooFewError, deal
 from microfacies.fitting.groups import Identity
 from microfacies.fitting.model import Model
+from microfacies.fitting.pictures import pictures_of
 from microfacies.fitting.scores import score_trials
-from microfacies.fitting.study import Collection
-from microfacies.methods.method import Options
+from microfacies.fitting.shelf import note_training_folder
+from microfacies.fitting.study import Collection, Study
+from microfacies.fitting.trials import Trial, calibrated_on, cross_validate, tried
 from microfacies.outputs.destination import check_model_path
-from microfacies.results.results import Results
+from microfacies.results.results import Results, unscored_row
 from microfacies.runtime.run import Runtime, started
 from microfacies.views.view import Recipe
+
+#: A model is passed around, so it does not tell where the lab keeps its files.
+_NOT_IN_MODEL = ("labels", "backbone", "jobs", "cluster")
 
 
 def train(
@@ -36,57 +45,80 @@ def train(
     *,
     labels: Labels | None = None,
     method: str = "texture",
+    embed_examples: bool = False,
     **options: Unpack[FitOptions],
 ) -> Model:
     """Fit a model, score it on specimens that it did not see, and save it if `output` is given.
 
     The score is in `model.run["metrics"]`. It is cross-validated, after which the model is fitted
-    on every specimen. A network is fitted once, with one fold to stop on and one to score.
+    on every specimen. A network is fitted once, with one fold to stop on and one to score. With
+    `embed_examples` the model holds small pictures of its training views, to show as evidence.
     """
     check(options, FitOptions)
     if output is not None:
         check_model_path(Path(output), data)
     with started(options.get("jobs"), options.get("progress")) as runtime:
         collection, run = _begin("train", data, labels, [method], options, runtime)
-        study = collection.study(method)
+        study, recipe = collection.study(method), collection.recipe(method)
         record_failures(run, collection.failed, collection.size)
-        nothing = np.arange(0)
-        final = Split(np.arange(len(study.items)), nothing, nothing)
-        try:
-            folds = _folds(collection, run, options, validated=study.method.stops_early)
-            splits = folds.splits(nested=False, validated=study.method.stops_early)
-        except TooFewError as error:
-            if study.method.stops_early:
-                raise
-            run["notes"].append(f"The model has no score. {error}")
-            splits = []
+        fitted, final, trials = _fitted(collection, study, run, options, runtime, method)
+        if trials:
+            run["metrics"][method] = score_trials(study, trials, nested=False)
+        _record_checks(run, collection, study, trials)
+        usual = max(len(item.views) for item in study.items)
+        run["notes"] += filter(None, [fitted.target.caveat(usual)])
 
-        trials: list[Trial] = []
-        if study.method.takes_long:
-            final = splits[0]
-            announce(study, [final], runtime, method)
-        elif splits:
-            trials = cross_validate(study, splits, runtime, "Scoring")
-        with runtime.progress.task("Fitting"):
-            predictor = fit(study, final, runtime)
-        if study.method.takes_long:
-            trials = [tried(study, final, predictor, runtime)]
-            run["scheme"] = f"1 fold of {len(splits)}"
-    if trials:
-        run["metrics"][method] = score_trials(study, trials, nested=False)
-        _count_scored(run, trials)
-
-    # A model is passed around, so it does not tell where the lab keeps its files.
-    run["data"] = None
-    run["settings"] = {k: v for k, v in run["settings"].items() if k not in _NOT_IN_MODEL}
-    learnt = [Identity.of(study.items[at]) for at in (*final.training, *final.validation)]
-    model = Model(method, collection.recipe(method), study.target, predictor, learnt, run)
+        run |= {"data": None, "sheet_rows": {}}
+        run["settings"] = {k: v for k, v in run["settings"].items() if k not in _NOT_IN_MODEL}
+        learnt = [Identity.of(study.items[at]) for at in (*final.training, *final.validation)]
+        pictures = pictures_of(fitted, study, recipe, runtime) if embed_examples else {}
+        model = Model(method, recipe, fitted, learnt, run, pictures)
+        if collection.catalog.root:
+            note_training_folder(runtime.store, model.sha256, collection.catalog.root)
     if output is not None:
         model.save(output)
     return model
 
 
-_NOT_IN_MODEL = ("labels", "backbone", "jobs")
+def _fitted(
+    collection: Collection,
+    study: Study,
+    run: dict[str, Any],
+    options: Mapping[str, Any],
+    runtime: Runtime,
+    title: str,
+) -> tuple[Fitted, Split, list[Trial]]:
+    """The final fit, its split, and the trials that give its score and its calibration."""
+    method, nothing = study.method, np.arange(0)
+    try:
+        folds = _folds(collection, run, options, validated=method.stops_early)
+        splits = folds.splits(nested=False, validated=method.stops_early)
+    except TooFewError as error:
+        if method.takes_long:
+            raise
+        run["notes"].append(f"The model has no score. {error}")
+        splits = []
+
+    trials: list[Trial] = []
+    if method.takes_long:
+        final = splits[0]
+        announce(study, [final], runtime, title)
+    else:
+        trials = cross_validate(study, splits, runtime, "Scoring") if splits else []
+        every = range(len(study.items))
+        pure = np.flatnonzero([not study.target.is_transitional(x) for x in study.labels(every)])
+        validation = splits[0].validation if splits else nothing
+        apart = np.isin(study.groups[pure], study.groups[validation])
+        final = Split(pure[~apart], validation, nothing)
+    with runtime.progress.task("Fitting"):
+        fitted = fit(study, final, runtime)
+    held_out = trials
+    if method.takes_long:
+        trials = [tried(study, final, fitted, runtime)]
+        held_out = [*trials, tried(study, replace(final, test=final.validation), fitted, runtime)]
+        run["scheme"] = f"1 fold of {len(splits)}"
+    fitted = calibrated_on(fitted, study, held_out) if held_out else fitted
+    return replace(fitted, target=fitted.target.ruled(options)), final, trials
 
 
 def evaluate(
@@ -98,6 +130,7 @@ def evaluate(
     nested: bool = False,
     model: Model | PathLike | None = None,
     ignore_names: bool = False,
+    report: bool = True,
     **options: Unpack[FitOptions],
 ) -> Results:
     """Cross-validate one or more methods on the same folds, or score a saved `model`.
@@ -107,37 +140,53 @@ def evaluate(
     """
     check(options, FitOptions)
     check_output(output, data, labels)
-    if model is not None:
-        if method or nested or options.get("folds"):
-            raise MicrofaciesError(
-                "--model fits nothing: leave out --method, --nested and --folds."
-            )
-        return written(evaluate_model(model, data, labels, ignore_names, options), output)
-
-    names = list(dict.fromkeys([method] if isinstance(method, str) else method or ["texture"]))
-    settings = {**options, "nested": nested}
+    if model is not None and (method or nested or options.get("folds")):
+        raise MicrofaciesError("--model fits nothing: leave out --method, --nested and --folds.")
     with started(options.get("jobs"), options.get("progress")) as runtime:
+        if model is not None:
+            results, catalog, saved = evaluate_model(
+                model, data, labels, ignore_names, options, runtime
+            )
+            return deliver(results, output, catalog, saved, report, runtime)
+        names = list(dict.fromkeys([method] if isinstance(method, str) else method or ["texture"]))
+        settings = {**options, "nested": nested}
         collection, run = _begin("evaluate", data, labels, names, settings, runtime)
-        results, folds = Results(run), None
-        for name in names:
-            study = collection.study(name)
-            if folds is None:
-                record_failures(run, collection.failed, collection.size)
-                folds = _folds(collection, run, settings, nested or collection.stops_early)
-            splits = folds.splits(nested, study.method.stops_early)
-            trials = cross_validate(study, splits, runtime, f"Scoring {name}", every_set=nested)
-            run["metrics"][name] = score_trials(study, trials, nested)
-            tested = [(at, trial) for trial in trials for at in trial.split.test]
-            for at, trial in sorted(tested, key=lambda pair: pair[0]):
-                where = {"method": name, "fold": trial.split.fold}
-                where |= {"validation_fold": trial.split.validation_fold} if nested else {}
-                item = study.items[at]
-                doubt = item.doubt(study.method.doubt)
-                results.add(study.target, item, trial.estimates[at], doubt, **where)
-            for item in collection.failed:
-                results.add(study.target, item, method=name)
-    _count_scored(run, trials)
-    return written(results, output)
+        results = _compared(collection, names, run, settings, runtime)
+        return deliver(results, output, collection.catalog, None, report, runtime)
+
+
+def _compared(
+    collection: Collection,
+    names: list[str],
+    run: dict[str, Any],
+    settings: Mapping[str, Any],
+    runtime: Runtime,
+) -> Results:
+    results, folds, nested = Results(run), None, settings["nested"]
+    for name in names:
+        study = collection.study(name)
+        if folds is None:
+            record_failures(run, collection.failed, collection.size)
+            folds = _folds(collection, run, settings, nested or collection.stops_early)
+        splits = folds.splits(nested, study.method.stops_early)
+        trials = cross_validate(study, splits, runtime, f"Scoring {name}", every_set=nested)
+        run["metrics"][name] = score_trials(study, trials, nested)
+        run.setdefault("fold_models", {})[name] = {t.split.fold: t.key for t in reversed(trials)}
+        tested = [(at, answer, trial.split) for trial in trials for at, answer in trial.tested]
+        for _, answer, split in sorted(tested, key=lambda each: each[0]):
+            where = {"method": name, "fold": split.fold}
+            results.add(
+                answer, **where | {"validation_fold": split.validation_fold} if nested else where
+            )
+        for item in collection.failed:
+            results.add_failed(item, study.target, method=name)
+        if name == names[0]:
+            _record_checks(run, collection, study, trials)
+            run["notes"] += caveats(answer for _, answer, _ in tested)
+            run["recipe"] = asdict(collection.recipe(name))
+    left_out = (s for s in collection.catalog.specimens if s.name in run["left_out"])
+    run["unscored"] = [unscored_row(specimen) for specimen in left_out]
+    return results
 
 
 def _begin(
@@ -150,11 +199,8 @@ def _begin(
 ) -> tuple[Collection, dict[str, Any]]:
     catalog = build_catalog(data, labels, layout_of(options), labelled=True)
     run = run_record(command, catalog, {**options, "method": names}, labels)
-    given = {name: options[name] for name in vars(Options()) if options.get(name) is not None}
     recipe = recipe_of(options, Recipe(catalog.kind))
-    collection = Collection(
-        catalog, names, Options(**given), recipe, options.get("group_by"), run["seed"], runtime
-    )
+    collection = Collection(catalog, names, recipe, options, runtime)
     run["left_out"] |= dict.fromkeys(collection.unlabelled, "it has no label")
     return collection, run
 
@@ -162,10 +208,18 @@ def _begin(
 def _folds(
     collection: Collection, run: dict[str, Any], options: Mapping[str, Any], validated: bool
 ) -> Folds:
-    specimens, grouping = collection.specimens, collection.grouping
+    specimens, grouping, target = collection.specimens, collection.grouping, collection.target
     run["notes"] += collection.notes
-    run["classes"] = list(collection.target.names)
-    folds = deal(specimens, grouping.groups, options.get("folds"), 2 + validated, run["seed"])
+    run["classes"] = list(target.names)
+    run["target"] = {"name": collection.catalog.headers.get("label", "label")} | target.described()
+    run["rule"] = target.ruled(options).stored().get("rule")
+    if between := [s.label for s in specimens if target.is_transitional(s.label or "")]:
+        run["notes"].append(
+            f"{len(between)} specimens lie between two textures ({listed(dict.fromkeys(between))})."
+            " They are not learnt from, and are scored apart, as right for either texture."
+        )
+    wanted = options.get("folds")
+    folds = deal(specimens, target, grouping.groups, wanted, 2 + validated, run["seed"])
     run["notes"] += folds.notes
     run["scheme"] = f"{len(folds.names)} {'nested ' * bool(options.get('nested'))}folds"
     run["grouping"] = grouping.rule
@@ -174,6 +228,11 @@ def _folds(
     return folds
 
 
-def _count_scored(run: dict[str, Any], trials: Sequence[Trial]) -> None:
-    views = {at: len(trial.estimates[at]) for trial in trials for at in trial.split.test}
-    run["scored"] = {"specimens": len(views), "views": sum(views.values())}
+def _record_checks(
+    run: dict[str, Any], collection: Collection, study: Study, trials: Sequence[Trial]
+) -> None:
+    answers = dict(pair for trial in reversed(trials) for pair in trial.tested).values()
+    run["checks"] = checked(study, list(answers), collection.grouping.duplicates)
+    run["notes"] += in_words(run["checks"])
+    if pure := [answer for answer in answers if not study.target.is_transitional(answer.label)]:
+        run["scored"] = {"specimens": len(pure), "views": sum(len(a.estimates) for a in pure)}

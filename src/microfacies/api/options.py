@@ -31,6 +31,7 @@ class DataOptions(TypedDict, total=False):
     well_column: str | None
     depth_column: str | None
     pixel_size_column: str | None
+    light_column: str | None
     pixel_size_um: float | None
     slices: int | None
     axis: Axis | None
@@ -42,7 +43,16 @@ class DataOptions(TypedDict, total=False):
     progress: Progress | None
 
 
-class FitOptions(DataOptions, total=False):
+class AnswerOptions(DataOptions, total=False):
+    min_confidence: float | None
+    min_lead: float | None
+    mixed_lead: float | None
+    max_error: float | None
+
+
+class FitOptions(AnswerOptions, total=False):
+    task: Literal["classes", "number"] | None
+    log_target: bool
     group_by: str | None
     folds: int | None
     seed: int
@@ -57,15 +67,20 @@ class FitOptions(DataOptions, total=False):
 _CHOICES = {
     "kind": ("thin-section", "ct"),
     "specimens": ("files", "folders"),
+    "task": ("classes", "number"),
     "axis": ("z", "y", "x"),
     "device": ("auto", "cpu", "cuda"),
 }
-_RANGES = {
+_RANGES: dict[str, tuple[float, float]] = {
     "slices": (1, 10_000),
     "max_epochs": (1, 100_000),
     "batch_size": (1, 4096),
     "patience": (1, 100_000),
     "seed": (0, 2**32 - 1),
+    "min_confidence": (0, 1),
+    "min_lead": (0, 1),
+    "mixed_lead": (0, 1),
+    "max_error": (0.001, 0.5),
 }
 
 
@@ -95,6 +110,7 @@ def layout_of(options: Mapping[str, Any], kind: Kind | None = None) -> Layout:
         pixel_size_um=get("pixel_size_column"),
         well=get("well_column"),
         depth=get("depth_column"),
+        light=get("light_column"),
         group_by=get("group_by"),
     )
     shape = parse_shape(options["raw_shape"]) if get("raw_shape") else None
@@ -121,7 +137,7 @@ def run_record(
     }
     libraries = ("numpy", "onnxruntime", "pillow", "scipy")
     return {
-        "format_version": 1,
+        "format_version": 2,
         "command": command,
         "kind": catalog.kind,
         "data": catalog.root and str(catalog.root),
@@ -129,6 +145,10 @@ def run_record(
         "seed": plain.get("seed", 0),
         "versions": {"microfacies": __version__, "python": platform.python_version()}
         | {name: version(name) for name in libraries},
+        "sheet": catalog.sheet,
+        "headers": dict(catalog.headers),
+        "units": dict(catalog.units),
+        "sheet_rows": {s.name: s.row for s in catalog.specimens if s.row},
         "model": None,
         "metrics": {},
         "notes": list(catalog.notes),

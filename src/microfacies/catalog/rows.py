@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from microfacies.catalog.files import Listing
-from microfacies.catalog.sheet import Row, Sheet, to_decimal_points
+from microfacies.catalog.sheet import Row, Sheet, number_in, to_decimal_points
 from microfacies.catalog.specimen import Catalog, Source, Specimen, spelling_key
 from microfacies.errors import MicrofaciesError, UnreadableError, listed
 from microfacies.readers.ct import Hints, parse_shape
@@ -23,6 +23,7 @@ class Columns:
     pixel_size_um: str | None = None
     well: str | None = None
     depth: str | None = None
+    light: str | None = None
     group_by: str | None = None
 
 
@@ -34,15 +35,28 @@ _FLAGS = {
     "pixel_size_um": "--pixel-size-column",
     "well": "--well-column",
     "depth": "--depth-column",
+    "light": "--light-column",
 }
+_CARRIED = ("well", "depth", "light")
 _HINT_COLUMNS = ("raw_shape", "raw_dtype", "raw_offset", "variable")
 #: What people and spreadsheets put in a cell that has no value. "NA" may be a class.
 _NO_VALUE = re.compile(r"[-–—?.]*|#(N/A|REF!|VALUE!|NAME\?|DIV/0!)|n/a", re.IGNORECASE)
+_UNIT = re.compile(
+    r"[(\[]?(m|met(er|re)s?|ft|feet|[uμnmc]m|microns?|%|pu|md|v/v|frac(tion)?|g/c(c|m3))[)\]]?"
+)
+_UM_PER_UNIT = {"nm": 1e-3, "um": 1.0, "μm": 1.0, "micron": 1.0, "microns": 1.0, "mm": 1e3}
+_LIGHTS = {
+    "plane": re.compile(
+        r"pp?l?|lp[on]?a?|pln|//|\|\||(plane?|plain|parallel)( ?(pol|nicol|light).*)?"
+    ),
+    "crossed": re.compile(r"x|[xc]pl?|[xc]n|nx|xpol|\+|(cross(ed)?|x)( ?(pol|nicol|light).*)?"),
+}
 
 
 def catalog_of_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled: bool) -> Catalog:
     """Match the rows to `listing`. With `labelled`, the sheet must have a label column."""
     reader = _RowReader(sheet, listing, columns, labelled)
+    sheet = reader.sheet
     specimens, pathless = reader.specimens()
     if not any(specimen.sources for specimen in specimens):
         problem = specimens[0].problem if specimens else None
@@ -58,7 +72,10 @@ def catalog_of_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled:
     if unlisted:
         notes.append(f"Not in {sheet.name}, so left out: {listed(unlisted, 3)}.")
     skipped = listing.skipped + [(name, f"not in {sheet.name}") for name in unlisted]
-    return Catalog(listing.root, listing.kind, tuple(specimens), tuple(skipped), tuple(notes))
+    found = (listing.root, listing.kind, tuple(specimens), tuple(skipped), tuple(notes))
+    headers = {r: name for r in ("label", "well", "depth") if (name := reader.header[r])}
+    units = {reader.carried[c]: unit for c, unit in reader.units.items() if c in reader.carried}
+    return Catalog(*found, sheet.name, headers, units)
 
 
 class _RowReader:
@@ -69,14 +86,29 @@ class _RowReader:
             given = getattr(columns, role)
             needed = given or (role == "label" and labelled)
             self.header[role] = sheet.require(given or role, flag) if needed else sheet.column(role)
-        used = {header for role, header in self.header.items() if role not in ("well", "depth")}
-        standard = {self.header[role]: role for role in ("well", "depth")}
+        used = {header for role, header in self.header.items() if role not in _CARRIED}
+        standard = {self.header[role]: role for role in _CARRIED}
         self.carried = {c: standard.get(c, c) for c in sheet.columns if c not in used}
-        for column in self.carried:
-            to_decimal_points(sheet.rows, column)
+        self.units = self._units(sheet.rows[0]) if sheet.rows else {}
+        self.sheet = replace(sheet, rows=sheet.rows[bool(self.units) :])
+        for column in filter(None, [*self.carried, self.header["label"]]):
+            to_decimal_points(self.sheet.rows, column)
         if columns.group_by:
             by = columns.group_by
             self.header["group"] = self.header.get(by.lower()) or sheet.require(by, "--group-by")
+
+    def _units(self, row: Row) -> dict[str, str]:
+        """The cells of `row` that are units, where it is a row of units and names no file."""
+        units = {c: text for c, text in row.cells.items() if _UNIT.fullmatch(spelling_key(text))}
+        # "M" under the label, beside a mistyped path, is a mudstone.
+        is_class = list(units) == [self.header["label"]] and self.cell(row, "path")
+        if is_class or any(number_in(text) is not None for text in row.cells.values()):
+            return {}
+        try:
+            self.listing.match(self.cell(row, "path") or "-")
+        except UnreadableError:
+            return units
+        return {}
 
     def cell(self, row: Row, role: str) -> str:
         text = row.cells.get(self.header.get(role) or "", "")
@@ -133,7 +165,10 @@ class _RowReader:
                 raw_offset=int(offset) if offset else None,
                 variable=self.cell(row, "variable") or None,
             )
-            return replace(source, pixel_size_um=_micrometres(size) if size else None, hints=hints)
+            unit = self.units.get(self.header["pixel_size_um"] or "", "um")
+            um = _micrometres(size, unit) if size else None
+            light = _light(self.cell(row, "light"))
+            return replace(source, pixel_size_um=um, hints=hints, light=light)
         except (ValueError, MicrofaciesError) as error:
             raise MicrofaciesError(f"{self.sheet.at(row)}: {error}") from error
 
@@ -152,6 +187,7 @@ class _RowReader:
             label=self._one_value(rows, "label", first.name),
             fold=self._one_value(rows, "fold", first.name),
             group=group,
+            row=rows[0].number,
             facts={
                 name: "; ".join(dict.fromkeys(filter(None, (row.cells[column] for row in rows))))
                 for column, name in self.carried.items()
@@ -179,11 +215,20 @@ class _RowReader:
         return re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(self.cell(row, role).split()))
 
 
-def _micrometres(text: str) -> float:
+def _light(text: str) -> str | None:
+    """One name for all the ways to write plane-polarised light, and one for crossed polars."""
+    key = re.sub(r"[-_.\s]+", " ", spelling_key(text)).strip()
+    return next((name for name, form in _LIGHTS.items() if form.fullmatch(key)), key or None)
+
+
+def _micrometres(text: str, unit: str) -> float:
+    factor = _UM_PER_UNIT.get(spelling_key(unit).strip("()[]"))
+    if factor is None:
+        raise ValueError(f'the pixel size is in "{unit}". Give it in micrometres.')
     number = re.sub(r"\s*[uμ]m$", "", spelling_key(text)).replace(",", ".")
     try:
         if 0 < float(number) < math.inf:
-            return float(number)
+            return float(number) * factor
     except ValueError:
         pass
     raise ValueError(f'"{text}" is not a pixel size. Give micrometres, as a number above zero.')

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import unicodedata
 import warnings
@@ -114,6 +115,13 @@ def to_decimal_points(rows: list[Row], column: str) -> None:
         for row in rows:
             if pattern.fullmatch(cells[row.number]):
                 row.cells[column] = cells[row.number].translate(respelling)
+
+
+def number_in(text: str) -> float | None:
+    """The number that a cell holds, once its column has been through `to_decimal_points`."""
+    spelled = unicodedata.normalize("NFKC", text).replace("−", "-").strip()
+    found = re.fullmatch(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?) ?%?", spelled)
+    return float(found[1]) if found and math.isfinite(float(found[1])) else None
 
 
 def _no_column(sheet: str, wanted: str, columns: list[str], flag: str) -> str:

@@ -23,6 +23,8 @@ class Source:
     #: As the user gave it. It wins over what the files say.
     pixel_size_um: float | None = None
     hints: Hints = field(default_factory=Hints)
+    #: "plane", "crossed" or a lab's own word, where the sheet has a `light` column.
+    light: str | None = None
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -46,6 +48,8 @@ class Specimen:
     facts: Mapping[str, str] = field(default_factory=dict)
     #: Why it cannot be read, where that is known before any file is opened.
     problem: str | None = None
+    #: Its first row in the sheet, for messages.
+    row: int | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,11 @@ class Catalog:
     #: Files that are not used, each with the reason.
     skipped: tuple[tuple[str, str], ...] = ()
     notes: tuple[str, ...] = ()
+    #: The sheet's file name, its own headers for `label`, `well` and `depth`, and what its units
+    #: row says of the carried columns.
+    sheet: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
 
 
 def spelling_key(text: str) -> str:

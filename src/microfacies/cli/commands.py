@@ -2,15 +2,15 @@
 
 import io
 import sys
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import microfacies
-from microfacies.cli.flags import DATA_FLAGS, FIT_FLAGS, taking
-from microfacies.cli.terminal import Bars, show
+from microfacies.cli import export, features, review
+from microfacies.cli.flags import DATA_FLAGS, FIT_FLAGS, RULE_FLAGS, Data, taking
+from microfacies.cli.terminal import Bars, finish, given, show
 from microfacies.errors import MicrofaciesError
 from microfacies.outputs import summary
 
@@ -29,9 +29,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="A file, or a folder of specimens.")]
 Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The results folder.")]
-_METHODS = "texture, cnn, cnn-spp, cnn-gap or cnn-spp-gap"
+NoReport = Annotated[bool, typer.Option("--no-report", help="Do not write report.html.")]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `train`.")]
+_METHODS = "texture, mlp, cnn, cnn-spp, cnn-gap or cnn-spp-gap"
 
 
 def _version(asked: bool) -> None:
@@ -63,16 +64,16 @@ def demo(
         show(summary.scores(part.model.run))
         show(summary.predictions(rows))
         show([f"{right} of these {len(rows)} new specimens are right.\n"])
-        show([f"The images, the model and results/specimens.csv are in {part.folder}\n"])
+        show([f"The images, the model and results/report.html are in {part.folder}\n"])
 
 
 @app.command(epilog="Example:\n\nmicrofacies inspect scans --labels plugs.xlsx -o check")
 @taking(DATA_FLAGS)
 def inspect(data: Data, output: Folder, **options: Any) -> None:
     """Show what was found, what was skipped and what will be analysed."""
-    results = microfacies.inspect(data, output, **_given(options))
+    results = microfacies.inspect(data, output, **given(options))
     show(summary.inventory(results.specimen_rows, results.run))
-    _finish(results.run, f"Tables and contact sheet: {output}")
+    finish(results.run, f"Tables and contact sheet: {output}")
 
 
 @app.command(
@@ -89,15 +90,21 @@ def train(
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file.")
     ],
     method: Annotated[str, typer.Option(metavar="NAME", help=f"{_METHODS}.")] = "texture",
+    embed_examples: Annotated[
+        bool,
+        typer.Option("--embed-examples", help="Put small pictures of the training rock in it."),
+    ] = False,
     **options: Any,
 ) -> None:
     """Fit a model, and print its score on specimens that it did not see.
 
     Without --labels, DATA/<class>/<specimen> gives the labels.
     """
-    model = microfacies.train(data, output, method=method, **_given(options))
+    model = microfacies.train(
+        data, output, method=method, embed_examples=embed_examples, **given(options)
+    )
     show(summary.scores(model.run))
-    _finish(model.run, f"Model: {output}")
+    finish(model.run, f"Model: {output}")
 
 
 @app.command(
@@ -129,15 +136,16 @@ def evaluate(
             "--ignore-names", help="With --model: know training specimens by pixels only."
         ),
     ] = False,
+    no_report: NoReport = False,
     **options: Any,
 ) -> None:
     """Cross-validate, or score a saved model on another labelled set."""
     results = microfacies.evaluate(
         data, output, method=method, nested=nested, model=model, ignore_names=ignore_names,
-        **_given(options),
+        report=not no_report, **given(options),
     )  # fmt: skip
     show(summary.scores(results.run))
-    _finish(results.run, f"Results: {output}" if output else "Give -o DIR to keep the results.")
+    finish(results.run, f"Results: {output}" if output else "Give -o DIR to keep the results.")
 
 
 @app.command(
@@ -147,30 +155,32 @@ def evaluate(
         "microfacies predict rock.model new-sections --specimens folders -o results"
     )
 )
-@taking(DATA_FLAGS)
+@taking(DATA_FLAGS + RULE_FLAGS)
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `train`.")],
+    model: ModelFile,
     data: Data,
     output: Folder,
+    no_report: NoReport = False,
     **options: Any,
 ) -> None:
     """Classify new specimens, and refer the doubtful ones."""
-    results = microfacies.predict(model, data, output, **_given(options))
+    results = microfacies.predict(model, data, output, report=not no_report, **given(options))
     show(summary.predictions(results.specimen_rows))
-    _finish(results.run, f"Results: {output}")
+    finish(results.run, f"Results: {output}")
 
 
-def _given(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None} | {
-        "progress": Bars()
-    }
+@app.command(epilog="Example:\n\nmicrofacies info rock.model")
+def info(model: ModelFile) -> None:
+    """Show what a model was trained on, and how it scored."""
+    facts = microfacies.info(model)
+    show(summary.description(facts))
+    show(summary.scores(facts["run"]))
+    show(summary.remarks(facts["run"]))
 
 
-def _finish(run: Mapping[str, Any], where: str) -> None:
-    show(summary.remarks(run), stderr=True)
-    show([where])
-    if run["failed"]:
-        raise typer.Exit(1)
+app.command(epilog=features.EXAMPLES)(features.features)
+app.command(epilog=review.EXAMPLES)(review.review)
+app.command(epilog=export.EXAMPLES)(export.export)
 
 
 def main() -> None:

@@ -8,7 +8,8 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 Command = TypeVar("Command", bound=Callable[..., None])
-_DATA, _SHEET, _CT, _FIT = "Data", "Sheet columns", "Micro-CT", "Fitting"
+Data = Annotated[Path, typer.Argument(metavar="DATA", help="A file, or a folder of specimens.")]
+_DATA, _SHEET, _CT, _FIT, _RULE = "Data", "Sheet columns", "Micro-CT", "Fitting", "Referral"
 
 
 def _flag(
@@ -39,6 +40,7 @@ DATA_FLAGS = [
     _column("well_column", "wells (well)"),
     _column("depth_column", "depths (depth)"),
     _column("pixel_size_column", "pixel sizes (pixel_size_um)"),
+    _column("light_column", "plane or crossed polars (light)"),
     _flag("slices", int, _CT, "Equally spaced slices from each plug (100).", "N"),
     _flag("axis", str, _CT, "z, y or x: the plug's long axis in the stack (z).", "AXIS"),
     _flag("raw_shape", str, _CT, "A RAW file's columns, rows and slices.", "XxYxZ"),
@@ -46,7 +48,16 @@ DATA_FLAGS = [
     _flag("raw_offset", int, _CT, "Bytes before a RAW file's first voxel.", "N"),
     _flag("variable", str, _CT, "The HDF5 or NetCDF dataset that holds the scan.", "NAME"),
 ]
+RULE_FLAGS = [
+    _flag("max_error", float, _RULE, "Refer enough that at most this share is wrong.", "RATE"),
+    _flag("min_confidence", float, _RULE, "Refer at this probability or under (0.55).", "P"),
+    _flag("min_lead", float, _RULE, "Refer under this lead on the second class (0.4).", "P"),
+    _flag("mixed_lead", float, _RULE, "Name a Dunham mixture under this lead (0.2).", "P"),
+]
 FIT_FLAGS = [
+    *RULE_FLAGS,
+    _flag("task", str, _FIT, "classes or number, where the labels leave it open.", "TASK"),
+    _flag("log_target", bool, _FIT, "Fit the logarithm of a number, as for permeability."),
     _flag("group_by", str, _FIT, "Hold out whole wells, or any other column.", "COLUMN"),
     _flag("folds", int, _FIT, "Number of folds (6, or the sheet's own).", "K"),
     _flag("seed", int, _FIT, "Seed of the folds and the fit (0).", "N"),

@@ -1,11 +1,14 @@
 """Bars and messages on a terminal, and plain text in a pipe."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
+import typer
 from rich.console import Console, RenderableType
 
+from microfacies.outputs import summary
 from microfacies.runtime.progress import Progress
 
 
@@ -15,6 +18,20 @@ def show(parts: Iterable[RenderableType], stderr: bool = False) -> None:
     console = Console(stderr=stderr, width=10_000 if piped else None, highlight=False, emoji=False)
     for part in parts:
         console.print(part, markup=False)
+
+
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags that were set, and the bars, as keywords of the API."""
+    flags = {name: value for name, value in options.items() if value is not None}
+    return flags | {"progress": Bars()}
+
+
+def finish(run: Mapping[str, Any], where: str) -> None:
+    """Print the run's notes and `where` its output is. Exit with 1 if any specimen failed."""
+    show(summary.remarks(run), stderr=True)
+    show([where])
+    if run["failed"]:
+        raise typer.Exit(1)
 
 
 class Bars(Progress):

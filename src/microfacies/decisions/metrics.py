@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from microfacies.decisions.dunham import rank
 from microfacies.methods.method import Floats, Integers
 
 _DRAWS = 2000
@@ -80,3 +82,58 @@ def _resampled(truth: Integers, predicted: Integers, groups: Integers) -> tuple[
 def _interval(draws: Floats, measured: float) -> list[float]:
     low, high = np.quantile(draws, [0.025, 0.975])
     return [min(float(low), measured), max(float(high), measured)]
+
+
+def dunham_metrics(classes: Sequence[str], truth: Integers, predicted: Integers) -> dict[str, Any]:
+    """On rock of the four ordered textures, where there are two or more of them.
+
+    Accuracy on mud-supported rock is that on true mudstones and wackestones, as in the paper.
+    """
+    ranks = np.array([rank(name) for name in classes], float)
+    if np.isfinite(ranks).sum() < 2:
+        return {}
+    true, steps = ranks[truth], np.abs(ranks[truth] - ranks[predicted])
+    return {
+        "within_one_class": _share((steps <= 1).sum(), np.isfinite(true).sum()),
+        "mud_supported_accuracy": _share((steps[true < 2] == 0).sum(), (true < 2).sum()),
+        "grain_supported_accuracy": _share((steps[true >= 2] == 0).sum(), (true >= 2).sum()),
+    }
+
+
+def reliability(confidence: Floats, right: NDArray[np.bool_]) -> dict[str, Any]:
+    """Ten equal bins of confidence, and the expected calibration error over them."""
+    bins = np.minimum((confidence * 10).astype(int), 9)
+    counts, claimed, earned = (np.bincount(bins, each, 10) for each in (None, confidence, right))
+    return {
+        "calibration_error": float(np.abs(claimed - earned).sum() / len(bins)),
+        "reliability": [
+            {"count": int(n), "confidence": float(c / n), "accuracy": float(e / n)}
+            for n, c, e in zip(counts, claimed, earned, strict=True)
+            if n
+        ],
+    }
+
+
+def number_metrics(truth: Floats, estimates: Floats, groups: Integers) -> dict[str, Any]:
+    """R², the mean absolute error, and the share of values that their intervals cover.
+
+    The baseline is the error of always naming the median. Intervals resample whole groups.
+    """
+    value, lower, upper = estimates.T
+    centred, errors = truth - truth.mean(), np.abs(value - truth)
+    _, group = np.unique(groups, return_inverse=True)
+    parts = (None, errors, errors**2, centred, centred**2)
+    sums = np.column_stack([np.bincount(group, part) for part in parts])
+    rng = np.random.default_rng(0)
+    draws = [rng.standard_exponential((100, len(sums))) @ sums for _ in range(_DRAWS // 100)]
+    count, absolute, squared, first, second = np.vstack([sums.sum(axis=0), *draws]).T
+    r2, mae = 1 - squared / (second - first**2 / count).clip(min=1e-300), absolute / count
+    return {
+        "count": len(truth),
+        "r2": float(r2[0]),
+        "r2_interval": _interval(r2[1:], float(r2[0])),
+        "mae": float(mae[0]),
+        "mae_interval": _interval(mae[1:], float(mae[0])),
+        "median_baseline_mae": float(np.abs(truth - np.median(truth)).mean()),
+        "coverage": float(np.mean((lower <= truth) & (truth <= upper))),
+    }

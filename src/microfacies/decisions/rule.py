@@ -1,13 +1,21 @@
 """The one rule, for all methods, that accepts an answer or refers it to the geologist."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from microfacies.decisions.dunham import mixed_name
+from microfacies.errors import MicrofaciesError
 from microfacies.methods.method import Floats
+
+_OPTIONS = {
+    "min_confidence": "confidence",
+    "min_lead": "lead",
+    "mixed_lead": "mixed_lead",
+    "max_error": "max_error",
+}
 
 
 @dataclass(frozen=True)
@@ -20,6 +28,19 @@ class Rule:
     lead: float = 0.4
     #: Under this lead, neighbouring Dunham textures are also named as a mixture.
     mixed_lead: float = 0.2
+    #: Where set, the calibration gives the threshold, in place of the first two.
+    max_error: float | None = None
+
+    def changed(self, options: Mapping[str, Any]) -> "Rule":
+        """With the thresholds that the user gave."""
+        given = {own: options[n] for n, own in _OPTIONS.items() if options.get(n) is not None}
+        if given.keys() & {"confidence", "lead"}:
+            if "max_error" in given:
+                raise MicrofaciesError(
+                    "--max-error replaces --min-confidence and --min-lead. Give one or the other."
+                )
+            given["max_error"] = None
+        return replace(self, **given)
 
     def decide(
         self, classes: Sequence[str], probabilities: Floats, doubt: str | None = None
@@ -42,3 +63,7 @@ class Rule:
             "status": "review" if reason else "accepted",
             "reason": reason,
         }
+
+
+def sets_thresholds(options: Mapping[str, Any]) -> bool:
+    return any(options.get(name) is not None for name in _OPTIONS)

@@ -1,66 +1,79 @@
-"""What is predicted. The target owns the loss, the pooling and the metrics."""
+"""What is predicted: classes or a number. The target owns the loss, the pooling and the metrics."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
-import numpy as np
-
-from microfacies.catalog.specimen import spelling_key
-from microfacies.decisions.metrics import class_metrics
+from microfacies.decisions.calibration import Calibration
+from microfacies.decisions.classes import Classes
+from microfacies.decisions.number import Number
 from microfacies.decisions.rule import Rule
 from microfacies.methods.method import Floats, Integers
 
 
-@dataclass(frozen=True)
-class Classes:
-    """One of several named classes. Its estimates are rows of probabilities."""
+class Target(Protocol):
+    """A method gives rows of scores. A target turns them into estimates, and those into columns."""
 
-    names: tuple[str, ...]
-    rule: Rule = Rule()  # noqa: RUF009 - frozen
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The classes; none for a number."""
 
-    @cached_property
-    def _places(self) -> dict[str, int]:
-        return {spelling_key(name): at for at, name in enumerate(self.names)}
+    def described(self) -> dict[str, Any]:
+        """Its `task`, and whether it works on the `log`."""
 
-    def spelled(self, label: str) -> str | None:
-        """The class that `label` means, if there is one."""
-        at = self._places.get(spelling_key(label))
-        return None if at is None else self.names[at]
+    def stored(self) -> dict[str, Any]:
+        """As JSON, for `restored`."""
 
-    def codes(self, labels: Sequence[str]) -> Integers:
-        return np.array([self._places[spelling_key(label)] for label in labels], int)
+    def spelled(self, label: str) -> str | float | None:
+        """What `label` means, if it is something that this target can give."""
+
+    def is_transitional(self, label: str) -> bool:
+        """Whether `label` lies between two Dunham textures, and so is scored but not fitted."""
+
+    def strata(self, labels: Sequence[str]) -> list[str | None]:
+        """What the folds should share out evenly; None for a transitional label."""
+
+    def scaled_to(self, labels: Sequence[str]) -> "Target":
+        """Ready to give the `targets` of these training labels."""
 
     def targets(self, labels: Sequence[str]) -> Floats:
         """What a method should give for each label."""
-        return np.eye(len(self.names), dtype=np.float32)[self.codes(labels)]
 
     def loss(self, scores: Floats, targets: Floats) -> float:
-        """Cross-entropy."""
-        return float(-(targets * np.log(self.estimates(scores) + 1e-12)).sum(axis=1).mean())
+        """The mean over the rows."""
+
+    def portable(self, scores: Floats) -> Floats:
+        """Scores on a scale that the fits of all folds share."""
+
+    def calibrated(self, labels: Sequence[str], portable: Sequence[Floats]) -> "Target":
+        """Fitted to the portable scores of held-out specimens, one row a view."""
+
+    def ruled(self, options: Mapping[str, Any]) -> "Target":
+        """With the thresholds that the user gave."""
+
+    def caveat(self, views: int) -> str | None:
+        """Why it cannot keep its promise for a specimen of so many views, if it cannot."""
 
     def estimates(self, scores: Floats) -> Floats:
-        """Softmax."""
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True), dtype=np.float64)
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        """One row a view."""
 
     def pooled(self, estimates: Floats) -> Floats:
         """One estimate for a specimen, from those of its views."""
-        return np.asarray(estimates.mean(axis=0))
 
     def view_columns(self, estimate: Floats) -> dict[str, Any]:
-        return {"predicted": self.names[int(estimate.argmax())]} | self._shares(estimate)
+        """A view's answer."""
 
-    def specimen_columns(self, estimate: Floats | None, doubt: str | None) -> dict[str, Any]:
-        """The answer. With no `estimate` the specimen has failed, and `doubt` says why."""
-        if estimate is not None:
-            return self.rule.decide(self.names, estimate, doubt) | self._shares(estimate)
-        columns = self.specimen_columns(np.zeros(len(self.names)), None)
-        return dict.fromkeys(columns) | {"status": "failed", "reason": doubt}
+    def specimen_columns(self, pooled: Floats, views: int, doubt: str | None) -> dict[str, Any]:
+        """A specimen's answer, with its `status`. A `doubt` refers it."""
+
+    def dispute(self, label: str, pooled: Floats) -> tuple[float, bool]:
+        """How far the estimate contradicts `label` (0 or less: not at all), and whether firmly."""
 
     def metrics(self, labels: Sequence[str], estimates: Floats, groups: Integers) -> dict[str, Any]:
-        return class_metrics(self.names, self.codes(labels), estimates.argmax(axis=1), groups)
+        """Rows of one group are not independent."""
 
-    def _shares(self, estimate: Floats) -> dict[str, float]:
-        return {f"p_{n}": round(p, 6) for n, p in zip(self.names, estimate.tolist(), strict=True)}
+
+def restored(stored: Mapping[str, Any]) -> Target:
+    if "number" in stored:
+        return Number(**stored["number"])
+    calibration = Calibration(**stored["calibration"])
+    return Classes(tuple(stored["classes"]), Rule(**stored["rule"]), calibration)

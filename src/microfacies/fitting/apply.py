@@ -6,36 +6,40 @@ from dataclasses import replace
 import numpy as np
 
 from microfacies.catalog.specimen import Specimen
+from microfacies.fitting.answers import Answer, Fitted
 from microfacies.fitting.extract import Extracted, extract
-from microfacies.fitting.model import Model
 from microfacies.runtime.run import Runtime
 from microfacies.views.view import Recipe
 
-_VIEWS_AT_ONCE = 256
+_VIEWS_AT_ONCE = 128
 
 
 def apply(
-    model: Model,
+    fitted: Fitted,
     specimens: Sequence[Specimen],
     recipe: Recipe,
     runtime: Runtime,
     fingerprints: bool,
-) -> Iterator[Extracted]:
-    """Yield each specimen with one estimate a view."""
+) -> Iterator[Answer | Extracted]:
+    """Yield each specimen's answer, or the specimen with its problem."""
     batch: list[Extracted] = []
     views = 0
-    for item in extract(specimens, recipe, model.predictor.encode, runtime, fingerprints):
+    for item in extract(specimens, recipe, fitted.predictor.encode, runtime, fingerprints):
         batch.append(item)
         views += len(item.views)
         if views >= _VIEWS_AT_ONCE:
-            yield from _estimated(model, batch)
+            yield from _answered(fitted, batch, recipe)
             batch, views = [], 0
-    yield from _estimated(model, batch)
+    yield from _answered(fitted, batch, recipe)
 
 
-def _estimated(model: Model, batch: list[Extracted]) -> list[Extracted]:
-    vectors = [vector for item in batch for vector in item.arrays]
-    if not vectors:
-        return batch
-    estimates = iter(model.target.estimates(model.predictor.head(np.stack(vectors))))
-    return [replace(item, arrays=[next(estimates) for _ in item.views]) for item in batch]
+def _answered(fitted: Fitted, batch: list[Extracted], recipe: Recipe) -> list[Answer | Extracted]:
+    read = [item for item in batch if not item.problem]
+    vectors = [vector for item in read for vector in item.arrays]
+    readings = iter(fitted.read(read, np.stack(vectors)) if read else ())
+    return [
+        item
+        if item.problem
+        else Answer.of(replace(item, arrays=[]), next(readings), fitted.target, recipe.kind == "ct")
+        for item in batch
+    ]

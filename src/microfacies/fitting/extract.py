@@ -16,6 +16,7 @@ from microfacies.runtime.run import Runtime
 from microfacies.runtime.workstore import WorkStore, digest, pack, unpack
 from microfacies.views.build import VIEWS_VERSION, views_of
 from microfacies.views.fingerprint import fingerprint
+from microfacies.views.look import Look, look_of
 from microfacies.views.view import Box, Recipe, View
 
 
@@ -26,6 +27,8 @@ class ViewRecord:
     path: str
     index: int
     box: Box
+    look: Look
+    is_tile: bool
     pixel_size_um: float | None
     #: Of the pixels and the mask.
     digest: str
@@ -34,11 +37,10 @@ class ViewRecord:
 
     @classmethod
     def of(cls, view: View, source: Source, fingerprinted: bool) -> "ViewRecord":
-        content, sketch = (
-            digest(view.pixels, view.mask),
-            fingerprint(view) if fingerprinted else b"",
-        )
-        return cls(source.name, view.index, view.box, view.pixel_size_um, content, sketch.hex())
+        where = (source.name, view.index, view.box)
+        content = digest(view.pixels, view.mask)
+        sketch = fingerprint(view).hex() if fingerprinted else ""
+        return cls(*where, look_of(view), view.is_tile, view.pixel_size_um, content, sketch)
 
 
 @dataclass(frozen=True)
@@ -116,12 +118,12 @@ class _Task:
             return None
         stamps = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats]
         how = (VIEWS_VERSION, self.recipe, self.fingerprints, source.pixel_size_um, source.hints)
-        return digest(stamps, how)
+        return digest("records-2", stamps, how)
 
     def _recall(self, shortcut: str, source: Source) -> Done | None:
         done: Done = []
-        for index, box, *rest in json.loads(self.store.get(shortcut) or "[]"):
-            record = ViewRecord(source.name, index, tuple(box), *rest)
+        for index, box, look, *rest in json.loads(self.store.get(shortcut) or "[]"):
+            record = ViewRecord(source.name, index, tuple(box), Look(*look), *rest)
             packed = self.store.get(self._key(record))
             if packed is None:
                 return None

@@ -1,96 +1,52 @@
 """The one fit under both `train` and `evaluate`."""
 
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
+from microfacies.decisions.target import Target
+from microfacies.fitting.answers import Fitted, Reading
+from microfacies.fitting.familiar import MOST_EXAMPLES, Example, Familiar, familiar_with
 from microfacies.fitting.folds import Split
 from microfacies.fitting.study import Study
 from microfacies.methods.method import Examples, Floats, Integers, Predictor
+from microfacies.methods.ridge import spread_over
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.run import Runtime, one_blas_thread
-from microfacies.runtime.workstore import digest
 
 
-@dataclass(frozen=True)
-class Trial:
-    """What the model of one split made of some specimens: rows of estimates, one a view."""
-
-    split: Split
-    estimates: Mapping[int, Floats]
-    history: Mapping[str, list[float]]
-
-
-def fit(study: Study, split: Split, runtime: Runtime) -> Predictor:
-    """Fit on the split's training specimens. Its test specimens never reach the method."""
-    validation = _examples(study, split.validation) if len(split.validation) else None
+def fit(study: Study, split: Split, runtime: Runtime) -> Fitted:
+    """Fit and calibrate without the split's test specimens, which never reach the method."""
+    target = study.target.scaled_to(study.labels(split.training))
+    training = examples(study, split.training, target)
+    validation = examples(study, split.validation, target) if len(split.validation) else None
+    learnt = np.concatenate([split.training, split.validation])
     with one_blas_thread():
-        return study.method.fit(_examples(study, split.training), validation, study.seed, runtime)
-
-
-def tried(
-    study: Study, split: Split, predictor: Predictor, runtime: Runtime, every_set: bool = False
-) -> Trial:
-    """Run `predictor` on the test specimens, or on `every_set`."""
-    places = _places(split, every_set)
-    inputs = [array for at in places for array in study.items[at].arrays]
-    executor = runtime.executor if study.method.takes_long else Executor(1)
-    vectors = np.stack(list(executor.map(predictor.encode_prepared, inputs)))
-    estimates = study.target.estimates(predictor.head(vectors))
-    ends = np.cumsum([len(study.items[at].views) for at in places])
-    return Trial(
-        split, dict(zip(places, np.split(estimates, ends[:-1]), strict=True)), predictor.history
+        predictor = study.method.fit(training, validation, study.seed, runtime)
+        if predictor.held_out is not None:
+            target = _calibrated(study, split.training, predictor.held_out, target)
+        elif validation is not None:
+            scores = predictor.head(_vectors(study, validation.inputs, predictor, runtime))
+            target = _calibrated(study, split.validation, scores, target)
+        familiar = _familiar(study, learnt, predictor, runtime)
+    lights = {source.light for at in learnt for source in study.items[at].specimen.sources}
+    return Fitted(
+        predictor, target, familiar, [] if None in lights else sorted(filter(None, lights))
     )
 
 
-def cross_validate(
-    study: Study, splits: Sequence[Split], runtime: Runtime, title: str, every_set: bool = False
-) -> list[Trial]:
-    """Fit and try each split. Finished ones are in the work store, so a broken run resumes."""
-    content = digest(
-        study.method.key,
-        study.seed,
-        study.target.names,
-        study.groups,
-        every_set,
-        [
-            (item.specimen.label, [(v.digest, v.box, v.pixel_size_um) for v in item.views])
-            for item in study.items
-        ],
-    )
-
-    def key(split: Split) -> str:
-        return digest(content, split.training, split.validation, split.test)
-
-    def run(split: Split) -> Trial:
-        if stored := runtime.store.get(key(split)):
-            estimates, history = json.loads(stored)
-            return Trial(split, {int(at): np.array(e) for at, e in estimates.items()}, history)
-        trial = tried(study, split, fit(study, split, runtime), runtime, every_set)
-        estimates = {at: rows.tolist() for at, rows in trial.estimates.items()}
-        runtime.store.put(key(split), json.dumps([estimates, trial.history]).encode())
-        return trial
-
-    if study.method.takes_long:
-        left = [split for split in splits if runtime.store.get(key(split)) is None]
-        announce(study, left, runtime, title)
-    trials = []
-    executor = Executor(1) if study.method.takes_long else runtime.executor
-    with runtime.progress.task(title, len(splits)) as advance, one_blas_thread():
-        for trial in executor.map(run, splits):
-            trials.append(trial)
-            advance()
-    return trials
+def read(study: Study, places: Sequence[int], fitted: Fitted, runtime: Runtime) -> list[Reading]:
+    """What `fitted` makes of the specimens at `places`."""
+    items = [study.items[at] for at in places]
+    inputs = [array for item in items for array in item.arrays]
+    return fitted.read(items, _vectors(study, inputs, fitted.predictor, runtime))
 
 
 def announce(study: Study, splits: Sequence[Split], runtime: Runtime, title: str) -> None:
     """Say how long fitting `splits` may take."""
     if splits:
-        seconds = len(splits) * study.method.most_seconds(
-            _examples(study, splits[0].training), runtime
-        )
+        first = examples(study, splits[0].training, study.target)
+        seconds = len(splits) * study.method.most_seconds(first, runtime)
         time = f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} min"
         runtime.progress.say(
             f"{title}: {len(splits)} to fit, in about {time} at most. Early stopping usually "
@@ -98,19 +54,46 @@ def announce(study: Study, splits: Sequence[Split], runtime: Runtime, title: str
         )
 
 
-def _places(split: Split, every_set: bool) -> list[int]:
-    sets = (split.test, split.validation, split.training) if every_set else (split.test,)
-    return [int(at) for places in sets for at in places]
-
-
-def _examples(study: Study, places: Integers) -> Examples:
+def examples(study: Study, places: Integers, target: Target) -> Examples:
     counts = [len(study.items[at].views) for at in places]
-    groups = study.groups[places]
-    # A method holds groups out to tune itself. Two or three wells are too few for that.
-    groups = groups if len(np.unique(groups)) >= 3 else places
     return Examples(
         [array for at in places for array in study.items[at].arrays],
-        np.repeat(study.target.targets([study.label(at) for at in places]), counts, axis=0),
-        np.repeat(groups, counts),
-        study.target.loss,
+        np.repeat(target.targets(study.labels(places)), counts, axis=0),
+        np.repeat(_groups(study, places), counts),
+        target.loss,
     )
+
+
+def _groups(study: Study, places: Integers) -> Integers:
+    """The groups to hold out while tuning. Two or three wells are too few for that."""
+    groups = study.groups[places]
+    return groups if len(np.unique(groups)) > 3 else study.specimen_groups[places]
+
+
+def _vectors(
+    study: Study, inputs: Sequence[Floats], predictor: Predictor, runtime: Runtime
+) -> Floats:
+    executor = runtime.executor if study.method.takes_long else Executor(1)
+    return np.stack(list(executor.map(predictor.encode_prepared, inputs)))
+
+
+def _calibrated(study: Study, places: Integers, scores: Floats, target: Target) -> Target:
+    ends = np.cumsum([len(study.items[at].views) for at in places])
+    known = [rows[np.isfinite(rows[:, 0])] for rows in np.split(scores, ends[:-1])]
+    labels = [label for label, rows in zip(study.labels(places), known, strict=True) if len(rows)]
+    return target.calibrated(labels, [target.portable(rows) for rows in known if len(rows)])
+
+
+def _familiar(study: Study, places: Integers, predictor: Predictor, runtime: Runtime) -> Familiar:
+    items = [study.items[at] for at in places]
+    groups = np.repeat(_groups(study, places), [len(item.views) for item in items])
+    every = [(item, at) for item in items for at in range(len(item.views))]
+    chosen = spread_over(groups, MOST_EXAMPLES, 0)
+    kept = [(item.specimen, item.views[at]) for item, at in (every[each] for each in chosen)]
+    inputs = [item.arrays[at] for item, at in (every[each] for each in chosen)]
+    references = [
+        Example(specimen=s.name, label=s.label or "", path=v.path, index=v.index, box=list(v.box))
+        for s, v in kept
+    ]
+    vectors = _vectors(study, inputs, predictor, runtime)
+    return familiar_with(vectors, [view for _, view in kept], references, groups[chosen])

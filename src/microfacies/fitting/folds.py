@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from natsort import natsorted
+from numpy.typing import NDArray
 
 from microfacies.catalog.specimen import Specimen, spelling_key
+from microfacies.decisions.target import Target
 from microfacies.errors import MicrofaciesError, listed
 from microfacies.methods.method import Integers
 
@@ -37,6 +39,8 @@ class Folds:
     of: Integers
     groups: Integers
     notes: list[str]
+    #: The specimens that are tested but never learnt from.
+    unfitted: NDArray[np.bool_]
 
     def splits(self, nested: bool, validated: bool) -> list[Split]:
         """One split a fold, or k×(k−1) where `nested`. `validated` sets the next fold aside."""
@@ -49,8 +53,8 @@ class Folds:
         # A sheet's own folds may cut through a group. The rest of it is then not trained on.
         test = self.of == fold
         taken = np.isin(self.groups, self.groups[test])
-        validation = (self.of == validation_fold) & ~taken
-        taken |= np.isin(self.groups, self.groups[validation])
+        validation = (self.of == validation_fold) & ~taken & ~self.unfitted
+        taken |= np.isin(self.groups, self.groups[validation]) | self.unfitted
         if taken.all() or (validation_fold is not None and not validation.any()):
             raise TooFewError(
                 f"Fold {self.names[fold]} leaves nothing to learn from, because the other folds "
@@ -66,9 +70,40 @@ class Folds:
 
 
 def deal(
-    specimens: Sequence[Specimen], groups: Integers, wanted: int | None, least: int, seed: int
+    specimens: Sequence[Specimen],
+    target: Target,
+    groups: Integers,
+    wanted: int | None,
+    least: int,
+    seed: int,
 ) -> Folds:
-    """Make `wanted` folds, or take the sheet's own. A class needs `least` groups to be scored."""
+    """Make `wanted` folds, or take the sheet's own. A class needs `least` groups to be scored.
+
+    A specimen with a transitional label joins its group's fold, or else the next in turn.
+    """
+    strata = target.strata([specimen.label or "" for specimen in specimens])
+    unfitted = np.array([stratum is None for stratum in strata])
+    places = np.flatnonzero(~unfitted)
+    fitted, bands = [specimens[at] for at in places], np.array([strata[at] for at in places])
+    labels = bands if target.names else np.full(len(bands), "the numbers")
+    names, own, notes = _dealt(fitted, labels, bands, groups[places], wanted, least, seed)
+    of = np.full(len(specimens), -1)
+    of[places] = own
+    by_group = dict(zip(groups[of >= 0].tolist(), of[of >= 0].tolist(), strict=True))
+    for turn, at in enumerate(np.flatnonzero(unfitted)):
+        of[at] = by_group.setdefault(int(groups[at]), turn % len(names))
+    return Folds(names, of, groups, notes, unfitted)
+
+
+def _dealt(
+    specimens: Sequence[Specimen],
+    labels: NDArray[np.str_],
+    strata: NDArray[np.str_],
+    groups: Integers,
+    wanted: int | None,
+    least: int,
+    seed: int,
+) -> tuple[list[str], Integers, list[str]]:
     if wanted is not None and wanted < least:
         why = "to train and to test" if least == 2 else "to train, to validate and to test"
         raise MicrofaciesError(f"--folds is {wanted}, but it takes {least} {why}.")
@@ -76,7 +111,6 @@ def deal(
     grouped_by = any(specimen.group for specimen in specimens)
     given = has_folds and wanted is None and not grouped_by
     units = [s.fold and spelling_key(s.fold) for s in specimens] if given else groups.tolist()
-    labels = np.array([specimen.label for specimen in specimens])
 
     by_class: defaultdict[str, set[object]] = defaultdict(set)
     for label, unit in zip(labels.tolist(), units, strict=True):
@@ -94,6 +128,8 @@ def deal(
                 " Files that look like one specimen count as one: `inspect` shows the groups, and "
                 "a sheet's specimen column, or --specimens files, changes them."
             )
+        if len(by_class) == 1:
+            raise TooFewError(f"Scoring takes at least {least} {kind}. Add specimens.")
         if len(scored) < 2:
             raise TooFewError(f"{message} That leaves no two classes to tell apart. {remedy}")
         notes.append(f"{message} They are learnt from, but left out of the score. {remedy}")
@@ -104,7 +140,7 @@ def deal(
         names = natsorted({str(units[at]) for at in np.flatnonzero(eligible)})
         of[eligible] = [names.index(str(units[at])) for at in np.flatnonzero(eligible)]
         notes += _given_fold_notes(specimens, of, groups)
-        return Folds(names, of, groups, notes)
+        return names, of, notes
 
     count = min(wanted or DEFAULT_FOLDS, *scored.values())
     if count < (wanted or DEFAULT_FOLDS):
@@ -112,8 +148,8 @@ def deal(
         notes.append(f'{count} folds, because "{smallest}" has only {count} to hold out.')
     if has_folds:
         notes.append("The sheet's fold column gives way to --folds and --group-by.")
-    of[eligible] = _stratified(labels[eligible], groups[eligible], count, seed)
-    return Folds([str(fold + 1) for fold in range(of.max() + 1)], of, groups, notes)
+    of[eligible] = _stratified(strata[eligible], groups[eligible], count, seed)
+    return [str(fold + 1) for fold in range(of.max() + 1)], of, notes
 
 
 def _stratified(labels: np.ndarray, groups: Integers, count: int, seed: int) -> Integers:

@@ -50,6 +50,8 @@ class Identity:
 class Grouping:
     #: One number a specimen.
     groups: Integers
+    #: The same without the column that the user groups by.
+    specimen_groups: Integers
     #: The rule in words. It goes wherever the score does.
     rule: str
     #: The pairs of specimens, earlier first, that show the same picture.
@@ -83,7 +85,8 @@ def group(items: Sequence[Extracted], kind: Kind, by: str | None = None) -> Grou
     groups = _components(len(members), by_names + copies)
     if joined := int(_components(len(members), by_names).max() - groups.max()):
         rules.append(f"{joined} near-duplicate{'s' * (joined > 1)} kept with the original")
-    return Grouping(groups, "; ".join(rules), copies)
+    alone = _components(len(members), by_stem + by_folder + copies) if by else groups
+    return Grouping(groups, alone, "; ".join(rules), copies)
 
 
 def _of_loose_files(

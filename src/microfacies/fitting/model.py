@@ -7,23 +7,24 @@ import os
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from microfacies import __version__, methods
-from microfacies.decisions.rule import Rule
-from microfacies.decisions.target import Classes
+from microfacies.decisions.target import restored
 from microfacies.errors import MicrofaciesError
+from microfacies.fitting.answers import Fitted
+from microfacies.fitting.familiar import Familiar, Usual
 from microfacies.fitting.groups import Identity
-from microfacies.methods.method import Parts, Predictor
+from microfacies.methods.method import Parts
 from microfacies.runtime.atomic import replacing
 from microfacies.runtime.workstore import pack, unpack
 from microfacies.views.fingerprint import stacked
 from microfacies.views.view import Recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 2_000_000_000
 _MANIFEST = "manifest.json"
 
@@ -34,19 +35,20 @@ class Model:
 
     method: str
     recipe: Recipe
-    target: Classes
-    predictor: Predictor
+    fitted: Fitted
     #: The specimens that it learnt from or stopped on.
     training: Sequence[Identity]
     #: The record of its training run: settings, notes and the score on unseen specimens.
     run: Mapping[str, Any]
+    #: Small JPEG pictures of its examples, by `example_key`; none unless the user asked for them.
+    pictures: Mapping[str, bytes] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        return f"<{self.method} model of {', '.join(self.classes)}>"
+        return f"<{self.method} model of {', '.join(self.classes) or self.run['target']['name']}>"
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return self.target.names
+        return self.fitted.target.names
 
     @property
     def sha256(self) -> str:
@@ -60,7 +62,7 @@ class Model:
 
     @cached_property
     def _file(self) -> bytes:
-        parts = self.predictor.parts()
+        parts, familiar = self.fitted.predictor.parts(), self.fitted.familiar
         manifest = {
             "format": "microfacies-model",
             "format_version": FORMAT_VERSION,
@@ -68,7 +70,9 @@ class Model:
             "method": self.method,
             "settings": parts.settings,
             "recipe": asdict(self.recipe),
-            "target": {"classes": self.classes, "rule": asdict(self.target.rule)},
+            "target": self.fitted.target.stored(),
+            "lights": self.fitted.lights,
+            "usual": familiar and asdict(familiar.usual),
             "run": self.run,
         }
         training = [vars(member) | {"fingerprints": None} for member in self.training]
@@ -80,6 +84,11 @@ class Model:
             **{f"graphs/{name}.onnx": graph for name, graph in parts.graphs.items()},
             **{f"arrays/{name}.npy": pack(array) for name, array in parts.arrays.items()},
         }
+        if familiar:
+            references = {"examples": familiar.examples, "pictures": list(self.pictures)}
+            members["examples.json"] = json.dumps(references).encode()
+            members |= {f"familiar/{n}.npy": pack(array) for n, array in familiar.arrays.items()}
+            members |= {f"pictures/{n}.jpg": each for n, each in enumerate(self.pictures.values())}
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as archive:
             for name, content in members.items():
@@ -139,11 +148,15 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Model:
             f"version {__version__} reads. Upgrade microfacies."
         )
 
+    manifest = _upgraded(manifest)
+
     def folder(name: str) -> dict[str, bytes]:
         inside = (member for member in archive.namelist() if member.startswith(f"{name}/"))
         return {Path(member).stem: archive.read(member) for member in inside}
 
-    arrays = {name: unpack(packed) for name, packed in folder("arrays").items()}
+    def arrays(name: str) -> dict[str, Any]:
+        return {key: unpack(packed) for key, packed in folder(name).items()}
+
     prints = iter(unpack(archive.read("fingerprints.npy")))
     training = [
         Identity(
@@ -156,11 +169,26 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Model:
         )
         for member in json.loads(archive.read("training.json"))
     ]
-    return Model(
-        manifest["method"],
-        Recipe(**manifest["recipe"]),
-        Classes(tuple(manifest["target"]["classes"]), Rule(**manifest["target"]["rule"])),
-        methods.restore(manifest["method"], Parts(manifest["settings"], folder("graphs"), arrays)),
-        training,
-        manifest["run"],
+    familiar, pictures = None, {}
+    if manifest["usual"]:
+        references = json.loads(archive.read("examples.json"))
+        familiar = Familiar(references["examples"], Usual(**manifest["usual"]), arrays("familiar"))
+        pictures = dict(zip(references["pictures"], folder("pictures").values(), strict=True))
+    method, recipe = manifest["method"], Recipe(**manifest["recipe"])
+    predictor = methods.restore(
+        method, Parts(manifest["settings"], folder("graphs"), arrays("arrays"))
     )
+    fitted = Fitted(predictor, restored(manifest["target"]), familiar, manifest["lights"])
+    return Model(method, recipe, fitted, training, manifest["run"], pictures)
+
+
+def _upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
+    """An older manifest in today's form, such that the model answers as it always did."""
+    if manifest["format_version"] == 1:
+        manifest["recipe"] |= {"masks_overlays": False, "tile_pixels": None}
+        manifest["target"]["calibration"] = {}
+        manifest["run"]["target"] = {"name": "label", "task": "classes", "log": False}
+        manifest |= {"lights": [], "usual": None}
+        if manifest["method"] == "texture":
+            manifest["settings"]["detail"] = None
+    return manifest

@@ -1,41 +1,52 @@
 """Trials to metrics, per view and per specimen."""
 
+from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from microfacies.decisions.dunham import is_either
 from microfacies.decisions.metrics import class_shares, confusion_matrix
-from microfacies.decisions.target import Classes
-from microfacies.fitting.fit import Trial
+from microfacies.decisions.target import Target
+from microfacies.fitting.answers import Answer
 from microfacies.fitting.study import Study
+from microfacies.fitting.trials import Trial
 from microfacies.methods.method import Floats, Integers
 
 
-def score(
-    target: Classes, labels: Sequence[str], estimates: Sequence[Floats], groups: Sequence[int]
-) -> dict[str, Any]:
-    """Metrics from each specimen's label, the estimates of its views, and its group."""
-    counts = [len(rows) for rows in estimates]
-    view_labels = np.repeat(labels, counts).tolist()
-    pooled = np.stack([target.pooled(rows) for rows in estimates])
-    return {
-        "views": target.metrics(view_labels, np.concatenate(estimates), np.repeat(groups, counts)),
-        "specimens": target.metrics(labels, pooled, np.array(groups)),
+def score(target: Target, answers: Sequence[Answer], groups: Sequence[int]) -> dict[str, Any]:
+    """Metrics from labelled specimens' answers. Those with transitional labels are set apart."""
+    between = np.array([target.is_transitional(answer.label) for answer in answers])
+    pure, own_groups = list(compress(answers, ~between)), np.array(groups)[~between]
+    labels, counts = [a.label for a in pure], [len(a.estimates) for a in pure]
+    estimates = np.concatenate([answer.estimates for answer in pure])
+    statuses = Counter(answer.columns["status"] for answer in pure)
+    metrics: dict[str, Any] = {
+        "views": target.metrics(
+            np.repeat(labels, counts).tolist(), estimates, np.repeat(own_groups, counts)
+        ),
+        "specimens": target.metrics(labels, np.stack([a.pooled for a in pure]), own_groups),
+        "decisions": {status: statuses[status] for status in ("accepted", "review", "unfamiliar")},
     }
+    if target.names:
+        metrics["decisions"]["accepted_right"] = sum(
+            a.columns["status"] == "accepted" and a.columns["predicted"] == target.spelled(a.label)
+            for a in pure
+        )
+    if between.any():
+        right = [is_either(a.label, a.columns["predicted"]) for a in compress(answers, between)]
+        metrics["transitional"] = {"count": len(right), "right": sum(right)}
+    return metrics
 
 
 def score_trials(study: Study, trials: Sequence[Trial], nested: bool) -> dict[str, Any]:
     """Metrics over every test specimen of every trial. Nested trials test each several times."""
-    tested = [(int(at), trial.estimates[at]) for trial in trials for at in trial.split.test]
-    metrics = score(
-        study.target,
-        [study.label(at) for at, _ in tested],
-        [estimates for _, estimates in tested],
-        [study.groups[at] for at, _ in tested],
-    )
+    places, answers = zip(*(pair for trial in trials for pair in trial.tested), strict=True)
+    metrics = score(study.target, answers, study.groups[list(places)].tolist())
     metrics["models"] = len(trials)
-    if nested:
+    if nested and study.target.names:
         metrics["over_models"] = _over_models(study, trials)
         metrics["best_validation_model"] = _best_model(study, trials)
     if any(trial.history for trial in trials):
@@ -51,9 +62,11 @@ def vote(estimates: Floats) -> int:
 
 def _confusions(study: Study, trial: Trial, places: Integers) -> dict[str, Integers]:
     """One model's confusion matrices on `places`: by view, and by the views' majority."""
-    size = len(study.target.names)
-    truth = study.target.codes([study.label(at) for at in places])
-    estimates = [trial.estimates[at] for at in places]
+    target, size = study.target, len(study.target.names)
+    answers = [trial.answers[at] for at in places]
+    answers = [answer for answer in answers if not target.is_transitional(answer.label)]
+    truth = target.targets([answer.label for answer in answers]).argmax(axis=1)
+    estimates = [answer.estimates for answer in answers]
     view_truth = np.repeat(truth, [len(rows) for rows in estimates])
     return {
         "views": confusion_matrix(size, view_truth, np.concatenate(estimates).argmax(axis=1)),

@@ -1,20 +1,24 @@
 """From a catalog to labelled specimens that are read, grouped and prepared for a method."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from microfacies import methods
-from microfacies.catalog.specimen import Catalog, Source, Specimen
-from microfacies.decisions.dunham import in_order
-from microfacies.decisions.target import Classes
-from microfacies.errors import MicrofaciesError, UnreadableError, listed
+from microfacies.catalog.specimen import Catalog, Kind
+from microfacies.decisions.target import Target
+from microfacies.decisions.task import target_of, task_of
+from microfacies.errors import MicrofaciesError, listed
 from microfacies.fitting.extract import Extracted, extract
 from microfacies.fitting.groups import Grouping, group
+from microfacies.fitting.scale import sized
 from microfacies.methods.method import Integers, Method, Options
 from microfacies.runtime.run import Runtime
-from microfacies.views.build import extent_of
-from microfacies.views.view import Extent, Recipe
+from microfacies.views.view import Recipe
+
+#: A whole-section scan counts in training with as many tiles as a plug has slices.
+TRAINING_TILES = 100
 
 
 @dataclass(frozen=True)
@@ -22,17 +26,22 @@ class Study:
     """Labelled specimens, prepared for one method."""
 
     method: Method
-    target: Classes
+    target: Target
+    kind: Kind
     items: Sequence[Extracted]
     groups: Integers
+    #: The same without `--group-by`: what looks like one specimen.
+    specimen_groups: Integers
     seed: int
+    #: The user's options, of which the target takes its thresholds.
+    thresholds: Mapping[str, Any]
 
-    def label(self, at: int) -> str:
-        return self.items[at].specimen.label or ""
+    def labels(self, places: Iterable[int]) -> list[str]:
+        return [self.items[at].specimen.label or "" for at in places]
 
 
 class Collection:
-    """Gives each of several methods the same specimens, classes and groups.
+    """Gives each of several methods the same specimens, target and groups.
 
     These are settled by the first call of `study`, which is when the files are first read.
     """
@@ -41,21 +50,24 @@ class Collection:
         self,
         catalog: Catalog,
         names: Sequence[str],
-        options: Options,
         recipe: Recipe,
-        group_by: str | None,
-        seed: int,
+        options: Mapping[str, Any],
         runtime: Runtime,
     ) -> None:
-        self._recipe, self._group_by, self._seed, self._runtime = recipe, group_by, seed, runtime
-        self.unlabelled = [s.name for s in catalog.specimens if not s.label]
+        self.catalog, self._options, self._runtime = catalog, options, runtime
+        unlabelled = [s.name for s in catalog.specimens if not s.label]
+        self.unlabelled = unlabelled
         self.specimens = [s for s in catalog.specimens if s.label]
         self.size = len(self.specimens)
         self.failed: list[Extracted] = []
-        self.notes = [f"No label, so left out: {listed(self.unlabelled)}."] * bool(self.unlabelled)
-        _classes_of(self.specimens)
-        self._methods = {name: methods.create(name, options, runtime.progress) for name in names}
-        self._choose_scale()
+        self.notes = [f"No label, so left out: {listed(unlabelled)}."] * bool(unlabelled)
+        self._log = bool(options.get("log_target"))
+        self._task = task_of(self.specimens, options.get("task"), self._log)
+        self._checked_target().ruled(options)
+        own = Options(**{n: options[n] for n in vars(Options()) if options.get(n) is not None})
+        created = {name: methods.create(name, own, runtime.progress) for name in names}
+        self._methods, self._recipe, notes = sized(created, self.specimens, recipe, runtime)
+        self.notes += notes
         self._items: list[Extracted] = []
         self._prepared_as: object = None
 
@@ -64,22 +76,23 @@ class Collection:
         return any(method.stops_early for method in self._methods.values())
 
     @cached_property
-    def target(self) -> Classes:
-        return _classes_of(self.specimens, self.failed)
+    def target(self) -> Target:
+        return self._checked_target()
 
     @cached_property
     def grouping(self) -> Grouping:
-        return group(self._items, self._recipe.kind, self._group_by)
+        return group(self._items, self._recipe.kind, self._options.get("group_by"))
 
     def recipe(self, name: str) -> Recipe:
         return replace(self._recipe, least_pixels=self._methods[name].least_pixels)
 
     def study(self, name: str) -> Study:
         """Only one method's inputs are held at a time. Methods that prepare alike share them."""
-        method, recipe = self._methods[name], self.recipe(name)
+        method, recipe = self._methods[name], replace(self.recipe(name), most_tiles=TRAINING_TILES)
         if self._prepared_as != (method.prepare.key, recipe):
             self._items = []
-            items = list(extract(self.specimens, recipe, method.prepare, self._runtime, True))
+            read = extract(self.specimens, recipe, method.prepare, self._runtime, True)
+            items = [_without_blanks(item) for item in read]
             failed = [item for item in items if item.problem]
             if failed and self._prepared_as:
                 raise MicrofaciesError(
@@ -93,47 +106,35 @@ class Collection:
             doubts = {item.specimen.name: item.doubt(method.doubt) for item in self._items}
             if odd := [f"{specimen} ({doubt})" for specimen, doubt in doubts.items() if doubt]:
                 self.notes.append(f"Check the pixel size of {listed(odd, 3)}.")
-        return Study(method, self.target, self._items, self.grouping.groups, self._seed)
+        target, grouping, seed = self.target, self.grouping, int(self._options.get("seed") or 0)
+        groups = (grouping.groups, grouping.specimen_groups)
+        return Study(method, target, recipe.kind, self._items, *groups, seed, self._options)
 
-    def _choose_scale(self) -> None:
-        """Use pixel sizes only where every source has one."""
-
-        def extent(source: Source) -> Extent | UnreadableError | None:
-            try:
-                return extent_of(source, self._recipe)
-            except UnreadableError as error:
-                return error  # It is reported when the source is read.
-
-        sources = [source for s in self.specimens if not s.problem for source in s.sources]
-        extents = list(self._runtime.executor.map(extent, sources))
-        read = {
-            s.name: each
-            for s, each in zip(sources, extents, strict=True)
-            if not isinstance(each, UnreadableError)
-        }
-        unknown = [name for name, each in read.items() if not (each and each.pixel_size_um)]
-        if 0 < len(unknown) < len(read):
-            self.notes.append(
-                f"No pixel size is used, because it is unknown for {listed(unknown, 3)}. Give "
-                "--pixel-size-um or a pixel_size_um column to compare rock at one scale."
+    def _checked_target(self) -> Target:
+        target = target_of(self.specimens, self._task, self._log, self.catalog.sheet)
+        values = {target.spelled(s.label or "") for s in self.specimens} - {None}
+        if len(values) >= 2:
+            return target
+        what = "class" if self._task == "classes" else "value"
+        found = f'only one {what}, "{values.pop()}"' if values else "no labelled specimen"
+        if self.failed:
+            first = self.failed[0]
+            raise MicrofaciesError(
+                f"{len(self.failed)} specimens cannot be read, which leaves {found}. "
+                f"{first.specimen.name}: {first.problem}"
             )
-        if read and all(read.values()):
-            known = [each for each in extents if isinstance(each, Extent)]
-            self._methods = {name: each.sized_for(known) for name, each in self._methods.items()}
-
-
-def _classes_of(specimens: Sequence[Specimen], failed: Sequence[Extracted] = ()) -> Classes:
-    names = in_order(specimen.label for specimen in specimens if specimen.label)
-    if len(names) >= 2:
-        return Classes(names)
-    found = f'only one class, "{names[0]}"' if names else "no labelled specimen"
-    if failed:
-        first = failed[0]
         raise MicrofaciesError(
-            f"{len(failed)} specimens cannot be read, which leaves {found}. "
-            f"{first.specimen.name}: {first.problem}"
+            f"There is {found}, and it takes two to learn. Give the folder that holds the "
+            "class folders, or a sheet with at least two different labels with --labels."
         )
-    raise MicrofaciesError(
-        f"There is {found}, and it takes two classes to learn. Give the folder that holds the "
-        "class folders, or labels of at least two classes with --labels."
-    )
+
+
+def _without_blanks(item: Extracted) -> Extracted:
+    """Nothing can be learnt from a blank field. It fails its specimen, as a damaged one does."""
+    for view in item.views:
+        if view.look.is_blank and not (view.index or view.is_tile):
+            name = view.path.rpartition("/")[2]
+            return Extracted(
+                item.specimen, problem=f"{name} is blank: all of it has one colour. Take it again."
+            )
+    return item

@@ -27,6 +27,16 @@ def class_weights(targets: Floats) -> Floats:
     return np.asarray(counts.max() / counts.clip(min=1), np.float32)
 
 
+def weighted_targets(examples: Examples, training: Examples) -> Floats:
+    """Classes carry their weights in their one-hot rows. A number has none."""
+    return examples.targets * (1 if examples.is_number else class_weights(training.targets))
+
+
+def summed_loss(scores: Tensor, targets: Tensor) -> Tensor:
+    loss = functional.mse_loss if targets.shape[1] == 1 else functional.cross_entropy
+    return loss(scores, targets, reduction="sum")
+
+
 class OnCores:
     """A batch's gradient, one image to a core.
 
@@ -36,7 +46,7 @@ class OnCores:
 
     def __init__(self, network: Network, examples: Examples, executor: Executor) -> None:
         self.network, self.inputs, self.executor = network, examples.inputs, executor
-        self.targets = torch.from_numpy(examples.targets * class_weights(examples.targets))
+        self.targets = torch.from_numpy(weighted_targets(examples, examples))
         self.others = [p for n, p in network.named_parameters() if not n.startswith("hidden")]
 
     def backward(self, batch: Integers, kept: Tensor) -> Tensor:
@@ -48,7 +58,7 @@ class OnCores:
             features = network.features(image)
             sums = network.hidden(features)
             scores = network.scores(sums, kept[at])
-            loss = functional.cross_entropy(scores, self.targets[batch[at]][None]) / len(batch)
+            loss = summed_loss(scores, self.targets[batch[at]][None]) / len(batch)
             return (
                 loss.detach(),
                 features.detach(),
@@ -71,8 +81,7 @@ class OnDevice:
 
     def __init__(self, network: Network, examples: Examples, device: torch.device) -> None:
         self.network, self.device = network.to(device), device
-        weighted = examples.targets * class_weights(examples.targets)
-        self.targets = torch.from_numpy(weighted).to(device)
+        self.targets = torch.from_numpy(weighted_targets(examples, examples)).to(device)
         self.images = [torch.from_numpy(image).to(device) for image in examples.inputs]
         # bfloat16 needs no loss scaling. Older cards, which lack it, keep full precision.
         self.mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
@@ -83,7 +92,7 @@ class OnDevice:
         network = self.network
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed):
             scores = network.scores(network.hidden(network.features(images.float())), kept)
-        return functional.cross_entropy(scores.float(), targets, reduction="sum")
+        return summed_loss(scores.float(), targets)
 
     def backward(self, batch: Integers, kept: Tensor) -> Tensor:
         if self.compiled:
@@ -121,7 +130,7 @@ def train_network(
 ) -> NetworkPredictor:
     """Keep the weights of the epoch with the least validation loss."""
     history: dict[str, list[float]] = defaultdict(list)
-    weighted = validation.targets * class_weights(training.targets)
+    weighted = weighted_targets(validation, training)
     best: dict[str, Floats] = {}
     best_epoch, least = 0, math.inf
     with (
@@ -134,8 +143,9 @@ def train_network(
             scores = _validation_scores(network, weights, validation, runtime.executor)
             loss = validation.loss(scores, weighted)
             history["validation_loss"].append(loss)
-            right = scores.argmax(axis=1) == validation.targets.argmax(axis=1)
-            history["validation_accuracy"].append(float(right.mean()))
+            if not validation.is_number:
+                right = scores.argmax(axis=1) == validation.targets.argmax(axis=1)
+                history["validation_accuracy"].append(float(right.mean()))
             if loss < least or not best:
                 best, best_epoch, least = weights, epoch, loss
             advance()

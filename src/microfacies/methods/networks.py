@@ -14,6 +14,7 @@ import numpy as np
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.methods.graph import Graph
 from microfacies.methods.method import Examples, Floats, Options, Parts, Step
+from microfacies.methods.occlusion import occluded
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.run import Runtime
 from microfacies.runtime.workstore import digest
@@ -75,12 +76,16 @@ class NetworkPredictor:
     #: `hidden_weight`, `hidden_bias`, `output_weight` and `output_bias`.
     dense: Mapping[str, Floats]
     history: Mapping[str, list[float]]
+    held_out: None = None
 
     @cached_property
     def encode(self) -> Step:
         hidden = (self.dense["hidden_weight"], self.dense["hidden_bias"])
         key = digest("network-1", self.name, self.native_size, self.convolutions.key, *hidden)
         return Step(key, lambda view: self.encode_prepared(network_input(view, self.native_size)))
+
+    def without_parts(self, view: View) -> Floats:
+        return occluded(view, self.encode.run)
 
     def encode_prepared(self, prepared: Floats) -> Floats:
         (maps,) = self.convolutions(prepared.astype(np.float32)[None, None])

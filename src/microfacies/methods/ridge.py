@@ -49,9 +49,7 @@ def fit_ridge(
     rows = np.concatenate(examples.inputs, dtype=np.float32)
     targets = np.repeat(examples.targets, copies, axis=0).astype(np.float32)
     groups = np.repeat(examples.groups, copies)
-    centre, spread = rows.mean(axis=0), rows.std(axis=0)
-    # Nearly dead channels must not be blown up into noise. A row ends up about 1 long.
-    spread = (spread + 0.05 * np.median(spread) + 1e-6) * np.float32(np.sqrt(len(spread)))
+    centre, spread = standardiser(rows)
     rows -= centre
     rows /= spread
 
@@ -86,6 +84,25 @@ def fit_ridge(
     return head, unseen
 
 
+def standardiser(rows: Floats) -> tuple[Floats, Floats]:
+    """What to subtract and then divide by, so that a row ends up about 1 long."""
+    spread = rows.std(axis=0)
+    # Nearly dead channels must not be blown up into noise.
+    floor = 0.05 * np.median(spread[spread > 0]) if spread.any() else 1
+    return rows.mean(axis=0), (spread + floor + 1e-6) * np.float32(np.sqrt(len(spread)))
+
+
+def inverse_factor(kernel: Floats, penalty: float) -> Floats:
+    """The inverse of the lower Cholesky factor of `kernel` with its penalty. Spoils `kernel`."""
+    from scipy.linalg import get_lapack_funcs
+
+    kernel[np.diag_indices_from(kernel)] += penalty
+    cholesky, invert = get_lapack_funcs(("potrf", "trtri"), (kernel,))
+    # The transpose of a symmetric matrix is the same matrix, in the order that LAPACK wants.
+    factor, _ = cholesky(kernel.T, lower=True, overwrite_a=True)
+    return np.asarray(invert(factor, lower=True, overwrite_c=True)[0])
+
+
 def spread_over(groups: Integers, most: int, seed: int) -> Integers:
     """At most `most` rows, taken from each group in turn."""
     order = np.random.default_rng(seed).permutation(len(groups))
@@ -113,17 +130,12 @@ def _leave_groups_out(
     kernel: Floats, targets: Floats, groups: Integers, penalty: float
 ) -> tuple[Floats, Floats]:
     """The dual weights, and each row's scores from a fit without its group. Spoils `kernel`."""
-    from scipy.linalg import lapack
-
-    kernel[np.diag_indices_from(kernel)] += penalty
-    # The transpose of a symmetric matrix is the same matrix, in the order that LAPACK wants.
-    factor, _ = lapack.spotrf(kernel.T, lower=True, overwrite_a=True)
-    inverse_factor, _ = lapack.strtri(factor, lower=True, overwrite_c=True)
-    duals = inverse_factor.T @ (inverse_factor @ targets)
+    whitener = inverse_factor(kernel, penalty)
+    duals = whitener.T @ (whitener @ targets)
     held_out = np.empty_like(targets)
     for group in np.unique(groups):
         members = np.flatnonzero(groups == group)
-        columns = inverse_factor[:, members]
+        columns = whitener[:, members]
         held_out[members] = targets[members] - np.linalg.solve(columns.T @ columns, duals[members])
     return duals, held_out
 

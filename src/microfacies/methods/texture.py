@@ -14,7 +14,11 @@ from microfacies.methods.ridge import RidgeHead, fit_ridge
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.run import Runtime
 from microfacies.runtime.workstore import digest
-from microfacies.views.view import Extent
+from microfacies.views.view import Extent, View
+
+_SIZES = ("scale_um", "pixels", "detail")
+#: Fields that the working size would shrink by more than this also get a second, finer scale.
+_MOST_SHRINKING = 2.5
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,9 @@ class TexturePredictor:
     def history(self) -> Mapping[str, list[float]]:
         return {}
 
+    def without_parts(self, view: View) -> Floats:
+        return self.embedding.without_parts(view)
+
     def encode_prepared(self, prepared: Floats) -> Floats:
         return np.asarray(prepared[0])
 
@@ -44,7 +51,7 @@ class TexturePredictor:
     def parts(self) -> Parts:
         embedding = self.embedding
         return Parts(
-            {"backbone": self.backbone, "scale_um": embedding.scale_um, "pixels": embedding.pixels},
+            {"backbone": self.backbone} | {name: getattr(embedding, name) for name in _SIZES},
             {"backbone": embedding.graph.onnx},
             asdict(self.ridge) | {"landmarks": self.ridge.landmarks.astype(np.float16)},
         )
@@ -59,11 +66,12 @@ class Texture:
 
     @property
     def key(self) -> str:
-        return digest("ridge-1", self.prepare.key)
+        return digest("ridge-2", self.prepare.key)
 
     @property
     def least_pixels(self) -> int | None:
-        return None if self.embedding.scale_um else self.embedding.pixels
+        embedding = self.embedding
+        return None if embedding.scale_um or embedding.detail else embedding.pixels
 
     @property
     def prepare(self) -> Step:
@@ -75,6 +83,8 @@ class Texture:
         sides = [math.sqrt(extent.pixels) for extent in extents]
         working = math.sqrt(WORKING_PIXELS)
         if len(sizes) < len(extents):
+            if extents[0].view != "slice":
+                return self._with(extents, [side / working for side in sides])
             side = min(working, _stepped(float(np.median(sides))))
             return replace(self, embedding=replace(self.embedding, pixels=round(side**2)))
         usual = np.median(
@@ -83,7 +93,16 @@ class Texture:
         # A lower magnification makes the scale coarser, but a slip of the pen must not.
         coarsest = max(um for um in sizes if um <= 8 * usual)
         scale = _stepped(max(float(usual), coarsest / MAX_ENLARGEMENT))
-        return replace(self, embedding=replace(self.embedding, scale_um=scale))
+        return self._with(extents, [scale / um for um in sizes], scale)
+
+    def _with(
+        self, extents: Sequence[Extent], shrinking: Sequence[float], scale_um: float | None = None
+    ) -> "Texture":
+        """The finer scale is one that nine fields in ten have, so it cannot tell cameras apart."""
+        least = float(np.quantile(shrinking, 0.1, method="lower"))
+        is_large = extents[0].view != "slice" and least > _MOST_SHRINKING
+        detail = 1 / _stepped(1 / least) if is_large else None
+        return replace(self, embedding=replace(self.embedding, scale_um=scale_um, detail=detail))
 
     def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
         return self.embedding.doubt(pixel_size_um, side)
@@ -111,6 +130,6 @@ def create(name: str, options: Options, progress: Progress) -> Texture:
 
 def restore(parts: Parts) -> TexturePredictor:
     settings = parts.settings
-    embedding = Embedding(Graph(parts.graphs["backbone"]), settings["scale_um"], settings["pixels"])
+    embedding = Embedding(Graph(parts.graphs["backbone"]), *(settings[name] for name in _SIZES))
     arrays = {name: array.astype(np.float32) for name, array in parts.arrays.items()}
     return TexturePredictor(settings["backbone"], embedding, RidgeHead(**arrays))

@@ -16,52 +16,127 @@ Row = Mapping[str, Any]
 
 def scores(run: Run) -> Iterator[RenderableType]:
     """The score, how it was earned, and the classes."""
-    metrics = run["metrics"]
+    metrics, target = run["metrics"], run["target"]
     if not metrics:
         return
     view, specimen = ("slice", "plug") if run["kind"] == "ct" else ("image", "specimen")
+    is_number = target["task"] == "number"
+    cells = _number_cells if is_number else _class_cells
     rows = [
-        [
-            method,
-            f"per {unit}",
-            _with_interval(figures[level], "accuracy"),
-            _with_interval(figures[level], "balanced_accuracy"),
-            _percent(figures[level]["majority_baseline"]),
-        ]
+        [method, f"per {unit}", *cells(figures[level]).values()]
         for method, figures in metrics.items()
         for level, unit in (("specimens", specimen), ("views", view))
     ]
-    counts = run["scored"]
+    counts, first = run["scored"], next(iter(metrics.values()))
+    what = f" of {'log10 ' * target['log']}{target['name']}" * is_number
     yield Text(
-        f"Score on {counts['specimens']} unseen {specimen}s ({counts['views']} {view}s)", "bold"
+        f"Score{what} on {counts['specimens']} unseen {specimen}s ({counts['views']} {view}s)",
+        "bold",
     )
     yield Text(f"{run['scheme']}; {run['grouping']}.")
-    yield table(["", "", "Accuracy (95%)", "Balanced (95%)", "Majority"], rows, left=2)
+    yield table(["", "", *cells(first["views"])], rows, left=2)
     for method, figures in metrics.items():
-        yield Text(f"{method}, per {specimen}; true class down, predicted across", "bold")
-        yield _classes(figures["specimens"])
-    if run["settings"].get("nested"):
+        if not is_number:
+            yield Text(f"{method}, per {specimen}; true class down, predicted across", "bold")
+            yield _classes(figures["specimens"])
+        yield from map(Text, _findings(figures))
+    if "over_models" in first:
         yield from _paper_tables(metrics, view, specimen)
+
+
+def _class_cells(figures: Run) -> dict[str, str]:
+    return {
+        "Accuracy (95%)": _with_interval(figures, "accuracy"),
+        "Balanced (95%)": _with_interval(figures, "balanced_accuracy"),
+        "Majority": _percent(figures["majority_baseline"]),
+    }
+
+
+def _number_cells(figures: Run) -> dict[str, str]:
+    return {
+        "R² (95%)": "{:.2f} ({:.2f} to {:.2f})".format(figures["r2"], *figures["r2_interval"]),
+        "MAE": f"{figures['mae']:.3g}",
+        "MAE of the median": f"{figures['median_baseline_mae']:.3g}",
+        "In the 90% interval": _percent(figures["coverage"]),
+    }
+
+
+def _findings(figures: Run) -> Iterator[str]:
+    pooled = figures["specimens"]
+    if "within_one_class" in pooled:
+        yield (
+            f"Within one Dunham class: {_percent(pooled['within_one_class'])}. Right on "
+            f"mud-supported rock: {_percent(pooled['mud_supported_accuracy'])}; on "
+            f"grain-supported: {_percent(pooled['grain_supported_accuracy'])}."
+        )
+    if between := figures.get("transitional"):
+        yield "Between two textures: {right} of {count} got one of the two.".format(**between)
+    if decided := figures.get("decisions"):
+        right = f" ({decided['accepted_right']} right)" if "accepted_right" in decided else ""
+        yield (
+            f"{decided['accepted']} accepted{right}, {decided['review']} to review, "
+            f"{decided['unfamiliar']} unfamiliar."
+        )
+
+
+def description(facts: Run) -> Iterator[RenderableType]:
+    """What `info` tells of a model."""
+    target, rule = facts["target"], facts["rule"]
+    classes = ", ".join(f"{name} ({count})" for name, count in facts["classes"].items())
+    referral = rule and (
+        f"so that at most {100 * rule['max_error']:g}% of accepted answers are wrong"
+        if rule["max_error"]
+        else f"at {rule['confidence']:.0%} or less, or a lead under {rule['lead']:.0%}"
+    )
+    lines = {
+        "Method": " on ".join(filter(None, (facts["method"], facts["backbone"]))),
+        "Trained on": f"{facts['specimens']} {facts['kind']} specimens ({facts['views']} views)",
+        "Predicts": classes or f"{target['name']}{', fitted as its log' * target['log']}",
+        "Scale": f"{facts['scale_um']:.3g} µm a pixel" if facts["scale_um"] else "none",
+        "Light": ", ".join(facts["lights"]) or "not stated",
+        "Refers": referral,
+        "Unfamiliar rock": "is noticed" if facts["knows_unfamiliar"] else "is not noticed",
+        "Pictures of rock": facts["pictures"] or "none",
+        "Written by": f"microfacies {facts['run']['versions']['microfacies']}",
+        "SHA-256": facts["sha256"],
+    }
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column()
+    grid.add_column(overflow="fold")
+    for name, value in lines.items():
+        if value:
+            grid.add_row(Text(name, "bold"), Text(str(value)))
+    yield grid
+    yield Text()
 
 
 def predictions(rows: Sequence[Row]) -> Iterator[RenderableType]:
     """Every answer where they are few, and the counts."""
-    answered = [row for row in rows if row["status"] != "failed"]
-    if 0 < len(answered) <= _MOST_ROWS:
-        cells = [
-            [r["specimen"], r["mixed"] or r["predicted"], r["status"], _percent(r["confidence"])]
-            for r in answered
-        ]
-        yield table(["Specimen", "Predicted", "Status", "Confidence"], cells, left=3)
-    elif answered:
-        pairs = Counter((row["predicted"], row["status"]) for row in answered)
-        classes = [column[2:] for column in rows[0] if column.startswith("p_")]
+    counts = Counter(row["status"] for row in rows)
+    classes = [column[2:] for column in rows[0] if column.startswith("p_")]
+    if 0 < len(rows) - counts["failed"] <= _MOST_ROWS:
+        cells = [_answer(row) for row in rows if row["status"] != "failed"]
+        sureness = "Confidence" if "confidence" in rows[0] else "90% interval"
+        yield table(["Specimen", "Predicted", "Status", sureness, "Why"], cells, left=5)
+    elif "confidence" in rows[0]:
+        pairs = Counter((row["predicted"], row["status"]) for row in rows)
         cells = [[c, pairs[c, "accepted"], pairs[c, "review"]] for c in classes]
         yield table(["Predicted", "Accepted", "To review"], cells)
-    counts = Counter(row["status"] for row in rows)
     yield Text(
-        f"{counts['accepted']} accepted, {counts['review']} to review, {counts['failed']} failed."
+        f"{counts['accepted']} accepted, {counts['review']} to review, "
+        f"{counts['unfamiliar']} unfamiliar, {counts['failed']} failed."
     )
+
+
+def _answer(row: Row) -> list[object]:
+    """An unfamiliar specimen shows no class, because the model's guess there means nothing."""
+    if row["status"] == "unfamiliar":
+        shown = ["–", "–"]
+    elif "confidence" in row:
+        shown = [row["mixed"] or row["predicted"], _percent(row["confidence"])]
+    else:
+        shown = [_plain(row["predicted"]), f"{_plain(row['lower'])} to {_plain(row['upper'])}"]
+    return [row["specimen"], shown[0], row["status"], shown[1], row["reason"] or ""]
 
 
 def inventory(rows: Sequence[Row], run: Run) -> Iterator[RenderableType]:

@@ -1,18 +1,26 @@
 """The rows of a run, which every export is made from."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from microfacies.decisions.target import Classes
+import numpy as np
+
+from microfacies.catalog.specimen import Specimen
+from microfacies.decisions.target import Target
+from microfacies.fitting.answers import Answer
 from microfacies.fitting.extract import Extracted, ViewRecord
-from microfacies.methods.method import Floats
+from microfacies.fitting.familiar import Example, example_key
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Row = dict[str, Any]
-_OWN_COLUMNS = frozenset({"label", "method", "fold", "validation_fold"})
+_OWN_COLUMNS = frozenset(
+    {"label", "method", "fold", "validation_fold", "beds", "nearest_1", "nearest_2", "nearest_3"}
+)
+_TABLES = ("classes", "confusion", "reliability")
 
 
 @dataclass
@@ -45,33 +53,44 @@ class Results:
         import pandas as pd
 
         main = {
-            (method, level): {
-                k: v for k, v in scores[level].items() if k not in ("classes", "confusion")
-            }
+            (method, level): {k: v for k, v in scores[level].items() if k not in _TABLES}
             for method, scores in self.run.get("metrics", {}).items()
             for level in ("views", "specimens")
         }
         return pd.DataFrame.from_dict(main, orient="index")
 
-    def add(
-        self,
-        target: Classes,
-        item: Extracted,
-        estimates: Floats | None = None,
-        doubt: str | None = None,
-        **where: str | None,
-    ) -> None:
-        """Add a specimen with its views' `estimates`, or one that failed. `where` adds columns."""
-        specimen = item.specimen
-        label = (
-            {"label": target.spelled(specimen.label) or specimen.label} if specimen.label else {}
-        )
-        pooled = None if estimates is None else target.pooled(estimates)
-        row = {"specimen": specimen.name} | target.specimen_columns(pooled, item.problem or doubt)
-        self.specimen_rows.append(with_facts(row | label | where, specimen.facts))
-        for view, estimate in zip(item.views, () if estimates is None else estimates, strict=False):
+    def add(self, answer: Answer, **where: str | None) -> None:
+        """Add a specimen and its views. `where` adds columns."""
+        specimen, target = answer.item.specimen, answer.target
+        tail = _label(specimen, target) | where
+        nearest = {f"nearest_{at + 1}": self._key(each) for at, each in enumerate(answer.nearest)}
+        row = {"specimen": specimen.name} | answer.columns | tail | nearest
+        self.specimen_rows.append(with_facts(row, specimen.facts))
+        for view, estimate in zip(answer.item.views, answer.estimates, strict=True):
             row = view_row(specimen.name, view) | target.view_columns(estimate)
-            self.view_rows.append(row | label | where)
+            self.view_rows.append(row | tail)
+
+    def add_failed(self, item: Extracted, target: Target, **where: str | None) -> None:
+        specimen = item.specimen
+        empty = dict.fromkeys(target.specimen_columns(np.zeros(len(target.names) or 3), 1, None))
+        row = {"specimen": specimen.name} | empty | {"status": "failed", "reason": item.problem}
+        row |= _label(specimen, target) | where
+        self.specimen_rows.append(with_facts(row, specimen.facts))
+
+    def _key(self, example: Example) -> str:
+        key = sys.intern(example_key(example))
+        self.run.setdefault("examples", {}).setdefault(key, example)
+        return key
+
+
+def _label(specimen: Specimen, target: Target) -> Row:
+    spelled = specimen.label and target.spelled(specimen.label)
+    return {"label": specimen.label if spelled is None else spelled} if specimen.label else {}
+
+
+def unscored_row(specimen: Specimen) -> Row:
+    """A specimen that has no answer, but still has its label and its depth."""
+    return with_facts({"specimen": specimen.name, "label": specimen.label}, specimen.facts)
 
 
 def with_facts(row: Row, facts: Mapping[str, str]) -> Row:

@@ -67,6 +67,9 @@ class WorkStore:
         row = self._run("SELECT value FROM work WHERE key = ?", key)
         return None if row is None else bytes(row[0])
 
+    def has(self, key: str) -> bool:
+        return self._run("SELECT 1 FROM work WHERE key = ?", key) is not None
+
     def put(self, key: str, value: bytes) -> None:
         self._run("INSERT OR REPLACE INTO work VALUES (?, ?)", key, value)
 

@@ -1,0 +1,95 @@
+"""Make scores mean what they say, from specimens that the method did not learn from."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from microfacies.methods.method import Floats
+
+#: The confidences at which the error among accepted answers is recorded.
+THRESHOLDS = np.arange(100) / 100
+_FACTORS = np.geomspace(1 / 8, 8, 49)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The defaults change nothing."""
+
+    #: A factor on each view's scores: the inverse of a temperature (Guo and others 2017).
+    gain: float = 1.0
+    #: Views that agree say more than one view does, so their mean is raised towards this power.
+    power: float = 1.0
+    #: The error to expect among answers above each of THRESHOLDS: pooled, and from one view.
+    pooled_risk: Sequence[float] = ()
+    single_risk: Sequence[float] = ()
+    specimens: int = 0
+
+    def estimates(self, scores: Floats) -> Floats:
+        return softmax(self.gain * scores)
+
+    def pooled(self, estimates: Floats) -> Floats:
+        return _sharpened(estimates.mean(axis=0), len(estimates), self.power)
+
+    def threshold(self, max_error: float, views: int) -> float | None:
+        """The confidence above which at most `max_error` should be wrong, if there is one."""
+        risks = self.single_risk if views == 1 else self.pooled_risk
+        return next(
+            (float(t) for t, r in zip(THRESHOLDS, risks, strict=False) if r <= max_error), None
+        )
+
+
+def softmax(scores: Floats) -> Floats:
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True), dtype=np.float64)
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+def calibrate(scores: Sequence[Floats], truth: Floats) -> Calibration:
+    """Fit to each specimen's rows of held-out scores, and its one-hot row of `truth`.
+
+    The truth is softened by one specimen's worth (Platt 1999), and each factor is drawn towards 1,
+    so that a few specimens that all came out right do not make the model certain.
+    """
+    size, counts = len(scores), np.array([len(rows) for rows in scores])
+    doubt = 1 / (size + 2)
+    soft = (1 - doubt) * truth + doubt / truth.shape[1]
+    views, owner = np.concatenate(scores), np.repeat(np.arange(size), counts)
+    weights = 1 / counts[owner]
+
+    def best(estimates: Callable[[float], Floats], wanted: Floats, weights: Floats) -> float:
+        def cost(factor: float) -> float:
+            losses = -(wanted * np.log(estimates(factor) + 1e-12)).sum(axis=1)
+            return float(losses @ weights) + math.log(factor) ** 2
+
+        return float(min(_FACTORS, key=cost))
+
+    gain = best(lambda factor: softmax(factor * views), soft[owner], weights)
+    single = softmax(gain * views)
+    means = np.add.reduceat(single, np.cumsum(counts) - counts) / counts[:, None]
+    power = best(lambda factor: _sharpened(means, counts[:, None], factor), soft, np.ones(size))
+    pooled = _sharpened(means, counts[:, None], power)
+    return Calibration(
+        gain,
+        power,
+        _risks(pooled, truth, np.ones(size)),
+        _risks(single, truth[owner], weights),
+        size,
+    )
+
+
+def _sharpened(means: Floats, views: int | Floats, power: float) -> Floats:
+    raised = means ** (power + (1 - power) / views)
+    return np.asarray(raised / raised.sum(axis=-1, keepdims=True))
+
+
+def _risks(estimates: Floats, truth: Floats, weights: Floats) -> list[float]:
+    """The share that is wrong above each threshold, had one more specimen been accepted and wrong.
+
+    That is the correction of conformal risk control (Angelopoulos and others 2022). A specimen's
+    views together weigh as one.
+    """
+    accepted = estimates.max(axis=1) > THRESHOLDS[:, None]
+    wrong = estimates.argmax(axis=1) != truth.argmax(axis=1)
+    risks = (accepted @ (weights * wrong) + 1) / (accepted @ weights + 1)
+    return [round(risk, 5) for risk in risks.tolist()]

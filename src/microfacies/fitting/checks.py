@@ -1,0 +1,128 @@
+"""Checks on a training set: disputed labels, copies under two labels, and give-aways."""
+
+import math
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from statistics import median
+from typing import Any
+
+from microfacies.catalog.specimen import spelling_key
+from microfacies.errors import listed
+from microfacies.fitting.answers import Answer
+from microfacies.fitting.extract import Extracted
+from microfacies.fitting.groups import Pair
+from microfacies.fitting.study import Study
+
+_MOST_DISPUTES = 50
+Checks = dict[str, list[dict[str, Any]]]
+
+
+def checked(study: Study, answers: Sequence[Answer], duplicates: Sequence[Pair]) -> Checks:
+    """`answers` are out of fold."""
+    pairs = ((study.items[a].specimen, study.items[b].specimen) for a, b in duplicates)
+    return {
+        "disputed": _disputed(answers),
+        "duplicates": [
+            {"specimens": [one.name, other.name], "labels": [one.label, other.label]}
+            for one, other in pairs
+            if one.label != other.label
+        ],
+        "shortcuts": _shortcuts(study) if study.target.names else [],
+    }
+
+
+def in_words(checks: Checks) -> list[str]:
+    """A note for each kind of finding."""
+    notes = []
+    if firm := [each for each in checks["disputed"] if each["firm"]]:
+        cases = (f"{d['specimen']} ({d['label']}, but looks like {d['predicted']})" for d in firm)
+        notes.append(f"Check these labels, which the model firmly disputes: {listed(cases, 5)}.")
+    if copies := checks["duplicates"]:
+        cases = ("{} ({}) and {} ({})".format(*_zipped(each)) for each in copies)
+        notes.append(f"One picture is filed under two labels: {listed(cases, 3)}. Keep one.")
+    notes += [
+        f"The {each['fact']} alone predicts the class of {each['accuracy']:.0%} of the specimens, "
+        f"against {each['baseline']:.0%} by chance. The model may learn that and not the rock. "
+        + ("Score it with --group-by well." if each["fact"] == "well" else "Image all alike.")
+        for each in checks["shortcuts"]
+    ]
+    return notes
+
+
+def _zipped(duplicate: dict[str, Any]) -> list[str]:
+    pairs = zip(duplicate["specimens"], duplicate["labels"], strict=True)
+    return [text for pair in pairs for text in pair]
+
+
+def _disputed(answers: Sequence[Answer]) -> list[dict[str, Any]]:
+    """The specimens whose answer contradicts their label, most disputed first."""
+    found: dict[str, dict[str, Any]] = {}
+    for answer in answers:
+        if answer.target.is_transitional(answer.label):
+            continue
+        strength, firm = answer.target.dispute(answer.label, answer.pooled)
+        name = answer.item.specimen.name
+        if strength > 0 and name not in found:
+            found[name] = {
+                "specimen": name,
+                "label": answer.label,
+                "predicted": answer.columns["predicted"],
+                "strength": round(strength, 4),
+                "firm": firm and answer.columns["status"] != "unfamiliar",
+            }
+    return sorted(found.values(), key=lambda each: -each["strength"])[:_MOST_DISPUTES]
+
+
+def _pixel_size(item: Extracted) -> float | None:
+    sizes = [view.pixel_size_um for view in item.views if view.pixel_size_um]
+    return median(sizes) if sizes else 0
+
+
+def _image_size(item: Extracted) -> float:
+    return median(view.box[2] * view.box[3] for view in item.views)
+
+
+def _well(item: Extracted) -> str | None:
+    return spelling_key(item.specimen.facts.get("well", "")) or None
+
+
+_FACTS: dict[str, Callable[[Extracted], Any]] = {
+    "pixel size": _pixel_size,
+    "image size": _image_size,
+    "well": _well,
+}
+
+
+def _shortcuts(study: Study) -> list[dict[str, Any]]:
+    """The facts that close over half the gap from chance to perfect, by more than luck would."""
+    found = []
+    # One specimen of each group, or its fields and copies would vouch for each other.
+    firsts = dict(zip(study.specimen_groups.tolist(), study.items, strict=True)).values()
+    items = [item for item in firsts if study.target.spelled(item.specimen.label or "")]
+    for fact, value_of in _FACTS.items():
+        pairs = [(v, i.specimen.label or "") for i in items if (v := value_of(i)) is not None]
+        if len({value for value, _ in pairs}) < 2:
+            continue
+        baseline = max(Counter(label for _, label in pairs).values()) / len(pairs)
+        accuracy = _left_out_accuracy(pairs)
+        luck = 2.33 * math.sqrt(baseline * (1 - baseline) / len(pairs))
+        if accuracy - baseline > max(luck, (1 - baseline) / 2):
+            found.append({"fact": fact, "accuracy": accuracy, "baseline": baseline})
+    return found
+
+
+def _left_out_accuracy(pairs: Sequence[tuple[Any, str]]) -> float:
+    """Give each the commonest label among the others of its value, or of the nearest number."""
+    by_value: defaultdict[Any, Counter[str]] = defaultdict(Counter)
+    for value, label in pairs:
+        by_value[value][label] += 1
+    values, right = sorted(by_value), 0
+    for value, label in pairs:
+        others = by_value[value] - Counter([label])
+        if not others and not isinstance(value, str):
+            at = bisect_left(values, value)
+            beside = values[max(at - 1, 0) : at] + values[at + 1 : at + 2]
+            others = by_value[min(beside, key=lambda each: abs(each - value))]
+        right += bool(others) and others.most_common(1)[0][0] == label
+    return right / len(pairs)

@@ -1,0 +1,47 @@
+"""What evidence needs later and no result file holds, kept in the work store.
+
+That is the folds' predictors, and the folder that a model was trained on, which the model file
+must not tell. Either may be gone, and the evidence is then left out.
+"""
+
+import json
+from pathlib import Path
+
+from microfacies import methods
+from microfacies.methods.method import Parts, Predictor
+from microfacies.runtime.workstore import WorkStore, digest, pack, unpack
+
+
+def shelve(store: WorkStore, key: str, predictor: Predictor) -> None:
+    """Pieces go under their content, so that the folds share one copy of a backbone."""
+
+    def kept(content: bytes) -> str:
+        if not store.has(name := digest(content)):
+            store.put(name, content)
+        return name
+
+    parts = predictor.parts()
+    graphs = {name: kept(graph) for name, graph in parts.graphs.items()}
+    arrays = {name: kept(pack(array)) for name, array in parts.arrays.items()}
+    store.put(digest("predictor", key), json.dumps([parts.settings, graphs, arrays]).encode())
+
+
+def shelved(store: WorkStore, key: str, method: str) -> Predictor | None:
+    index = store.get(digest("predictor", key))
+    if index is None:
+        return None
+    settings, *names = json.loads(index)
+    graphs, packed = ({n: store.get(at) or b"" for n, at in each.items()} for each in names)
+    if not all([*graphs.values(), *packed.values()]):
+        return None
+    arrays = {name: unpack(content) for name, content in packed.items()}
+    return methods.restore(method, Parts(settings, graphs, arrays))
+
+
+def note_training_folder(store: WorkStore, sha256: str, folder: Path) -> None:
+    store.put(digest("training folder", sha256), json.dumps(str(folder)).encode())
+
+
+def training_folder(store: WorkStore, sha256: str) -> Path | None:
+    noted = store.get(digest("training folder", sha256))
+    return None if noted is None else Path(json.loads(noted))

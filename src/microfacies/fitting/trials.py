@@ -1,0 +1,122 @@
+"""Fit on each split and try the fit on specimens that it did not see."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from microfacies.decisions.target import Target, restored
+from microfacies.fitting import fit as fitting
+from microfacies.fitting.answers import Answer, Fitted, Reading
+from microfacies.fitting.folds import Split
+from microfacies.fitting.shelf import shelve
+from microfacies.fitting.study import Study
+from microfacies.runtime.executor import Executor
+from microfacies.runtime.run import Runtime, one_blas_thread
+from microfacies.runtime.workstore import digest
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What the model of one split made of some specimens, by their places in the study."""
+
+    split: Split
+    answers: Mapping[int, Answer]
+    readings: Mapping[int, Reading]
+    history: Mapping[str, list[float]]
+    #: Where its predictor is in the work store, if it is.
+    key: str | None = None
+
+    @property
+    def tested(self) -> list[tuple[int, Answer]]:
+        return [(int(at), self.answers[at]) for at in self.split.test]
+
+
+def tried(
+    study: Study, split: Split, fitted: Fitted, runtime: Runtime, every_set: bool = False
+) -> Trial:
+    """Run `fitted` on the test specimens, or on `every_set`."""
+    sets = (split.test, split.validation, split.training) if every_set else (split.test,)
+    places = [int(at) for each in sets for at in each]
+    readings = dict(zip(places, fitting.read(study, places, fitted, runtime), strict=True))
+    return _trial(study, split, readings, fitted.target, fitted.predictor.history)
+
+
+def cross_validate(
+    study: Study, splits: Sequence[Split], runtime: Runtime, title: str, every_set: bool = False
+) -> list[Trial]:
+    """Fit and try each split. Finished ones are in the work store, so a broken run resumes."""
+    content = digest(
+        "trial-2",
+        study.method.key,
+        study.seed,
+        (study.target.names, study.target.described()),
+        study.groups,
+        study.specimen_groups,
+        every_set,
+        [
+            (s.name, s.label, [source.light for source in s.sources], item.views)
+            for item in study.items
+            for s in [item.specimen]
+        ],
+    )
+
+    def key(split: Split) -> str:
+        return digest(content, split.training, split.validation, split.test)
+
+    def run(split: Split) -> Trial:
+        stored = runtime.store.get(key(split))
+        if stored is None:
+            fitted = fitting.fit(study, split, runtime)
+            trial = tried(study, split, fitted, runtime, every_set)
+            shelve(runtime.store, key(split), fitted.predictor)
+            plain = {
+                at: vars(r) | {"scores": r.scores.tolist()} for at, r in trial.readings.items()
+            }
+            stored = json.dumps([plain, fitted.target.stored(), trial.history]).encode()
+            runtime.store.put(key(split), stored)
+        plain, target, history = json.loads(stored)
+        readings = {
+            int(at): Reading(**each | {"scores": np.array(each["scores"])})
+            for at, each in plain.items()
+        }
+        return replace(_trial(study, split, readings, restored(target), history), key=key(split))
+
+    if study.method.takes_long:
+        left = [split for split in splits if runtime.store.get(key(split)) is None]
+        fitting.announce(study, left, runtime, title)
+    trials = []
+    executor = Executor(1) if study.method.takes_long else runtime.executor
+    with runtime.progress.task(title, len(splits)) as advance, one_blas_thread():
+        for trial in executor.map(run, splits):
+            trials.append(trial)
+            advance()
+    return trials
+
+
+def calibrated_on(fitted: Fitted, study: Study, trials: Sequence[Trial]) -> Fitted:
+    """`fitted`, calibrated on the out-of-fold scores of `trials`."""
+    unseen = [
+        (answer.label, answer.target.portable(trial.readings[at].scores))
+        for trial in trials
+        for at, answer in trial.answers.items()
+        if at not in trial.split.training and not study.target.is_transitional(answer.label)
+    ]
+    labels, scores = zip(*unseen, strict=True)
+    return replace(fitted, target=fitted.target.calibrated(labels, scores))
+
+
+def _trial(
+    study: Study,
+    split: Split,
+    readings: Mapping[int, Reading],
+    target: Target,
+    history: Mapping[str, list[float]],
+) -> Trial:
+    target = target.ruled(study.thresholds)
+    answers = {
+        at: Answer.of(study.items[at], reading, target, study.kind == "ct")
+        for at, reading in readings.items()
+    }
+    return Trial(split, answers, readings, history)

@@ -1,0 +1,22 @@
+"""A view, tinted where it speaks for and against its answer."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from microfacies.methods.method import Floats
+
+#: Orange and blue, which colour-blind readers can tell apart.
+FOR, AGAINST = "#E69F00", "#0072B2"
+
+
+def overlaid(picture: NDArray[np.uint8], support: Floats) -> NDArray[np.uint8]:
+    """`picture` in grey, so that the rock's own colours cannot be taken for the tint."""
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if picture.ndim == 3 else picture
+    smooth = cv2.GaussianBlur(support.astype(np.float32), (0, 0), 0.6)
+    smooth /= np.abs(smooth).max() or 1
+    grid = cv2.resize(smooth, grey.shape[::-1], interpolation=cv2.INTER_CUBIC)[..., None]
+    warm, cold = (np.frombuffer(bytes.fromhex(each[1:]), np.uint8) for each in (FOR, AGAINST))
+    strength = 0.7 * np.abs(grid).clip(max=1)
+    rock = cv2.normalize(grey, grey.copy(), 30, 235, cv2.NORM_MINMAX)[..., None]
+    return np.asarray(rock * (1 - strength) + np.where(grid > 0, warm, cold) * strength, np.uint8)

@@ -1,0 +1,168 @@
+"""The pictures behind a run's rows: its views, the evidence in them, and training examples."""
+
+import io
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from microfacies.catalog.files import list_data
+from microfacies.catalog.specimen import Source, Specimen
+from microfacies.errors import MicrofaciesError, UnreadableError
+from microfacies.fitting.model import Model, load_model
+from microfacies.fitting.shelf import shelved, training_folder
+from microfacies.methods.method import Floats, Predictor
+from microfacies.readers.ct import Hints
+from microfacies.results.results import Results, Row
+from microfacies.runtime.workstore import WorkStore
+from microfacies.views.build import glimpse, view_at
+from microfacies.views.view import Box, Recipe
+
+Pixels = NDArray[np.uint8]
+
+
+class Gallery:
+    """Safe to share between threads. Nothing is read until it is asked for."""
+
+    def __init__(
+        self,
+        run: Mapping[str, Any],
+        specimens: Iterable[Specimen] = (),
+        model: Model | None = None,
+        examples: Path | None = None,
+    ) -> None:
+        """`specimens` and `model` spare finding them again, which arrays cannot be."""
+        self._run, self._examples = run, examples
+        self._known = {s.name: s for specimen in specimens for s in reversed(specimen.sources)}
+        self._lock = threading.RLock()
+        self._model: Callable[[], Model | None] = cache(lambda: model or _model_of(run))
+        self._predictor = cache(self._find_predictor)
+        self._source = cache(self._find_source)
+        # Results of format 1 hold no recipe, and their views were neither masked nor tiled.
+        older = Recipe(run["kind"], axis=run["settings"].get("axis", "z"), masks_overlays=False)
+        self.recipe = (
+            Recipe(**run["recipe"]) if "recipe" in run else replace(older, tile_pixels=None)
+        )
+
+    @classmethod
+    def of(cls, results: Results, examples: Path | None = None) -> "Gallery":
+        """For stored results. Training pictures come from `examples`, or from the folder that the
+        model was trained on, if that was on this computer."""
+        if examples is None and (model := results.run.get("model")):
+            with closing(WorkStore()) as store:
+                examples = training_folder(store, model["sha256"])
+        return cls(results.run, examples=examples)
+
+    def source(self, view_row: Row) -> Source:
+        """Raises UnreadableError where the file has moved."""
+        return self._known.get(view_row["path"]) or self._source(
+            self._run["data"], view_row["path"]
+        )
+
+    def picture(self, view_row: Row, side: int) -> Pixels:
+        """The view, with its longer side at most `side`."""
+        return glimpse(self.source(view_row), self.recipe, view_row["index"], _box(view_row), side)
+
+    def support(self, view_row: Row, name: str | None) -> Floats | None:
+        """A grid over the view: how far each part speaks for (to 1) or against (to −1) a class.
+
+        That is how much of the class's lead over its best rival is lost without the part. With no
+        `name`, it is how much a number falls. None where the model is gone.
+        """
+        with self._lock:
+            predictor = self._predictor(view_row.get("method"), view_row.get("fold"))
+        if predictor is None:
+            return None
+        view = view_at(self.source(view_row), self.recipe, view_row["index"], _box(view_row))
+        vectors = predictor.without_parts(view)
+        scores = predictor.head(vectors.reshape(-1, vectors.shape[-1]))
+        lead = scores[:, 0]
+        if name is not None:
+            at = self._run["classes"].index(name)
+            others = np.delete(scores, at, axis=1)
+            lead = scores[:, at] - others[:, others.mean(axis=0).argmax()]
+        lost = (np.median(lead) - lead).reshape(vectors.shape[:2])
+        return np.asarray(lost / (np.abs(lost).max() or 1))
+
+    def example(self, key: str, side: int) -> Pixels | None:
+        """The training view that a `nearest_` column names, where it can be had."""
+        with self._lock:
+            model = self._model()
+        if model and key in model.pictures:
+            with Image.open(io.BytesIO(model.pictures[key]), formats=["JPEG"]) as image:
+                image.thumbnail((side, side))
+                return np.asarray(image)
+        example = self._run.get("examples", {}).get(key)
+        # Without a saved model, the examples are the other folds of the same data.
+        is_own = not self._run.get("model")
+        if example is None or not (is_own or self._examples):
+            return None
+        try:
+            if is_own:
+                source = self.source(example)
+            else:
+                source = self._source(str(self._examples), example["path"])
+            return glimpse(source, self.recipe, example["index"], tuple(example["box"]), side)
+        except UnreadableError:
+            return None
+
+    def _find_predictor(self, method: str | None, fold: str | None) -> Predictor | None:
+        if model := self._model():
+            return model.fitted.predictor
+        key = self._run.get("fold_models", {}).get(method, {}).get(fold)
+        if not (key and method):
+            return None
+        with closing(WorkStore()) as store:
+            return shelved(store, key, method)
+
+    def _find_source(self, root: str | None, name: str) -> Source:
+        if root is None:
+            raise UnreadableError(f"{name} was an array, which the results do not hold.")
+        path = Path(root, name)
+        if not path.exists():
+            raise UnreadableError(
+                f"{name} is no longer under {root}. Put it back, or predict again."
+            )
+        found = list_data(path, self.recipe.kind, Path(root)).sources
+        if not found:
+            raise UnreadableError(f"{name} can no longer be read. Put it back, or predict again.")
+        source = next((each for each in found if each.name == name), found[0])
+        size, *hints = self._run.get("readings", {}).get(name, [None])
+        return replace(source, pixel_size_um=size, hints=_hints(*hints))
+
+
+def readings_of(specimens: Iterable[Specimen]) -> dict[str, list[Any]]:
+    """What the user said of each file, which it takes to read it again."""
+    return {
+        source.name: [source.pixel_size_um, *vars(source.hints).values()]
+        for specimen in specimens
+        for source in specimen.sources
+        if source.pixel_size_um or source.hints != Hints()
+    }
+
+
+def _hints(shape: list[int] | None = None, *rest: Any) -> Hints:
+    return Hints((shape[0], shape[1], shape[2]) if shape else None, *rest)
+
+
+def _box(view_row: Row) -> Box:
+    return view_row["x"], view_row["y"], view_row["width"], view_row["height"]
+
+
+def _model_of(run: Mapping[str, Any]) -> Model | None:
+    """The run's saved model, unless it has been moved or trained again."""
+    noted = run.get("model")
+    if not (noted and noted["path"]):
+        return None
+    try:
+        model = load_model(noted["path"])
+    except MicrofaciesError:
+        return None
+    return model if model.sha256 == noted["sha256"] else None

@@ -1,0 +1,11 @@
+"""A picture as the bytes of a JPEG file."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+
+def as_jpeg(pixels: NDArray[np.uint8], quality: int = 80) -> bytes:
+    """`pixels` are grey or RGB."""
+    stored = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
+    return cv2.imencode(".jpg", stored, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
