@@ -100,11 +100,12 @@ def test_numbers_come_with_their_interval(stored, tmp_path):
 
     rows = [row("a", "1", 2e-5), row("b", "2", 10.0, label="0"), row("c", "3", 10.0)]
     rows += [row("d", "3", 12.0), row("e", "4", 1.0), row("f", "4", 50.0)]
+    rows.append(row("g", "5", 3.0, label="<0.01"))
     target = {"name": "Perm (mD)", "task": "number", "log": True}
     with pytest.warns(UserWarning, match="e; f"):
         microfacies.export(stored(*rows, classes=[], target=target), tmp_path / "out", **KNOWN)
     log = at_specimens(tmp_path / "out" / "facies-log.las")
-    assert log["PERM"].tolist() == [2e-5, 0, 11, -1]
+    assert log["PERM"].tolist() == [2e-5, 0, 11, -1, -1]
     assert log.loc[2, ["PERM_PRED", "PERM_LO", "PERM_HI"]].tolist() == [10, 5, 20]
     assert lasio.read(tmp_path / "out" / "facies-log.las").curves["PERM"].unit == "mD"
 

@@ -175,12 +175,19 @@ class _Page:
             for value in (found.answer, *found.figures.values())
             if isinstance(value, float)
         ] or [1.0]
-        logarithmic = self.log.run["target"].get("log") and min(everything) > 0
-        scaled = math.log10 if logarithmic else float
+        logarithmic = self.log.run["target"].get("log") and max(everything) > 0
+        least = min(value for value in everything if value > 0 or not logarithmic)
+        note = "log scale" if least == min(everything) else "log scale, with zero at its left end"
+
+        def scaled(value: float) -> float:
+            if not logarithmic:
+                return value
+            return math.log10(value) if value > 0 else math.floor(math.log10(least)) - 1
+
         low, high = scaled(min(everything)), scaled(max(everything))
         ticks = _ticks(math.floor(low), math.ceil(high), 10, True) if logarithmic else []
         ticks = ticks or _ticks(low, high, 7)
-        self._title(left, right, str(self.log.quantity), "log scale" if logarithmic else "")
+        self._title(left, right, str(self.log.quantity), note if logarithmic else "")
 
         def x(place: float) -> float:
             return left + 16 + (place - ticks[0]) / (ticks[-1] - ticks[0]) * (right - left - 32)

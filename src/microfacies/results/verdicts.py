@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
+from microfacies.catalog.sheet import number_in
 from microfacies.catalog.specimen import spelling_key
 from microfacies.decisions import dunham
 from microfacies.results.decisions import Decision
@@ -69,6 +70,8 @@ def verdict(row: Row, decision: Decision | None, names: ClassNames | None) -> Ve
         answer, source = read(decision.label), "review"
     elif (answer := read(row.get("label"))) is not None:
         source = "sheet"
+    elif str(row.get("label")).startswith(("<", ">", "≤", "≥")):
+        return Verdict(specimens, reason="measured only as a limit")
     else:
         answer, source = predicted if status == "accepted" else None, "model"
     if answer is None:
@@ -126,8 +129,6 @@ def _mean(values: Iterable[float | None]) -> float | None:
 
 
 def _number(value: object) -> float | None:
-    try:
-        number = float(str(value))
-    except ValueError:
-        return None
-    return number if math.isfinite(number) else None
+    if isinstance(value, int | float):
+        return float(value) if math.isfinite(value) else None
+    return number_in(value) if isinstance(value, str) else None
