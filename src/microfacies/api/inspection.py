@@ -1,6 +1,6 @@
 """The verb that shows what the others would see."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
@@ -46,6 +46,7 @@ def inspect(
     recipe = recipe_of(options, Recipe(catalog.kind, least_pixels=512 * 512))
     run = run_record("inspect", catalog, options, labels) | {"skipped": dict(catalog.skipped)}
     results, items = Results(run), []
+    left_out: Counter[str] = Counter()
     if folder is not None:
         skipped = [{"path": path, "reason": reason} for path, reason in catalog.skipped]
         write_csv(skipped, folder / SKIPPED, first=("path", "reason"))
@@ -74,6 +75,7 @@ def inspect(
                     problems.append(outcome)
                     continue
                 previews.append(outcome[0])
+                left_out.update(outcome[0].left_out)
                 views += outcome[1]
                 if sheet:
                     sheet.add(outcome[0].thumbnails, source.name, _detail(specimen, outcome[0]))
@@ -83,6 +85,10 @@ def inspect(
             results.view_rows += [view_row(specimen.name, view) for view in views if not problem]
 
     run["failed"] = {item.specimen.name: item.problem for item in items if item.problem}
+    if left_out:
+        counts = ", ".join(f"{name} in {count}" for name, count in left_out.most_common())
+        where = " The contact sheet shows them in magenta." if sheet else ""
+        run["notes"].append(f"Left out, of {len(sources)} images: {counts}.{where}")
     _add_relations(results, [item for item in items if not item.problem])
     if sheet and folder:
         sheet.finish()
@@ -93,7 +99,8 @@ def inspect(
 
 def _detail(specimen: Specimen, preview: Preview) -> str:
     size = f"{preview.pixel_size_um:.3g} um" if preview.pixel_size_um else "scale unknown"
-    return ", ".join(filter(None, (specimen.label, size)))
+    share = f"{preview.left_out_share:.1%} out" if preview.left_out else None
+    return ", ".join(filter(None, (specimen.label, size, share)))
 
 
 def _row(item: Extracted, previews: Sequence[Preview]) -> Row:
@@ -102,6 +109,7 @@ def _row(item: Extracted, previews: Sequence[Preview]) -> Row:
         distinct = [value for value in dict.fromkeys(values) if value is not None]
         return distinct[0] if len(distinct) == 1 else "; ".join(map(str, distinct)) or None
 
+    shares = [p.left_out_share for p in previews if p.left_out_share is not None]
     row = {
         "specimen": item.specimen.name,
         "label": item.specimen.label,
@@ -114,6 +122,8 @@ def _row(item: Extracted, previews: Sequence[Preview]) -> Row:
         "pixel_size_um": shared(p.pixel_size_um for p in previews),
         "pixel_size_source": shared(p.pixel_size_source for p in previews),
         "notes": shared(note for p in previews for note in p.notes),
+        "left_out": shared(name for p in previews for name in p.left_out),
+        "left_out_share": round(sum(shares) / len(shares), 4) if shares else None,
         "group": None,
         "duplicate_of": None,
     }

@@ -1,5 +1,6 @@
 """A photomicrograph to a view."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct.tiff import TIFF_SUFFIXES, is_stack
 from microfacies.readers.images import Picture, read_picture
+from microfacies.views.overlays import Overlays, find_overlays
+from microfacies.views.rectangle import Rectangle
 from microfacies.views.view import Recipe, View, filled
 
 SMALLEST_SIDE = 16
@@ -29,22 +32,69 @@ def picture_of(source: Source, recipe: Recipe) -> Picture:
     return Picture(array, array.shape[1], array.shape[0])
 
 
+@dataclass(frozen=True)
+class Field:
+    """A view, with what `inspect` needs to show how it came about."""
+
+    view: View
+    #: The whole picture in 8 bits, overlays and all.
+    whole: NDArray[np.uint8]
+    overlays: Overlays
+    #: Whether some pixels are transparent or NaN.
+    has_holes: bool
+
+
 def view_of_picture(
     picture: Picture, source: Source, recipe: Recipe, smallest: int = SMALLEST_SIDE
 ) -> View:
-    """The whole field, in 8 bits. Transparent and NaN pixels are masked."""
+    """The field in 8 bits. Transparent and NaN pixels are masked, and overlays if so asked."""
+    return field_of(picture, source, recipe, smallest).view
+
+
+def field_of(
+    picture: Picture, source: Source, recipe: Recipe, smallest: int = SMALLEST_SIDE
+) -> Field:
     name = source.name.rpartition("/")[2]
     if min(picture.width, picture.height) < smallest:
         raise UnreadableError(
             f"{name} is {picture.width}×{picture.height} pixels, too small to show a texture. "
             f"Give an image of at least {smallest} pixels a side."
         )
-    pixels, mask = _colour_and_mask(np.atleast_3d(picture.pixels), name)
-    if mask is not None and not mask.any():
+    stored, visible = _colour_and_mask(np.atleast_3d(picture.pixels), name)
+    if visible is not None and not visible.any():
         raise UnreadableError(f"{name} has no visible pixels. Export it again.")
-    pixels = np.ascontiguousarray(_eight_bit(filled(pixels, mask)))
-    box = (0, 0, picture.width, picture.height)
-    return View(pixels, box, mask=mask, pixel_size_um=source.pixel_size_um)
+    whole = np.ascontiguousarray(_eight_bit(filled(stored, visible)))
+    view = View(
+        whole,
+        (0, 0, picture.width, picture.height),
+        mask=visible,
+        pixel_size_um=source.pixel_size_um,
+    )
+    untouched = Field(view, whole, Overlays(Rectangle.around(whole)), visible is not None)
+    if not recipe.masks_overlays:
+        return untouched
+    overlays = find_overlays(whole if visible is None else _speckled(whole, visible))
+    if not overlays.names:
+        return untouched
+    crop, mask = overlays.crop, overlays.rock()
+    if visible is not None:
+        mask = visible[crop.slices] if mask is None else mask & visible[crop.slices]
+    if mask is not None and not mask.any():
+        return untouched
+    pixels = whole[crop.slices]
+    if stored.dtype != np.uint8:  # A bar of full white must not set a 12-bit camera's range.
+        pixels = _eight_bit(filled(stored[crop.slices], mask))
+    pixels = np.ascontiguousarray(overlays.hidden(pixels))
+    box = crop.box(picture.width / whole.shape[1], picture.height / whole.shape[0])
+    return replace(
+        untouched, view=replace(view, pixels=pixels, box=box, mask=mask), overlays=overlays
+    )
+
+
+def _speckled(pixels: NDArray[np.uint8], visible: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """With noise where nothing is visible, since the flat fill there would pass for a box."""
+    noise = np.random.default_rng(0).integers(64, 192, visible.shape, np.uint8)
+    return np.where(visible.T, pixels.T, noise.T).T.copy()
 
 
 def _colour_and_mask(

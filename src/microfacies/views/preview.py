@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,19 @@ from numpy.typing import NDArray
 
 from microfacies.catalog.specimen import Source
 from microfacies.readers.ct import Scan
-from microfacies.views.fields import picture_of, view_of_picture
+from microfacies.views.fields import Field, field_of, picture_of
 from microfacies.views.plugs import Plug, opened_plug
+from microfacies.views.tiles import (
+    SectionPreview,
+    header_of,
+    is_section,
+    pixel_size_of,
+    previewed_section,
+)
 from microfacies.views.view import Box, Recipe, View, resized
 
 THUMBNAIL = 240
+_MAGENTA = (255, 0, 255)
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,9 @@ class Preview:
     pixel_size_source: str | None
     notes: tuple[str, ...]
     thumbnails: list[Thumbnail]
+    #: What is left out of a field, such as "frame", and its share of the picture.
+    left_out: tuple[str, ...] = ()
+    left_out_share: float | None = None
 
 
 @contextmanager
@@ -47,19 +58,53 @@ def previewed(source: Source, recipe: Recipe) -> Iterator[tuple[Preview, Iterato
             name = content.format if isinstance(content, Scan) else "array"
             yield _of_plug(plug, name), plug.views(recipe)
         return
-    picture = picture_of(source, recipe)
-    view = view_of_picture(picture, source, recipe)
-    shown = view.pixels if view.mask is None else (view.pixels.T * view.mask.T).T
+    if is_section(source, recipe):
+        with previewed_section(source, recipe) as (section, tiles):
+            yield _of_section(section), tiles
+        return
+    picture, size = picture_of(source, recipe), pixel_size_of(source, header_of(source, recipe))
+    field = field_of(picture, replace(source, pixel_size_um=size.um if size else None), recipe)
     preview = Preview(
         content.suffix[1:].lower() if isinstance(content, Path) else "array",
         (picture.width, picture.height),
-        f"{picture.pixels.dtype} {'colour' if view.pixels.ndim == 3 else 'grey'}",
-        source.pixel_size_um,
-        "given" if source.pixel_size_um else None,
+        f"{picture.pixels.dtype} {'colour' if field.whole.ndim == 3 else 'grey'}",
+        size.um if size else None,
+        size.source if size else None,
         (),
-        [_thumbnail(shown, (0, 0, shown.shape[1], shown.shape[0]))],
+        [_tinted(field)],
+        tuple(field.overlays.names) + ("transparency",) * field.has_holes,
+        1 - float(_analysed(field).mean()),
     )
-    yield preview, iter([view])
+    yield preview, iter([field.view])
+
+
+def _analysed(field: Field) -> NDArray[np.bool_]:
+    """True where the whole picture's pixels reach the methods."""
+    analysed = np.zeros(field.whole.shape[:2], bool)
+    analysed[field.overlays.crop.slices] = True if field.view.mask is None else field.view.mask
+    return analysed
+
+
+def _tinted(field: Field) -> Thumbnail:
+    """The whole picture, with magenta over what is left out: a colour that rock does not have."""
+    thumbnail = _thumbnail(field.whole, field.overlays.crop.box(1, 1))
+    kept = resized(_analysed(field) * np.uint8(255), *thumbnail.pixels.shape[1::-1])
+    tint = (255 - kept[..., None]) * np.float32(0.5 / 255)
+    pixels = np.atleast_3d(thumbnail.pixels) * (1 - tint) + tint * _MAGENTA
+    return replace(thumbnail, pixels=pixels.round().astype(np.uint8))
+
+
+def _of_section(section: SectionPreview) -> Preview:
+    rows, columns = section.overview.shape[:2]
+    return Preview(
+        section.format,
+        section.shape,
+        section.dtype,
+        section.pixel_size_um,
+        section.pixel_size_source,
+        section.notes,
+        [_thumbnail(section.overview, (0, 0, columns, rows), section.caption)],
+    )
 
 
 def _of_plug(plug: Plug, name: str) -> Preview:

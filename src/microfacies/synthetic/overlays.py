@@ -1,0 +1,75 @@
+"""Burn scale bars, captions, frames and vignettes into a field, as microscope software does."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+Pixels = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class ScaleBar:
+    """A bar with its text. Lengths are shares of the field's width."""
+
+    ink: str = "white"
+    #: The colour of the box behind it, if it has one.
+    box: str | None = None
+    text: str = "500 um"
+    #: With 0 there is only the text: a caption or a panel letter.
+    length: float = 0.2
+    thickness: float = 0.01
+    text_height: float = 0.03
+    ticks: bool = False
+    text_below: bool = False
+    #: How far across and down it lies, from 0 (touching the left or top) to 1.
+    place: tuple[float, float] = (0.95, 0.95)
+
+    def drawn_on(self, pixels: Pixels) -> Pixels:
+        field = Image.fromarray(pixels).convert("RGBA")
+        stamp = self._stamp(field.width)
+        x, y = (
+            round(share * (room - size))
+            for share, room, size in zip(self.place, field.size, stamp.size, strict=True)
+        )
+        field.alpha_composite(stamp, (x, y))
+        return np.asarray(field.convert("RGB" if pixels.ndim == 3 else "L"))
+
+    def _stamp(self, scale: int) -> Image.Image:
+        font = ImageFont.load_default(max(9, round(self.text_height * scale)))
+        length, thickness = round(self.length * scale), max(1, round(self.thickness * scale))
+        line, pad = round(1.2 * font.getbbox("0")[3]), max(3, scale // 100)
+        width = max(length, round(font.getlength(self.text))) + 2 * pad
+        stamp = Image.new("RGBA", (width, line + thickness + 2 * pad), self.box or 0)
+        draw = ImageDraw.Draw(stamp)
+        text_top, top = (pad + thickness, pad) if self.text_below else (pad, pad + line)
+        draw.text((width // 2, text_top), self.text, self.ink, font, "ma")
+        if length:
+            left, bottom = (width - length) // 2, top + thickness - 1
+            draw.rectangle((left, top, left + length - 1, bottom), self.ink)
+            tick = min(thickness, pad // 2 + 1)
+            for x in (left, left + length - tick) if self.ticks else ():
+                draw.rectangle((x, top - pad, x + tick - 1, bottom + pad), self.ink)
+        return stamp
+
+
+def framed(pixels: Pixels, tone: int, width: int, caption: str = "") -> Pixels:
+    """With a frame of `width` pixels around it, and any caption in a strip below."""
+    rows, columns = pixels.shape[:2]
+    strip = rows // 8 if caption else 0
+    shape = (rows + 2 * width + strip, columns + 2 * width, *pixels.shape[2:])
+    page = Image.fromarray(np.full(shape, tone, np.uint8))
+    page.paste(Image.fromarray(pixels), (width, width))
+    if caption:
+        ink, font = "black" if tone > 127 else "white", ImageFont.load_default(strip * 0.6)
+        ImageDraw.Draw(page).text((width + 4, width + rows + strip // 2), caption, ink, font, "lm")
+    return np.asarray(page)
+
+
+def vignetted(pixels: Pixels, tone: int, radius: float, softness: float = 1) -> Pixels:
+    """As through an eyepiece: `tone` beyond `radius` pixels, fading in over `softness` pixels."""
+    y, x = (np.arange(side) - (side - 1) / 2 for side in pixels.shape[:2])
+    rock = ((radius - np.hypot(y[:, None], x)) / softness).clip(0, 1)
+    rock = rock[..., None] if pixels.ndim == 3 else rock
+    return np.asarray(np.round(pixels * rock + tone * (1 - rock)), np.uint8)

@@ -1,0 +1,73 @@
+"""An upright rectangle of pixels, in which overlays are found and recorded."""
+
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from microfacies.views.view import Box
+
+
+class Rectangle(NamedTuple):
+    """`right` and `bottom` lie just past it, as in a slice."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @classmethod
+    def around(cls, pixels: NDArray[Any]) -> "Rectangle":
+        return cls(0, 0, pixels.shape[1], pixels.shape[0])
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    def box(self, across: float, down: float) -> Box:
+        """As a view's box, in pixels that are `across` and `down` times as many."""
+        x, y = round(self.left * across), round(self.top * down)
+        return x, y, round(self.right * across) - x, round(self.bottom * down) - y
+
+    def transposed(self) -> "Rectangle":
+        return Rectangle(self.top, self.left, self.bottom, self.right)
+
+    def moved(self, x: int, y: int) -> "Rectangle":
+        return Rectangle(self.left + x, self.top + y, self.right + x, self.bottom + y)
+
+    def scaled(self, factor: int) -> "Rectangle":
+        return Rectangle(*(side * factor for side in self))
+
+    def grown(self, across: int, down: int, within: NDArray[Any]) -> "Rectangle":
+        rows, columns = within.shape[:2]
+        return Rectangle(
+            max(self.left - across, 0),
+            max(self.top - down, 0),
+            min(self.right + across, columns),
+            min(self.bottom + down, rows),
+        )
+
+    def joined(self, other: "Rectangle") -> "Rectangle":
+        return Rectangle(
+            min(self.left, other.left),
+            min(self.top, other.top),
+            max(self.right, other.right),
+            max(self.bottom, other.bottom),
+        )
+
+    def gaps(self, other: "Rectangle") -> tuple[int, int]:
+        """The room between the two, across and down. Both are negative where they overlap."""
+        return (
+            max(self.left - other.right, other.left - self.right),
+            max(self.top - other.bottom, other.top - self.bottom),
+        )
+
+    def holds(self, other: "Rectangle") -> bool:
+        return self.joined(other) == self
