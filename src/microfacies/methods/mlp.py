@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 
+import cv2
 import numpy as np
 
 from microfacies.methods.features import NAMES, TOTALS, grey_of, measure
@@ -17,7 +18,7 @@ from microfacies.views.view import Extent, View, resized
 
 #: The counts, and the limits of 100, 150 and 1,000 pixels, belong to the paper's image size.
 PAPER_PIXELS = 680 * 700
-_KEY = "features-1"
+_KEY = "features-2"
 
 
 def with_copies(view: View) -> Floats:
@@ -34,7 +35,10 @@ def with_copies(view: View) -> Floats:
     size = max(1, round(columns * zoom)), max(1, round(rows * zoom))
     # A pixel that is partly made of masked ones is masked too.
     mask = None if view.mask is None else resized(view.mask * np.uint8(255), *size) == 255
-    found = measure(resized(grey_of(view), *size), mask)
+    grey = grey_of(view)
+    # A softer enlargement would take weak edges under Canny's fixed thresholds.
+    sharp = cv2.resize(grey, size, interpolation=cv2.INTER_LANCZOS4) if zoom > 1 else None
+    found = measure(resized(grey, *size) if sharp is None else sharp, mask)
     upright = found.features
     if mask is not None and (rock := np.count_nonzero(mask)):
         # Or the size of a scale bar would show in every total.
@@ -84,7 +88,7 @@ class Mlp:
 
     @property
     def key(self) -> str:
-        return digest("mlp-1", self.prepare.key, self.schedule)
+        return digest("mlp-2", self.prepare.key, self.schedule)
 
     @property
     def prepare(self) -> Step:

@@ -10,7 +10,9 @@ from microfacies.methods.method import Examples, Floats
 
 COMPONENTS, HIDDEN = 13, 9
 CHECK_EVERY = 20
-_RATE, _DECAY = 0.03, 0.01
+#: Nine neurons settle badly from some starts.
+_STARTS = 4
+_RATE, _DECAY = 0.03, 0.015
 #: The weights that are checked and kept are the mean over about this many steps.
 _AVERAGED_STEPS = 100
 #: A batch grows so that an epoch has at most this many, or a core's slices would take minutes.
@@ -44,9 +46,10 @@ class Perceptron:
 def fit_perceptron(
     training: Examples, validation: Examples | None, schedule: Schedule, seed: int
 ) -> tuple[Perceptron, dict[str, list[float]]]:
-    """The network with the least validation loss, or else the last one, and its curves.
+    """The network with the least validation loss over a few random starts, and its curves.
 
-    Each input has a row for the view and one for each copy. The copies are only learnt from.
+    Each input has a row for the view and one for each copy. The copies are only learnt from. With
+    no `validation`, every start runs to its last epoch, and the least training loss wins.
     """
     copies = np.array(training.inputs, np.float64)
     vectors = copies.reshape(-1, copies.shape[2])
@@ -54,29 +57,29 @@ def fit_perceptron(
     mean, projection = _principal_axes(vectors)
     inputs = (vectors - mean) @ projection
     rng = np.random.default_rng(seed)
-    descent = _Descent(inputs.shape[1], targets.shape[1], rng)
     batches = min(math.ceil(len(inputs) / schedule.batch_size), _MOST_BATCHES)
 
-    def network() -> Perceptron:
-        return Perceptron(mean, projection, *descent.layers(descent.averaged.copy()))
+    def start() -> tuple[float, Perceptron, dict[str, list[float]]]:
+        descent = _Descent(inputs.shape[1], targets.shape[1], rng)
+        history: defaultdict[str, list[float]] = defaultdict(list)
+        networks: list[Perceptron] = []
+        losses = history["validation_loss" if validation else "training_loss"]
+        for epoch in range(1, schedule.max_epochs + 1):
+            for rows in np.array_split(rng.permutation(len(inputs)), batches):
+                descent.step(inputs[rows], targets[rows])
+            if epoch % CHECK_EVERY and epoch < schedule.max_epochs:
+                continue
+            networks.append(now := Perceptron(mean, projection, *descent.averaged_layers()))
+            figures = {"epoch": epoch, "training_loss": training.loss(now(vectors), targets)}
+            figures |= _validated(now, validation) if validation else {}
+            for name, figure in figures.items():
+                history[name].append(figure)
+            best = int(np.argmin(losses)) if validation else len(losses) - 1
+            if len(losses) - 1 - best >= schedule.patience:
+                break
+        return losses[best], networks[best], {name: history[name] for name in figures}
 
-    history: defaultdict[str, list[float]] = defaultdict(list)
-    best, least, waited = network(), math.inf, 0
-    for epoch in range(1, schedule.max_epochs + 1):
-        for rows in np.array_split(rng.permutation(len(inputs)), batches):
-            descent.step(inputs[rows], targets[rows])
-        if epoch % CHECK_EVERY and epoch < schedule.max_epochs:
-            continue
-        now = network()
-        figures = {"epoch": epoch, "training_loss": training.loss(now(vectors), targets)}
-        figures |= _validated(now, validation) if validation else {}
-        for name, figure in figures.items():
-            history[name].append(figure)
-        if not validation or figures["validation_loss"] < least:
-            best, least, waited = now, figures.get("validation_loss", least), 0
-        elif (waited := waited + 1) >= schedule.patience:
-            break
-    return best, dict(history)
+    return min((start() for _ in range(_STARTS)), key=lambda outcome: outcome[0])[1:]
 
 
 def _validated(network: Perceptron, validation: Examples) -> dict[str, float]:
@@ -111,16 +114,19 @@ class _Descent:
     def __init__(self, components: int, outputs: int, rng: np.random.Generator) -> None:
         self._cut = (components + 1) * HIDDEN
         self._weights = rng.normal(0, 0.1, self._cut + (HIDDEN + 1) * outputs)
-        self.averaged, self._mean, self._square = np.zeros((3, len(self._weights)))
+        self._averaged, self._mean, self._square = np.zeros((3, len(self._weights)))
         self._steps = 0
 
-    def layers(self, weights: Floats) -> tuple[Floats, Floats]:
+    def averaged_layers(self) -> tuple[Floats, Floats]:
+        return self._layers(self._averaged.copy())
+
+    def _layers(self, weights: Floats) -> tuple[Floats, Floats]:
         """Both lie in one array, so that a step updates them at once."""
         hidden, output = weights[: self._cut], weights[self._cut :]
         return hidden.reshape(-1, HIDDEN), output.reshape(HIDDEN + 1, -1)
 
     def step(self, inputs: Floats, targets: Floats) -> None:
-        hidden, output = self.layers(self._weights)
+        hidden, output = self._layers(self._weights)
         active = np.maximum(_layer(inputs, hidden), 0)
         outputs = _layer(active, output)
         if targets.shape[1] > 1:
@@ -135,4 +141,4 @@ class _Descent:
         self._square += 0.001 * (gradient**2 - self._square)
         rate = _RATE * math.sqrt(1 - 0.999**self._steps) / (1 - 0.9**self._steps)
         self._weights -= rate * self._mean / (np.sqrt(self._square) + 1e-8)
-        self.averaged += (self._weights - self.averaged) / min(self._steps, _AVERAGED_STEPS)
+        self._averaged += (self._weights - self._averaged) / min(self._steps, _AVERAGED_STEPS)
