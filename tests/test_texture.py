@@ -58,7 +58,7 @@ def test_exposure_and_white_balance_drop_out_of_the_input():
 @pytest.mark.parametrize("size", [(16, 16), (3000, 20), (33, 900)])
 def test_any_shape_gives_finite_vectors(method, size):
     vectors = method.prepare.run(view_of(resized(FIELD, *size)[..., 0]))
-    assert vectors.shape[0] == 4
+    assert vectors.shape[0] == 4 + ridge.CONTRASTS
     assert np.isfinite(vectors).all()
 
 
@@ -122,9 +122,8 @@ def test_left_out_scores_are_those_of_fits_without_the_group():
 def test_the_head_finds_the_kernel_that_the_classes_need(radial, landmarks):
     rows = np.random.default_rng(1).normal(size=(700, 3)).astype(np.float32)
     codes = (rows[:, 0] * (rows[:, 1] if radial else 1) > 0).astype(int)
-    examples = Examples(
-        list(rows[:500, None]), np.eye(2)[codes[:500]], np.arange(500), Classes(("a", "b")).loss
-    )
+    inputs = list(np.pad(rows[:500, None], [(0, 0), (0, ridge.CONTRASTS), (0, 0)]))
+    examples = Examples(inputs, np.eye(2)[codes[:500]], np.arange(500), Classes(("a", "b")).loss)
     head, _ = ridge.fit_ridge(examples, 0, landmarks)
     assert (head(rows[500:]).argmax(axis=1) == codes[500:]).mean() > 0.88
     assert len(head.landmarks) == min(landmarks, 500) or not radial

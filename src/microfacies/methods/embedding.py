@@ -1,9 +1,9 @@
 """A view to a vector: statistics of a frozen network's channels, at a working size or scale."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,21 @@ _PATCH = 5 * _CELL
 Field = tuple[NDArray[np.uint8], NDArray[np.uint8] | None]
 
 
+#: From a view's quarters, half the differences of top and bottom, left and right, and diagonals.
+_HALVES = np.array([[1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]], np.float32) / 4
+
+
+class _Cells(NamedTuple):
+    """What the network makes of one tile."""
+
+    #: The means and the mean squares, each as (channels, cells).
+    moments: list[Floats]
+    weights: Floats
+    #: The middles of its rows and columns of cells, as shares of the whole view.
+    ys: Floats
+    xs: Floats
+
+
 @dataclass(frozen=True)
 class Embedding:
     """A view to the mean and log deviation of every channel."""
@@ -47,7 +62,10 @@ class Embedding:
         return np.concatenate([self._vector(*field) for field in self._fields(view)])
 
     def with_copies(self, view: View) -> Floats:
-        """The view's vector, then those of three moved and relit copies, one by another camera."""
+        """The view's vector, then those of three moved and relit copies, one by another camera.
+
+        The last three rows say how the view's halves differ from each other.
+        """
         return np.hstack([self._copies(*field) for field in self._fields(view)])
 
     def without_parts(self, view: View) -> Floats:
@@ -99,50 +117,28 @@ class Embedding:
     def _copies(self, pixels: NDArray[np.uint8], mask: NDArray[np.uint8] | None) -> Floats:
         # Seeded by the pixels, so that the copies are the same in every run and can be cached.
         rng = np.random.default_rng(int(digest(pixels), 16))
-        vectors = [self._vector(pixels, mask)]
+        cells = list(self._cells(pixels, mask))
+        vectors = [_statistics(_summed(cells))]
         for move in (np.fliplr, np.rot90, np.flipud):
             copy = move(pixels).copy()
             copy = recaptured(copy, rng) if move is np.flipud else copy
             moved = None if mask is None else move(mask).copy()
             vectors.append(self._vector(relit(copy, rng), moved))
-        return np.stack(vectors)
+        quarters = _statistics(_binned(cells, 2, 2)).reshape(4, -1).astype(np.float32)
+        return np.vstack([*vectors, (_HALVES @ quarters).astype(np.float16)])
 
     def _vector(self, pixels: NDArray[np.uint8], mask: NDArray[np.uint8] | None) -> Floats:
-        sums, total = [], 0.0
-        for _, grids, weights in self._cells(pixels, mask):
-            flat = weights.ravel()
-            sums.append([np.einsum("ij,j->i", g.reshape(-1, len(flat)), flat) for g in grids])
-            total += float(flat.sum())
-        return _statistics(np.sum(sums, axis=0) / total)
+        return _statistics(_summed(self._cells(pixels, mask)))
 
     def _without_cells(self, pixels: NDArray[np.uint8], mask: NDArray[np.uint8] | None) -> Floats:
-        """Cells are merged to at most 16 a side, so that a large view costs no more memory."""
-        shape = [min(side // _CELL, 16) for side in pixels.shape[:2]]
-        sums: Floats | None = None
-        for place, grids, weights in self._cells(pixels, mask):
-            cells = np.concatenate([np.ones_like(grids[0][0, :1]), *(g[0] for g in grids)])
-            sums = np.zeros((*shape, len(cells))) if sums is None else sums
-            rows, columns = (
-                (np.linspace(part.start, part.stop, count, endpoint=False) * n // side).astype(int)
-                for part, count, n, side in zip(
-                    place, weights.shape, shape, pixels.shape, strict=False
-                )
-            )
-            weighted = (cells * weights).transpose(1, 2, 0)
-            for (row, column), at in zip(
-                product(rows, columns), np.ndindex(weights.shape), strict=True
-            ):
-                sums[row, column] += weighted[at]
-        assert sums is not None
-        rest = sums.sum(axis=(0, 1)) - sums
-        moments = rest[..., 1:] / rest[..., :1].clip(min=1e-9)
-        return _statistics(np.stack(np.split(moments.astype(np.float32), 2, axis=-1)))
+        """Cells are merged to at most 14 a side, so that a large view costs no more memory."""
+        rows, columns = (min(side // _CELL, 14) for side in pixels.shape[:2])
+        sums = _binned(self._cells(pixels, mask), rows, columns)
+        return _statistics(sums.sum(axis=(0, 1)) - sums)
 
-    def _cells(
-        self, pixels: NDArray[np.uint8], mask: NDArray[np.uint8] | None
-    ) -> Iterator[tuple[tuple[slice, slice], list[Floats], Floats]]:
-        """For each tile: its place, its grids of means and mean squares, and its cells' weights."""
+    def _cells(self, pixels: NDArray[np.uint8], mask: NDArray[np.uint8] | None) -> Iterator[_Cells]:
         image = levelled(pixels, mask if mask is not None and mask.any() else None)
+        width = pixels.shape[1]
         for rows, columns in _tiles(*pixels.shape[:2]):
             tile = image[:, :, rows, columns]
             if size := self.graph.fixed_size:
@@ -154,11 +150,37 @@ class Embedding:
                 # A cell that is partly masked also shows the mask's edge, so it counts for little.
                 rock = resized(mask[rows, columns], across, down) / np.float32(255)
                 weights = rock**4 + np.float32(1e-6)
-            yield (rows, columns), grids, weights
+            ys, xs = (
+                (part.start + (np.arange(count) + 0.5) * (part.stop - part.start) / count) / side
+                for part, count, side in ((rows, down, len(pixels)), (columns, across, width))
+            )
+            yield _Cells(
+                [grid.reshape(-1, weights.size) for grid in grids], weights.ravel(), ys, xs
+            )
 
 
-def _statistics(moments: Floats) -> Floats:
-    mean, square = moments
+def _summed(tiles: Iterable[_Cells]) -> Floats:
+    """The sum of the weights, then the weighted sums of the means and of the mean squares."""
+    parts = (
+        np.hstack([t.weights.sum(), *(np.einsum("ij,j->i", m, t.weights) for m in t.moments)])
+        for t in tiles
+    )
+    return np.asarray(sum(parts))
+
+
+def _binned(tiles: Iterable[_Cells], rows: int, columns: int) -> Floats:
+    """The same sums in each part of a grid over the view: (rows, columns, sums)."""
+
+    def binned(tile: _Cells) -> Floats:
+        part = (tile.ys * rows).astype(int)[:, None] * columns + (tile.xs * columns).astype(int)
+        weights = (part.ravel() == np.arange(rows * columns)[:, None]) * tile.weights
+        return np.column_stack([weights.sum(axis=1), *(weights @ m.T for m in tile.moments)])
+
+    return np.reshape(sum(map(binned, tiles)), (rows, columns, -1))
+
+
+def _statistics(sums: Floats) -> Floats:
+    mean, square = np.split(sums[..., 1:] / sums[..., :1].clip(min=1e-9), 2, axis=-1)
     deviation = np.sqrt((square - mean * mean).clip(min=0))
     vector = np.concatenate([mean, np.log(deviation + 0.01)], axis=-1)
     return vector.clip(-6e4, 6e4).astype(np.float16)

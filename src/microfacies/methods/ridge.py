@@ -5,6 +5,7 @@ what each training specimen would score had it been left out (An, Liu and Venkat
 choice, and the scale of the scores, come from unseen specimens without touching the test fold.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,8 +17,11 @@ from microfacies.methods.method import Examples, Floats, Integers
 #: Up to this many rows the fit is exact. Past it, time grows in proportion to the rows.
 MAX_LANDMARKS = 3200
 _WIDTH = 0.4
-#: Whether the kernel is radial, and its penalty.
-_CANDIDATES = ((False, 0.3), (True, 0.05))
+_LINEAR_PENALTY, _RADIAL_PENALTY = 0.3, 0.05
+#: An input ends in so many differences between parts of its view. The parts are of one class, so
+#: the linear head is also asked to score each difference as zero, with this weight.
+CONTRASTS = 3
+_STEADINESS = 2.0
 _GAINS = np.geomspace(1, 40, 33)
 
 
@@ -41,12 +45,12 @@ class RidgeHead:
 def fit_ridge(
     examples: Examples, seed: int, most_landmarks: int = MAX_LANDMARKS
 ) -> tuple[RidgeHead, Floats]:
-    """Fit to examples whose inputs are (copies, features), the first copy being the view itself.
+    """Fit to examples whose inputs are rows: the view, its copies, then CONTRASTS differences.
 
     Also gives each example's scores from a fit without its group, or NaN if it is no landmark.
     """
-    copies = len(examples.inputs[0])
-    rows = np.concatenate(examples.inputs, dtype=np.float32)
+    copies = len(examples.inputs[0]) - CONTRASTS
+    rows = np.concatenate([each[:copies] for each in examples.inputs], dtype=np.float32)
     targets = np.repeat(examples.targets, copies, axis=0).astype(np.float32)
     groups = np.repeat(examples.groups, copies)
     centre, spread = standardiser(rows)
@@ -56,11 +60,21 @@ def fit_ridge(
     chosen = spread_over(groups, most_landmarks, seed)
     # The model file holds landmarks in half precision, so the fit must see them that way too.
     landmarks = rows[chosen].astype(np.float16).astype(np.float32)
-    products = landmarks @ landmarks.T
+    varied = spread_over(examples.groups, most_landmarks // 10, seed)
+    contrasts = np.concatenate([examples.inputs[at][copies:] for at in varied]) / spread
+    contrasts *= math.sqrt(_STEADINESS * len(chosen) / len(contrasts) / _LINEAR_PENALTY)
+    # By Woodbury's identity, the inverse of I + CᵀC is I − DᵀD.
+    damping = inverse_factor(contrasts @ contrasts.T, 1) @ contrasts
+
+    products, damped = landmarks @ landmarks.T, landmarks @ damping.T
+    kernels = {
+        False: (products - damped @ damped.T, _LINEAR_PENALTY),
+        True: (_radial_of(products, products.diagonal()), _RADIAL_PENALTY),
+    }
     trials = []
-    for radial, penalty in _CANDIDATES:
-        kernel = _radial_of(products, products.diagonal()) if radial else products
-        duals, held_out = _leave_groups_out(kernel + 1, targets[chosen], groups[chosen], penalty)
+    for radial, (kernel, penalty) in kernels.items():
+        kernel += 1
+        duals, held_out = _leave_groups_out(kernel, targets[chosen], groups[chosen], penalty)
         loss, gain = _best_gain(held_out, targets[chosen], groups[chosen], examples)
         trials.append((loss, radial, penalty, gain, duals, held_out))
     _, radial, penalty, gain, duals, held_out = min(trials, key=lambda trial: trial[0])
@@ -71,9 +85,10 @@ def fit_ridge(
     if len(chosen) < len(rows):
         # The same penalty for each row, so that the gain found above still suits.
         penalty *= len(rows) / len(chosen)
-        weights, bias = _fit_all(rows, targets, landmarks if radial else None, penalty)
+        weights, bias = _fit_all(rows, targets, landmarks if radial else None, contrasts, penalty)
     else:
-        weights, bias = duals if radial else landmarks.T @ duals, duals.sum(axis=0)
+        weights = duals if radial else landmarks.T @ duals - damping.T @ (damped.T @ duals)
+        bias = duals.sum(axis=0)
     head = RidgeHead(
         centre,
         spread,
@@ -154,12 +169,15 @@ def _best_gain(
 
 
 def _fit_all(
-    rows: Floats, targets: Floats, landmarks: Floats | None, penalty: float
+    rows: Floats, targets: Floats, landmarks: Floats | None, contrasts: Floats, penalty: float
 ) -> tuple[Floats, Floats]:
     """Weights and bias from every row, by normal equations that are summed block by block."""
     from scipy.linalg import block_diag, solve
 
-    metric = np.eye(rows.shape[1]) if landmarks is None else _radial(landmarks, landmarks)
+    if landmarks is None:
+        metric = np.eye(rows.shape[1]) + contrasts.T @ contrasts
+    else:
+        metric = _radial(landmarks, landmarks)
     normal: NDArray[Any] = penalty * block_diag(metric + 1e-3 * np.eye(len(metric)), 1.0)
     moments = np.zeros((len(normal), targets.shape[1]))
     for start in range(0, len(rows), 4096):

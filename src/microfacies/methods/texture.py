@@ -66,7 +66,7 @@ class Texture:
 
     @property
     def key(self) -> str:
-        return digest("ridge-2", self.prepare.key)
+        return digest("ridge-3", self.prepare.key)
 
     @property
     def least_pixels(self) -> int | None:
@@ -75,7 +75,7 @@ class Texture:
 
     @property
     def prepare(self) -> Step:
-        return Step(digest("copies-2", self.embedding.key), self.embedding.with_copies)
+        return Step(digest("copies-3", self.embedding.key), self.embedding.with_copies)
 
     def sized_for(self, extents: Sequence[Extent]) -> "Texture":
         """Bring the usual view down to the working size, but never up: that adds only blur."""
