@@ -52,8 +52,8 @@ class ConflictError(MicrofaciesError):
 
     def __init__(self, standing: Entry) -> None:
         super().__init__(
-            f"{standing.specimen} was changed meanwhile by {standing.who or 'someone else'}, so "
-            "this change is not stored. Look at it again, and repeat the change to replace theirs."
+            f"{standing.specimen} was changed meanwhile by {standing.who or 'someone else'}, in "
+            "another tab or window. To replace that, dismiss this message and try again."
         )
 
 

@@ -1,0 +1,170 @@
+"""One folder under review: its specimens, classes and decisions, and the work that follows each."""
+
+import secrets
+import threading
+import traceback
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from microfacies.catalog.specimen import Source, spelling_key
+from microfacies.decisions.dunham import colours, in_order
+from microfacies.errors import MicrofaciesError
+from microfacies.page import memory
+from microfacies.page.cards import Advice, Card
+from microfacies.page.label_sheet import SHEET_NAME, label_of, write_sheet
+from microfacies.results.decisions import Entry, history
+from microfacies.results.results import Row
+
+Pixels = NDArray[np.uint8]
+
+
+class Desk(ABC):
+    """The store is the truth. This only follows it, so two commands may share a folder."""
+
+    mode: ClassVar[str]
+    advice: Advice
+    has_evidence = False
+    depth_header: str | None = None
+    #: Whether a model is being saved, and how the last save ended.
+    saving = False
+    saved: Mapping[str, Any] | None = None
+
+    def __init__(
+        self, folder: Path, kind: str, cards: Sequence[Card], classes: Sequence[str], reviewer: str
+    ) -> None:
+        self.folder, self.kind, self.cards, self.reviewer = folder, kind, cards, reviewer
+        self.numbers = {card.name: number for number, card in enumerate(cards)}
+        #: Specimens go by number, so a page from an earlier command must not be obeyed.
+        self.run = secrets.token_hex(8)
+        self.sheet: Path | None = None
+        self.problems: dict[str, str] = {}
+        self._own_classes = [*classes, *in_order(card.given for card in cards if card.given)]
+        self._model_classes = classes
+        self._entries: list[Entry] = []
+        self._revision, self._handled = 0, -1
+        self._lock = threading.Lock()
+        self._wake = threading.Event()
+
+    @abstractmethod
+    def picture(self, number: int, view: int, side: int, evidence: str | None) -> Pixels:
+        """A view, with the evidence for a class over it if one is named."""
+
+    @abstractmethod
+    def examples(self, number: int) -> list[dict[str, str]]:
+        """The `label`, `specimen` and `picture` address of the nearest labelled examples."""
+
+    @abstractmethod
+    def source(self, view: Row) -> Source | None:
+        """A view's file, for what the label sheet must say about reading it."""
+
+    def example(self, number: int, side: int) -> Pixels | None:
+        """A picture from the model's training set."""
+        return None
+
+    def save(self) -> None:
+        raise MicrofaciesError("To learn from these decisions, run `train` on the label sheet.")
+
+    def refit(self) -> None:  # noqa: B027 - a finished model has nothing to refit
+        """Bring `advice` up to date with the decisions."""
+
+    def entries(self) -> list[Entry]:
+        """The history of this collection's specimens, with whatever has been added since."""
+        with self._lock:
+            if added := history(self.folder, self._revision):
+                self._entries = self._entries + [e for e in added if e.specimen in self.numbers]
+                self._revision = added[-1].revision
+                self._wake.set()
+            return self._entries
+
+    @property
+    def busy(self) -> bool:
+        return self._handled != self._revision
+
+    def standing(self) -> dict[str, Entry]:
+        return {entry.specimen: entry for entry in self.entries()}
+
+    def labels(self) -> dict[int, str]:
+        """The label of each specimen that has one, by number."""
+        standing = self.standing()
+        found = (label_of(card, standing.get(card.name)) for card in self.cards)
+        return {number: label for number, label in enumerate(found) if label}
+
+    def classes(self) -> dict[str, bool]:
+        """Each class, in the order of the digit keys, and whether anything uses it."""
+        decided = (entry.decision for entry in self.standing().values())
+        used = dict.fromkeys([*self._own_classes, *(d.label for d in decided if d and d.label)])
+        spelled: dict[str, str] = {}
+        for name in (*self._own_classes, *(memory.recall(self.folder, "classes") or ()), *used):
+            spelled.setdefault(spelling_key(name), name)
+        keys = set(map(spelling_key, used))
+        return {name: key in keys for key, name in spelled.items()}
+
+    def colours(self, classes: Iterable[str]) -> dict[str, str]:
+        """As in the report and the log, whatever the order in which classes were named."""
+        return colours([*self._model_classes, *in_order(classes)])
+
+    def change_classes(self, add: Sequence[str], remove: str | None) -> None:
+        names = [" ".join(name.split()) for name in add]
+        for name in names:
+            if not any(map(str.isalnum, name)) or spelling_key(name).lstrip("#") == "n/a":
+                raise MicrofaciesError(f'A sheet would take "{name}" as blank. Give another name.')
+        if remove and self.classes().get(remove):
+            raise MicrofaciesError(f'"{remove}" is in use. Give its specimens another class first.')
+
+        def changed(named: list[str] | None) -> list[str]:
+            return [name for name in dict.fromkeys([*(named or ()), *names]) if name != remove]
+
+        memory.revise(self.folder, "classes", changed)
+
+    def write_sheet(self, path: Path) -> None:
+        write_sheet(path, self.cards, self.standing(), self.source, self.depth_header)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Follow the decisions in the background, so that no key waits for a refit."""
+        closing = threading.Event()
+
+        def follow() -> None:
+            while not closing.is_set():
+                # What failed, such as a write to a full disk, is tried again every few seconds.
+                self._wake.wait(3 if self.problems else None)
+                self._wake.clear()
+                self._catch_up()
+            self._catch_up()
+
+        worker = threading.Thread(target=follow, daemon=True)
+        self.entries()
+        self._wake.set()
+        worker.start()
+        try:
+            yield
+        finally:
+            closing.set()
+            self._wake.set()
+            worker.join()
+
+    def _catch_up(self) -> None:
+        revision = self._revision
+        if revision != self._handled or self.problems:
+            self._attempt("The model was not refitted", self.refit)
+            self._attempt("Your decisions are stored, but the label sheet is behind", self._keep)
+            self._handled = revision
+
+    def _keep(self) -> None:
+        if self._entries:
+            self.sheet = memory.write_own(self.folder, SHEET_NAME, self.write_sheet)
+
+    def _attempt(self, failure: str, work: Callable[[], None]) -> None:
+        try:
+            work()
+            self.problems.pop(failure, None)
+        except Exception as error:  # The thread must live on, and the page must be told.
+            if not isinstance(error, MicrofaciesError) and failure not in self.problems:
+                traceback.print_exc()
+            self.problems[failure] = f"{failure}. {error}"

@@ -1,0 +1,86 @@
+"""From what the user points at to the right kind of review."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from microfacies.api.delivery import check_output
+from microfacies.errors import MicrofaciesError
+from microfacies.page import memory
+from microfacies.page.correcting import Correcting
+from microfacies.page.desk import Desk
+from microfacies.page.labelling import Assignment, Labelling, embedded
+from microfacies.results.results import Results
+from microfacies.results.store import STORE_NAME, has_table, load_results, opened
+
+
+def open_desk(
+    data: Path,
+    output: Path | None,
+    labels: Path | None,
+    examples: Path | None,
+    reviewer: str,
+    options: Mapping[str, Any],
+) -> Desk:
+    """`data` is a results folder, or else specimens to label into `output`."""
+    if not data.exists():
+        raise MicrofaciesError(f"There is no file or folder {data}.")
+    if examples is not None and not examples.is_dir():
+        raise MicrofaciesError(f"{examples} is not a folder. Give --examples the training data.")
+    given = {k: v for k, v in options.items() if v is not None and k != "progress"}
+    if (data / STORE_NAME).is_file():
+        if output or labels or given.keys() - {"jobs"}:
+            raise MicrofaciesError(
+                f"{data} is a results folder, and remembers its data. Leave out -o and the flags "
+                "that describe the data."
+            )
+        folder, results, assignment = data, _predictions(data), Assignment.kept_in(data)
+        if results or not assignment:
+            return Correcting(folder, results or load_results(folder), examples, reviewer)
+        if not Path(assignment.data).exists():
+            raise MicrofaciesError(
+                f"The specimens of {folder} are no longer in {assignment.data}. Give their new "
+                f"place: `microfacies review DATA -o {folder}`, with the same flags as before."
+            )
+        assignment = Assignment(assignment.data, assignment.labels, {**assignment.options, **given})
+    elif output is None:
+        raise MicrofaciesError(
+            f"{data} has no {STORE_NAME}. Give the folder that `predict` wrote or, to label these "
+            "specimens, add -o DIR."
+        )
+    else:
+        check_output(output, data, labels)
+        sheet = str(labels.resolve()) if labels else None
+        folder, assignment = output, _checked(Assignment(str(data.resolve()), sheet, given), output)
+    collection = embedded(assignment, options.get("progress"))
+    assignment.keep(folder)
+    return Labelling(folder, assignment, collection, reviewer)
+
+
+def _predictions(folder: Path) -> Results | None:
+    """The folder's results, unless they are only those of the model that labelling saved."""
+    if not (folder / STORE_NAME).is_file():
+        return None
+    with opened(folder) as db:
+        if not has_table(db, "run"):
+            return None
+    results = load_results(folder)
+    made_by = [(results.run.get("model") or {}).get("sha256"), results.run["data"]]
+    return None if made_by in (memory.recall(folder, "own runs") or ()) else results
+
+
+def _checked(assignment: Assignment, folder: Path) -> Assignment:
+    """Decisions go by name, so one folder must not hold those of two collections."""
+    if _predictions(folder):
+        raise MicrofaciesError(
+            f"{folder} holds predictions. Run `microfacies review {folder}` to review them, or "
+            "give -o another folder to label from nothing."
+        )
+    earlier = Assignment.kept_in(folder)
+    if earlier and earlier.data != assignment.data and Path(earlier.data).exists():
+        raise MicrofaciesError(
+            f"{folder} holds the labels of {earlier.data}. Give -o another folder."
+        )
+    if earlier and not (assignment.labels or assignment.options.keys() - {"jobs"}):
+        return Assignment(assignment.data, earlier.labels, earlier.options)
+    return assignment

@@ -1,0 +1,107 @@
+"""The verb that opens the page, and the server behind it."""
+
+import getpass
+import os
+import socket
+import threading
+import time
+import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Unpack
+
+import uvicorn
+
+from microfacies.api.options import DataOptions, check
+from microfacies.catalog.build import PathLike
+from microfacies.errors import MicrofaciesError
+from microfacies.page.desk import Desk
+from microfacies.page.opening import open_desk
+from microfacies.page.routes import application
+from microfacies.runtime.run import one_blas_thread
+
+#: Tried first, so that a tab left open finds the command when it is started again.
+USUAL_PORT = 8462
+_LOOPBACK = "127.0.0.1"
+
+
+def review(
+    data: PathLike,
+    output: PathLike | None = None,
+    *,
+    labels: PathLike | None = None,
+    examples: PathLike | None = None,
+    reviewer: str | None = None,
+    port: int | None = None,
+    browser: bool = True,
+    **options: Unpack[DataOptions],
+) -> None:
+    """Serve the review page on this computer until interrupted.
+
+    `data` is a results folder to review, or specimens to label into the folder `output`.
+    `examples` is the model's training data, for pictures of the nearest labelled examples.
+    `reviewer` is stored with each decision; it is the login name by default.
+    """
+    check(options, DataOptions)
+    if not isinstance(data, str | os.PathLike):
+        raise MicrofaciesError("review shows files. Give it a folder, not arrays.")
+    folder, sheet, training = (None if p is None else Path(p) for p in (output, labels, examples))
+    # The port comes first: reading a collection may take minutes.
+    with listening(port) as listener:
+        desk = open_desk(Path(data), folder, sheet, training, reviewer or _login(), options)
+        with suppress(KeyboardInterrupt), served(desk, listener) as address:
+            print(f"The review page is at {address}", flush=True)
+            print("Each decision is stored at once. Press Ctrl+C here to finish.", flush=True)
+            if browser:
+                threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+            while True:
+                time.sleep(1)
+    if desk.sheet:
+        print(f"Label sheet: {desk.sheet}", flush=True)
+
+
+def listening(port: int | None) -> socket.socket:
+    """A socket on loopback only. With 0, or with None where the usual one is taken, any port."""
+    try:
+        return socket.create_server((_LOOPBACK, USUAL_PORT if port is None else port))
+    except (OSError, OverflowError) as error:
+        if port is None:
+            return listening(0)
+        reason = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
+        raise MicrofaciesError(
+            f"Cannot listen on port {port}: {reason}. Give another --port, or leave it out."
+        ) from error
+
+
+@contextmanager
+def served(desk: Desk, listener: socket.socket) -> Iterator[str]:
+    """Serve in a thread, which also works in a notebook, and yield the page's address."""
+    # Connections inherit this. Without it, each small answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/"
+    config = uvicorn.Config(
+        application(desk),
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        timeout_graceful_shutdown=2,
+    )
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    with one_blas_thread(), desk.working():
+        thread.start()
+        try:
+            yield address
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may have no name for its user.
+        return "unknown"

@@ -1,0 +1,57 @@
+// Which specimen is on show.
+
+import { $ } from "./dom.js";
+import { drawDetails } from "./examples.js";
+import { drawPanel } from "./panel.js";
+import { abandon } from "./pictures.js";
+import { drawQueue, scrollToCurrent } from "./queue.js";
+import { isDone, passes, queue, remember, revisionOf, state, upcoming } from "./state.js";
+import { open, prefetch } from "./viewer.js";
+
+const AHEAD = 3;
+
+export function draw() {
+  state.offered ??= state.current?.guess;
+  drawQueue();
+  drawPanel();
+  upcoming().slice(0, AHEAD).forEach(prefetch);
+}
+
+export function show(specimen, leavesTrail = true) {
+  if (leavesTrail && state.current && state.current !== specimen) state.trail.push(state.current);
+  Object.assign(state, { current: specimen ?? null, offered: specimen?.guess });
+  document.body.classList.toggle("showing", Boolean(specimen));
+  abandon();
+  if (specimen) {
+    // A change is made against what the user saw on opening it, not against later news.
+    specimen.seen = revisionOf(specimen);
+    $("note").blur();
+    $("name").textContent = $("name").title = specimen.name;
+    open(specimen);
+    drawDetails(specimen);
+  }
+  draw();
+  scrollToCurrent();
+  remember();
+}
+
+export function advance() {
+  const { current } = state;
+  show(upcoming()[0] ?? (current && passes(current) ? current : null));
+}
+
+export function skip() {
+  state.skipped.delete(state.current);
+  if (!isDone(state.current)) state.skipped.add(state.current);
+  advance();
+}
+
+export function back() {
+  if (state.trail.length) show(state.trail.pop(), false);
+}
+
+export function filter(name, value) {
+  state.filters[name] = value;
+  state.current = null;
+  show(queue()[0]);
+}

@@ -1,0 +1,101 @@
+"""What the page is told, as plain data."""
+
+from dataclasses import asdict
+from typing import Any
+
+from natsort import natsorted
+
+from microfacies.decisions.dunham import TEXTURES, UNORDERED
+from microfacies.page.cards import Card
+from microfacies.page.desk import Desk
+from microfacies.results.results import Row
+from microfacies.runtime.workstore import digest
+from microfacies.synthetic.plugs import LITHOLOGIES
+
+PRESETS = {
+    "Dunham": [name.title() for name in TEXTURES],
+    "Dunham, extended": [name.title() for name in TEXTURES + UNORDERED],
+    "Pre-salt lithologies": list(LITHOLOGIES),
+}
+
+
+def collection(desk: Desk) -> dict[str, Any]:
+    """What stays the same for as long as the command runs."""
+    specimens = [
+        {
+            "number": number,
+            "name": card.name,
+            "given": card.given,
+            "well": card.facts.get("well"),
+            "views": len(card.views),
+            "unit": _unit(desk, card),
+        }
+        for number, card in enumerate(desk.cards)
+    ]
+    return {
+        "run": desk.run,
+        "key": digest(ascii([desk.folder.resolve(), *desk.numbers])),
+        "mode": desk.mode,
+        "title": desk.folder.resolve().name,
+        "reviewer": desk.reviewer,
+        "hasEvidence": desk.has_evidence,
+        "presets": PRESETS,
+        "wells": natsorted({well for card in desk.cards if (well := card.facts.get("well"))}),
+        "specimens": specimens,
+    }
+
+
+def news(desk: Desk, after: int, advice_seen: int | None = None) -> dict[str, Any]:
+    """What has changed since the revision `after`. New advice is sent only on request."""
+    entries, classes = desk.entries(), desk.classes()
+    # Asked before the rest, so that a page that is told "idle" has been told the outcome too.
+    busy, saving = desk.busy, desk.saving
+    advice, colour = desk.advice, desk.colours(classes)
+    is_new = advice_seen is not None and advice_seen < advice.version
+    return {
+        "run": desk.run,
+        "revision": entries[-1].revision if entries else 0,
+        "entries": [
+            asdict(entry) | {"number": desk.numbers[entry.specimen]}
+            for entry in entries
+            if entry.revision > after
+        ],
+        "classes": [{"name": n, "colour": colour[n], "used": used} for n, used in classes.items()],
+        "advice": vars(advice) if is_new else None,
+        "busy": busy,
+        "saving": saving,
+        "saved": desk.saved,
+        "sheet": desk.sheet and str(desk.sheet),
+        "problems": list(desk.problems.values()),
+    }
+
+
+def details(desk: Desk, number: int) -> dict[str, Any]:
+    card = desk.cards[number]
+    headers = {"well": "Well", "depth": desk.depth_header or "Depth"}
+    facts = sorted(card.facts.items(), key=lambda fact: fact[0] not in headers)
+    count, unit = len(card.views), _unit(desk, card)
+    return {
+        "facts": [f"{count} {unit}{'s' * (count != 1)}"]
+        + [f"{headers.get(name, name)} {value}" for name, value in facts if value],
+        "views": [_caption(view, unit) for view in card.views],
+        "examples": desk.examples(number),
+    }
+
+
+def _unit(desk: Desk, card: Card) -> str:
+    if desk.kind == "ct":
+        return "slice"
+    return "field" if len(card.paths) == len(card.views) else "tile"
+
+
+def _caption(view: Row, unit: str) -> str:
+    place = {
+        "field": "",
+        "slice": f", slice {view['index']} of the scan",
+        "tile": f", at x {view['x']}, y {view['y']}",
+    }[unit]
+    caption = f"{view['path'].rpartition('/')[2]}{place}"
+    if answer := view.get("predicted"):
+        caption += f" · {answer} {view[f'p_{answer}']:.0%}"
+    return caption
