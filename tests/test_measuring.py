@@ -90,7 +90,8 @@ def test_slices_have_an_index_and_a_plot_each(tmp_path):
     assert frame["index"].nunique() == len(list((tmp_path / "plots").iterdir())) == 3
 
 
-def test_jobs_change_nothing(fields):
+def test_a_glob_is_taken_and_jobs_change_nothing(fields):
+    assert len(microfacies.features(fields[0].parent.glob("*.jpg"))) == 3
     assert microfacies.features(fields, jobs=1).equals(microfacies.features(fields, jobs=3))
 
 
@@ -142,7 +143,7 @@ def test_a_transformer_takes_a_column_of_paths(fields):
 
 @pytest.mark.parametrize(
     ("images", "message"),
-    [("a.png", "one image"), (SPOT, "one image"), ([], "empty"), ([SPOT, None], r"X\[1\]")],
+    [("a.png", "one image"), (SPOT, "one image"), ([], "empty"), ([SPOT, None], "array 2")],
 )
 def test_a_transformer_names_bad_input(images, message):
     with pytest.raises(MicrofaciesError, match=message):

@@ -9,7 +9,6 @@ neither can carry a test fold into training.
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from microfacies import methods
-from microfacies.api.measuring import views_of_any_size
+from microfacies.api.measuring import sources_of, views_of_any_size
 from microfacies.catalog.specimen import Source
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.methods.embedding import Embedding
@@ -122,9 +121,4 @@ def _sources(images: Any) -> Sequence[Source]:
         raise MicrofaciesError(
             f"X is {'one image or path' if is_one else 'empty'}. Give a list of images or paths."
         )
-    return [
-        Source(os.fspath(item), Path(item))
-        if isinstance(item, str | os.PathLike)
-        else Source(f"X[{at}]", np.asarray(item))
-        for at, item in enumerate(items)
-    ]
+    return sources_of(items)

@@ -2,15 +2,17 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack, cast
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
 
 from microfacies.api.options import DataOptions, check, layout_of, recipe_of
 from microfacies.catalog.build import Data, PathLike, build_catalog
 from microfacies.catalog.specimen import Catalog, Source, Specimen
-from microfacies.errors import MicrofaciesError, UnreadableError, listed
+from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.methods.features import NAMES, grey_of, measure
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.feature_plots import plot_stems, write_plot
@@ -38,7 +40,7 @@ class FeatureTable:
 
 
 def features(
-    data: Data | Sequence[PathLike],
+    data: Data | Iterable[PathLike],
     output: PathLike | None = None,
     *,
     labels: PathLike | None = None,
@@ -58,8 +60,7 @@ def features(
         data, output, labels=labels, whole_image=whole_image, plots=plots, **options
     )
     if table.failed:
-        reasons = listed((f"{name}: {why}" for name, why in table.failed.items()), 3)
-        warnings.warn(f"Some images have no row. {reasons}", stacklevel=2)
+        warnings.warn(f"Some images have no row. {_reasons(table.failed)}", stacklevel=2)
     frame = pd.DataFrame(table.rows)
     if "index" in frame:
         frame["index"] = frame["index"].astype("Int64")
@@ -68,7 +69,7 @@ def features(
 
 
 def feature_table(
-    data: Data | Sequence[PathLike],
+    data: Data | Iterable[PathLike],
     output: PathLike | None = None,
     *,
     labels: PathLike | None = None,
@@ -105,8 +106,7 @@ def feature_table(
                 table.rows += outcome
             advance()
     if not table.rows:
-        reasons = listed((f"{name}: {why}" for name, why in table.failed.items()), 1)
-        raise MicrofaciesError(f"No image could be read. {reasons}")
+        raise MicrofaciesError(f"No image could be read. {_reasons(table.failed)}")
     if output is not None:
         write_csv(table.rows, Path(output), first=_COLUMNS)
     return table
@@ -118,6 +118,16 @@ def views_of_any_size(source: Source, recipe: Recipe) -> Iterator[View]:
         yield from views_of(source, recipe)
     else:
         yield view_of_picture(picture_of(source, recipe), source, recipe, smallest=1)
+
+
+def sources_of(images: Iterable[Any]) -> list[Source]:
+    """Photomicrographs, each given as a file or as an array."""
+    return [
+        Source(os.fspath(image), Path(image))
+        if isinstance(image, str | os.PathLike)
+        else Source(f"array {number}", np.asarray(image))
+        for number, image in enumerate(images, start=1)
+    ]
 
 
 def _rows_of(
@@ -140,29 +150,27 @@ def _rows_of(
         return str(error)
 
 
-def _catalog_of(
-    data: Data | Sequence[PathLike], labels: PathLike | None, options: DataOptions
-) -> Catalog:
-    paths = _paths_in(data)
-    if not paths or isinstance(data, str | os.PathLike):
-        return build_catalog(cast(Data, data), labels, layout_of(options), labelled=False)
+def _catalog_of(data: Any, labels: PathLike | None, options: DataOptions) -> Catalog:
+    if not isinstance(data, str | os.PathLike | Mapping | np.ndarray):
+        data = list(data)  # Such as a glob, or a table's column.
+    if not (isinstance(data, list) and any(isinstance(each, str | os.PathLike) for each in data)):
+        return build_catalog(data, labels, layout_of(options), labelled=False)
     if labels is not None or options.get("kind") == "ct":
         raise MicrofaciesError(
             "A list of paths is taken as photomicrographs. For scans or a sheet, give their folder."
         )
-    sources = (Source(os.fspath(path), Path(path)) for path in paths)
-    return Catalog(None, "thin-section", tuple(Specimen(each.name, (each,)) for each in sources))
+    return Catalog(None, "thin-section", tuple(Specimen(s.name, (s,)) for s in sources_of(data)))
 
 
-def _paths_in(data: object) -> list[PathLike]:
-    """The one path, or the list of paths, that `data` is; none where it holds arrays."""
-    items = data if isinstance(data, list | tuple) else [data]
-    return list(items) if all(isinstance(item, str | os.PathLike) for item in items) else []
+def _reasons(failed: Mapping[str, str]) -> str:
+    """The first failure, and the number of others."""
+    name, reason = next(iter(failed.items()))
+    return f"{name}: {reason}" + f" {len(failed) - 1} more failed." * (len(failed) > 1)
 
 
 def _check_output(path: Path, data: object, labels: PathLike | None) -> None:
     """An earlier table of features may be replaced, but nothing else."""
-    if path.is_dir() or path.suffix.lower() != ".csv":
+    if path.is_dir() or path.suffix.lower() not in (".csv", ".txt", ""):
         example = path / "features.csv" if path.is_dir() else f"{path.stem}.csv"
         raise MicrofaciesError(f"{path} is not a CSV file. Give -o a name such as {example}.")
     check_folder(path.parent, data, labels, [], [])

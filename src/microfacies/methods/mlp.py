@@ -36,9 +36,9 @@ def with_copies(view: View) -> Floats:
     # A pixel that is partly made of masked ones is masked too.
     mask = None if view.mask is None else resized(view.mask * np.uint8(255), *size) == 255
     grey = grey_of(view)
-    # A softer enlargement would take weak edges under Canny's fixed thresholds.
-    sharp = cv2.resize(grey, size, interpolation=cv2.INTER_LANCZOS4) if zoom > 1 else None
-    found = measure(resized(grey, *size) if sharp is None else sharp, mask)
+    if zoom > 1:  # A softer enlargement would take weak edges under Canny's fixed thresholds.
+        grey = np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_LANCZOS4), np.uint8)
+    found = measure(resized(grey, *size), mask)
     upright = found.features
     if mask is not None and (rock := np.count_nonzero(mask)):
         # Or the size of a scale bar would show in every total.

@@ -102,7 +102,7 @@ def _principal_axes(vectors: Floats) -> tuple[Floats, Floats]:
 
 
 def _layer(inputs: Floats, weights: Floats) -> Floats:
-    return inputs @ weights[:-1] + weights[-1]
+    return np.asarray(inputs @ weights[:-1] + weights[-1])
 
 
 class _Descent:

@@ -117,7 +117,7 @@ def _whole_panels(view: View, found: Measurement) -> list[tuple[Pixels | None, s
         (
             painted(_INK, (white, _WHITE)),
             "Otsu mask",
-            f"{figures['white_pixels']:,} pixels in {figures['white_areas']:,} white areas",
+            f"White areas: {figures['white_areas']:,}, with {figures['white_pixels']:,} pixels",
         ),
         (
             painted(_WHITE, (found.edges, _SILVER), (found.edges & ~white, _INK)),
@@ -132,7 +132,7 @@ def _whole_panels(view: View, found: Measurement) -> list[tuple[Pixels | None, s
         (
             largest,
             "The largest white areas and their hulls",
-            f"{figures['large_areas']:,} areas of over {LARGE_AREA} pixels",
+            f"Areas of over {LARGE_AREA} pixels: {figures['large_areas']:,}",
         ),
     ]
 
@@ -187,7 +187,8 @@ def _histogram(found: Measurement, width: int, height: int) -> Image.Image:
         draw.text((left - 5, y), text, _FAINT, font, "rm")
     x = places[threshold + 1]
     draw.line((x, top - 4, x, bottom), _RED, 2)
-    draw.text((min(x, width - 72), top - 7), f"Otsu's threshold {threshold}", _RED, font, "mb")
+    middle = min(max(x, left + 56), width - 72)
+    draw.text((middle, top - 7), f"Otsu's threshold {threshold}", _RED, font, "mb")
     return panel
 
 
