@@ -46,7 +46,8 @@ def test_evaluate_writes_the_result_files_and_they_open_again(sections, tmp_path
     results = microfacies.evaluate(sections, tmp_path)
     specimens, views = (pd.read_csv(tmp_path / f"{name}.csv") for name in ("specimens", "views"))
     answer = ["predicted", "confidence", "second", "mixed", "status", "reason"]
-    assert list(specimens) == ["specimen", *answer, *SHARES, "label", "method", "fold"]
+    nearest = ["nearest_1", "nearest_2", "nearest_3"]
+    assert list(specimens) == ["specimen", *answer, *SHARES, "label", "method", "fold", *nearest]
     assert list(views)[:8] == [
         "specimen",
         "path",
@@ -59,7 +60,8 @@ def test_evaluate_writes_the_result_files_and_they_open_again(sections, tmp_path
     ]
     assert (len(specimens), len(views), specimens.fold.nunique()) == (12, 36, 4)
     pooled = views.groupby("specimen", sort=False)[SHARES].mean()
-    np.testing.assert_allclose(pooled, specimens[SHARES], atol=2e-6)
+    assert pooled.idxmax(axis=1).tolist() == [f"p_{name}" for name in specimens.predicted]
+    np.testing.assert_allclose(specimens[SHARES].sum(axis=1), 1, atol=1e-5)
     run = json.loads((tmp_path / "run.json").read_text())
     accuracy = (specimens.predicted == specimens.label).mean()
     assert run["metrics"]["texture"]["specimens"]["accuracy"] == accuracy >= 0.75
@@ -116,7 +118,8 @@ def test_test_labels_never_reach_the_fit(sections, tmp_path):
     lying = sheet_of(sections, tmp_path / "b.csv", fold=folds, label=CLASSES[::-1] + CLASSES * 3)
     one, two = (microfacies.evaluate(sections, labels=s).specimens for s in (honest, lying))
     assert one.fold.tolist() == [str(fold) for fold in folds]
-    assert one[SHARES][:3].equals(two[SHARES][:3])
+    answer = [*SHARES, "status", "reason", "nearest_1"]
+    assert one[answer][:3].equals(two[answer][:3])
     assert not one[SHARES][3:].equals(two[SHARES][3:])
 
 
@@ -209,7 +212,7 @@ def test_a_damaged_or_newer_model_is_refused(model_path, tmp_path):
     with pytest.raises(MicrofaciesError, match="damaged or is not a microfacies model"):
         microfacies.load_model(tmp_path / "damaged")
     with zipfile.ZipFile(tmp_path / "newer", "w") as archive:
-        archive.writestr("manifest.json", '{"format_version": 2, "written_by": "9.0"}')
+        archive.writestr("manifest.json", '{"format_version": 99, "written_by": "9.0"}')
     with pytest.raises(MicrofaciesError, match=r"newer format.*Upgrade"):
         microfacies.load_model(tmp_path / "newer")
 

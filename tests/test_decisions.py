@@ -5,9 +5,11 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
-from microfacies.decisions.dunham import in_order
-from microfacies.decisions.metrics import class_metrics
+from microfacies.decisions.beds import make_up
+from microfacies.decisions.dunham import colours, in_order, is_either, neighbours
+from microfacies.decisions.metrics import class_metrics, dunham_metrics, number_metrics, reliability
 from microfacies.decisions.rule import Rule
+from microfacies.errors import MicrofaciesError
 from microfacies.fitting.scores import vote
 
 DUNHAM = ("Mudstone", "Wackestone", "Packstone", "Grainstone")
@@ -65,3 +67,66 @@ def test_intervals_count_specimens_however_many_views_each_has(right, views):
     columns = (np.repeat(column, views) for column in (truth, predicted, np.arange(20)))
     jeffreys = stats.beta.ppf([0.025, 0.975], right + 0.5, 20 - right + 0.5)
     assert class_metrics("ab", *columns)["accuracy_interval"] == pytest.approx(jeffreys, abs=0.025)
+
+
+def test_thresholds_can_be_set_but_not_beside_max_error():
+    shares = np.array([0.7, 0.3, 0, 0])
+    assert Rule().changed({"min_confidence": 0.7}).decide(DUNHAM, shares)["status"] == "review"
+    assert Rule().changed({"mixed_lead": 0.5}).decide(DUNHAM, shares)["mixed"]
+    assert Rule(max_error=0.1).changed({"min_lead": 0}) == Rule(lead=0)
+    with pytest.raises(MicrofaciesError, match="one or the other"):
+        Rule().changed({"max_error": 0.1, "min_lead": 0.2})
+
+
+@pytest.mark.parametrize(
+    "label", ["wackestone-packstone", "W/P", "p - w", "Packstone to Wackestone", "Wacke-/packstone"]
+)
+def test_a_label_between_two_textures_is_right_for_either(label):
+    assert [is_either(label, name) for name in DUNHAM] == [False, True, True, False]
+
+
+@pytest.mark.parametrize(
+    "label", ["Bioclastic-Grainstone", "M_1", "M/G", "W/W", "Packstone", "grainstone-rudstone", "-"]
+)
+def test_other_labels_are_ordinary_classes(label):
+    assert neighbours(label) is None
+
+
+def test_a_texture_keeps_its_colour_and_no_other_class_takes_it():
+    many = colours(["F1", "F2", "WACKESTONE", "mudstone", "Rudstone", "F3"])
+    assert many["WACKESTONE"] == colours(["Wackestone"])["Wackestone"]
+    assert len(set(many.values())) == 6
+
+
+def test_dunham_figures_by_eye():
+    truth, predicted = np.array([0, 1, 1, 2, 3, 3, 4]), np.array([0, 1, 2, 2, 1, 4, 4])
+    assert dunham_metrics((*DUNHAM, "Rudstone"), truth, predicted) == {
+        "within_one_class": 4 / 6,
+        "mud_supported_accuracy": 2 / 3,
+        "grain_supported_accuracy": 1 / 3,
+    }
+    assert dunham_metrics("abcde", truth, predicted) == {}
+
+
+def test_calibration_error_by_eye():
+    found = reliability(np.array([1, 0.9, 0.55, 0.55]), np.array([True, False, True, False]))
+    assert found["calibration_error"] == pytest.approx((0.9 + 0.1) / 4)
+
+
+def test_number_metrics_agree_with_scikit_learn():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(50, 2, 40)
+    value = truth + rng.normal(size=40)
+    ours = number_metrics(truth, value[:, None] + [0, -1, 1], np.arange(40) // 2)
+    assert ours["r2"] == pytest.approx(metrics.r2_score(truth, value))
+    assert ours["mae"] == pytest.approx(metrics.mean_absolute_error(truth, value))
+    assert ours["coverage"] == np.mean(abs(truth - value) <= 1)
+    assert ours["r2_interval"][0] < ours["r2"] < ours["r2_interval"][1] < 1
+
+
+def test_a_bed_makes_a_plug_mixed_and_stray_slices_do_not():
+    sure = np.array([[0.9, 0.1], [0.1, 0.9]])
+    bedded = make_up("ab", sure[[0] * 70 + [1] * 30], range(0, 200, 2))
+    assert (bedded["mixed"], bedded["beds"]) == ("a + b", "a 0–138; b 140–198")
+    stray = make_up("ab", sure[[0, 0, 0, 0, 1] * 20], range(100))
+    assert stray == {"share_a": 0.8, "share_b": 0.2, "beds": None}

@@ -10,6 +10,7 @@ from microfacies.catalog.specimen import Specimen
 from microfacies.fitting.extract import Extracted, ViewRecord
 from microfacies.fitting.groups import Identity, group
 from microfacies.fitting.seen import seen
+from microfacies.views.look import Look
 
 RNG = np.random.default_rng(0)
 
@@ -17,7 +18,7 @@ RNG = np.random.default_rng(0)
 def item(name, paths, label, well=None):
     def record(path):
         signs = RNG.choice([-1, 1], 256).astype(np.int8).tobytes().hex()
-        return ViewRecord(path, 0, (0, 0, 9, 9), None, signs, signs)
+        return ViewRecord(path, 0, (0, 0, 9, 9), Look(9, 1, 0), False, None, signs, signs)
 
     specimen = Specimen(name, (), label, named=name != paths[0], group=well)
     return Extracted(specimen, [record(path) for path in paths])

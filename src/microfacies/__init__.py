@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 
 from microfacies.errors import MicrofaciesError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "MicrofaciesError",
     "Model",
     "Results",
+    "cache",
     "demo",
     "evaluate",
     "export",
@@ -31,6 +32,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from microfacies.api.applying import predict
+    from microfacies.api.caching import cache
     from microfacies.api.demonstration import demo
     from microfacies.api.describing import info
     from microfacies.api.exporting import export
@@ -46,6 +48,7 @@ else:
     _HOMES = {
         "Model": "fitting.model",
         "Results": "results.results",
+        "cache": "api.caching",
         "demo": "api.demonstration",
         "evaluate": "api.learning",
         "export": "api.exporting",

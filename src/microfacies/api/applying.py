@@ -13,6 +13,7 @@ from microfacies.api.options import (
     recipe_of,
     record_failures,
     run_record,
+    runtime_of,
 )
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
 from microfacies.catalog.specimen import Catalog
@@ -27,7 +28,7 @@ from microfacies.fitting.model import Model, load_model
 from microfacies.fitting.scores import score
 from microfacies.fitting.seen import seen
 from microfacies.results.results import Results, unscored_row
-from microfacies.runtime.run import Runtime, started
+from microfacies.runtime.run import Runtime
 
 
 def predict(
@@ -49,7 +50,7 @@ def predict(
     model, fitted, catalog, results = _begin("predict", model, data, labels, options)
     failed: list[Extracted] = []
     notes: list[str] = []
-    with started(options.get("jobs"), options.get("progress")) as runtime:
+    with runtime_of(options) as runtime:
         recipe = recipe_of(options, model.recipe)
         for outcome in apply(fitted, catalog.specimens, recipe, runtime, fingerprints=False):
             if isinstance(outcome, Answer):

@@ -16,6 +16,7 @@ from microfacies.api.options import (
     recipe_of,
     record_failures,
     run_record,
+    runtime_of,
 )
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
 from microfacies.errors import MicrofaciesError, listed
@@ -32,7 +33,7 @@ from microfacies.fitting.study import Collection, Study
 from microfacies.fitting.trials import Trial, calibrated_on, cross_validate, tried
 from microfacies.outputs.destination import check_model_path
 from microfacies.results.results import Results, unscored_row
-from microfacies.runtime.run import Runtime, started
+from microfacies.runtime.run import Runtime
 from microfacies.views.view import Recipe
 
 #: A model is passed around, so it does not tell where the lab keeps its files.
@@ -57,7 +58,7 @@ def train(
     check(options, FitOptions)
     if output is not None:
         check_model_path(Path(output), data)
-    with started(options.get("jobs"), options.get("progress")) as runtime:
+    with runtime_of(options) as runtime:
         collection, run = _begin("train", data, labels, [method], options, runtime)
         study, recipe = collection.study(method), collection.recipe(method)
         record_failures(run, collection.failed, collection.size)
@@ -142,7 +143,7 @@ def evaluate(
     check_output(output, data, labels)
     if model is not None and (method or nested or options.get("folds")):
         raise MicrofaciesError("--model fits nothing: leave out --method, --nested and --folds.")
-    with started(options.get("jobs"), options.get("progress")) as runtime:
+    with runtime_of(options) as runtime:
         if model is not None:
             results, catalog, saved = evaluate_model(
                 model, data, labels, ignore_names, options, runtime

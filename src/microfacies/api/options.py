@@ -3,6 +3,7 @@
 import os
 import platform
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -18,6 +19,7 @@ from microfacies.errors import MicrofaciesError
 from microfacies.fitting.extract import Extracted
 from microfacies.readers.ct import Hints, parse_shape
 from microfacies.runtime.progress import Progress
+from microfacies.runtime.run import Runtime, started
 from microfacies.views.view import Axis, Recipe
 
 
@@ -40,6 +42,7 @@ class DataOptions(TypedDict, total=False):
     raw_offset: int | None
     variable: str | None
     jobs: int | None
+    cluster: str | None
     progress: Progress | None
 
 
@@ -95,6 +98,10 @@ def check(options: Mapping[str, Any], known: type) -> None:
         low, high = _RANGES.get(name, (value, value))
         if value is not None and name in _RANGES and not low <= value <= high:
             raise MicrofaciesError(f"{flag} is {value}. Give {low} to {high}.")
+
+
+def runtime_of(options: Mapping[str, Any]) -> AbstractContextManager[Runtime]:
+    return started(options.get("jobs"), options.get("progress"), options.get("cluster"))
 
 
 def layout_of(options: Mapping[str, Any], kind: Kind | None = None) -> Layout:

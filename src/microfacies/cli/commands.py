@@ -178,6 +178,16 @@ def info(model: ModelFile) -> None:
     show(summary.remarks(facts["run"]))
 
 
+@app.command(epilog="Example:\n\nmicrofacies cache --clear")
+def cache(
+    clear: Annotated[bool, typer.Option("--clear", help="Delete all finished work.")] = False,
+) -> None:
+    """Show where finished work is kept, and how much; or clear it."""
+    facts = microfacies.cache(clear=clear, progress=Bars())
+    size = f"{facts['bytes'] / 1e6:.0f} MB, of at most {facts['limit'] / 1e9:g} GB"
+    show([f"{'Cleared. ' * clear}{facts['folder']} holds {size}."])
+
+
 app.command(epilog=features.EXAMPLES)(features.features)
 app.command(epilog=review.EXAMPLES)(review.review)
 app.command(epilog=export.EXAMPLES)(export.export)

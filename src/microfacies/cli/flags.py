@@ -33,6 +33,7 @@ DATA_FLAGS = [
     _flag("specimens", str, _DATA, "files or folders: what one specimen is.", "WHAT"),
     _flag("pixel_size_um", float, _DATA, "Pixel or voxel size, in micrometres.", "X"),
     _flag("jobs", int, None, "Cores to use (all). Results do not depend on it.", "N"),
+    _flag("cluster", str, None, "Read specimens on this Dask scheduler's workers.", "ADDRESS"),
     _column("target", "labels (label)"),
     _column("path_column", "files or folders (path)"),
     _column("specimen_column", "specimen names (specimen)"),

@@ -1,10 +1,12 @@
 """Run a method's step on every view, on all cores, doing nothing twice."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import astuple, dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -60,6 +62,15 @@ class Extracted:
 
 
 Done = list[tuple[ViewRecord, NDArray[Any]]]
+#: A source, with its shortcut from before it was read.
+Job = tuple[Source, str | None]
+
+
+class _Outcome(NamedTuple):
+    done: Done
+    problem: str | None = None
+    #: What the work store should keep.
+    new: Mapping[str, bytes] = {}
 
 
 def extract(
@@ -67,18 +78,22 @@ def extract(
 ) -> Iterator[Extracted]:
     """Yield the specimens in order. One that cannot be read does not stop the others."""
     sources = [source for s in specimens if s.problem is None for source in s.sources]
-    task = _Task(recipe, step, fingerprints, runtime.store, runtime.executor.within(len(sources)))
-    outcomes = runtime.executor.map(task, sources)
+    store = runtime.store if step.keep else None
+    task = _Task(recipe, step, fingerprints, runtime.within(len(sources)), store)
+    jobs = ((source, task.shortcut(source)) for source in sources)
     title = "Reading scans" if recipe.kind == "ct" else "Reading images"
-    with runtime.progress.task(title, len(sources)) as advance:
+    with (
+        closing(runtime.workers.map(task, jobs, task.recalled)) as outcomes,
+        runtime.progress.task(title, len(sources)) as advance,
+    ):
         for specimen in specimens:
             done: Done = []
             problem = specimen.problem
             for outcome in islice(outcomes, 0 if problem else len(specimen.sources)):
-                if isinstance(outcome, str):
-                    problem = problem or outcome
-                else:
-                    done += outcome
+                problem = problem or outcome.problem
+                done += outcome.done
+                if outcome.new:
+                    runtime.store.put_all(outcome.new)
                 advance()
             if problem:
                 yield Extracted(specimen, problem=problem)
@@ -91,55 +106,63 @@ class _Task:
     recipe: Recipe
     step: Step
     fingerprints: bool
-    store: WorkStore
     executor: Executor
+    #: Only read from here. A cluster's worker has none.
+    store: WorkStore | None
 
-    def __call__(self, source: Source) -> Done | str:
-        """The source's views and their arrays, or why it cannot be read."""
-        shortcut = self._shortcut(source)
-        if shortcut and (known := self._recall(shortcut, source)):
-            return known
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Task, (self.recipe, self.step, self.fingerprints, self.executor, None)
+
+    def __call__(self, job: Job) -> _Outcome:
+        source, shortcut = job
         try:
             views = views_of(source, self.recipe)
             done = list(self.executor.map(lambda view: self._work(view, source), views))
         except UnreadableError as error:
-            return str(error)
+            return _Outcome([], str(error))
+        if not self.step.keep:
+            return _Outcome(done)
+        new = {self._key(record): pack(array) for record, array in done}
         if shortcut:
-            self.store.put(shortcut, json.dumps([astuple(view)[1:] for view, _ in done]).encode())
-        return done
+            new[shortcut] = json.dumps(
+                [[*vars(record).values()][1:] for record, _ in done]
+            ).encode()
+        return _Outcome(done, new=new)
 
-    def _shortcut(self, source: Source) -> str | None:
+    @cached_property
+    def _how(self) -> str:
+        return digest("records-2", VIEWS_VERSION, self.recipe, self.fingerprints)
+
+    def shortcut(self, source: Source) -> str | None:
         """A key that is the same for as long as the files are untouched, found without reading."""
-        if not (source.files and self.step.keep):
+        if not (source.files and self.store):
             return None
         try:
             stats = [(str(file), file.stat()) for file in source.files]
         except OSError:
             return None
         stamps = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats]
-        how = (VIEWS_VERSION, self.recipe, self.fingerprints, source.pixel_size_um, source.hints)
-        return digest("records-2", stamps, how)
+        return digest((stamps, self._how, source.pixel_size_um, source.hints))
 
-    def _recall(self, shortcut: str, source: Source) -> Done | None:
+    def recalled(self, job: Job) -> _Outcome | None:
+        source, shortcut = job
+        records = self.store.get(shortcut) if self.store and shortcut else None
         done: Done = []
-        for index, box, look, *rest in json.loads(self.store.get(shortcut) or "[]"):
+        for index, box, look, *rest in json.loads(records) if records else ():
             record = ViewRecord(source.name, index, tuple(box), Look(*look), *rest)
-            packed = self.store.get(self._key(record))
-            if packed is None:
+            if (array := self._stored(record)) is None:
                 return None
-            done.append((record, unpack(packed)))
-        return done
+            done.append((record, array))
+        return _Outcome(done) if done else None
 
     def _work(self, view: View, source: Source) -> tuple[ViewRecord, NDArray[Any]]:
         record = ViewRecord.of(view, source, self.fingerprints)
-        if not self.step.keep:
-            return record, self.step.run(view)
-        key = self._key(record)
-        if packed := self.store.get(key):
-            return record, unpack(packed)
-        array = self.step.run(view)
-        self.store.put(key, pack(array))
-        return record, array
+        array = self._stored(record)
+        return record, self.step.run(view) if array is None else array
+
+    def _stored(self, record: ViewRecord) -> NDArray[Any] | None:
+        packed = self.store and self.store.get(self._key(record))
+        return unpack(packed) if packed else None
 
     def _key(self, record: ViewRecord) -> str:
-        return digest(self.step.key, record.digest, record.box[2:], record.pixel_size_um)
+        return digest((self.step.key, record.digest, record.box[2:], record.pixel_size_um))

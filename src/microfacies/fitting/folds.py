@@ -79,7 +79,7 @@ def deal(
 ) -> Folds:
     """Make `wanted` folds, or take the sheet's own. A class needs `least` groups to be scored.
 
-    A specimen with a transitional label joins its group's fold, or else the next in turn.
+    A specimen with a transitional label joins its group's fold, or its own, or the next in turn.
     """
     strata = target.strata([specimen.label or "" for specimen in specimens])
     unfitted = np.array([stratum is None for stratum in strata])
@@ -91,7 +91,9 @@ def deal(
     of[places] = own
     by_group = dict(zip(groups[of >= 0].tolist(), of[of >= 0].tolist(), strict=True))
     for turn, at in enumerate(np.flatnonzero(unfitted)):
-        of[at] = by_group.setdefault(int(groups[at]), turn % len(names))
+        given = spelling_key(specimens[at].fold or "")
+        fold = names.index(given) if given in names else turn % len(names)
+        of[at] = by_group.setdefault(int(groups[at]), fold)
     return Folds(names, of, groups, notes, unfitted)
 
 

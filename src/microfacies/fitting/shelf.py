@@ -16,7 +16,7 @@ def shelve(store: WorkStore, key: str, predictor: Predictor) -> None:
     """Pieces go under their content, so that the folds share one copy of a backbone."""
 
     def kept(content: bytes) -> str:
-        if not store.has(name := digest(content)):
+        if store.get(name := digest(content)) is None:
             store.put(name, content)
         return name
 

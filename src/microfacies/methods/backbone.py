@@ -1,5 +1,7 @@
 """The frozen network under `texture`: fetched once, exported once, then read from the cache."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
 from microfacies.errors import MicrofaciesError
@@ -11,21 +13,26 @@ from microfacies.runtime.workstore import cache_folder, digest
 DEFAULT_BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 #: Raise this whenever the exported graph changes, so that caches are not reused.
 _EXPORT_VERSION = 1
+_KEY_BYTES = len(digest())
 
 
 def load_backbone(backbone: str, progress: Progress) -> Graph:
     """The graph for a timm model's name, or for a folder that holds a copy of its hub files."""
     folder = Path(backbone) if Path(backbone).is_dir() else None
     identity = [backbone] if folder is None else [file.read_bytes() for file in _files(folder)]
-    path = cache_folder() / "backbones" / f"{digest(_EXPORT_VERSION, *identity)}.onnx"
-    if not path.exists():
+    path = cache_folder() / "backbones" / f"{digest(_EXPORT_VERSION, *identity)}.graph"
+    # The file is the graph's key, then the graph, so that damage shows.
+    stored = path.read_bytes() if os.access(path, os.R_OK) else b""
+    graph = Graph(stored[_KEY_BYTES:])
+    if graph.key.encode() != stored[:_KEY_BYTES]:
         with progress.task(f"Preparing {backbone} (once only)"):
             from microfacies.methods.backbone_export import export_backbone
 
-            onnx = export_backbone(backbone, folder)
-        with replacing(path) as partial:
-            partial.write_bytes(onnx)
-    return Graph(path.read_bytes())
+            graph = Graph(export_backbone(backbone, folder))
+        # A cache that cannot be written only makes the next run slower; the work store says so.
+        with suppress(MicrofaciesError), replacing(path) as partial:
+            partial.write_bytes(graph.key.encode() + graph.onnx)
+    return graph
 
 
 def _files(folder: Path) -> list[Path]:

@@ -18,6 +18,9 @@ class Graph:
         self._session: Any = None
         self._lock = threading.Lock()
 
+    def __reduce__(self) -> tuple[type["Graph"], tuple[bytes]]:
+        return Graph, (self.onnx,)
+
     def __call__(self, image: Floats) -> list[Floats]:
         outputs: list[Floats] = self._loaded().run(None, {"image": image})
         return outputs

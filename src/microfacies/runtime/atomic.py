@@ -1,12 +1,20 @@
 """Write a file whole or not at all."""
 
+import glob
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from microfacies.errors import MicrofaciesError
+
+
+def sweep(path: Path) -> None:
+    """Remove what killed runs left of their tries at `path`."""
+    for partial in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.partial"):
+        with suppress(OSError):
+            partial.unlink()
 
 
 @contextmanager

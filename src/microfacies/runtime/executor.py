@@ -2,10 +2,11 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import partial
+from typing import Protocol, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -14,6 +15,35 @@ Result = TypeVar("Result")
 def usable_cores() -> int:
     """The cores that this process may run on, which a batch system may have limited."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_order(
+    start: Callable[[Item], Callable[[], Result]],
+    items: Iterable[Item],
+    known: Callable[[Item], Result | None] | None,
+    ahead: Callable[[], int],
+) -> Iterator[Result]:
+    """Keep so many items `ahead` started. `start` gives the function that waits for the result."""
+    pending: deque[Callable[[], Result]] = deque()
+    for item in items:
+        result = known(item) if known else None
+        pending.append(start(item) if result is None else iter([result]).__next__)
+        while len(pending) > ahead():
+            yield pending.popleft()()
+    while pending:
+        yield pending.popleft()()
+
+
+class Workers(Protocol):
+    """Local cores, or a cluster."""
+
+    def map(
+        self,
+        task: Callable[[Item], Result],
+        items: Iterable[Item],
+        known: Callable[[Item], Result | None] | None = None,
+    ) -> Generator[Result, None, None]:
+        """Yield each item's result in order: the one that is `known`, or else that of `task`."""
 
 
 @dataclass(frozen=True)
@@ -26,20 +56,21 @@ class Executor:
 
     jobs: int
 
-    def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map(
+        self,
+        task: Callable[[Item], Result],
+        items: Iterable[Item],
+        known: Callable[[Item], Result | None] | None = None,
+    ) -> Generator[Result, None, None]:
         """Yield results in order, drawing only a few items ahead so that memory stays flat."""
         if self.jobs == 1:
-            yield from map(task, items)
+            yield from in_order(lambda item: partial(task, item), items, known, lambda: 0)
             return
         pool = ThreadPoolExecutor(self.jobs)
-        pending: deque[Future[Result]] = deque()
         try:
-            for item in items:
-                pending.append(pool.submit(task, item))
-                if len(pending) > 4 * self.jobs:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+            yield from in_order(
+                lambda item: pool.submit(task, item).result, items, known, lambda: 4 * self.jobs
+            )
         finally:
             pool.shutdown(cancel_futures=True)
 

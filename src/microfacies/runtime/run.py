@@ -1,13 +1,13 @@
 """The resources of one command."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 from threadpoolctl import threadpool_limits
 
 from microfacies.errors import MicrofaciesError
-from microfacies.runtime.executor import Executor, usable_cores
+from microfacies.runtime.executor import Executor, Workers, usable_cores
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.workstore import WorkStore
 
@@ -17,17 +17,31 @@ class Runtime:
     executor: Executor
     store: WorkStore
     progress: Progress
+    #: Where specimens are read and embedded: the executor, or a cluster. Fits are always local.
+    workers: Workers
+
+    def within(self, tasks: int) -> Executor:
+        """The executor for use inside each of `tasks` tasks that go to the workers."""
+        return self.executor.within(tasks) if self.workers is self.executor else Executor(1)
 
 
 @contextmanager
-def started(jobs: int | None, progress: Progress | None) -> Iterator[Runtime]:
-    """A runtime on `jobs` cores, or on all of them."""
+def started(
+    jobs: int | None, progress: Progress | None, cluster: str | None = None
+) -> Iterator[Runtime]:
+    """A runtime on `jobs` cores, or on all of them, and on a Dask `cluster` if one is named."""
     if jobs is not None and jobs < 1:
         raise MicrofaciesError(
             f"--jobs must be at least 1, not {jobs}. Leave it out for all cores."
         )
-    with closing(WorkStore()) as store, one_blas_thread():
-        yield Runtime(Executor(jobs or usable_cores()), store, progress or Progress())
+    progress, executor = progress or Progress(), Executor(jobs or usable_cores())
+    with closing(WorkStore(progress)) as store, one_blas_thread(), ExitStack() as stack:
+        workers: Workers = executor
+        if cluster:
+            from microfacies.runtime.cluster import Cluster
+
+            workers = stack.enter_context(closing(Cluster(cluster, progress)))
+        yield Runtime(executor, store, progress, workers)
 
 
 @contextmanager

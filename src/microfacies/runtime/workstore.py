@@ -5,14 +5,32 @@ import io
 import os
 import sqlite3
 import threading
+import time
+import zlib
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 
 from microfacies.errors import MicrofaciesError
+from microfacies.runtime.progress import Progress
+
+Result = TypeVar("Result")
+_USUAL_GB = 10
+_SCHEMA = """
+PRAGMA auto_vacuum = FULL;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA cache_size = -500;
+CREATE TABLE IF NOT EXISTS work (key TEXT PRIMARY KEY, used INTEGER, checksum INTEGER, value BLOB);
+CREATE INDEX IF NOT EXISTS by_age ON work (used);
+"""
+#: Our statements are sound, so a plain error means that the tables are not ours any more.
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT")
 
 
 def cache_folder() -> Path:
@@ -46,46 +64,154 @@ def unpack(packed: bytes) -> NDArray[Any]:
     return array
 
 
-class WorkStore:
-    """A table of bytes that threads and processes share."""
+def cache_limit() -> int:
+    """The `MICROFACIES_CACHE_GB` setting, in bytes."""
+    setting = os.environ.get("MICROFACIES_CACHE_GB") or _USUAL_GB
+    try:
+        return int(max(float(setting), 0) * 1e9)
+    except (ValueError, OverflowError) as error:
+        raise MicrofaciesError(
+            f'MICROFACIES_CACHE_GB is "{setting}". Give gigabytes as a number, such as 2.5.'
+        ) from error
 
-    def __init__(self) -> None:
-        self._path = cache_folder() / "work-1.sqlite"
+
+class WorkStore:
+    """A table of bytes that threads and processes share.
+
+    It holds only what can be computed again, so no fault in it stops a run. A damaged value is a
+    miss, a damaged file is started afresh, and on a full or read-only disk nothing more is kept.
+    """
+
+    def __init__(self, progress: Progress | None = None) -> None:
+        self.path, self._limit = cache_folder() / "work-2.sqlite", cache_limit()
+        self._progress = progress or Progress()
         self._lock = threading.Lock()
-        try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._db = sqlite3.connect(
-                self._path, timeout=60, isolation_level=None, check_same_thread=False
-            )
-        except (OSError, sqlite3.Error) as error:
-            raise self._unusable(error) from error
-        self._run("PRAGMA journal_mode = WAL")
-        self._run("PRAGMA synchronous = NORMAL")
-        self._run("CREATE TABLE IF NOT EXISTS work (key TEXT PRIMARY KEY, value BLOB NOT NULL)")
+        self._db: sqlite3.Connection | None = None
+        self._today = int(time.time() // 86400)
+        self._unchecked = 0
+        self._is_writable = True
 
     def get(self, key: str) -> bytes | None:
-        row = self._run("SELECT value FROM work WHERE key = ?", key)
-        return None if row is None else bytes(row[0])
-
-    def has(self, key: str) -> bool:
-        return self._run("SELECT 1 FROM work WHERE key = ?", key) is not None
+        query = "SELECT value, checksum, used FROM work WHERE key = ?"
+        row = self._run(lambda db: db.execute(query, (key,)).fetchone())
+        if row is None:
+            return None
+        value, checksum, used = row
+        if not isinstance(value, bytes) or checksum != _checksum(key, value):
+            return None
+        if used != self._today:
+            touch = "UPDATE work SET used = ? WHERE key = ?"
+            self._write(lambda db: db.execute(touch, (self._today, key)))
+        return value
 
     def put(self, key: str, value: bytes) -> None:
-        self._run("INSERT OR REPLACE INTO work VALUES (?, ?)", key, value)
+        self.put_all({key: value})
+
+    def put_all(self, values: Mapping[str, bytes]) -> None:
+        """In one transaction."""
+        rows = [(key, self._today, _checksum(key, value), value) for key, value in values.items()]
+
+        def write(db: sqlite3.Connection) -> None:
+            db.executemany("INSERT OR REPLACE INTO work VALUES (?, ?, ?, ?)", rows)
+            self._unchecked += sum(map(len, values.values()))
+            if self._unchecked > self._limit // 100:
+                self._trim(db)
+
+        self._write(write)
+
+    def size(self) -> int:
+        """The bytes in use."""
+        return self._run(_size) or 0
+
+    def clear(self) -> None:
+        """Safe while another run uses it."""
+        self._write(lambda db: db.execute("DELETE FROM work"))
+        self._run(lambda db: db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"))
 
     def close(self) -> None:
+        if self._unchecked:
+            self._write(self._trim)
         with self._lock:
-            self._db.close()
+            self._disconnect()
 
-    def _run(self, statement: str, *values: object) -> Any:
-        try:
-            with self._lock:
-                return self._db.execute(statement, values).fetchone()
-        except sqlite3.Error as error:
-            raise self._unusable(error) from error
+    def _trim(self, db: sqlite3.Connection) -> None:
+        """Past the limit, drop what was used longest ago until a tenth of the room is free."""
+        self._unchecked = 0
+        if _size(db) > self._limit:
+            oldest = "SELECT rowid FROM work ORDER BY used, rowid LIMIT 16"
+            while _size(db) > 0.9 * self._limit:
+                if not db.execute(f"DELETE FROM work WHERE rowid IN ({oldest})").rowcount:
+                    break
 
-    def _unusable(self, error: Exception) -> MicrofaciesError:
-        return MicrofaciesError(
-            f"Cannot use the cache {self._path}: {error}. Delete that file, free some space, or "
-            "set MICROFACIES_CACHE to another folder."
+    def _write(self, work: Callable[[sqlite3.Connection], object]) -> None:
+        def transaction(db: sqlite3.Connection) -> None:
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                work(db)
+
+        if self._is_writable:
+            self._run(transaction)
+
+    def _run(self, work: Callable[[sqlite3.Connection], Result]) -> Result | None:
+        with self._lock:
+            for is_retry in (False, True):
+                try:
+                    if self._db is None and self._is_writable:
+                        self._connect()
+                    return None if self._db is None else work(self._db)
+                except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
+                    name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
+                    if is_retry or isinstance(error, OSError) or not name.startswith(_DAMAGE):
+                        self._give_up(error)
+                        break
+                    self._progress.say(f"The cache {self.path} was damaged, and starts afresh.")
+                    self._disconnect()
+                    _remove(self.path)
+        return None
+
+    def _connect(self) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        _remove(self.path.with_name("work-1.sqlite"))
+        self._db = sqlite3.connect(
+            self.path, timeout=60, isolation_level=None, check_same_thread=False
         )
+        # Changing the journal does not wait for a lock, so two first runs may have to try again.
+        for tries_left in reversed(range(100)):
+            try:
+                self._db.executescript(_SCHEMA)
+                return
+            except sqlite3.OperationalError as error:
+                if not (tries_left and error.sqlite_errorname.startswith("SQLITE_BUSY")):
+                    raise
+                time.sleep(0.05)
+
+    def _disconnect(self) -> None:
+        if self._db is not None:
+            self._db.close()
+        self._db = None
+
+    def _give_up(self, error: Exception) -> None:
+        if self._is_writable:
+            self._progress.say(
+                f"Cannot write to the cache {self.path} ({error}). The run goes on, but could not "
+                "resume from here. Free some space, or set MICROFACIES_CACHE to another folder."
+            )
+        self._is_writable = False
+
+
+def _checksum(key: str, value: bytes) -> int:
+    return zlib.crc32(value, zlib.crc32(key.encode()))
+
+
+def _size(db: sqlite3.Connection) -> int:
+    pages, free, size = (
+        db.execute(f"PRAGMA {name}").fetchone()[0]
+        for name in ("page_count", "freelist_count", "page_size")
+    )
+    return int((pages - free) * size)
+
+
+def _remove(database: Path) -> None:
+    for end in ("", "-wal", "-shm"):
+        with suppress(OSError):
+            Path(f"{database}{end}").unlink()

@@ -1,0 +1,108 @@
+"""Per-specimen work on Dask distributed. The workers read the files and return small results."""
+
+import logging
+import uuid
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from microfacies import __version__
+from microfacies.errors import MicrofaciesError
+from microfacies.runtime.executor import in_order
+from microfacies.runtime.progress import Progress
+
+try:
+    import distributed
+except ImportError as error:
+    raise MicrofaciesError(
+        '--cluster needs Dask. In the clone, run: pip install ".[cluster]"'
+    ) from error
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+#: Enough to keep every core busy while the results are taken in order.
+_AHEAD_A_THREAD, _AHEAD_AT_LEAST = 4, 16
+_RESUME = "Finished specimens are kept, so the same command goes on from here."
+
+
+class _Carrier(distributed.WorkerPlugin):
+    """Takes a task, with its model, to each worker once, and to those that join later."""
+
+    def __init__(self, task: Callable[[Any], Any]) -> None:
+        self.task, self.version = task, __version__
+
+
+def _run(name: str, item: Any) -> Any:
+    import microfacies
+
+    carrier: Any = distributed.get_worker().plugins.get(name)
+    if carrier is None or carrier.version != microfacies.__version__:
+        raise MicrofaciesError(
+            f"A worker has microfacies {microfacies.__version__}, which is not the version here. "
+            "Install the same one everywhere."
+        )
+    return carrier.task(item)
+
+
+class Cluster:
+    """The same `map` as the local executor's."""
+
+    def __init__(self, address: str, progress: Progress) -> None:
+        self._address, self._progress = address, progress
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        try:
+            self._client: Any = distributed.Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
+        except (OSError, ValueError) as error:
+            raise MicrofaciesError(
+                f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and "
+                "give the address that it prints, such as tcp://head-node:8786."
+            ) from error
+
+    def close(self) -> None:
+        self._client.close()
+
+    def map(
+        self,
+        task: Callable[[Item], Result],
+        items: Iterable[Item],
+        known: Callable[[Item], Result | None] | None = None,
+    ) -> Generator[Result, None, None]:
+        """Yield results in order. An item whose result is `known` here is not sent."""
+        client, name = self._client, f"microfacies-{uuid.uuid4().hex}"
+        sent, ahead = 0, _AHEAD_AT_LEAST
+
+        def start(item: Item) -> Any:
+            nonlocal sent, ahead
+            if not sent:
+                self._carry(task, name)
+            if sent % 64 == 0:  # Workers come and go.
+                ahead = max(_AHEAD_AT_LEAST, _AHEAD_A_THREAD * sum(client.nthreads().values()))
+            sent += 1
+            return client.submit(_run, name, item, key=f"{name}-{sent}").result
+
+        try:
+            yield from in_order(start, items, known, lambda: ahead)
+        except distributed.KilledWorker as error:
+            raise MicrofaciesError(
+                f"Workers died {error.allowed_failures + 1} times on one specimen, most likely for "
+                f"want of memory. Give them more, or fewer threads. {_RESUME}"
+            ) from error
+        except (CancelledError, OSError) as error:
+            raise MicrofaciesError(
+                f"The scheduler at {self._address} is gone. {_RESUME}"
+            ) from error
+        finally:
+            if sent and client.status == "running":
+                with suppress(OSError, KeyError, ValueError):
+                    client.unregister_worker_plugin(name)
+
+    def _carry(self, task: Callable[[Any], Any], name: str) -> None:
+        if not self._client.nthreads():
+            self._progress.say(f"Waiting for a worker to join {self._address}.")
+        try:
+            self._client.register_plugin(_Carrier(task), name=name)
+        except ImportError as error:
+            raise MicrofaciesError(
+                f"A worker cannot load the work ({error}). Install microfacies on every worker."
+            ) from error
