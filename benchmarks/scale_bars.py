@@ -4,6 +4,8 @@
 
 The bar is drawn on one class's training images and on another class's test images. Each style takes
 another pair of classes. The run with no masking shows what the bar would do if it were seen.
+Any change to the training images also changes the fit by chance, so the second pair of figures
+compares the same fit on test images with and without the bar.
 """
 
 import sys
@@ -29,16 +31,21 @@ STYLES = {
 }
 
 
-def accuracy(sheet, training, test, method, scratch):
-    """Per image and per specimen, with the given paths for training and for testing."""
-    runs = []
+def accuracies(sheet, training, tests, method, scratch):
+    """Per image and per specimen, for one list of training paths and each list of test paths."""
+    data, runs = scratch / "data", [[] for _ in tests]
     for fold in sorted(set(sheet.fold)):
         held = sheet.fold == fold
         sheet.assign(path=training)[~held].to_csv(scratch / "training.csv", index=False)
-        sheet.assign(path=test)[held].to_csv(scratch / "test.csv", index=False)
-        model = microfacies.train(scratch / "data", labels=scratch / "training.csv", method=method)
-        runs.append(microfacies.predict(model, scratch / "data", labels=scratch / "test.csv"))
-    tables = (pd.concat([getattr(run, name) for run in runs]) for name in ("views", "specimens"))
+        model = microfacies.train(data, labels=scratch / "training.csv", method=method)
+        for test, results in zip(tests, runs, strict=True):
+            sheet.assign(path=test)[held].to_csv(scratch / "test.csv", index=False)
+            results.append(microfacies.predict(model, data, labels=scratch / "test.csv"))
+    return [shares_right(results) for results in runs]
+
+
+def shares_right(results):
+    tables = (pd.concat([getattr(r, name) for r in results]) for name in ("views", "specimens"))
     return np.array([100 * (table.predicted == table.label).mean() for table in tables])
 
 
@@ -68,12 +75,13 @@ def main(scratch, methods, maskings):
             # Training always masks, so the comparison has to reach inside.
             recipe = partial(Recipe, masks_overlays=masked)
             with mock.patch("microfacies.api.learning.Recipe", recipe):
-                plain = accuracy(sheet, sheet.path, sheet.path, method, scratch)
+                (plain,) = accuracies(sheet, sheet.path, [sheet.path], method, scratch)
                 print(method, "with masking" if masked else "with no masking")
                 print("  no bar: {:.1f}% per image, {:.1f}% per specimen".format(*plain))
-                for name, paths in trials.items():
-                    change = accuracy(sheet, *paths, method, scratch) - plain
-                    print("  {}: {:+.1f} and {:+.1f} points".format(name, *change), flush=True)
+                for name, (training, test) in trials.items():
+                    barred, bare = accuracies(sheet, training, [test, sheet.path], method, scratch)
+                    line = "  {}: {:+.1f} and {:+.1f} points; with the same fit {:+.1f} and {:+.1f}"
+                    print(line.format(name, *(barred - plain), *(barred - bare)), flush=True)
 
 
 if __name__ == "__main__":

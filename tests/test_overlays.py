@@ -83,6 +83,31 @@ def test_a_turned_grey_picture_loses_its_bar_too(overlay, turns):
     assert kept[changed(drawn, plain)].mean() < 0.02
 
 
+@pytest.mark.parametrize("boxed", [False, True])
+def test_a_chequered_bar_takes_its_box_and_text_with_it(boxed):
+    drawn = rock().copy()
+    if boxed:
+        drawn[290:345, 199:460] = 255
+    drawn[325:340, 203:420] = 0
+    drawn[327:338, 205:310] = 255
+    for text, x in (("0", 197), ("0.5 mm", 372)):
+        cv2.putText(drawn, text, (x, 318), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (0, 0, 0), 2)
+    assert analysed(drawn)[changed(drawn, rock())].mean() < 0.02
+
+
+def test_a_bar_across_the_rim_of_a_round_field_hides_neither():
+    drawn = BOXED.drawn_on(vignetted(rock(), 0, 180))
+    kept = analysed(drawn)
+    assert kept[changed(drawn, rock())].mean() < 0.01
+    assert kept.mean() > 0.45
+
+
+def test_over_exposed_shells_and_cement_are_rock():
+    for texture in ("Packstone", "Grainstone"):
+        for seed in range(3):
+            assert analysed(cv2.convertScaleAbs(rock(texture, seed), alpha=1.7)).all()
+
+
 @pytest.mark.parametrize("ink", ["white", "black", "red"])
 @pytest.mark.parametrize(("text", "height"), [("Sample 12 PPL", 0.045), ("B", 0.08)])
 def test_text_with_no_bar_is_left_out(ink, text, height):

@@ -88,7 +88,7 @@ def inspect(
     if left_out:
         counts = ", ".join(f"{name} in {count}" for name, count in left_out.most_common())
         where = " The contact sheet shows them in magenta." if sheet else ""
-        run["notes"].append(f"Left out, of {len(sources)} images: {counts}.{where}")
+        results.run["notes"].append(f"Left out, of {len(sources)} images: {counts}.{where}")
     _add_relations(results, [item for item in items if not item.problem])
     if sheet and folder:
         sheet.finish()

@@ -83,33 +83,39 @@ def round_field(grey: Plane) -> Circle | None:
     coarse = np.ascontiguousarray(grey[step // 2 :: step, step // 2 :: step])
     away = np.asarray(cv2.absdiff(coarse, np.full_like(coarse, round(tone))), np.uint8)
     circle = _fitted(away > 12)
-    radius = circle and _lit_radius(away, circle)
+    radius = _lit_radius(away, circle) if circle else None
     if circle is None or radius is None:
         return None
     return Circle(circle.x * step + step // 2, circle.y * step + step // 2, radius * step)
 
 
 def _fitted(lit: NDArray[np.bool_]) -> Circle | None:
-    """The circle through the outline of the largest lit part, if that is round."""
+    """The circle that most of the outline of the largest lit part lies on, if there is one."""
     contours, _ = cv2.findContours(lit.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     if not contours:
         return None
-    outline = max(contours, key=len)[:, 0]
-    # Dark grains bite into the outline, so the fit starts from its hull.
-    points = cv2.convexHull(outline)[:, 0]
-    last = np.array(lit.shape[::-1]) - 1
-    outline = outline[((outline > 0) & (outline < last)).all(axis=1)]
-    points = points[((points > 0) & (points < last)).all(axis=1)]
-    for slack in (4.0, 2.0, 1.2):
-        if len(points) < 6:
-            return None
-        terms = np.column_stack([2 * points, np.ones(len(points))])
-        x, y, rest = np.linalg.lstsq(terms, (points**2.0).sum(axis=1))[0]
-        radius = np.sqrt(rest + x * x + y * y)
-        points = outline[np.abs(np.hypot(*(outline - (x, y)).T) - radius) < slack]
-    if len(points) < 0.3 * len(outline) or not 0.25 * last.min() < radius < np.hypot(*last):
+    outline, last = max(contours, key=len)[:, 0], np.array(lit.shape[::-1]) - 1
+    outline = outline[((outline > 0) & (outline < last)).all(axis=1)].astype(float)
+    if len(outline) < 30:
         return None
-    return Circle(float(x), float(y), float(radius))
+    # Dark grains bite into the outline and a scale bar juts out, so several triples are tried.
+    terms, squares = np.column_stack([2 * outline, np.ones(len(outline))]), (outline**2).sum(axis=1)
+    triples = (np.arange(16)[:, None] / 16 + (0, 0.27, 0.58)) % 1
+    picked = (triples * len(outline)).astype(int)
+    picked = picked[np.abs(np.linalg.det(terms[picked])) > 1]
+    fits = np.linalg.solve(terms[picked], squares[picked][..., None])[..., 0]
+    for _ in range(2):
+        radii = np.sqrt(fits[:, 2] + (fits[:, :2] ** 2).sum(axis=1))
+        # To first order, this is the distance from the circle.
+        near = np.abs(fits @ terms.T - squares) / (2 * radii[:, None]) < 1.2
+        near &= ((0.25 * last.min() < radii) & (radii < np.hypot(*last)))[:, None]
+        if near.sum(axis=1).max(initial=0) < max(20, 0.3 * len(outline)):
+            return None
+        best = near[near.sum(axis=1).argmax()]
+        fits = np.linalg.lstsq(terms[best], squares[best])[0][None]
+    x, y, rest = fits[0].tolist()
+    central = (np.abs((x, y) / last - 0.5) < 0.3).all()
+    return Circle(x, y, (rest + x * x + y * y) ** 0.5) if central else None
 
 
 def _lit_radius(away: Plane, circle: Circle) -> float | None:
@@ -120,11 +126,11 @@ def _lit_radius(away: Plane, circle: Circle) -> float | None:
     counts = np.bincount(rings, minlength=rim + 3)
     lit = np.bincount(rings, away.ravel() > 12, rim + 3)
     beyond, within = slice(rim + 2, None), slice(rim - 4, rim - 1)
-    if counts[beyond].sum() < 0.004 * away.size or lit[beyond].sum() > 0.1 * counts[beyond].sum():
+    if counts[beyond].sum() < 0.004 * away.size or lit[beyond].sum() > 0.2 * counts[beyond].sum():
         return None
     if lit[within].sum() <= 0.6 * counts[within].sum():
         return None
     levels = np.bincount(rings, away.ravel(), rim + 3) / counts.clip(min=1)
     inner = int(0.75 * rim)
-    even = levels[inner:rim] >= 0.85 * np.median(levels[rim // 2 : rim])
+    even = levels[inner:rim] >= 0.85 * np.median(levels[inner:rim])
     return float(inner + np.flatnonzero(even).max(initial=0)) - 0.5

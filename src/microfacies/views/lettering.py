@@ -16,6 +16,8 @@ Plane = NDArray[np.uint8]
 _PURE = 14
 #: It differs by this much from the rock beside it.
 _CONTRAST = 60
+#: Thin strokes hold together only with much slack, and part from grains only with little.
+_SLACKS = (100, 50, 22)
 _SMALLEST_LETTER = 6
 _ROW_STRIDE = 3
 
@@ -58,7 +60,8 @@ def with_label(pixels: Plane, grey: Plane, bar: Rectangle) -> Rectangle:
     """`bar` with the ticks and the text of its own colour that lie against it."""
     tallest = max(20, max(grey.shape) // 14)
     near = bar.grown(3 * tallest, 3 * tallest // 2, grey)
-    colour = cv2.mean(pixels[bar.slices])[: pixels.ndim * 2 - 3]
+    ink = pixels[bar.slices]  # The bar may be chequered within, so its edge gives the colour.
+    colour = np.atleast_1d((ink[0] if bar.width > bar.height else ink[:, 0]).mean(axis=0)).tolist()
     if max(colour) - min(colour) > 70:
         # JPEG smears colour, so that small coloured letters run together.
         part, tone, boldest = chroma_of(pixels[near.slices]), 255, 1.0
@@ -69,6 +72,8 @@ def with_label(pixels: Plane, grey: Plane, bar: Rectangle) -> Rectangle:
         inked = inked_with(part, tone, slack)
         if cv2.countNonZero(inked) < share * part.size + bar.width * bar.height:
             break
+    if slack == 12:  # The rock has the ink's own tone, so only what is plainly a stroke will do.
+        boldest, tallest = 0.2, 2 * tallest // 3
     inked[bar.moved(-near.left, -near.top).grown(1, 1, part).slices] = 0
     marks = [m.place for m in _marks(inked, near, 4, boldest) if m.place.height <= 1.2 * tallest]
     found = bar
@@ -88,16 +93,18 @@ def with_label(pixels: Plane, grey: Plane, bar: Rectangle) -> Rectangle:
 
 def plain_texts(grey: Plane, known: list[Rectangle]) -> Iterator[Rectangle]:
     """Black or white text that stands on the rock with no bar, outside the `known` places."""
-    rows = grey[::_ROW_STRIDE]
+    rows = np.ascontiguousarray(grey[::_ROW_STRIDE])
     if min(rows.shape) < 8:
         return
-    edges = cv2.absdiff(rows[:, 2:], rows[:, :-2])
-    sharp = np.maximum(edges[:, 2:], edges[:, :-2]) >= _CONTRAST
+    line, width = rows.ravel(), rows.shape[1]
+    edges = np.maximum(line[2:], line[:-2]) - np.minimum(line[2:], line[:-2]) >= _CONTRAST
+    sharp = np.zeros(len(line), bool)
+    np.logical_or(edges[2:], edges[:-2], out=sharp[2:-2])
     for tone in (255, 0):
-        pure = rows[:, 2:-2] >= 255 - 3 * _PURE if tone else rows[:, 2:-2] <= 3 * _PURE
-        pure &= sharp
+        pure = sharp & (line >= 255 - 3 * _PURE if tone else line <= 3 * _PURE)
         # Letters have upright stems: sharp pure ink, with the same right below.
-        stems = (pure[1:] & pure[:-1]).view(np.uint8)
+        upright = pure[2 * width :] & pure[width:-width] & pure[: -2 * width]
+        stems = upright.view(np.uint8).reshape(-1, width)
         for place in known:
             stems[_sampled(place.grown(4, 4, grey))] = 0
         for spot in _crowded(stems, max(grey.shape) // 12):
@@ -116,7 +123,7 @@ def _crowded(stems: Plane, side: int) -> Iterator[Rectangle]:
     """Up to three spots with many more stems than the picture has as a whole."""
     total = cv2.countNonZero(stems)
     across, down = side, max(2, side // (2 * _ROW_STRIDE))
-    least = 7 + 8 * total * across * down / stems.size
+    least = 5 + 12 * total * across * down / stems.size
     # Text never fills a quarter of its line with stems.
     if total < least or least > across * down / 4 or len(stems) <= down or across >= stems.shape[1]:
         return
@@ -137,15 +144,17 @@ def _text_near(grey: Plane, spot: Rectangle, tone: int) -> Rectangle | None:
     tallest = max(20, max(grey.shape) // 12)
     near = spot.grown(2 * tallest, tallest, grey)
     part = grey[near.slices]
-    # Thin strokes hold together only with much slack, and stand apart from grains only with little.
-    for slack in (100, 50, 22):
+    for slack in _SLACKS:
         inked = inked_with(part, tone, slack)
         if cv2.countNonZero(inked) > 0.15 * part.size:
             continue
         marks = [m for m in _marks(inked, near, _SMALLEST_LETTER) if _is_crisp(grey, m, tone)]
         word = max((_on_line_of(mark, marks) for mark in marks), key=len, default=[])
         if len(word) < 3:
-            word = [mark for mark in marks if _is_panel_letter(grey, mark, tone)][:1]
+            # A lone letter could be a curved shell, so it must hold most of the pure ink around.
+            letters = (mark for mark in marks if _is_panel_letter(grey, mark, tone))
+            pure = cv2.countNonZero(inked_with(part, tone, 4))
+            word = [mark for mark in letters if mark.area >= 0.4 * pure][:1]
         if len(word) > 3 or (word and all(_stands_out(grey, mark, tone) for mark in word)):
             return _whole_line(grey, word, tone, slack)
     return None
@@ -214,11 +223,12 @@ def _whole_line(grey: Plane, word: list[Mark], tone: int, slack: int) -> Rectang
         found = found.joined(mark.place)
     height = found.height
     line = found.grown(grey.shape[1], height // 2, grey)
-    marks = _marks(inked_with(grey[line.slices], tone, slack), line, height // 2)
+    inks = (inked_with(grey[line.slices], tone, each) for each in _SLACKS if each <= slack)
+    marks = [mark for inked in inks for mark in _marks(inked, line, height // 2)]
     baseline = found.bottom
     for mark in sorted(marks, key=lambda mark: found.gaps(mark.place)[0]):
         standing = -2 <= mark.place.bottom - baseline <= 0.4 * height
-        if standing and found.gaps(mark.place)[0] <= 2 * height and _is_crisp(grey, mark, tone):
+        if standing and found.gaps(mark.place)[0] <= 2.5 * height and _is_crisp(grey, mark, tone):
             found = found.joined(mark.place)
     return found.grown(height // 2, height // 4, grey)
 
@@ -239,7 +249,9 @@ def coloured_texts(pixels: Plane, chroma: Plane) -> Iterator[Rectangle]:
             x, y, width, height = cv2.boundingRect(contour)
             place = Rectangle(x, y, x + width, y + height)
             area = cv2.countNonZero(inked[place.slices])
-            if area < max(20, 0.2 * total):
+            # A stain fades through many vivid shades, where ink has one.
+            vivid = np.count_nonzero(chroma[place.grown(0, 4, chroma).slices] >= 150)
+            if area < max(20, 0.2 * total, 0.5 * vivid):
                 continue
             marks = _marks(inked[place.slices], place, 4)
             # Nothing else in the picture has the colour of a lone letter.

@@ -73,7 +73,9 @@ def find_overlays(pixels: Pixels) -> Overlays:
     small = pixels[: rows * factor, : columns * factor]
     if factor > 1:
         small = np.asarray(cv2.resize(small, (columns, rows), interpolation=cv2.INTER_AREA))
-    grey = np.asarray(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) if small.ndim == 3 else small)
+    grey = np.asarray(
+        cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) if small.ndim == 3 else small, np.uint8
+    )
     crop = inside_frame(grey)
     framed = crop != Rectangle.around(grey)
     circle = round_field(grey[crop.slices])
@@ -94,8 +96,11 @@ def find_overlays(pixels: Pixels) -> Overlays:
 
 
 def _marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
+    if min(grey.shape) < _SHORTEST:
+        return []
     stride, margin = max(3, max(grey.shape) // 160), 3 + max(grey.shape) // 250
     found: list[Rectangle] = []
+    bars: list[Rectangle] = []
 
     def add(place: Rectangle) -> None:
         place = place.grown(margin, margin, grey)
@@ -105,19 +110,21 @@ def _marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
         found.append(place)
 
     def add_bars(plane: Pixels, within: Rectangle, palest: int = 0) -> None:
-        turned = np.asarray(cv2.transpose(plane))
+        turned = np.asarray(cv2.transpose(plane), np.uint8)
         for rows, columns, upright in ((plane, turned, False), (turned, plane, True)):
 
             def placed(part: Rectangle, upright: bool = upright) -> Rectangle:
                 return (part.transposed() if upright else part).moved(within.left, within.top)
 
             for run in ruled_runs(columns, stride):
-                if any(place.holds(placed(run)) for place in found):
+                if any(place.holds(placed(run)) for place in bars):
                     continue
                 if drawn := drawn_at(rows, run, max(grey.shape), palest):
                     bar = placed(drawn.place)
-                    if not drawn.written:
+                    # A hollow or chequered bar has something in it too, but is slimmer.
+                    if not drawn.written or drawn.place.width > 7 * drawn.place.height:
                         bar = _with_surroundings(pixels, grey, bar)
+                    bars.append(bar.grown(margin, margin, grey))
                     add(bar)
 
     for within in _vivid_parts(pixels):

@@ -20,6 +20,8 @@ _STEP = 20
 _FAINT_STEP = 12
 #: An edge is first looked for as a run of this many samples.
 _RUN = 8
+#: The widest range of tone along a run. JPEG makes a thin line ripple.
+_ROUGHEST = 30
 #: Only so many runs are looked at closely, which bounds the time on any picture.
 _MOST_RUNS = 24
 
@@ -35,36 +37,38 @@ def ruled_runs(columns: Plane, stride: int) -> list[Rectangle]:
 
     `columns` is the transposed picture, of which every `stride`th column is used.
     """
-    samples = columns[::stride]
-    if len(samples) <= _RUN or samples.shape[1] < 5:
+    samples = np.ascontiguousarray(columns[::stride])
+    count, height = samples.shape
+    if count <= _RUN or height < 5:
         return []
-    steps = cv2.absdiff(samples[:, 2:], samples[:, :-2])
-    steps = np.maximum(steps[:, 2:], steps[:, :-2])
+    # As one long line, which is twice as quick. The two rows at each end then mean nothing.
+    line = samples.ravel()
+    steps = np.maximum(line[2:], line[:-2]) - np.minimum(line[2:], line[:-2])
+    steps = np.maximum(steps[2:], steps[:-2])
     # Where a grain of the bar's own tone touches it, one sample has no step.
-    steps = _along(np.minimum, np.maximum(steps[1:], steps[:-1]))
-    inner = samples[1:, 2:-2]
-    ranges = _along(np.maximum, inner) - _along(np.minimum, inner)
-    clear = cv2.subtract(np.minimum(steps, _STEP + 90), cv2.add(cv2.add(ranges, ranges), ranges))
-    starts, rows = np.divmod(np.flatnonzero(clear >= _STEP), clear.shape[1])
-    if not len(rows):
+    steps = _along(np.minimum, np.maximum(steps[height:], steps[:-height]), height)
+    inner = line[height + 2 : -2]
+    ranges = _along(np.maximum, inner, height) - _along(np.minimum, inner, height)
+    places = np.flatnonzero((ranges <= _ROUGHEST) & (steps >= ranges + ranges + ranges + _STEP))
+    if not len(places := places[places % height < height - 4]):
         return []
+    clear = steps[places].clip(max=_STEP + 3 * _ROUGHEST) - 3 * ranges[places].astype(np.int32)
+    starts, rows = np.divmod(places, height)
     order = np.lexsort((starts, rows))
-    starts, rows = starts[order], rows[order]
-    firsts = np.flatnonzero(np.diff(rows * 2 * len(samples) + starts, prepend=-9) > 3)
+    starts, rows, clear = starts[order], rows[order], clear[order]
+    firsts = np.flatnonzero(np.diff(rows * 2 * count + starts, prepend=-9) > 3)
     lasts = np.append(firsts[1:], len(rows)) - 1
-    scores = np.add.reduceat(clear[starts, rows].astype(np.int32), firsts)
-    return [
-        Rectangle((int(starts[a]) + 1) * stride, y, (int(starts[b]) + _RUN) * stride + 1, y + 1)
-        for at in np.argsort(-scores, kind="stable")[:_MOST_RUNS]
-        for a, b, y in [(firsts[at], lasts[at], int(rows[firsts[at]]) + 2)]
-    ]
+    best = np.argsort(-np.add.reduceat(clear, firsts), kind="stable")[:_MOST_RUNS]
+    lefts, rights = (starts[firsts] + 1) * stride, (starts[lasts] + _RUN) * stride + 1
+    runs = np.column_stack([lefts, rows[firsts] + 2, rights, rows[firsts] + 3])
+    return [Rectangle(*run) for run in runs[best].tolist()]
 
 
-def _along(extreme: np.ufunc, samples: NDArray[Any]) -> NDArray[Any]:
-    """The extreme of each `_RUN` samples in a row, by doubling."""
-    for span in (1, 2, 4):
-        samples = extreme(samples[span:], samples[:-span])
-    return samples
+def _along(extreme: np.ufunc, line: NDArray[Any], spacing: int) -> NDArray[Any]:
+    """The extreme of each `_RUN` values that lie `spacing` apart, by doubling."""
+    for span in (spacing, 2 * spacing, 4 * spacing):
+        line = extreme(line[span:], line[:-span])
+    return line
 
 
 def drawn_at(plane: Plane, run: Rectangle, scale: int, palest: int = 0) -> Drawn | None:
@@ -96,8 +100,28 @@ def drawn_at(plane: Plane, run: Rectangle, scale: int, palest: int = 0) -> Drawn
         edge = Rectangle(start, top, stop, top + 1)
         if drawn := _below(plane[::-1] if flipped else plane, edge, tone, slack):
             top = y + 1 - drawn.place.height if flipped else y
-            return drawn._replace(place=drawn.place.moved(0, top - edge.top))
+            place = drawn.place.moved(0, top - edge.top)
+            if place.width >= 0.16 * scale or _is_exact(plane, place, tone, drawn.written):
+                return Drawn(place, drawn.written)
     return None
+
+
+def _is_exact(plane: Plane, found: Rectangle, tone: int, written: bool) -> bool:
+    """Whether a short rectangle is clean enough to tell from rock that has its tone.
+
+    Over-exposed shells and cement are pure white too, and some are straight for a little way.
+    """
+    near = found.grown(found.width, found.width, plane)
+    native = cv2.countNonZero(inked_with(plane[near.slices], tone, 10))
+    native -= cv2.countNonZero(inked_with(plane[found.slices], tone, 10))
+    if native < 0.01 * near.width * near.height:
+        return True
+    rows = [y for y in (found.top - 2, found.bottom + 1) if 0 <= y < len(plane)]
+    if rows and inked_with(plane[rows, found.left : found.right], tone, 10).mean() > 0.15 * 255:
+        return False
+    if not written and found.width < 0.07 * max(plane.shape):
+        return False
+    return _is_ruled(plane, found, tone, _STEP, wander=0.3)
 
 
 def _shortest(tone: int, roughness: float) -> float:
@@ -119,10 +143,12 @@ def _below(plane: Plane, edge: Rectangle, tone: int, slack: int) -> Drawn | None
     found, written = edge._replace(bottom=edge.top + depth), depth >= max(6, len(rows) + 2)
     if not written and not 3.5 * depth <= edge.width <= 0.9 * plane.shape[1]:
         return None
+    if depth <= 2 and _is_blend(plane, found, tone):
+        return None
     # A pore that the picture cuts has one straight side for nothing, so it must show square ends.
     cut = found.bottom == len(plane)
     square = not (written or cut) and _stops(plane, found, tone)
-    square = square or _is_ruled(plane.T, found.transposed(), tone, slack, both=False)
+    square = square or _is_ruled(plane.T, found.transposed(), tone, slack, not (written or cut))
     return Drawn(found, written) if square and _is_ruled(plane, found, tone, slack) else None
 
 
@@ -134,28 +160,41 @@ def inked_with(part: Plane, tone: int, slack: int) -> Plane:
     return np.asarray(cv2.inRange(part, (tone - slack,), (tone + slack,)), np.uint8)
 
 
+def _is_blend(plane: Plane, found: Rectangle, tone: int) -> bool:
+    """Whether it is only the half-tone along the edge of something else."""
+    rows = (found.top - 2, min(found.bottom + 1, len(plane) - 1))
+    darker, lighter = sorted(plane[row, found.left : found.right].mean() for row in rows)
+    return bool(darker + _STEP < tone < lighter - _STEP)
+
+
 def _stops(plane: Plane, found: Rectangle, tone: int) -> bool:
-    """Whether the ink stops at one end at least. A crack that leaves its row carries on."""
-    around = found.grown(0, 2, plane)
-    for x in (found.left - 9, found.right + 6):
-        past = plane[around.top : around.bottom, max(x, 0) : max(x + 3, 0)]
-        if not past.size or not inked_with(past, tone, _STEP // 2).any(axis=0).all():
-            return True
-    return False
+    """Whether the ink stops at its ends. A crack that leaves its row carries on.
+
+    A long bar is allowed a grain of its own tone at one end.
+    """
+    rows = found.grown(0, 2, plane).slices[0]
+    ends = (plane[rows, max(x, 0) : max(x + 3, 0)] for x in (found.left - 9, found.right + 6))
+    stops = (not (end.size and inked_with(end, tone, 10).any(axis=0).all()) for end in ends)
+    return (any if found.width > max(40, 10 * found.height) else all)(stops)
 
 
-def _is_ruled(plane: Plane, found: Rectangle, tone: int, slack: int, both: bool = True) -> bool:
+def _is_ruled(
+    plane: Plane, found: Rectangle, tone: int, slack: int, both: bool = True, wander: float = 0.55
+) -> bool:
     """Whether the top and bottom keep to their rows. Those of a crack or a grain wander."""
 
     def ruled(rows: Plane) -> bool:
         off = np.abs(rows[1:4, found.left : found.right].astype(np.int16) - tone)
+        # Black on dark, fine rock has little contrast, but none of the next row is as black.
+        if found.width >= 80 and slack <= 16 and (off[0] <= slack // 2).mean() < 0.1:
+            return True
         beyond = np.maximum(off[1], off[2])
         clear = beyond > max(_STEP, slack) + 5
         # The row between ink and rock is the same blend of the two all along.
         blends = np.sort(off[0, clear] / beyond[clear])
         if len(blends) < 0.4 * found.width:
             return False
-        return bool(min(blends[len(blends) * 5 // 6], 1) - blends[len(blends) // 6] <= 0.55)
+        return bool(min(blends[len(blends) * 5 // 6], 1) - blends[len(blends) // 6] <= wander)
 
     sides = [rows for rows in (plane[found.top :: -1], plane[found.bottom - 1 :]) if len(rows) >= 4]
     return (all if both else any)(map(ruled, sides))
@@ -182,7 +221,9 @@ def with_box(grey: Plane, drawn: Rectangle) -> Rectangle:
 
 def _rises(block: Plane, sign: int) -> Plane:
     """How much the tone rises (or, with `sign` -1, falls) over two rows, up to a faint step."""
-    return np.asarray(np.minimum(cv2.subtract(*(block[2:], block[:-2])[::sign]), _FAINT_STEP))
+    one, other = (block[2:], block[:-2])[::sign]
+    rises = cv2.subtract(one, other)
+    return np.asarray(cv2.threshold(rises, _FAINT_STEP, 0, cv2.THRESH_TRUNC)[1], np.uint8)
 
 
 def _box_of(block: Plane, edge: Rectangle, inner: Rectangle, inward: int) -> Rectangle:
@@ -192,7 +233,7 @@ def _box_of(block: Plane, edge: Rectangle, inner: Rectangle, inward: int) -> Rec
         (max(edge.left - 4, 0), inner.left + 3, inward),
         (inner.right - 3, edge.right + 4, -inward),
     ):
-        columns = np.asarray(cv2.transpose(block[:, start:stop]))
+        columns = np.asarray(cv2.transpose(block[:, start:stop]), np.uint8)
         if len(columns) < 3:
             continue
         steps = _rises(columns, sign)
