@@ -1,5 +1,7 @@
+import errno
 import io
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
@@ -188,3 +190,23 @@ def test_labelling_follows_moved_data_and_lists_an_unreadable_file_last(sections
     desk_of(moved, folder)
     advice = desk_of(folder).advice
     assert (len(advice.order), advice.order[-1], advice.guesses[0]["status"]) == (5, 0, "failed")
+
+
+def test_a_label_sheet_that_cannot_be_written_is_reported_and_tried_again(folder, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def news_once(is_so):
+        deadline = time.monotonic() + 60
+        while not is_so(news := tab.news()) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return news
+
+    monkeypatch.setattr("microfacies.page.desk._LULL", 0.01)
+    with serving(desk_of(folder)) as address:
+        tab = Tab(address)
+        with monkeypatch.context() as patch:
+            patch.setattr("microfacies.page.desk.write_sheet", full)
+            tab.change("decide", number=0, seen=0, label="Mudstone").raise_for_status()
+            assert "No space left" in news_once(lambda news: news["problems"])["problems"][0]
+        assert news_once(lambda news: not news["problems"])["sheet"] == str(folder / "labels.csv")

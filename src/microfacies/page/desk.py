@@ -22,6 +22,8 @@ from microfacies.results.decisions import Entry, history
 from microfacies.results.results import Row
 
 Pixels = NDArray[np.uint8]
+#: The label sheet is written once the keys have rested for this many seconds.
+_LULL = 1.0
 
 
 class Desk(ABC):
@@ -47,9 +49,12 @@ class Desk(ABC):
         self._own_classes = [*classes, *in_order(card.given for card in cards if card.given)]
         self._model_classes = classes
         self._entries: list[Entry] = []
-        self._revision, self._handled = 0, -1
+        self._standing: dict[str, Entry] = {}
+        #: The revisions that have been read, learnt from, and written to the label sheet.
+        self._revision, self._learnt_to, self._written_to = 0, -1, 0
         self._lock = threading.Lock()
         self._wake = threading.Event()
+        self.entries()
 
     @abstractmethod
     def picture(self, number: int, view: int, side: int, evidence: str | None) -> Pixels:
@@ -77,17 +82,21 @@ class Desk(ABC):
         """The history of this collection's specimens, with whatever has been added since."""
         with self._lock:
             if added := history(self.folder, self._revision):
-                self._entries = self._entries + [e for e in added if e.specimen in self.numbers]
+                own = [entry for entry in added if entry.specimen in self.numbers]
+                # New objects, so that a thread that holds the old ones is not disturbed.
+                self._entries = self._entries + own
+                self._standing = self._standing | {entry.specimen: entry for entry in own}
                 self._revision = added[-1].revision
                 self._wake.set()
             return self._entries
 
     @property
     def busy(self) -> bool:
-        return self._handled != self._revision
+        return self._learnt_to != self._revision
 
     def standing(self) -> dict[str, Entry]:
-        return {entry.specimen: entry for entry in self.entries()}
+        """Each specimen's last entry, as of the last call of `entries`."""
+        return self._standing
 
     def labels(self) -> dict[int, str]:
         """The label of each specimen that has one, by number."""
@@ -123,6 +132,7 @@ class Desk(ABC):
         memory.revise(self.folder, "classes", changed)
 
     def write_sheet(self, path: Path) -> None:
+        self.entries()
         write_sheet(path, self.cards, self.standing(), self.source, self.depth_header)
 
     @contextmanager
@@ -132,14 +142,16 @@ class Desk(ABC):
 
         def follow() -> None:
             while not closing.is_set():
-                # What failed, such as a write to a full disk, is tried again every few seconds.
-                self._wake.wait(3 if self.problems else None)
-                self._wake.clear()
-                self._catch_up()
-            self._catch_up()
+                # A write that failed, as to a full disk, is tried again after each lull.
+                is_behind = self._written_to != self._revision
+                if self._wake.wait(_LULL if is_behind else None):
+                    self._wake.clear()
+                    self._learn()
+                else:
+                    self._write()
+            self._write()
 
         worker = threading.Thread(target=follow, daemon=True)
-        self.entries()
         self._wake.set()
         worker.start()
         try:
@@ -149,16 +161,19 @@ class Desk(ABC):
             self._wake.set()
             worker.join()
 
-    def _catch_up(self) -> None:
+    def _learn(self) -> None:
         revision = self._revision
-        if revision != self._handled or self.problems:
-            self._attempt("The model was not refitted", self.refit)
-            self._attempt("Your decisions are stored, but the label sheet is behind", self._keep)
-            self._handled = revision
+        self._attempt("The model was not refitted", self.refit)
+        self._learnt_to = revision
 
-    def _keep(self) -> None:
-        if self._entries:
+    def _write(self) -> None:
+        def write() -> None:
+            revision = self._revision
             self.sheet = memory.write_own(self.folder, SHEET_NAME, self.write_sheet)
+            self._written_to = revision
+
+        if self._entries and self._written_to != self._revision:
+            self._attempt("Your decisions are stored, but the label sheet is behind", write)
 
     def _attempt(self, failure: str, work: Callable[[], None]) -> None:
         try:

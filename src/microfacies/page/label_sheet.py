@@ -1,5 +1,6 @@
 """Decisions as a sheet that `train --labels` reads as it is."""
 
+import codecs
 import re
 from bisect import bisect
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -36,7 +37,10 @@ def write_sheet(
     source_of: Callable[[Row], Source | None],
     depth_header: str | None = None,
 ) -> None:
-    """A row for each file of each specimen that has a label, a decision or a note."""
+    """A row for each file of each specimen that has a label, a decision or a note.
+
+    `path` is a scratch file, which the caller then puts in place.
+    """
     headers = _headers(name for card in cards for name in card.facts)
     if depth_header and header_key(depth_header) not in map(header_key, headers.values()):
         headers["depth"] = depth_header  # It may hold the unit.
@@ -62,6 +66,8 @@ def write_sheet(
             row |= shared | _how_to_read(source_of(files[file]))
             rows.append({str(_text(name)): _text(value) for name, value in row.items()})
     write_csv(rows, path, ("path", "specimen", "label") if is_named else ("path", "label"))
+    if not (content := path.read_bytes()).isascii():
+        path.write_bytes(codecs.BOM_UTF8 + content)  # Or a spreadsheet guesses another encoding.
 
 
 def _needs_names(cards: Sequence[Card]) -> bool:

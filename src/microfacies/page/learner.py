@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from microfacies.catalog.specimen import Kind
+from microfacies.decisions.classes import Classes
 from microfacies.decisions.dunham import in_order, neighbours
 from microfacies.decisions.metrics import class_metrics
-from microfacies.decisions.target import Classes
 from microfacies.fitting.extract import Extracted
 from microfacies.fitting.groups import Grouping, group
 from microfacies.methods.method import Examples, Floats, Integers
@@ -23,7 +23,7 @@ from microfacies.methods.ridge import CONTRASTS, fit_ridge, spread_over, standar
 SPREAD = 12
 _MOST_ROWS = 1000
 #: The head is run on at most this many views of a specimen, and fewer in a large collection.
-_MOST_VIEWS, _MOST_VIEWS_IN_ALL = 12, 6000
+_MOST_VIEWS, _MOST_VIEWS_IN_ALL = 12, 4000
 _COMPONENTS = 32
 _FAR_APART = 500
 

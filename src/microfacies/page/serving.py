@@ -1,8 +1,10 @@
 """The verb that opens the page, and the server behind it."""
 
+import gc
 import getpass
 import os
 import socket
+import sys
 import threading
 import time
 import webbrowser
@@ -91,13 +93,26 @@ def served(desk: Desk, listener: socket.socket) -> Iterator[str]:
     )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-    with one_blas_thread(), desk.working():
+    with one_blas_thread(), _responsive(), desk.working():
         thread.start()
         try:
             yield address
         finally:
             server.should_exit = True
             thread.join()
+
+
+@contextmanager
+def _responsive() -> Iterator[None]:
+    """Keep a refit from holding up a key, which needs the interpreter's lock dozens of times."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(0.0005)
+    gc.freeze()  # Or the garbage collector stops every thread to look through all specimens.
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+        sys.setswitchinterval(usual)
 
 
 def _login() -> str:

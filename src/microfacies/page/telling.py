@@ -1,5 +1,6 @@
 """What the page is told, as plain data."""
 
+import re
 from dataclasses import asdict
 from typing import Any
 
@@ -77,10 +78,15 @@ def details(desk: Desk, number: int) -> dict[str, Any]:
     count, unit = len(card.views), _unit(desk, card)
     return {
         "facts": [f"{count} {unit}{'s' * (count != 1)}"]
-        + [f"{headers.get(name, name)} {value}" for name, value in facts if value],
+        + [f"{headers.get(name, name)} {_short(value)}" for name, value in facts if value],
         "views": [_caption(view, unit) for view in card.views],
         "examples": desk.examples(number),
     }
+
+
+def _short(text: str) -> str:
+    """A spreadsheet's 0.178556331022694 as 0.17856."""
+    return f"{float(text):.5g}" if re.fullmatch(r"-?\d{1,3}\.\d{7,}", text) else text
 
 
 def _unit(desk: Desk, card: Card) -> str:

@@ -46,8 +46,8 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
     with opened(Path(folder)) as db:
         if not has_table(db, "run"):
             raise MicrofaciesError(
-                f"{folder} has no predictions yet. Run `microfacies review` on it and save the "
-                "model, or run `microfacies predict` into it."
+                f"{folder} has no predictions yet. Press Save model on its review page, or run "
+                "`microfacies predict` into it."
             )
         db.execute("BEGIN")  # The three tables of one run, even while `predict` writes another.
         run = db.execute("SELECT key, value FROM run ORDER BY rowid")
