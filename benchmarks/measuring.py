@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from microfacies.runtime.workstore import cache_folder
@@ -27,23 +28,27 @@ def sycamore():
     return folder, folder / "labels.csv"
 
 
-def process(*arguments, reuse=False):
-    """Seconds and peak megabytes of `python *arguments`, on Linux.
-
-    Unless `reuse` is set, it starts with no cached work, though with the exported backbone.
-    """
+@contextmanager
+def empty_cache():
+    """The environment for a process with no cached work, though with the exported backbone."""
     with tempfile.TemporaryDirectory() as empty:
         if (cache_folder() / "backbones").exists():
             shutil.copytree(cache_folder() / "backbones", Path(empty, "backbones"))
+        yield os.environ | {"MICROFACIES_CACHE": empty}
+
+
+def process(*arguments, environment=None):
+    """Seconds and peak megabytes of `python *arguments`, on Linux. The cache starts empty, unless
+    an `environment` is given."""
+    with empty_cache() as fresh:
         command = [sys.executable, "-c", _WATCHER, sys.executable, *map(str, arguments)]
-        environment = os.environ | {"MICROFACIES_CACHE": str(cache_folder() if reuse else empty)}
-        seconds, kilobytes = subprocess.check_output(command, env=environment).split()
+        seconds, kilobytes = subprocess.check_output(command, env=environment or fresh).split()
     return float(seconds), int(kilobytes) / 1024
 
 
-def command(*arguments, reuse=False):
+def command(*arguments, environment=None):
     """The same, for the `microfacies` command."""
-    return process("-m", "microfacies", *arguments, reuse=reuse)
+    return process("-m", "microfacies", *arguments, environment=environment)
 
 
 def seconds_of(work):

@@ -3,6 +3,7 @@
 python benchmarks/thin_sections.py
 """
 
+import os
 import statistics
 import tempfile
 from pathlib import Path
@@ -51,7 +52,7 @@ def main(scratch):
     print(
         f"Evaluate: {ours:.1f} s against {theirs:.0f} s (one epoch, scaled): {theirs / ours:.0f}×"
     )
-    rerun = min(command(*evaluate, reuse=True)[0] for _ in range(2))
+    rerun = min(command(*evaluate, environment=os.environ)[0] for _ in range(2))
     print(f"The same again, from the work store: {rerun:.1f} s")
 
     images = large_folder(folder, scratch / "large")

@@ -31,7 +31,7 @@ def sheet_of(sections, path, **columns):
 
 
 def test_what_is_unlike_the_training_set_is_said_to_be_and_why(model_path):
-    stripes = np.zeros_like(MUD) + (120 + 100 * np.sin(np.arange(480) / 2))[:, None] * [1, 0.8, 0.5]
+    stripes = np.zeros_like(MUD) + (20 + 200 * (np.arange(480) % 7 < 3))[:, None] * [1, 0.8, 0.5]
     scan = plug("Spherulite", 1, (8, 320, 320)).volume[4, 90:230, 90:230]
     data = {
         "familiar": GRAINS,

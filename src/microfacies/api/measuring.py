@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from microfacies.api.options import DataOptions, check, layout_of, recipe_of
+from microfacies.api.options import DataOptions, check, layout_of, recipe_of, runtime_of
 from microfacies.catalog.build import Data, PathLike, build_catalog
 from microfacies.catalog.specimen import Catalog, Source, Specimen
 from microfacies.errors import MicrofaciesError, UnreadableError
@@ -18,7 +18,6 @@ from microfacies.outputs.destination import check_folder
 from microfacies.outputs.feature_plots import plot_stems, write_plot
 from microfacies.outputs.tables import write_csv
 from microfacies.runtime.executor import Executor
-from microfacies.runtime.run import started
 from microfacies.views.build import views_of
 from microfacies.views.fields import picture_of, view_of_picture
 from microfacies.views.tiles import is_section
@@ -91,11 +90,11 @@ def feature_table(
     stems = plot_stems([source.name for source in sources])
     starts = [None if plots is None else Path(plots, stem) for stem in stems]
     with (
-        started(options.get("jobs"), options.get("progress")) as runtime,
+        runtime_of(options) as runtime,
         runtime.progress.task("Measuring", len(sources)) as advance,
     ):
-        inner = runtime.executor.within(len(sources))
-        outcomes = runtime.executor.map(
+        inner = runtime.within(len(sources))
+        outcomes = runtime.workers.map(
             lambda pair: _rows_of(pair[0], recipe, pair[1], inner),
             zip(sources, starts, strict=True),
         )

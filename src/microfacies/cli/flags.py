@@ -64,9 +64,9 @@ FIT_FLAGS = [
     _flag("seed", int, _FIT, "Seed of the folds and the fit (0).", "N"),
     _flag("backbone", str, _FIT, "texture: a timm model's name, or its folder.", "NAME"),
     _flag("native_size", bool, _FIT, "Networks: do not resize to 256×256."),
-    _flag("max_epochs", int, _FIT, "Networks: the most epochs (100).", "N"),
-    _flag("batch_size", int, _FIT, "Networks: images in a batch (32).", "N"),
-    _flag("patience", int, _FIT, "Networks: epochs to wait for a better one (10).", "N"),
+    _flag("max_epochs", int, _FIT, "Networks (100) and mlp: the most epochs.", "N"),
+    _flag("batch_size", int, _FIT, "Networks and mlp: images in a batch (32).", "N"),
+    _flag("patience", int, _FIT, "Networks and mlp: checks without gain to stop at (10).", "N"),
     _flag("device", str, _FIT, "Networks: train on auto, cpu or cuda.", "DEVICE"),
 ]
 

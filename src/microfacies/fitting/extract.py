@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.catalog.specimen import Source, Specimen
@@ -15,7 +16,7 @@ from microfacies.errors import UnreadableError
 from microfacies.methods.method import Step
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.run import Runtime
-from microfacies.runtime.workstore import WorkStore, digest, pack, unpack
+from microfacies.runtime.workstore import WorkStore, digest
 from microfacies.views.build import VIEWS_VERSION, views_of
 from microfacies.views.fingerprint import fingerprint
 from microfacies.views.look import Look, look_of
@@ -122,7 +123,7 @@ class _Task:
             return _Outcome([], str(error))
         if not self.step.keep:
             return _Outcome(done)
-        new = {self._key(record): pack(array) for record, array in done}
+        new = {self._key(record): _packed(array) for record, array in done}
         if shortcut:
             new[shortcut] = json.dumps(
                 [[*vars(record).values()][1:] for record, _ in done]
@@ -131,7 +132,7 @@ class _Task:
 
     @cached_property
     def _how(self) -> str:
-        return digest("records-2", VIEWS_VERSION, self.recipe, self.fingerprints)
+        return digest("records-3", VIEWS_VERSION, self.recipe, self.fingerprints)
 
     def shortcut(self, source: Source) -> str | None:
         """A key that is the same for as long as the files are untouched, found without reading."""
@@ -162,7 +163,18 @@ class _Task:
 
     def _stored(self, record: ViewRecord) -> NDArray[Any] | None:
         packed = self.store and self.store.get(self._key(record))
-        return unpack(packed) if packed else None
+        return _unpacked(packed) if packed else None
 
     def _key(self, record: ViewRecord) -> str:
-        return digest((self.step.key, record.digest, record.box[2:], record.pixel_size_um))
+        return digest(("raw", self.step.key, record.digest, record.box[2:], record.pixel_size_um))
+
+
+def _packed(array: NDArray[Any]) -> bytes:
+    """Not NumPy's own format, whose header would take a quarter of a rerun to parse."""
+    return json.dumps([array.dtype.str, array.shape]).encode() + b"\n" + array.tobytes()
+
+
+def _unpacked(packed: bytes) -> NDArray[Any]:
+    header, _, values = packed.partition(b"\n")
+    dtype, shape = json.loads(header)
+    return np.frombuffer(values, dtype).reshape(shape)

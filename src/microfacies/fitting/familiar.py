@@ -8,6 +8,7 @@ views, each measured with its own specimen left out.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median
 from typing import Any, TypedDict
 
 import numpy as np
@@ -88,7 +89,7 @@ class Familiar:
             (each, min(view.box[2:]), view.look.sharpness, view.look.colour)
             for view, each in zip(views, strangeness.tolist(), strict=True)
         ]
-        distance, side, sharpness, colour = np.median(measures, axis=0)
+        distance, side, sharpness, colour = map(median, zip(*measures, strict=True))
         is_far = usual.strangeness is not None and distance > usual.strangeness
         if side < usual.side / 4:
             return f"it is {side:.0f} pixels across, and no training view was under {usual.side}"

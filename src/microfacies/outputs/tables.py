@@ -9,7 +9,7 @@ from typing import Any
 
 from microfacies.results.results import Results, Row
 from microfacies.results.store import store_results
-from microfacies.runtime.atomic import replacing
+from microfacies.runtime.atomic import replacing, sweep
 
 EXPORTS = ("specimens.csv", "views.csv", "run.json")
 SKIPPED = "skipped.csv"
@@ -23,6 +23,8 @@ def write_results(results: Results, folder: Path) -> None:
 
 
 def write_exports(results: Results, folder: Path) -> None:
+    for name in EXPORTS:
+        sweep(folder / name)
     write_csv(results.specimen_rows, folder / "specimens.csv")
     write_csv(results.view_rows, folder / "views.csv")
     write_json(results.run, folder / "run.json")

@@ -7,6 +7,8 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from microfacies import __version__
 from microfacies.errors import MicrofaciesError
 from microfacies.runtime.executor import in_order
@@ -31,6 +33,10 @@ class _Carrier(distributed.WorkerPlugin):
 
     def __init__(self, task: Callable[[Any], Any]) -> None:
         self.task, self.version = task, __version__
+
+    def setup(self, worker: Any) -> None:
+        # As on local cores, and as Dask's nanny does. More threads would round differently.
+        threadpool_limits(1, user_api="blas")
 
 
 def _run(name: str, item: Any) -> Any:

@@ -1,9 +1,10 @@
 """Three plain measures of a view, by which to say in words what is wrong with it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from microfacies.views.view import View, resized
 
@@ -24,6 +25,11 @@ class Look(NamedTuple):
         return self.contrast < 0.5
 
 
+def _roughness(grey: NDArray[Any], step: int) -> float:
+    down = cv2.norm(grey[step:], grey[:-step], cv2.NORM_L1)
+    return down + cv2.norm(grey[:, step:], grey[:, :-step], cv2.NORM_L1)
+
+
 def look_of(view: View) -> Look:
     height, width = view.pixels.shape[:2]
     sample = cv2.resize(view.pixels, (61, 59), interpolation=cv2.INTER_NEAREST)
@@ -33,9 +39,7 @@ def look_of(view: View) -> Look:
     top, left = (height - side) // 2, (width - side) // 2
     middle = View(view.pixels[top : top + side, left : left + side], view.box).grey()
     middle = resized(middle, min(side, _SIDE), min(side, _SIDE))
-    near, far = (
-        cv2.norm(middle[step:], middle[:-step], cv2.NORM_L1) if side > 4 else 0 for step in (1, 4)
-    )
+    near, far = (_roughness(middle, step) if side > 4 else 0 for step in (1, 4))
     sharpness = (4 * near / far - 1) / 3 if far else 0
     contrast = levels * cv2.meanStdDev(sample)[1].max()
     return Look(*(round(float(each), 3) for each in (contrast, sharpness, colour)))
