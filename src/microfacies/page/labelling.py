@@ -13,7 +13,7 @@ from microfacies.api.learning import train
 from microfacies.api.options import layout_of, recipe_of, record_failures
 from microfacies.catalog.build import build_catalog
 from microfacies.catalog.specimen import Source
-from microfacies.errors import MicrofaciesError
+from microfacies.errors import MicrofaciesError, listed
 from microfacies.fitting.extract import Extracted, extract
 from microfacies.fitting.scale import sized
 from microfacies.fitting.study import TRAINING_TILES
@@ -165,10 +165,11 @@ class Labelling(Desk):
         own = [model.sha256, str(self._root)]
         memory.revise(self.folder, "own runs", lambda runs: [*(runs or ()), own])
         predict(path, data, self.folder, labels=labels, **options)
+        failed = model.run["failed"]
         return (
             f"The model, from {len(model.training)} specimens, is saved as {path}. Its answers "
             "for the whole collection are in that folder, ready to export."
-        )
+        ) + f" It could not use {listed(failed, 3)}." * bool(failed)
 
     def _as_example(self, number: int, label: str) -> dict[str, str]:
         """It shows the view that the page opens on: the first field, or the middle slice."""
