@@ -1,18 +1,21 @@
 """Write a finished run to its results folder."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from microfacies.catalog.build import Data, Labels, PathLike
-from microfacies.catalog.specimen import Catalog
+from microfacies.catalog.specimen import Catalog, Specimen
 from microfacies.fitting.model import Model
+from microfacies.fitting.shelf import training_folder
 from microfacies.outputs.destination import check_folder
+from microfacies.outputs.report.album import Album
+from microfacies.outputs.report.files import MAPS, REPORT, remove_report, report_path, takes_maps
+from microfacies.outputs.report.maps import scans_of, write_maps
 from microfacies.outputs.tables import EXPORTS, SKIPPED, write_results
 from microfacies.results.gallery import Gallery, readings_of
 from microfacies.results.results import Results
 from microfacies.results.store import STORE_NAME
 from microfacies.runtime.run import Runtime
-
-REPORT = "report.html"
 
 
 def check_output(output: PathLike | None, data: Data, labels: Labels | None) -> None:
@@ -29,9 +32,38 @@ def deliver(
     runtime: Runtime,
 ) -> Results:
     results.run["readings"] = readings_of(catalog.specimens)
-    if output is None:
-        return results
-    folder = Path(output)
-    write_results(results, folder)
-    gallery = Gallery(results.run, catalog.specimens, model)
+    if output is not None:
+        publish(results, Path(output), catalog.specimens, model, report, runtime)
     return results
+
+
+def publish(
+    results: Results,
+    folder: Path,
+    specimens: Iterable[Specimen],
+    model: Model | None,
+    report: bool,
+    runtime: Runtime,
+) -> None:
+    """The tables come first, so that they are safe whatever becomes of the pictures."""
+    run = results.run
+    examples = training_folder(runtime.store, run["model"]["sha256"]) if model else None
+    examples = examples if examples and examples.is_dir() else None
+    album = Album(Gallery(run, specimens, model, examples), run, examples, runtime)
+    page, scans = report_path(folder), scans_of(results, album.gallery)
+    if report and page.name != REPORT:
+        run["notes"].append(f"{REPORT} is not from microfacies, so the report is {page.name}.")
+    if scans and not takes_maps(folder, run["data"]):
+        run["notes"].append(
+            f"No class maps are written, as {MAPS} is in use. Give -o a new folder."
+        )
+        scans = []
+    write_results(results, folder)
+    # An earlier report must not outlast its results, even if this run is stopped here.
+    remove_report(folder)
+    maps = write_maps(scans, folder, album)
+    if report:
+        from microfacies.outputs.report.page import write_report
+
+        with runtime.progress.task("Writing the report"):
+            write_report(results, page, album, maps)

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from microfacies.api.applying import predict
+from microfacies.api.delivery import publish
 from microfacies.api.learning import train
 from microfacies.catalog.build import PathLike
 from microfacies.errors import MicrofaciesError
@@ -20,6 +21,7 @@ from microfacies.synthetic.plugs import LITHOLOGIES
 from microfacies.synthetic.sections import TEXTURES
 
 _MARKER = "SYNTHETIC.txt"
+_NOTICE = "This rock is synthetic. These figures say nothing about real rock."
 _NEW_PER_CLASS = 2
 
 
@@ -92,7 +94,8 @@ def _run(
     model = train(
         folder / "labelled", model_path, slices=rocks.slices, jobs=jobs, progress=progress
     )
-    results = predict(
-        model_path, folder / "new", folder / "results", labels=truth, jobs=jobs, progress=progress
-    )
+    results = predict(model_path, folder / "new", labels=truth, jobs=jobs, progress=progress)
+    results.run["notes"].insert(0, _NOTICE)
+    with started(jobs, progress) as runtime:
+        publish(results, folder / "results", (), model, True, runtime)
     return Demonstration(rocks.title, folder, model, results)

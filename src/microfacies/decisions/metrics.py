@@ -21,17 +21,24 @@ def class_metrics(
     """
     confusion = confusion_matrix(len(classes), truth, predicted)
     right, support = confusion.diagonal(), confusion.sum(axis=1)
-    accuracies, balanced = _resampled(truth, predicted, groups)
+    draws, shares = (
+        _resampled(len(classes), truth, predicted, groups),
+        class_shares(classes, confusion),
+    )
+    for at, own in enumerate(shares.values()):
+        for name in ("precision", "recall", "f1"):
+            known = own[name] is not None
+            own[f"{name}_interval"] = _interval(draws[name][:, at], own[name]) if known else None
     accuracy = float(right.sum() / len(truth))
     balanced_accuracy = float(np.mean(right[support > 0] / support[support > 0]))
     return {
         "count": len(truth),
         "accuracy": accuracy,
-        "accuracy_interval": _interval(accuracies, accuracy),
+        "accuracy_interval": _interval(draws["accuracy"], accuracy),
         "balanced_accuracy": balanced_accuracy,
-        "balanced_accuracy_interval": _interval(balanced, balanced_accuracy),
+        "balanced_accuracy_interval": _interval(draws["balanced"], balanced_accuracy),
         "majority_baseline": float(support.max() / len(truth)),
-        "classes": class_shares(classes, confusion),
+        "classes": shares,
         "confusion": confusion.tolist(),
     }
 
@@ -59,24 +66,36 @@ def _share(part: int, whole: int) -> float | None:
     return float(part / whole) if whole else None
 
 
-def _resampled(truth: Integers, predicted: Integers, groups: Integers) -> tuple[Floats, Floats]:
-    """Draws of accuracy and balanced accuracy, by a Bayesian bootstrap over groups (Rubin 1981).
+def _resampled(
+    size: int, truth: Integers, predicted: Integers, groups: Integers
+) -> dict[str, Floats]:
+    """Draws of each figure, by a Bayesian bootstrap over groups (Rubin 1981).
 
     Half a right and half a wrong group are added, as in Jeffreys' interval. Without them, ten
     specimens that all came out right would give an interval of 100% to 100%.
     """
     _, group = np.unique(groups, return_inverse=True)
-    _, kind = np.unique(truth, return_inverse=True)
-    counts = np.zeros((2, group.max() + 1, kind.max() + 1))
-    np.add.at(counts, ((truth != predicted).astype(int), group, kind), 1)
-    _, group_count, class_count = counts.shape
-    rng = np.random.default_rng(0)
-    draws = rng.gamma(0.5 / class_count, len(truth) / group_count, (2, _DRAWS, class_count))
+    present, wrong, group_count = np.unique(truth), truth != predicted, group.max() + 1
+    # For each group and class: its rows that are right, those missed, and those wrongly given it.
+    counts = np.zeros((3, group_count, size))
+    np.add.at(counts, (wrong.astype(int), group, truth), 1)
+    np.add.at(counts, (2, group[wrong], predicted[wrong]), 1)
+    rng, rows = np.random.default_rng(0), len(truth) / group_count
+    overall = rng.gamma(0.5 / len(present), rows, (2, _DRAWS, len(present)))
+    draws = np.zeros((3, _DRAWS, size))
     for start in range(0, group_count, 1024):
         block = counts[:, start : start + 1024]
         draws += rng.standard_exponential((_DRAWS, block.shape[1])) @ block
-    right, total = draws[0], draws.sum(axis=0)
-    return right.sum(axis=1) / total.sum(axis=1), (right / total).mean(axis=1)
+    overall += draws[:2, :, present]
+    total = overall.sum(axis=0)
+    right, missed, extra = draws + rng.gamma(0.5, rows, draws.shape)
+    return {
+        "accuracy": overall[0].sum(axis=1) / total.sum(axis=1),
+        "balanced": (overall[0] / total).mean(axis=1),
+        "precision": right / (right + extra),
+        "recall": right / (right + missed),
+        "f1": 2 * right / (2 * right + missed + extra),
+    }
 
 
 def _interval(draws: Floats, measured: float) -> list[float]:

@@ -1,0 +1,1 @@
+"""report.html, and the class maps that lie beside it."""

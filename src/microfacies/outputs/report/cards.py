@@ -1,0 +1,153 @@
+"""A card for each specimen, doubtful ones first, with as many pictures as the run can afford."""
+
+import heapq
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from microfacies.outputs.report.album import Album
+from microfacies.outputs.report.chart import Chart
+from microfacies.outputs.report.maps import ClassMap
+from microfacies.outputs.report.plots import class_profile, number_profile
+from microfacies.outputs.report.rows import Run, agrees, has_answer, measured, views_by_specimen
+from microfacies.results.results import Results, Row
+
+STATUSES = ("review", "unfamiliar", "failed", "accepted")
+MOST_CARDS = 2000
+#: A run of up to this many specimens has a full card for each.
+SMALL_RUN = 100
+#: A larger one has this many full cards, and a picture on this many in all.
+FULL_CARDS, PICTURED_CARDS = 40, 300
+#: Evidence maps stop after this many seconds of one core, and this many more for each view. It
+#: binds only for a method that must run again for each part of a picture.
+_EVIDENCE_SECONDS, _EVIDENCE_SECONDS_PER_VIEW = 3.0, 0.001
+_MISTAKES = 8
+_LARGE, _SMALL = 280, 128
+
+
+@dataclass
+class Card:
+    row: Row
+    agrees: bool | None
+    is_full: bool = False
+    is_pictured: bool = False
+    views: Sequence[Row] = ()
+    #: The view in the picture.
+    view: Row | None = None
+    picture: bytes = b""
+    evidence: bytes = b""
+    #: Each is a training view's record, and its picture.
+    nearest: list[tuple[Mapping[str, Any], bytes]] = field(default_factory=list)
+    #: A slice of each bed, in a mixed plug: its class, its number and its picture.
+    beds: list[tuple[str, int, bytes]] = field(default_factory=list)
+    profile: Sequence[tuple[str, str]] = ()
+    chart: Chart | None = None
+    #: Each is a file's name, and its picture.
+    maps: list[tuple[str, bytes]] = field(default_factory=list)
+
+
+def cards_of(
+    results: Results, rows: Sequence[Row], album: Album, maps: Mapping[str, Sequence[ClassMap]]
+) -> list[Card]:
+    run = results.run
+    first = heapq.nsmallest(MOST_CARDS, rows, key=lambda row: _doubt(row, run))
+    cards = [Card(row, agrees(row, run)) for row in first]
+    read = [card for card in cards if card.row["status"] != "failed"]
+    full = read if len(read) <= SMALL_RUN else read[:FULL_CARDS]
+    for card in full:
+        card.is_full = True
+    _illustrate(results, read[:PICTURED_CARDS], album)
+    for card in read:
+        for each in maps.get(card.row["specimen"], ()) if has_answer(card.row) else ():
+            card.maps.append(
+                (each.file_name, album.small_class_map(each.tiles) if card.is_full else b"")
+            )
+    _add_evidence([card for card in full if has_answer(card.row)], results, album)
+    return cards
+
+
+def worst_mistakes(results: Results, rows: Sequence[Row], album: Album) -> list[Card]:
+    """Those where the answer is furthest from the label."""
+    run = results.run
+
+    def error(row: Row) -> float:
+        if run["classes"]:
+            return float(row["confidence"] - row.get(f"p_{row['label']}", 0))
+        value, label = row["predicted"], row["label"]
+        return float(
+            abs(math.log(max(value, 1e-300) / label) if run["target"]["log"] else value - label)
+        )
+
+    if run["classes"]:
+        wrong = [row for row in rows if agrees(row, run) is False]
+    else:
+        wrong = [row for row in rows if has_answer(row) and measured(row) is not None]
+    cards = [Card(row, agrees(row, run)) for row in heapq.nlargest(_MISTAKES, wrong, key=error)]
+    _illustrate(results, cards, album, _LARGE)
+    return cards
+
+
+def _doubt(row: Row, run: Run) -> tuple[int, bool, bool, float]:
+    """Within a status: mixed rock, then answers against the label, then the least sure."""
+    status = STATUSES.index(row["status"])
+    if not has_answer(row):
+        return status, False, False, 0
+    mixed, sure = (row["mixed"], row["confidence"]) if run["classes"] else (None, 0)
+    return status, not mixed, agrees(row, run) is not False, sure
+
+
+def _illustrate(results: Results, cards: Sequence[Card], album: Album, side: int = _SMALL) -> None:
+    run, views = results.run, views_by_specimen(results, (card.row for card in cards))
+
+    def illustrate(card: Card) -> None:
+        row = card.row
+        card.views, card.is_pictured = views[row["specimen"]], True
+        card.view = _typical(card, run)
+        card.picture = album.picture(card.view, _LARGE if card.is_full else side)
+        if run["kind"] == "ct" and has_answer(row) and len(card.views) > 1:
+            if run["classes"]:
+                card.profile = class_profile(run["classes"], card.views)
+            elif card.is_full:
+                card.chart = number_profile(run, card.views)
+        if not card.is_full:
+            return
+        for key in filter(None, (row.get(f"nearest_{at}") for at in (1, 2, 3))):
+            card.nearest.append((run["examples"][key], album.example(key, _SMALL)))
+        if card.profile and row.get("beds"):
+            for name in (
+                name for name in run["classes"] if f" + {name} + " in f" + {row['mixed']} + "
+            ):
+                surest = _surest(card.views, name)
+                card.beds.append((name, surest["index"], album.picture(surest, _SMALL)))
+            card.beds.sort(key=lambda bed: bed[1])
+
+    for _ in album.runtime.executor.map(illustrate, cards):
+        pass
+
+
+def _typical(card: Card, run: Run) -> Row:
+    """The view that best shows the answer."""
+    answer = card.row["predicted"]
+    if not has_answer(card.row):
+        return card.views[len(card.views) // 2]
+    if run["classes"]:
+        return _surest(card.views, answer)
+    return min(card.views, key=lambda view: abs(view["predicted"] - answer))
+
+
+def _surest(views: Sequence[Row], name: str) -> Row:
+    column = f"p_{name}"
+    return max(views, key=lambda view: view[column])
+
+
+def _add_evidence(cards: Sequence[Card], results: Results, album: Album) -> None:
+    def evidence(card: Card) -> tuple[bytes, float]:
+        name = card.row["predicted"] if results.run["classes"] else None
+        return album.evidence(card.view, name, _LARGE) if card.view else (b"", 0)
+
+    left = _EVIDENCE_SECONDS + _EVIDENCE_SECONDS_PER_VIEW * len(results.view_rows)
+    for card, made in zip(cards, album.runtime.executor.map(evidence, cards), strict=True):
+        card.evidence, seconds = made
+        if (left := left - seconds) < 0:
+            break

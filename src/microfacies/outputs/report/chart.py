@@ -1,0 +1,95 @@
+"""The geometry of a small SVG chart. Importing matplotlib would double a short `predict`."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from microfacies.outputs.report.words import percent
+
+Point = tuple[float, float]
+
+
+def _plain(value: float) -> str:
+    return f"{value:,.10g}".replace("-", "−")
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    #: The first and the last are its ends.
+    ticks: Sequence[float]
+    log: bool = False
+    spell: Callable[[float], str] = _plain
+
+    @classmethod
+    def over(
+        cls, title: str, values: Iterable[float], log: bool = False, least: float = 0
+    ) -> "Axis":
+        """With round ticks, at least `least` apart, whose ends take in all the finite `values`."""
+        known = [math.log10(v) if log else v for v in values if _fits(v, log)] or [0]
+        low, high = min(known), max(known)
+        rough = max((high - low) / (8 if log else 6), abs(high) * 1e-6, 1 if log else least)
+        rough = rough if rough > 1e-200 else 1
+        decade = 10.0 ** math.floor(math.log10(rough))
+        step = next(decade * each for each in (1, 2, 5, 10) if decade * each >= rough * 0.999)
+        first = math.floor(low / step)
+        ticks = [at * step for at in range(first, max(math.ceil(high / step), first + 1) + 1)]
+        return cls(title, [10 ** min(tick, 308) for tick in ticks] if log else ticks, log)
+
+    @classmethod
+    def of_shares(cls, title: str) -> "Axis":
+        return cls(title, [at / 5 for at in range(6)], spell=percent)
+
+    def share(self, value: float) -> float:
+        """How far along the axis `value` lies, from 0 to 1."""
+        low, high = self.ticks[0], self.ticks[-1]
+        value = min(max(value, low), high)
+        if self.log:
+            low, high, value = map(math.log10, (low, high, value))
+        return (value - low) / (high - low)
+
+
+def _fits(value: float, log: bool) -> bool:
+    return math.isfinite(value) and (value > 1e-200 or not log)
+
+
+@dataclass
+class Chart:
+    """Its marks are styled by class, in the style sheet."""
+
+    title: str
+    x: Axis
+    y: Axis
+    width: int = 330
+    height: int = 250
+    #: Each is a style and an SVG path.
+    paths: list[tuple[str, str]] = field(default_factory=list)
+    #: The name of each style that the legend explains.
+    legend: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def frame(self) -> tuple[int, int, int, int]:
+        """Left, top, right, bottom."""
+        longest = max(len(self.y.spell(tick)) for tick in self.y.ticks)
+        return 26 + 6 * longest, 8, self.width - 18, self.height - 38
+
+    def placed(self, points: Iterable[Point]) -> list[Point]:
+        left, top, right, bottom = self.frame
+        return [
+            (
+                round(left + self.x.share(x) * (right - left), 1),
+                round(bottom - self.y.share(y) * (bottom - top), 1),
+            )
+            for x, y in points
+            if math.isfinite(x) and math.isfinite(y)
+        ]
+
+    def lines(self, style: str, lines: Iterable[Iterable[Point]], name: str = "") -> None:
+        pieces = (" ".join(f"{x:g},{y:g}" for x, y in self.placed(line)) for line in lines)
+        # The step of no length makes a lone point show, as a dot.
+        if path := "".join(f"M{piece}h0" for piece in pieces if piece):
+            self.paths.append((style, path))
+            self.legend |= {style: name} if name else {}
+
+    def dots(self, style: str, points: Iterable[Point], name: str = "") -> None:
+        self.lines(f"dots {style}", ([point] for point in points), name)

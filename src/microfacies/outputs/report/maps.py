@@ -1,0 +1,79 @@
+"""A class map for each whole-section scan, as maps/<name>.png."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path, PurePosixPath
+
+from microfacies.errors import UnreadableError
+from microfacies.outputs.report.album import Album
+from microfacies.outputs.report.files import MAPS, is_free, is_map, remove, sealed
+from microfacies.outputs.report.rows import first_rows, views_by_specimen
+from microfacies.results.gallery import Gallery
+from microfacies.results.results import Results, Row
+from microfacies.runtime.atomic import replacing
+from microfacies.views.tiles import is_section
+
+_LONGEST_NAME = 100
+#: Windows keeps these names for devices, whatever their extension.
+_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class ClassMap:
+    file_name: str
+    tiles: Sequence[Row]
+
+
+def scans_of(results: Results, gallery: Gallery) -> list[list[Row]]:
+    """The tiles of each whole-section scan."""
+    if results.run["kind"] == "ct":
+        return []
+    rows, scans = first_rows(results), []
+    # Only headers that may be a scan's are read. A number's rows do not say which those are.
+    share = next((f"share_{name}" for name in results.run["classes"]), None)
+    tiled = [row for row in rows if share is None or row.get(share) is not None]
+    for views in views_by_specimen(results, tiled).values():
+        by_path = defaultdict(list)
+        for view in views:
+            by_path[view["path"]].append(view)
+        for tiles in by_path.values():
+            with suppress(UnreadableError, OSError):
+                if (share or len(tiles) > 1) and is_section(
+                    gallery.source(tiles[0]), gallery.recipe
+                ):
+                    scans.append(tiles)
+    return scans
+
+
+def write_maps(scans: Sequence[list[Row]], folder: Path, album: Album) -> dict[str, list[ClassMap]]:
+    """Each specimen's maps. Those of an earlier run go."""
+    place = folder / MAPS
+    earlier = [path for path in place.glob("*.png") if is_map(path)]
+    for path in earlier:
+        remove(path)
+    maps, taken = defaultdict(list), set()
+    for tiles, png in zip(scans, album.runtime.executor.map(album.class_map, scans), strict=True):
+        if png:
+            names = _names(tiles[0]["path"])
+            name = next(n for n in names if n.casefold() not in taken and is_free(place / n))
+            taken.add(name.casefold())
+            with replacing(place / name) as partial:
+                partial.write_bytes(sealed(png, name))
+            maps[tiles[0]["specimen"]].append(ClassMap(name, tiles))
+    if earlier and not maps:
+        with suppress(OSError):  # It holds something of the user's.
+            place.rmdir()
+    return dict(maps)
+
+
+def _names(path: str) -> Iterator[str]:
+    stem = unicodedata.normalize("NFKC", path.removesuffix(PurePosixPath(path).suffix))
+    safe = re.sub(r"[^\w-]+", "_", stem).encode()[-_LONGEST_NAME:].decode(errors="ignore")
+    safe = safe.strip("_-") or "scan"
+    safe += "_" * bool(_DEVICE.fullmatch(safe))
+    return (f"{safe}-{n}.png" if n > 1 else f"{safe}.png" for n in count(1))

@@ -1,0 +1,135 @@
+"""The report: one HTML file that needs no network and no scripts."""
+
+import base64
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path, PurePath
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from microfacies.catalog.specimen import spelling_key
+from microfacies.decisions.dunham import colours
+from microfacies.outputs.evidence_map import AGAINST, FOR
+from microfacies.outputs.log_plot import log_svg
+from microfacies.outputs.report import plots, words
+from microfacies.outputs.report.album import Album
+from microfacies.outputs.report.cards import cards_of, worst_mistakes
+from microfacies.outputs.report.files import OPENING
+from microfacies.outputs.report.maps import ClassMap
+from microfacies.outputs.report.rows import Run, first_rows, has_answer
+from microfacies.outputs.report.verdict import quantity, r2, verdict
+from microfacies.results.decisions import decisions_in
+from microfacies.results.results import Results, Row
+from microfacies.runtime.atomic import replacing
+from microfacies.runtime.workstore import WorkStore, digest
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_MOST_WELLS = 12
+
+
+def write_report(
+    results: Results, path: Path, album: Album, maps: Mapping[str, Sequence[ClassMap]]
+) -> None:
+    run, rows = results.run, first_rows(results)
+    decisions = decisions_in(path.parent)
+    logs, more_wells = _logs(results, rows, path.parent, decisions, album.runtime.store)
+    unit, view = words.units(run)
+    context = {
+        "run": run,
+        "classes": run["classes"],
+        "unit": unit,
+        "view": view,
+        "subject": PurePath(run["data"]).name if run["data"] else "",
+        "model_name": PurePath((run["model"] or {}).get("path") or "").name,
+        "style": Markup((_TEMPLATES / "report.css").read_text(encoding="utf-8")),
+        "colours": colours(run["classes"]),
+        "tints": {"for": FOR, "against": AGAINST},
+        "verdict": verdict(run, rows),
+        "total": len(rows),
+        "statuses": Counter(row["status"] for row in rows),
+        "cards": cards_of(results, rows, album, maps),
+        "decisions": decisions,
+        "logs": logs,
+        "more_wells": more_wells,
+        "private": partial(words.without_paths, run=run),
+    }
+    context |= _scores(results, rows, album) if run["metrics"] else _answers(run, rows)
+    page = _environment().get_template("report.html").render(context)
+    with replacing(path) as unfinished:
+        unfinished.write_bytes(OPENING.encode() + page.encode(errors="replace"))
+
+
+def _scores(results: Results, rows: Sequence[Row], album: Album) -> dict[str, Any]:
+    run = results.run
+    return {
+        "quantity": quantity(run),
+        "mistakes": worst_mistakes(results, rows, album),
+        "charts": {
+            method: plots.referral_charts(results, method)
+            if run["classes"]
+            else [plots.cross_plot(results, method)]
+            for method in run["metrics"]
+        },
+        "curves": {
+            method: plots.training_charts(metrics["curves"])
+            for method, metrics in run["metrics"].items()
+            if metrics.get("curves")
+        },
+    }
+
+
+def _answers(run: Run, rows: Sequence[Row]) -> dict[str, Any]:
+    if not run["classes"]:
+        return {"estimates": plots.estimates_chart(run, rows)}
+    return {"tally": Counter((row["predicted"], row["status"]) for row in rows if has_answer(row))}
+
+
+def _logs(
+    results: Results, rows: list[Row], folder: Path, decisions: object, store: WorkStore
+) -> tuple[list[tuple[str, Markup]], int]:
+    """The first wells' plots, and how many wells are left out. Drawing one loads matplotlib."""
+    run = results.run
+    wells = list(dict.fromkeys(spelling_key(row.get("well") or "") for row in rows))
+    unscored = run.get("unscored") or []
+    if more := set(wells[_MOST_WELLS:]):
+        rows, unscored = (
+            [row for row in each if spelling_key(row.get("well") or "") not in more]
+            for each in (rows, unscored)
+        )
+    run = run | {"unscored": unscored, "examples": None}
+    key = digest("report logs 1", json.dumps([run, rows]).encode(), decisions)
+    if kept := store.get(key):
+        drawn = json.loads(kept)
+    elif drawn := log_svg(Results(run, rows), folder):
+        store.put(key, json.dumps(drawn).encode())
+    # Inside HTML an SVG needs no namespaces, and they read like links.
+    bare = partial(re.sub, r' xmlns(:xlink)?="[^"]*"', "", count=2)
+    return [(name, Markup(bare(svg))) for name, svg in drawn], len(more) if drawn else 0
+
+
+def _address(jpeg: bytes) -> Markup:
+    return Markup("data:image/jpeg;base64," + base64.b64encode(jpeg).decode())
+
+
+def _likeliest(row: Row, classes: Sequence[str], most: int) -> list[tuple[str, float]]:
+    return sorted(((name, row[f"p_{name}"]) for name in classes), key=lambda p: -p[1])[:most]
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    spellings = (words.percent, words.chance, words.span, words.number, words.counted, r2)
+    environment.filters |= {each.__name__: each for each in spellings}
+    environment.filters |= {"address": _address, "likeliest": _likeliest}
+    return environment

@@ -1,0 +1,56 @@
+"""One row for each specimen, of results that may hold several."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from microfacies.decisions.dunham import is_either
+from microfacies.results.results import Results, Row
+
+Run = Mapping[str, Any]
+
+
+def first_rows(results: Results) -> list[Row]:
+    """Those of the first method, and when nested, of the first model to test each specimen."""
+    rows: dict[str, Row] = {}
+    for row in results.specimen_rows:
+        rows.setdefault(row["specimen"], row)
+    return list(rows.values())
+
+
+def views_by_specimen(results: Results, rows: Iterable[Row]) -> dict[str, list[Row]]:
+    """The views that gave each of `rows`."""
+    fits = {row["specimen"]: _fit(row) for row in rows}
+    views: dict[str, list[Row]] = {name: [] for name in fits}
+    for view in results.view_rows if fits else ():
+        if view["specimen"] in fits and fits[view["specimen"]] == _fit(view):
+            views[view["specimen"]].append(view)
+    return views
+
+
+def _fit(row: Row) -> tuple[object, object]:
+    return row.get("method"), row.get("validation_fold")
+
+
+def has_answer(row: Row) -> bool:
+    """The model's guess at unfamiliar rock means nothing, so it is never shown."""
+    return row["status"] in ("accepted", "review")
+
+
+def measured(row: Row) -> float | None:
+    """The label, where it is a number that the target can take."""
+    label = row.get("label")
+    return label if isinstance(label, float) else None
+
+
+def agrees(row: Row, run: Run) -> bool | None:
+    """Whether the label is the class given, or lies in the interval. None where one is missing."""
+    label = row.get("label")
+    if label is None or not has_answer(row):
+        return None
+    if run["classes"]:
+        return label == row["predicted"] or (
+            label not in run["classes"] and is_either(label, row["predicted"])
+        )
+    if measured(row) is None or row["lower"] is None:
+        return None
+    return bool(row["lower"] <= label <= row["upper"])
