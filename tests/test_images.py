@@ -13,7 +13,7 @@ from microfacies.readers import images
 from microfacies.synthetic.sections import thin_section
 from microfacies.views.build import views_of
 from microfacies.views.fingerprint import fingerprint, matches, stacked
-from microfacies.views.view import Recipe, resized
+from microfacies.views.view import Recipe, filled, resized
 
 RGB = thin_section("Packstone", 1, fields=1, size=(160, 120))[0]
 GREY = RGB[..., 1]
@@ -152,6 +152,14 @@ def test_shrinking_keeps_the_detail_that_area_averaging_keeps(width, height):
     assert ours.shape == exact.shape
     assert ours.std() == pytest.approx(exact.std(), rel=0.12)
     assert ours.mean() == pytest.approx(exact.mean(), rel=0.03)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([RGB, GREY, RGB[::-1, ::2], RGB // 255 + 49]))
+def test_filling_gives_the_mean_of_the_rest(seed, pixels):
+    mask = np.random.default_rng(seed).random(pixels.shape[:2]) < 0.7
+    expected = pixels.copy()
+    expected[~mask] = pixels[mask].mean(axis=0)
+    assert np.array_equal(filled(pixels, mask), expected)
 
 
 def alike(one, other):

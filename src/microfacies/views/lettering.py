@@ -169,14 +169,15 @@ def _is_crisp(grey: Plane, mark: Mark, tone: int) -> bool:
 
 def _stands_out(grey: Plane, mark: Mark, tone: int) -> bool:
     """Whether the ink ends abruptly all round. A grain fades out over a few pixels."""
-    part = grey[mark.place.grown(3, 3, grey).slices]
-    core = cv2.dilate(inked_with(part, tone, 2 * _PURE), np.ones((3, 3), np.uint8))
-    rim = part[cv2.dilate(core, np.ones((3, 3), np.uint8)) > core].astype(np.int16)
-    near = part[core > inked_with(part, tone, 2 * _PURE)].astype(np.int16)
-    if not len(rim):
+    part = grey[mark.place.grown(4, 4, grey).slices]
+    core = inked_with(part, tone, 2 * _PURE)
+    distances = cv2.distanceTransform(~core, cv2.DIST_C, 3)
+    rings = [np.abs(part[distances == at].astype(np.int16) - tone) for at in (1, 2, 4)]
+    if not all(map(len, rings)):
         return False
-    beyond = float(np.median(np.abs(rim - tone)))
-    return beyond >= _CONTRAST and bool(np.median(np.abs(near - tone)) >= 0.8 * beyond)
+    # Smoothing blends a letter into one pixel of rock, and no further.
+    first, second, rock = (float(np.median(ring)) for ring in rings)
+    return rock >= _CONTRAST and first >= 0.5 * rock and second >= 0.92 * rock
 
 
 def _on_line_of(first: Mark, marks: list[Mark]) -> list[Mark]:

@@ -52,7 +52,8 @@ class View:
     box: Box
     #: The slice or tile number, or 0 for a field.
     index: int = 0
-    #: True where there is rock; None where it is all rock. Other pixels hold the rock's mean.
+    #: True where there is rock; None where it is all rock. Other pixels hold the rock's mean,
+    #: or under an overlay its mirror image.
     mask: NDArray[np.bool_] | None = None
     #: The size of one of the source's pixels.
     pixel_size_um: float | None = None
@@ -74,6 +75,13 @@ def filled(pixels: NDArray[Any], mask: NDArray[np.bool_] | None) -> NDArray[Any]
     """`pixels` with all that is outside `mask` set to the mean of the rest."""
     if mask is None:
         return pixels
+    if pixels.dtype == np.uint8 and (count := np.count_nonzero(mask)):
+        # The same values as below, far quicker. OpenCV's own mean rounds differently.
+        rock = np.ascontiguousarray(mask).view(np.uint8)
+        sums = cv2.sumElems(cv2.copyTo(pixels, rock))
+        plain = np.empty(pixels.shape, np.uint8)
+        cv2.rectangle(plain, (0, 0), mask.shape[::-1], [s // count for s in sums], cv2.FILLED)
+        return cv2.copyTo(pixels, rock, plain)
     pixels = pixels.copy()
     pixels[~mask] = pixels[mask].mean(axis=0)
     return pixels
