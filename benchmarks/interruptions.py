@@ -30,7 +30,8 @@ def files(folder):
         try:
             found["results.sqlite"] = microfacies.load_results(folder)
         except microfacies.MicrofaciesError as error:
-            assert "no predictions yet" in str(error)
+            if "no predictions yet" not in str(error):
+                raise
             del found["results.sqlite"]
     return found
 

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
 
-from microfacies.api.options import DataOptions, check, layout_of, recipe_of, run_record
+from microfacies.api.options import DataOptions, check, layout_of, recipe_of, run_record, runtime_of
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
 from microfacies.catalog.specimen import Source, Specimen
 from microfacies.errors import MicrofaciesError, UnreadableError
@@ -16,8 +16,8 @@ from microfacies.outputs.contact_sheet import ContactSheet
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.tables import EXPORTS, SKIPPED, write_csv, write_exports
 from microfacies.results.results import Results, Row, view_row, with_facts
+from microfacies.results.rows import Rows
 from microfacies.results.store import STORE_NAME
-from microfacies.runtime.run import started
 from microfacies.views.preview import Preview, previewed
 from microfacies.views.view import Recipe
 
@@ -45,7 +45,7 @@ def inspect(
     catalog = build_catalog(data, labels, layout_of(options), labelled=None)
     recipe = recipe_of(options, Recipe(catalog.kind, least_pixels=512 * 512))
     run = run_record("inspect", catalog, options, labels) | {"skipped": dict(catalog.skipped)}
-    results, items = Results(run), []
+    items, rows, view_rows = [], [], Rows()
     left_out: Counter[str] = Counter()
     if folder is not None:
         skipped = [{"path": path, "reason": reason} for path, reason in catalog.skipped]
@@ -61,10 +61,10 @@ def inspect(
 
     sources = [source for specimen in catalog.specimens for source in specimen.sources]
     with (
-        started(options.get("jobs"), options.get("progress")) as runtime,
+        runtime_of(options) as runtime,
         runtime.progress.task("Inspecting", len(sources)) as advance,
     ):
-        outcomes = runtime.executor.map(look, sources)
+        outcomes = runtime.workers.map(look, sources)
         for specimen in catalog.specimens:
             problems, previews, views = [specimen.problem], [], []
             for source, outcome in zip(
@@ -81,15 +81,17 @@ def inspect(
                     sheet.add(outcome[0].thumbnails, source.name, _detail(specimen, outcome[0]))
             problem = " ".join(filter(None, problems)) or None
             items.append(Extracted(specimen, views, problem=problem))
-            results.specimen_rows.append(_row(items[-1], previews))
-            results.view_rows += [view_row(specimen.name, view) for view in views if not problem]
+            rows.append(_row(items[-1], previews))
+            for view in () if problem else views:
+                view_rows.append(view_row(specimen.name, view))
 
     run["failed"] = {item.specimen.name: item.problem for item in items if item.problem}
     if left_out:
         counts = ", ".join(f"{name} in {count}" for name, count in left_out.most_common())
         where = " The contact sheet shows them in magenta." if sheet else ""
-        results.run["notes"].append(f"Left out, of {len(sources)} images: {counts}.{where}")
-    _add_relations(results, [item for item in items if not item.problem])
+        run["notes"].append(f"Left out, of {len(sources)} images: {counts}.{where}")
+    _add_relations(run, rows, [item for item in items if not item.problem])
+    results = Results(run, Rows(rows), view_rows)
     if sheet and folder:
         sheet.finish()
         run["contact_sheets"] = sheet.pages
@@ -130,13 +132,13 @@ def _row(item: Extracted, previews: Sequence[Preview]) -> Row:
     return with_facts(row, item.specimen.facts)
 
 
-def _add_relations(results: Results, items: Sequence[Extracted]) -> None:
+def _add_relations(run: dict[str, Any], rows: Sequence[Row], items: Sequence[Extracted]) -> None:
     """Which specimens would share a fold, and which show the same rock."""
     if not items:
         return
-    grouping = group(items, results.run["kind"])
-    results.run["grouping"] = grouping.rule
-    rows = [row for row in results.specimen_rows if row["status"] == "ok"]
+    grouping = group(items, run["kind"])
+    run["grouping"] = grouping.rule
+    rows = [row for row in rows if row["status"] == "ok"]
     twins = defaultdict(list)
     for first, second in grouping.duplicates:
         twins[second].append(items[first].specimen.name)

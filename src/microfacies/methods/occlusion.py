@@ -18,10 +18,11 @@ def occluded(view: View, encode: Callable[[View], Floats]) -> Floats:
     rock = np.ones(shape, bool) if view.mask is None else view.mask
 
     def without(rows: slice, columns: slice) -> Floats:
-        mask = rock.copy()
-        mask[rows, columns] = False
-        mask = mask if mask.any() else rock
-        return encode(replace(view, pixels=filled(view.pixels, mask), mask=mask))
+        shown = np.ones(shape, bool)
+        shown[rows, columns] = False
+        mask = rock & shown
+        hidden = replace(view, pixels=filled(view.pixels, shown), mask=mask)
+        return encode(hidden if mask.any() else view)
 
     down, across = (
         [slice(*ends) for ends in pairwise(side * np.arange(_PARTS + 1) // _PARTS)]

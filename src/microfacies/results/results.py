@@ -12,11 +12,12 @@ from microfacies.decisions.target import Target
 from microfacies.fitting.answers import Answer
 from microfacies.fitting.extract import Extracted, ViewRecord
 from microfacies.fitting.familiar import Example, example_key
+from microfacies.results.rows import Row as Row
+from microfacies.results.rows import Rows
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Row = dict[str, Any]
 _OWN_COLUMNS = frozenset(
     {"label", "method", "fold", "validation_fold", "beds", "nearest_1", "nearest_2", "nearest_3"}
 )
@@ -29,8 +30,8 @@ class Results:
 
     #: What `run.json` holds: metrics, settings, notes, versions and the model's hash.
     run: dict[str, Any] = field(default_factory=dict)
-    specimen_rows: list[Row] = field(default_factory=list)
-    view_rows: list[Row] = field(default_factory=list)
+    specimen_rows: Rows = field(default_factory=Rows)
+    view_rows: Rows = field(default_factory=Rows)
 
     def __repr__(self) -> str:
         return (
@@ -108,7 +109,7 @@ def view_row(specimen: str, view: ViewRecord) -> Row:
     return {"specimen": specimen, "path": view.path, "index": view.index} | box
 
 
-def _frame(rows: list[Row]) -> "pd.DataFrame":
+def _frame(rows: Rows) -> "pd.DataFrame":
     import pandas as pd
 
-    return pd.DataFrame(rows)
+    return pd.DataFrame(list(rows))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct.tiff import TIFF_SUFFIXES, is_stack
-from microfacies.readers.images import Picture, read_picture
+from microfacies.readers.images import Picture, eight_bit, read_picture
 from microfacies.views.overlays import Overlays, find_overlays
 from microfacies.views.rectangle import Rectangle
 from microfacies.views.view import Recipe, View, filled
@@ -63,7 +63,7 @@ def field_of(
     stored, visible = _colour_and_mask(np.atleast_3d(picture.pixels), name)
     if visible is not None and not visible.any():
         raise UnreadableError(f"{name} has no visible pixels. Export it again.")
-    whole = np.ascontiguousarray(_eight_bit(filled(stored, visible)))
+    whole = np.ascontiguousarray(eight_bit(filled(stored, visible)))
     view = View(
         whole,
         (0, 0, picture.width, picture.height),
@@ -83,7 +83,7 @@ def field_of(
         return untouched
     pixels = whole[crop.slices]
     if stored.dtype != np.uint8:  # A bar of full white must not set a 12-bit camera's range.
-        pixels = _eight_bit(filled(stored[crop.slices], mask))
+        pixels = eight_bit(filled(stored[crop.slices], mask))
     pixels = np.ascontiguousarray(overlays.hidden(pixels))
     box = crop.box(picture.width / whole.shape[1], picture.height / whole.shape[0])
     return replace(
@@ -111,17 +111,3 @@ def _colour_and_mask(
         mask = finite if mask is None else mask & finite
     colour = pixels[..., 0] if channels < 3 else pixels[..., :3]
     return colour, None if mask is None or mask.all() else mask
-
-
-def _eight_bit(pixels: NDArray[Any]) -> NDArray[np.uint8]:
-    """Divide by the camera's range, with no stretch.
-
-    Cameras put 10, 12 or 14 bits in a 16-bit file, so the range is the least that fits the values.
-    """
-    if pixels.dtype == np.uint8:
-        return pixels
-    top = float(pixels.max())
-    full = next((r for r in (1, 255, 1023, 4095, 16383, 65535) if top <= r), top)
-    if pixels.dtype.kind == "f" and top < 2:  # Resampling overshoots 1 a little.
-        full = 1
-    return (pixels.astype(np.float32) * (255 / full) + 0.5).clip(0, 255).astype(np.uint8)
