@@ -22,6 +22,7 @@ from microfacies.decisions.metrics import class_metrics
 from microfacies.outputs.report import album, cards, plots, words
 from microfacies.outputs.report.chart import Axis
 from microfacies.results.gallery import Gallery
+from microfacies.results.rows import Rows
 from microfacies.runtime.run import started
 
 STORED = Path(__file__).parent / "stored"
@@ -222,12 +223,13 @@ def test_a_profile_follows_the_slices():
     assert plots.class_profile("ab", slices)[-1] == ("a", "M0,0V90H50V20H100V0z")
 
 
-def test_a_model_of_format_1_on_arrays(tmp_path):
+@pytest.mark.parametrize("name", ["texture-1", "cnn-gap-1"])
+def test_a_model_of_format_1_on_arrays(name, tmp_path):
     arrays = [np.dstack([grains(0.9, seed)] * 3) for seed in range(2)]
-    microfacies.predict(STORED / "texture-1.zip", arrays, tmp_path)
+    microfacies.predict(STORED / f"{name}.zip", arrays, tmp_path)
     page = Page(tmp_path)
     assert "from version 0.1" in page.text
-    assert len(page.pictures("The rock")) == 2
+    assert len(page.pictures("The rock")) == len(page.pictures("Evidence map")) == 2
 
 
 def test_only_our_own_report_is_replaced_or_removed(model_path, few, tmp_path):
@@ -256,8 +258,8 @@ def test_each_scan_gets_a_map_and_only_our_stale_ones_go(model_path, few, tmp_pa
     with Image.open(out / "maps/a_b.png") as image:
         image.verify()
 
-    results.specimen_rows[0] |= {"status": "accepted"}
-    results.specimen_rows[1] |= {"status": "unfamiliar"}
+    statuses = zip(results.specimen_rows, ("accepted", "unfamiliar", "review"), strict=True)
+    results.specimen_rows = Rows(row | {"status": status} for row, status in statuses)
     with started(1, None) as runtime:
         delivery.publish(results, out, (), None, True, runtime)
     page = Page(out)
@@ -281,7 +283,7 @@ def test_the_report_loads_no_heavy_library(model_path, few, tmp_path):
 @given(st.lists(st.tuples(st.floats(0.01, 1), st.booleans()), min_size=1))
 def test_the_referral_curve_counts_as_the_paper_does(answers):
     curve = plots.outcomes(*zip(*answers, strict=True))
-    for at, threshold in list(enumerate(np.linssize(0, 1, 101)))[::5]:
+    for at, threshold in list(enumerate(np.linspace(0, 1, 101)))[::5]:
         kept = [right for confidence, right in answers if confidence > threshold]
         expected = np.array([sum(kept), len(kept) - sum(kept), len(answers) - len(kept)])
         assert [shares[at] for shares in curve.values()] == pytest.approx(

@@ -10,7 +10,6 @@ from time import thread_time
 import numpy as np
 from PIL import Image
 
-from microfacies.errors import MicrofaciesError
 from microfacies.outputs.evidence_map import overlaid
 from microfacies.outputs.report.rows import Run
 from microfacies.results.gallery import Gallery, Pixels
@@ -92,7 +91,7 @@ class Album:
             if key and content:
                 store.put(key, seconds + content)
             return content, _SECONDS.unpack(seconds)[0]
-        except (MicrofaciesError, OSError):
+        except Exception:  # A file that changed under a reader can raise anything.
             return b"", 0
 
     def _find_stamp(self, path: str) -> str | None:

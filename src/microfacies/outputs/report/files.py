@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from microfacies.errors import MicrofaciesError
+from microfacies.runtime.atomic import sweep
 from microfacies.runtime.workstore import digest
 
 REPORT, MAPS = "report.html", "maps"
@@ -23,7 +24,9 @@ def report_path(folder: Path) -> Path:
 
 
 def remove_report(folder: Path) -> None:
-    remove(report_path(folder))
+    path = report_path(folder)
+    remove(path)
+    sweep(path)
 
 
 def remove(path: Path) -> None:

@@ -33,19 +33,21 @@ def scans_of(results: Results, gallery: Gallery) -> list[list[Row]]:
     """The tiles of each whole-section scan."""
     if results.run["kind"] == "ct":
         return []
-    rows, scans = first_rows(results), []
     # Only headers that may be a scan's are read. A number's rows do not say which those are.
     share = next((f"share_{name}" for name in results.run["classes"]), None)
-    tiled = [row for row in rows if share is None or row.get(share) is not None]
+    if share:
+        tiled = [row for row in first_rows(results) if row.get(share) is not None]
+    else:
+        names = {view["specimen"] for view in results.view_rows if view["index"]}
+        tiled = [row for row in first_rows(results) if row["specimen"] in names]
+    scans = []
     for views in views_by_specimen(results, tiled).values():
         by_path = defaultdict(list)
         for view in views:
             by_path[view["path"]].append(view)
         for tiles in by_path.values():
             with suppress(UnreadableError, OSError):
-                if (share or len(tiles) > 1) and is_section(
-                    gallery.source(tiles[0]), gallery.recipe
-                ):
+                if is_section(gallery.source(tiles[0]), gallery.recipe):
                     scans.append(tiles)
     return scans
 

@@ -5,13 +5,16 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path, PurePath
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+import jinja2
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
+from microfacies import __version__
 from microfacies.catalog.specimen import spelling_key
 from microfacies.decisions.dunham import colours
 from microfacies.outputs.evidence_map import AGAINST, FOR
@@ -25,6 +28,7 @@ from microfacies.outputs.report.rows import Run, first_rows, has_answer
 from microfacies.outputs.report.verdict import quantity, r2, verdict
 from microfacies.results.decisions import decisions_in
 from microfacies.results.results import Results, Row
+from microfacies.results.rows import Rows
 from microfacies.runtime.atomic import replacing
 from microfacies.runtime.workstore import WorkStore, digest
 
@@ -90,19 +94,19 @@ def _answers(run: Run, rows: Sequence[Row]) -> dict[str, Any]:
 
 
 def _logs(
-    results: Results, rows: list[Row], folder: Path, decisions: object, store: WorkStore
+    results: Results, rows: Rows, folder: Path, decisions: object, store: WorkStore
 ) -> tuple[list[tuple[str, Markup]], int]:
     """The first wells' plots, and how many wells are left out. Drawing one loads matplotlib."""
     run = results.run
-    wells = list(dict.fromkeys(spelling_key(row.get("well") or "") for row in rows))
+    if not (run["sheet"] or run["sheet_rows"]):
+        return [], 0
+    wells = list(dict.fromkeys(map(_well, rows)))
     unscored = run.get("unscored") or []
     if more := set(wells[_MOST_WELLS:]):
-        rows, unscored = (
-            [row for row in each if spelling_key(row.get("well") or "") not in more]
-            for each in (rows, unscored)
-        )
+        rows = Rows(row for row in rows if _well(row) not in more)
+        unscored = [row for row in unscored if _well(row) not in more]
     run = run | {"unscored": unscored, "examples": None}
-    key = digest("report logs 1", json.dumps([run, rows]).encode(), decisions)
+    key = digest("report logs 1", json.dumps(run).encode(), decisions, *map(digest, rows))
     if kept := store.get(key):
         drawn = json.loads(kept)
     elif drawn := log_svg(Results(run, rows), folder):
@@ -110,6 +114,10 @@ def _logs(
     # Inside HTML an SVG needs no namespaces, and they read like links.
     bare = partial(re.sub, r' xmlns(:xlink)?="[^"]*"', "", count=2)
     return [(name, Markup(bare(svg))) for name, svg in drawn], len(more) if drawn else 0
+
+
+def _well(row: Row) -> str:
+    return spelling_key(row.get("well") or "")
 
 
 def _address(jpeg: bytes) -> Markup:
@@ -120,12 +128,25 @@ def _likeliest(row: Row, classes: Sequence[str], most: int) -> list[tuple[str, f
     return sorted(((name, row[f"p_{name}"]) for name in classes), key=lambda p: -p[1])[:most]
 
 
+class _Compiled(jinja2.FileSystemBytecodeCache):
+    """Compiling takes a tenth of a short run. This is code, so it stays out of the work store,
+    which may be shared, and goes in Jinja's folder, which is the user's alone."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 @cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=FileSystemLoader(_TEMPLATES),
+def _environment() -> jinja2.Environment:
+    compiled = None
+    with suppress(OSError, RuntimeError):  # There is no safe temporary folder.
+        compiled = _Compiled(pattern=f"microfacies-{__version__}-{jinja2.__version__}-%s.cache")
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        bytecode_cache=compiled,
         autoescape=True,
-        undefined=StrictUndefined,
+        undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )

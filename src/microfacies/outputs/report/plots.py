@@ -10,6 +10,7 @@ from microfacies.outputs.report.chart import Axis, Chart
 from microfacies.outputs.report.rows import Run, has_answer, measured
 from microfacies.outputs.report.words import percent, units
 from microfacies.results.results import Results, Row
+from microfacies.results.rows import Rows
 
 _THRESHOLDS = np.linspace(0, 1, 101)
 #: More points than this only make a blot.
@@ -33,19 +34,21 @@ def referral_charts(results: Results, method: str) -> list[Chart]:
     run = results.run
     (unit, view), columns = units(run), {name: f"p_{name}" for name in run["classes"]}
 
-    def scored(rows: Sequence[Row]) -> list[Row]:
-        return [
-            r
-            for r in rows
-            if r["method"] == method and r.get("label") in columns and r["predicted"]
-        ]
+    def scored(rows: Rows) -> Rows:
+        own = (row for row in rows if row["method"] == method and row["predicted"] is not None)
+        return Rows(row for row in own if row.get("label") in columns)
 
     rows, views = scored(results.specimen_rows), scored(results.view_rows)
     unfamiliar = {_test(row) for row in rows if not has_answer(row)}
     threshold, name = run["rule"]["confidence"], "the rule"
     if run["rule"]["max_error"] is not None:
         accepted = (row["confidence"] for row in rows if row["status"] == "accepted")
-        threshold, name = min(accepted, default=1), "lowest accepted"
+        threshold = min(accepted, default=1)
+        name = (
+            "lowest accepted"
+            if run["metrics"][method]["decisions"]["accepted"]
+            else "none accepted"
+        )
     charts, levels = [], {unit: rows} | ({view: views} if len(views) > len(rows) else {})
     for level, own in levels.items():
         sure = [0 if _test(r) in unfamiliar else r[columns[r["predicted"]]] for r in own]

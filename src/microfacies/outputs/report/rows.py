@@ -5,16 +5,21 @@ from typing import Any
 
 from microfacies.decisions.dunham import is_either
 from microfacies.results.results import Results, Row
+from microfacies.results.rows import Rows
 
 Run = Mapping[str, Any]
 
 
-def first_rows(results: Results) -> list[Row]:
+def first_rows(results: Results) -> Rows:
     """Those of the first method, and when nested, of the first model to test each specimen."""
-    rows: dict[str, Row] = {}
+    if results.run["command"] == "predict":
+        return results.specimen_rows
+    rows, seen = Rows(), set()
     for row in results.specimen_rows:
-        rows.setdefault(row["specimen"], row)
-    return list(rows.values())
+        if row["specimen"] not in seen:
+            seen.add(row["specimen"])
+            rows.append(row)
+    return rows
 
 
 def views_by_specimen(results: Results, rows: Iterable[Row]) -> dict[str, list[Row]]:

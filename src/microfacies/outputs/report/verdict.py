@@ -83,7 +83,9 @@ def _of_scores(run: Run) -> Verdict:
         ]
     if not _beats_baseline(pooled):
         headline += " That is not clearly better than a guess."
-    how = f"{_how(run)} No answer comes from a model that had learnt from that {unit}."
+    how = _how(run)
+    if not _is_ungrouped(run):
+        how += f" No answer comes from a model that had learnt from that {unit}."
     if tests != scored:
         how += f" Several models tested each {unit}, so the counts are of {tests:,} tests."
     if missing := len(run["failed"]) + len(run["left_out"]):
@@ -140,6 +142,10 @@ def _how(record: Run) -> str:
     return f"{record['scheme']}; {record['grouping']}."
 
 
+def _is_ungrouped(record: Run) -> bool:
+    return "its own specimen" in record["grouping"]
+
+
 def _others(run: Run) -> str:
     name, spelled = ("accuracy", percent) if run["classes"] else ("r2", r2)
     scores = {method: metrics["specimens"] for method, metrics in run["metrics"].items()}
@@ -154,14 +160,14 @@ def _others(run: Run) -> str:
     return f"{'Accuracy' if run['classes'] else 'R²'} on the same folds: {each}. {judged}"
 
 
-def _limits(run: Run, scored: int | None) -> str:
+def _limits(run: Run, scored: int) -> str:
     text = (
         "A 95% interval allows only for which specimens happened to be scored. It does not cover "
         "wrong labels, nor another formation, laboratory or instrument, where scores usually fall."
     )
-    if "its own specimen" in (run["grouping"] or ""):
+    if _is_ungrouped(run):
         text += " If several files show one specimen, this score is too high."
-    if scored and scored < _FEW:
+    if scored < _FEW:
         text += f" With only {scored} scored, every figure is rough."
     return text
 
@@ -184,7 +190,7 @@ def _of_answers(run: Run, rows: Sequence[Row]) -> Verdict:
             f"answer. {total - accepted:,} need{'s' * (total - accepted == 1)} a closer look."
         )
     figures = [
-        (f"{counts['accepted']:,}", "accepted", "familiar, and not in doubt"),
+        (f"{counts['accepted']:,}", "accepted", "the model is not in doubt"),
         (f"{counts['review']:,}", "to review", "a geologist should decide"),
         (f"{counts['unfamiliar']:,}", "unfamiliar", "unlike the training set: no answer"),
         (f"{counts['failed']:,}", "failed", "could not be read"),
@@ -197,7 +203,8 @@ def _of_answers(run: Run, rows: Sequence[Row]) -> Verdict:
     if mixed := [r["specimen"] for r in rows if run["classes"] and has_answer(r) and r["mixed"]]:
         points.append(("Mixed rock", f"More than one class in {listed(mixed, 5)}."))
     if at_odds := [r["specimen"] for r in rows if agrees(r, run) is False]:
-        points.append(("Against the labels", f"The answer differs for {listed(at_odds, 5)}."))
+        what = "is not the likeliest class" if run["classes"] else "is outside the interval"
+        points.append(("Against the labels", f"The label {what} for {listed(at_odds, 5)}."))
     return Verdict(headline, points + _trust(run), figures)
 
 
