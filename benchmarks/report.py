@@ -3,6 +3,7 @@
 python benchmarks/report.py
 """
 
+import os
 import shutil
 import statistics
 import tempfile
@@ -29,10 +30,10 @@ def main(scratch):
     microfacies.train(folder, model, labels=labels, embed_examples=True)
     images = large_folder(folder, large)
 
-    def compare(title, data, times, reuse=False):
+    def compare(title, data, times, environment=None):
         without, with_it = (
             statistics.median(
-                command("predict", model, data, "-o", out, *flags, reuse=reuse)[0]
+                command("predict", model, data, "-o", out, *flags, environment=environment)[0]
                 for _ in range(times)
             )
             for flags in (["--no-report"], [])
@@ -42,7 +43,7 @@ def main(scratch):
 
     compare(f"Predict {len(images)} images", large, 1)
     microfacies.predict(model, large, out)
-    compare("The same again, from the work store", large, 3, reuse=True)
+    compare("The same again, from the work store", large, 3, os.environ)
     compare("Predict one image", images[0], 5)
 
     for image in images[: 2000 - len(images)]:
