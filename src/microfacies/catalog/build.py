@@ -2,6 +2,7 @@
 
 import math
 import os
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -11,10 +12,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.catalog.columns import Columns
 from microfacies.catalog.files import Listing, list_data
-from microfacies.catalog.rows import Columns, catalog_of_sheet
-from microfacies.catalog.sheet import read_sheet
+from microfacies.catalog.rows import catalog_of_sheet
 from microfacies.catalog.specimen import Catalog, Kind, Source, Specimen, spelling_key
+from microfacies.catalog.table import read_sheet
 from microfacies.errors import MicrofaciesError, listed
 from microfacies.readers.ct import Hints, ct_evidence
 
@@ -24,6 +26,7 @@ Arrays = NDArray[Any] | Sequence[NDArray[Any]]
 Data = PathLike | Arrays | Mapping[str, Arrays]
 #: A sheet, or for arrays their labels in order or by specimen name.
 Labels = PathLike | Sequence[object] | NDArray[Any] | Mapping[str, object]
+_NO_HINTS = Hints()
 
 
 @dataclass(frozen=True)
@@ -71,12 +74,14 @@ def build_catalog(
 
 def _usual_spellings(labels: list[str]) -> dict[str, str]:
     """Labels that differ only in case or spacing are one class, under its commonest spelling."""
-    counts = Counter(" ".join(label.split()) for label in labels)
+    counts = Counter(" ".join(unicodedata.normalize("NFC", label).split()) for label in labels)
     rising = sorted(counts, key=lambda label: (counts[label], label.istitle(), label))
     return {spelling_key(label): label for label in rising}
 
 
 def _with_defaults(source: Source, layout: Layout) -> Source:
+    if layout.pixel_size_um is None and layout.hints == _NO_HINTS:
+        return source
     own = {f.name: v for f in fields(Hints) if (v := getattr(source.hints, f.name)) is not None}
     return replace(
         source,

@@ -2,10 +2,13 @@
 
 import difflib
 import os
+import re
 from bisect import bisect
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from natsort import natsorted
@@ -14,6 +17,9 @@ from microfacies.catalog.specimen import Kind, Source, spelling_key
 from microfacies.errors import UnreadableError, listed
 from microfacies.readers.ct import find_scans
 from microfacies.readers.images import IMAGE_SUFFIXES, is_litter
+
+_MOST_HINTS = 200
+_NO_HINT = "Correct the path or delete the row."
 
 
 @dataclass(frozen=True)
@@ -31,9 +37,12 @@ class Listing:
         """The true name of the file or folder that a sheet calls `typed`, and its sources.
 
         Letter case, backslashes, a missing extension and missing leading folders are forgiven
-        where they leave one candidate. So is a full path from another computer.
+        where they leave one candidate. So are a full path from another computer, and the zeros
+        that a spreadsheet drops from a name that is a number.
         """
         path = PurePosixPath(typed.strip('"').replace("\\", "/"))
+        if str(path) in self._own_names:
+            return str(path), self._by_name[str(path)]
         # One slice of a series is a scan too, and a data file finds its header.
         is_ct_file = self.kind == "ct" and os.path.isfile(self.folder / path)  # noqa: PTH113
         if is_ct_file and (found := list_data(self.folder / path, "ct", self.root).sources):
@@ -51,7 +60,11 @@ class Listing:
             inside = path.parts[1:] if path.parts[:1] == (self.root.name,) else ()
             tails = (tail for tail in (str(path), "/".join(inside)))
         for tail in tails:
-            names = self._by_spelling.get(spelling_key(tail), [])
+            key = spelling_key(tail)
+            if key not in self._by_spelling and re.fullmatch(r"\d+([.,]\d+)?", key):
+                # A spreadsheet drops zeros and adds none: plug 1.10 is not the file 1.1.
+                key = key.replace(",", ".") if re.search(r"[.,]\d*0$", key) else _unpadded(key)
+            names = self._by_spelling.get(key, [])
             if elsewhere:  # D:/Well2/1.png is not Well1/1.png, so no folder may be left off.
                 names = [name for name in names if name.count("/") == tail.count("/")]
             if len(names) == 1:
@@ -65,14 +78,32 @@ class Listing:
             f'no file or folder "{typed}" under {self.root.name}/. {self._hint(path)}'
         )
 
+    def has(self, typed: str) -> bool:
+        """Whether `typed` means one file or folder."""
+        try:
+            return bool(typed.strip("./\\ ")) and bool(self.match(typed))
+        except UnreadableError:
+            return False
+
     def _hint(self, path: PurePosixPath) -> str:
-        # Only neighbours in sorted order are compared, or a sheet of wrong paths would take hours.
-        key = spelling_key(str(path))
+        # Only the first faults get one, and only neighbours in sorted order are compared, or a
+        # sheet of wrong paths would take hours.
+        if next(self._hints) >= _MOST_HINTS:
+            return _NO_HINT
+        key = spelling_key(str(path))[:300]
         at = bisect(self._spellings, key)
         near = difflib.get_close_matches(key, self._spellings[max(0, at - 100) : at + 100], 1, 0.7)
         if near:
             return f'The nearest name is "{self._by_spelling[near[0]][0]}".'
-        return "Correct the path or delete the row."
+        return _NO_HINT
+
+    @cached_property
+    def _hints(self) -> Iterator[int]:
+        return count()
+
+    @cached_property
+    def _own_names(self) -> set[str]:
+        return {source.name for source in self.sources}
 
     @cached_property
     def _spellings(self) -> list[str]:
@@ -87,8 +118,9 @@ class Listing:
             if self.kind == "ct":
                 own += [_relative(file.parent, self.root) for file in source.files[:1]]
             for name in own:
-                for path in (PurePosixPath(name), *PurePosixPath(name).parents[:-1]):
-                    names[str(path)][source.name] = source
+                while name:
+                    names[name][source.name] = source
+                    name = name.rpartition("/")[0]
         return {name: list(sources.values()) for name, sources in names.items()}
 
     @cached_property
@@ -99,15 +131,24 @@ class Listing:
         for name, sources in self._by_name.items():
             parts = spelling_key(name).split("/")
             whole["/".join(parts)].append(name)
+            inside = tuple(source.name for source in sources)
             for start in range(len(parts)):
                 tail = "/".join(parts[start:])
-                for key in (tail, without_suffix(tail)):
+                bare = without_suffix(tail)
+                for key in (tail, bare, _unpadded(bare)):
                     # `P1/` and `P1/P1.tif` are two names for one thing, not two candidates.
-                    meaning = (key, tuple(source.name for source in sources))
+                    meaning = (key, inside)
                     if meaning not in meant:
                         meant.add(meaning)
                         shortened[key].append(name)
         return shortened | whole
+
+
+def _unpadded(name: str) -> str:
+    """A key that 007 shares with 7, and 3012.50 with 3012,5. Any other name is its own key."""
+    number = re.fullmatch(r"(\d+)(?:[.,](\d+))?", name)
+    # No name has two slashes in a row, so the true name of a file wins over this.
+    return f"//{number[1].lstrip('0')}.{(number[2] or '').rstrip('0')}" if number else name
 
 
 def without_suffix(name: str) -> str:

@@ -1,30 +1,25 @@
-"""Read a CSV, TSV or xlsx sheet into rows of text, as people really save them."""
+"""A sheet as rows of text, and the numbers that its cells hold."""
 
-import csv
-import io
 import math
 import re
 import unicodedata
-import warnings
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from pathlib import Path
 
 from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import MicrofaciesError, listed
 
-MAX_SHEET_BYTES = 200_000_000
-_HEADER_WITHIN_ROWS = 50
-Cells = list[list[str]]
-#: 1.234,5 and 1,234.5, each with the table that makes it 1234.5.
-_NUMBER_FORMS = (
-    (
-        re.compile(r"[-+<>]?(\d+|\d{1,3}([. ]\d{3})+),\d+([eE][-+]?\d+)?"),
-        str.maketrans(",", ".", ". "),
-    ),
-    (re.compile(r"[-+<>]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"), str.maketrans("", "", ",")),
+#: What marks a value as a limit or an estimate, as in "<0.01".
+BOUNDS = "<>≤≥=~ "
+#: Whatever may be a number, however its digits are grouped.
+_NUMERAL = re.compile(rf"[{BOUNDS}]*[-+−]?(?P<digits>[.,]?\d[\d.,' ]*?)([eE][-+]?\d+)? ?%?")
+_DECIMAL_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+),\d+")
+_THOUSANDS_COMMA = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_THOUSANDS_POINT = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
+_NUMBER = re.compile(
+    r"([-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[' ]\d{3})+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?) ?%?"
 )
+_LONGEST_NUMBER = 64
 
 
 @dataclass(frozen=True)
@@ -39,10 +34,15 @@ class Sheet:
     name: str
     columns: list[str]
     rows: list[Row]
+    #: What the user should know of how it was read.
+    notes: tuple[str, ...] = ()
 
     def column(self, wanted: str) -> str | None:
         """The header that means `wanted`, whatever its letter case and spacing."""
         found = [name for name in self.columns if header_key(name) == header_key(wanted)]
+        # "Porosity" and "Porosity %" have one key, and the user may name either.
+        if len(found) > 1 and len({spelling_key(name.rstrip("_")) for name in found}) == len(found):
+            found = [name for name in found if spelling_key(name) == spelling_key(wanted)] or found
         if len(found) > 1:
             raise MicrofaciesError(
                 f'{self.name} has {len(found)} columns named "{wanted}". Rename all but one.'
@@ -53,13 +53,25 @@ class Sheet:
         """The same, for a column that must be there."""
         column = self.column(wanted)
         if column is None:
-            raise MicrofaciesError(_no_column(self.name, wanted, self.columns, flag))
+            raise no_column(self.name, wanted, self.columns, flag)
         return column
 
     def at(self, *rows: Row) -> str:
         """Where `rows` are, for a message."""
-        numbers = listed(row.number for row in rows)
-        return f"{self.name}, {'row' if len(rows) == 1 else 'rows'} {numbers}"
+        return place(self.name, [row.number for row in rows])
+
+
+def place(sheet: str, rows: Sequence[int]) -> str:
+    return f"{sheet}, {'row' if len(rows) == 1 else 'rows'} {listed(rows)}"
+
+
+def no_column(sheet: str, wanted: str, columns: list[str], flag: str) -> MicrofaciesError:
+    if not columns:
+        return MicrofaciesError(f'{sheet} has no column "{wanted}". It is empty: save it again.')
+    return MicrofaciesError(
+        f'{sheet} has no column "{wanted}". Its columns are '
+        f"{listed((name[:60] for name in columns), 20)}. Name the right one with {flag}."
+    )
 
 
 def header_key(name: str) -> str:
@@ -67,128 +79,66 @@ def header_key(name: str) -> str:
     return re.sub(r"[\W_]+", "_", spelling_key(name).replace("μ", "u")).strip("_")
 
 
-def read_sheet(path: Path, path_column: str) -> Sheet:
-    """Read the table whose header has `path_column`. Titles above it and blank rows are dropped."""
-    wanted = header_key(path_column)
-    found: list[tuple[Cells, int]] = []
-    likeliest: list[str] = []
-    for cells in _readings(path):
-        for at, row in enumerate(cells[:_HEADER_WITHIN_ROWS]):
-            likeliest = max(likeliest, list(filter(None, row)), key=len)
-            if wanted in map(header_key, row):
-                found.append((cells, at))
-                break
-    if not found:
-        raise MicrofaciesError(_no_column(path.name, path_column, likeliest, "--path-column"))
-    cells, at = max(found, key=lambda table: len(table[0][table[1]]))
-    header = cells[at]
-    if _is_workbook(path) and any(other != cells for other, _ in found):
-        raise MicrofaciesError(
-            f'{path.name} has {len(found)} worksheets with a "{path_column}" column. Put their '
-            "rows on one worksheet, or hide the ones that are not to be read."
-        )
-    rows = []
-    for number, row in enumerate(cells[at + 1 :], start=at + 2):
-        if not _is_workbook(path) and any(row[len(header) :]):
-            raise MicrofaciesError(
-                f"{path.name}, row {number}: {len(row)} values under {len(header)} headers. "
-                "Put quotes around any value that holds the separator."
-            )
-        if not _is_workbook(path) and len(row) < len(header) and any("\n" in cell for cell in row):
-            raise MicrofaciesError(f"{path.name}, row {number}: a quote is left open. Close it.")
-        if any(row) and row != header:
-            padded = zip(header, row + [""] * len(header), strict=False)
-            rows.append(Row(number, {name: cell for name, cell in padded if name}))
-    return Sheet(path.name, list(filter(None, header)), rows)
-
-
-def to_decimal_points(rows: list[Row], column: str) -> None:
+def to_decimal_points(rows: list[Row], column: str) -> bool:
     """Respell a column of numbers that has commas, if it can be read in one way only.
 
-    A column of nothing but 1,234 and the like can be read in two, and stays as it was typed.
+    A column of nothing but 1,234 and the like can be read in two, and so can 1.234 beside 5,6.
+    These stay as they were typed. The answer is whether the column had decimal commas.
     """
-    cells = {row.number: unicodedata.normalize("NFKC", row.cells[column]) for row in rows}
-    with_comma = [cell for cell in cells.values() if "," in cell]
-    fitting = [form for form in _NUMBER_FORMS if all(map(form[0].fullmatch, with_comma))]
-    if len(fitting) == 1:
-        pattern, respelling = fitting[0]
-        for row in rows:
-            if pattern.fullmatch(cells[row.number]):
-                row.cells[column] = cells[row.number].translate(respelling)
+    with_comma = [row.cells[column] for row in rows if "," in row.cells[column]]
+    commas = [found["digits"] for text in with_comma if (found := _numeral(text))]
+    if 2 * len(commas) <= len(with_comma):
+        return False
+    is_decimal, is_thousands = (
+        all(map(form.fullmatch, commas)) for form in (_DECIMAL_COMMA, _THOUSANDS_COMMA)
+    )
+    if is_decimal == is_thousands:
+        return False
+    if (
+        is_decimal
+        and not any("." in digits for digits in commas)
+        and grouped_by_points(rows, column)
+    ):
+        return True
+    respelling = str.maketrans(",", ".", ".' ") if is_decimal else str.maketrans("", "", ",")
+    for row in rows:
+        found = _numeral(row.cells[column])
+        if found and ("," in found["digits"] or _THOUSANDS_POINT.fullmatch(found["digits"])):
+            digits = found["digits"]
+            row.cells[column] = found.string.replace(digits, digits.translate(respelling), 1)
+    return is_decimal
+
+
+def grouped_by_points(rows: list[Row], column: str) -> list[Row]:
+    """The rows with a number like 1.500, if no other shows that a point marks decimals."""
+    numerals = ((row, _numeral(row.cells[column])) for row in rows if "." in row.cells[column])
+    pointed = [(row, found["digits"]) for row, found in numerals if found]
+    is_unsettled = all(_THOUSANDS_POINT.fullmatch(digits) for _, digits in pointed)
+    return [row for row, _ in pointed] if is_unsettled else []
+
+
+def is_numeral(text: str) -> bool:
+    """Whether a cell is meant as a number, though it be "<0.01" or "1,234"."""
+    return _numeral(text) is not None
 
 
 def number_in(text: str) -> float | None:
-    """The number that a cell holds, once its column has been through `to_decimal_points`."""
-    spelled = unicodedata.normalize("NFKC", text).replace("−", "-").strip()
-    found = re.fullmatch(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?) ?%?", spelled)
-    return float(found[1]) if found and math.isfinite(float(found[1])) else None
+    """The number that a cell holds, once its column has been through `to_decimal_points`.
+
+    >>> number_in("12.5 %"), number_in("1 500"), number_in("<0.01"), number_in("1,234")
+    (12.5, 1500.0, None, None)
+    """
+    found = _NUMBER.fullmatch(_plain(text).replace("−", "-"))
+    value = float(re.sub("[' ]", "", found[1])) if found else math.nan
+    return value if math.isfinite(value) else None
 
 
-def _no_column(sheet: str, wanted: str, columns: list[str], flag: str) -> str:
-    has = f"Its columns are {listed(columns, 20)}." if columns else "It is empty."
-    return f'{sheet} has no column "{wanted}". {has} Name the right one with {flag}.'
+def _numeral(text: str) -> re.Match[str] | None:
+    return _NUMERAL.fullmatch(_plain(text))
 
 
-def _is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in (".xlsx", ".xlsm")
-
-
-def _readings(path: Path) -> Iterator[Cells]:
-    """Each table that the file may hold: one a worksheet, or one a separator."""
-    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
-        raise MicrofaciesError(f"{path.name}: save this sheet as .xlsx or .csv.")
-    try:
-        if path.stat().st_size > MAX_SHEET_BYTES:
-            raise MicrofaciesError(
-                f"{path.name} is over {MAX_SHEET_BYTES // 10**6} MB, too large for a label sheet."
-            )
-        yield from _worksheets(path) if _is_workbook(path) else _delimited(path)
-    except OSError as error:
-        raise MicrofaciesError(f"Cannot read the sheet {path}: {error.strerror}.") from error
-
-
-def _delimited(path: Path) -> Iterator[Cells]:
-    from charset_normalizer import from_path
-
-    text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None:
-        raise MicrofaciesError(f'{path.name} is not text. Save it as "CSV UTF-8" or as .xlsx.')
-    for separator in ",;\t|":
-        lines = io.StringIO(str(text), newline="")
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        try:
-            yield [[_text(cell) for cell in row] for row in reader]
-        except csv.Error as error:
-            raise MicrofaciesError(
-                f"{path.name}, line {reader.line_num}: {error}. Look for a quote left open."
-            ) from error
-
-
-def _worksheets(path: Path) -> Iterator[Cells]:
-    import openpyxl
-
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            workbook = openpyxl.load_workbook(path, data_only=True)
-    except Exception as error:  # zipfile, the XML parser and openpyxl each have their own.
-        raise MicrofaciesError(
-            f"{path.name} is not a workbook that can be opened ({error}). Save it again as .xlsx."
-        ) from error
-    for worksheet in workbook.worksheets:
-        if worksheet.sheet_state != "visible":
-            continue
-        cells = [[_text(value) for value in row] for row in worksheet.iter_rows(values_only=True)]
-        # A label merged down over a specimen's rows holds for each of them.
-        for merged in worksheet.merged_cells.ranges:
-            left, top, _, bottom = merged.bounds
-            for row in cells[top:bottom]:
-                row[left - 1] = cells[top - 1][left - 1]
-        yield cells
-
-
-def _text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    elif isinstance(value, datetime):
-        value = value.isoformat(" ").removesuffix(" 00:00:00")
-    return "" if value is None else re.sub("[\u200b\ufeff]", "", str(value)).strip()
+def _plain(text: str) -> str:
+    """With full-width digits and no-break spaces as the usual ones. "10²" is not 102."""
+    if len(text) > _LONGEST_NUMBER or not (text.isascii() or set(text).isdisjoint("⁰¹²³⁴⁵⁶⁷⁸⁹")):
+        return ""
+    return unicodedata.normalize("NFKC", text).strip()

@@ -1,9 +1,10 @@
 """Whether a column of labels holds classes or a number."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
-from microfacies.catalog.sheet import number_in
+from microfacies.catalog.sheet import is_numeral, number_in, place
 from microfacies.catalog.specimen import Specimen
 from microfacies.decisions.classes import Classes
 from microfacies.decisions.dunham import in_order, neighbours
@@ -14,6 +15,8 @@ from microfacies.errors import MicrofaciesError, listed
 Task = Literal["classes", "number"]
 #: A column of numbers with at most this many values may be a lab's facies codes.
 _MOST_CODES = 12
+#: So few whole numbers are codes even where they do not repeat.
+_FEW_CODES = 4
 
 
 def task_of(specimens: Sequence[Specimen], given: Task | None, log: bool) -> Task:
@@ -23,19 +26,28 @@ def task_of(specimens: Sequence[Specimen], given: Task | None, log: bool) -> Tas
     if given or log:
         return given or "number"
     labels = [s.label or "" for s in specimens if s.row is not None]
-    values = [value for label in labels if (value := number_in(label.lstrip("<>≤≥~ "))) is not None]
-    distinct = set(values)
-    if 2 * len(values) <= len(labels):
+    numerals = list(filter(is_numeral, labels))
+    if 2 * len(numerals) <= len(labels):
         return "classes"
-    if not all(value.is_integer() for value in distinct):
-        is_codes = len(distinct) <= _MOST_CODES and len(values) >= 2 * len(distinct)
-        return "classes" if is_codes else "number"
-    if len(distinct) > _MOST_CODES:
+    distinct = set(numerals)
+    is_whole = all(map(_is_whole, distinct))
+    is_repeated = len(distinct) <= _MOST_CODES and len(numerals) >= 2 * len(distinct)
+    if is_whole and (is_repeated or len(distinct) <= _FEW_CODES):
+        return "classes"
+    # Subfacies are numbered 2.1, 2.2, and porosities may be too.
+    if is_whole or (is_repeated and all(re.fullmatch(r"\d\d?(\.\d)?", text) for text in distinct)):
         raise MicrofaciesError(
-            f"The labels are {len(distinct)} different whole numbers, which may be facies codes or "
-            "measurements. Say which with --task classes or --task number."
+            f"The labels are {len(distinct)} different {'whole ' * is_whole}numbers "
+            f"({listed(dict.fromkeys(numerals), 4)}), which may be facies codes or measurements. "
+            "Say which with --task classes or --task number."
         )
-    return "classes"
+    return "number"
+
+
+def _is_whole(text: str) -> bool:
+    """No code is a percentage or a limit."""
+    value = number_in(text)
+    return value is not None and value.is_integer() and not text.endswith("%")
 
 
 def target_of(specimens: Sequence[Specimen], task: Task, log: bool, sheet: str | None) -> Target:
@@ -53,10 +65,11 @@ def check_numbers(specimens: Sequence[Specimen], target: Number, sheet: str | No
     """Refuse labels that the target cannot take. None is ever replaced by a guess."""
     bad = [s for s in specimens if s.label and target.spelled(s.label) is None]
     if not bad:
+        _check_one_scale(specimens, sheet)
         return
     places = listed((f'{s.row or s.name} ("{s.label}")' for s in bad), 10)
     where = f"{sheet}, row{'s' * (len(bad) > 1)} {places}" if sheet else places
-    if any("," in (s.label or "") for s in bad):
+    if any("," in s.label and is_numeral(s.label) for s in bad if s.label):
         remedy = "A comma may mark decimals or thousands here. Write them with a decimal point."
     else:
         remedy = "Put in the value to use, such as the detection limit, or empty the cell."
@@ -64,3 +77,15 @@ def check_numbers(specimens: Sequence[Specimen], target: Number, sheet: str | No
     raise MicrofaciesError(
         f"{where}: not {need}. {remedy}" + " For classes, give --task classes." * (not target.log)
     )
+
+
+def _check_one_scale(specimens: Sequence[Specimen], sheet: str | None) -> None:
+    """Beside 12%, a bare 15 is a percentage too. A bare 0.15 may be either."""
+    percent = [s for s in specimens if s.label and s.label.endswith("%")]
+    bare = [s for s in specimens if s.label and not s.label.endswith("%") and number_in(s.label)]
+    if percent and bare and all(abs(number_in(s.label or "") or 0) < 1 for s in bare):
+        where = place(sheet, [s.row or 0 for s in bare]) if sheet else listed(s.name for s in bare)
+        raise MicrofaciesError(
+            f'{where}: "{bare[0].label}" may be a fraction, among percentages such as '
+            f'"{percent[0].label}". Write them all in one way.'
+        )
