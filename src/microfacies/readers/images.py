@@ -1,10 +1,12 @@
 """Decode one 2D image file: JPEG, PNG, TIFF or BMP, in any of their colour types."""
 
+import logging
 import math
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from microfacies.errors import UnreadableError
+from microfacies.readers.lengths import check_page
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".btf", ".tf8", ".svs"}
@@ -24,6 +27,7 @@ _PLAIN_MODES = frozenset({"L", "LA", "RGB", "RGBA", "I", "I;16", "F"})
 
 # Pillow warns of large images and of odd tags. Here a file is either read, or fails with a reason.
 warnings.filterwarnings("ignore", module=r"PIL\.")
+logging.getLogger("PIL").addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
@@ -122,6 +126,7 @@ def _read_deep_tiff(path: Path) -> Picture | None:
             return None
         if page.imagewidth * page.imagelength > MAX_PIXELS:
             raise _too_large(path)
+        check_page(page)
         pixels = tiff.asarray(maxworkers=1) if composite else page.asarray(maxworkers=1)
         if composite or page.axes == "SYX":
             pixels = np.moveaxis(pixels, 0, -1)
@@ -134,8 +139,22 @@ def _read_deep_tiff(path: Path) -> Picture | None:
     return _upright(pixels, pixels.shape[1], pixels.shape[0], orientation)
 
 
+@cache
+def _quieten_libtiff() -> None:
+    """Pillow raises on a damaged TIFF, but its libtiff first prints the fault as well."""
+    import ctypes
+
+    from PIL import _imaging
+
+    # Where libtiff is linked in statically, as on Windows, the function cannot be reached.
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler(None)
+
+
 def _read_with_pillow(path: Path, least_pixels: int | None) -> Picture:
     with Image.open(path, formats=_FORMATS) as image:
+        if image.format == "TIFF":
+            _quieten_libtiff()
         width, height = image.size
         if width * height > MAX_PIXELS:
             raise _too_large(path)

@@ -53,6 +53,8 @@ class Segments:
             )
         offsets, counts = (np.array(v, np.uint64) for v in (page.dataoffsets, page.databytecounts))
         needed = 1 if self._is_plain else self._planes * self._down * self._across
+        if self._is_plain:  # Its rows are read from where they should be, whatever the counts say.
+            counts[:1] = page.nbytes
         if not needed <= len(offsets) == len(counts) or (offsets + counts).max() > self._file.size:
             raise UnreadableError(f"{name} is cut short or damaged. Copy it again.")
 

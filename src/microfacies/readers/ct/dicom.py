@@ -13,7 +13,16 @@ from numpy.typing import NDArray
 from microfacies.errors import listed
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.spacing import Spacing
-from microfacies.readers.ct.stack import Stack, blaming, describe, grey, mixed_slices, unreadable
+from microfacies.readers.ct.stack import (
+    Stack,
+    as_volume_shape,
+    blaming,
+    describe,
+    grey,
+    mixed_slices,
+    unreadable,
+)
+from microfacies.readers.lengths import Bounded
 
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 
@@ -76,7 +85,7 @@ def _pydicom() -> Any:
 
 def _read_header(file: Path) -> _Header:
     # Every file of a series is visited, so values are taken raw and parsing stops early.
-    with file.open("rb") as stream:
+    with Bounded(file) as stream:
         dataset = _pydicom().filereader.read_partial(
             stream, lambda tag, *_: int(tag) > _SLOPE, force=True, specific_tags=_TAGS
         )
@@ -110,11 +119,11 @@ def _read_header(file: Path) -> _Header:
 
 def _read_pixels(file: Path, frame: int | None = None) -> NDArray[Any]:
     pydicom = _pydicom()
-    with blaming(file):
-        source = file
+    with blaming(file), Bounded(file) as stream:
+        source = stream
         if frame is None:
             # The whole dataset, so that pydicom checks the length of the pixel data.
-            source = pydicom.dcmread(file, force=True)
+            source = pydicom.dcmread(stream, force=True)
             meta = source.file_meta
             meta.TransferSyntaxUID = meta.get("TransferSyntaxUID", "1.2.840.10008.1.2")
         try:
@@ -201,7 +210,9 @@ def _in_order(
 
 def _per_frame(header: _Header) -> tuple[tuple[float, ...], list[tuple[float, float]]]:
     """Pixel spacing and each frame's rescale, which an enhanced file keeps in sequences."""
-    dataset = _pydicom().dcmread(header.file, stop_before_pixels=True, force=True)
+    with Bounded(header.file) as stream:
+        dataset = _pydicom().dcmread(stream, stop_before_pixels=True, force=True)
+    as_volume_shape(header.file, (header.frames, dataset.Rows, dataset.Columns))
     shared = list(dataset.get("SharedFunctionalGroupsSequence", []))
     own = list(dataset.get("PerFrameFunctionalGroupsSequence", []))
 

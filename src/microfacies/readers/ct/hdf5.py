@@ -11,6 +11,7 @@ from microfacies.errors import listed
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.spacing import Spacing
 from microfacies.readers.ct.stack import Stack, unreadable
+from microfacies.readers.lengths import check_heaps
 
 #: The HDF5 and NetCDF C libraries are not thread-safe, even across files.
 LOCK = threading.RLock()
@@ -67,6 +68,7 @@ def open_hdf5(scan: Scan, hints: Hints) -> Stack:
     import h5py
 
     path = scan.path
+    check_heaps(path)
     with LOCK, ExitStack() as opened:
         # Without locking, files on read-only network shares open too.
         file = opened.enter_context(h5py.File(path, "r", locking=False))

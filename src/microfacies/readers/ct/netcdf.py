@@ -22,6 +22,7 @@ from microfacies.readers.ct.stack import (
     mixed_slices,
     unreadable,
 )
+from microfacies.readers.lengths import check_heaps
 
 _GREY = ("tomo", "tomo_float", "microtom")
 #: By ANU variable, the value from which a voxel is outside the scanned field.
@@ -41,6 +42,7 @@ class _File:
 
         self.path = path
         with blaming(path):
+            check_heaps(path)
             self._dataset: Any = netCDF4.Dataset(path)
             try:
                 self._describe(wanted)

@@ -1,17 +1,20 @@
 """NumPy's .npy, as slices, rows, columns. Only the header is parsed, so nothing is unpickled."""
 
+import math
+
 import numpy as np
 
 from microfacies.readers.ct.flat import Layout, flat_volume
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.stack import Stack, as_volume_shape, unreadable
+from microfacies.readers.lengths import Bounded
 
 _LOADED_WHOLE_BYTES = 256 << 20
 
 
 def open_npy(scan: Scan, hints: Hints) -> Stack:
     path = scan.path
-    with path.open("rb") as file:
+    with Bounded(path) as file:
         if np.lib.format.read_magic(file) == (1, 0):
             shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
         else:
@@ -28,5 +31,8 @@ def open_npy(scan: Scan, hints: Hints) -> Stack:
             "is in Fortran order, and too large to load whole. "
             "Save it with np.save(path, np.ascontiguousarray(volume)).",
         )
-    array = np.load(path, allow_pickle=False).reshape(as_volume_shape(path, shape))
+    sizes = as_volume_shape(path, shape)
+    if offset + math.prod(sizes) * dtype.itemsize > path.stat().st_size:
+        raise ValueError("it holds fewer voxels than it declares")
+    array = np.load(path, allow_pickle=False).reshape(sizes)
     return Stack(path, shape, dtype, lambda index: array[index].copy())

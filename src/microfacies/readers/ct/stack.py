@@ -10,7 +10,11 @@ from numpy.typing import DTypeLike, NDArray
 
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct.spacing import Spacing
+from microfacies.readers.images import MAX_PIXELS
 
+MAX_SLICES = 100_000
+#: A cube of 10,000 a side.
+MAX_VOXELS = 10**12
 COPY_AGAIN = "Copy or export it again."
 
 
@@ -46,7 +50,15 @@ def as_volume_shape(path: Path, shape: Sequence[int]) -> tuple[int, int, int]:
             f"holds an array of shape {tuple(shape)}, not one grey volume. "
             "Export one channel of one scan.",
         )
-    return sizes[-3], sizes[-2], sizes[-1]
+    slices, rows, columns = sizes[-3:]
+    if slices > MAX_SLICES or rows * columns > MAX_PIXELS or slices * rows * columns > MAX_VOXELS:
+        raise unreadable(
+            path,
+            f"is {columns:,}×{rows:,}×{slices:,} voxels, over the limit of {MAX_SLICES:,} slices, "
+            f"{MAX_PIXELS // 10**6} megapixels a slice or {MAX_VOXELS // 10**9:,} gigavoxels. If "
+            "that is its true size, crop or bin it. Otherwise correct its header or copy it again.",
+        )
+    return slices, rows, columns
 
 
 def coloured(pixels: NDArray[Any]) -> bool:

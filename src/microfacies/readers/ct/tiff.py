@@ -19,6 +19,7 @@ from microfacies.readers.ct.flat import Layout, flat_volume
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.spacing import Spacing
 from microfacies.readers.ct.stack import COPY_AGAIN, Stack, describe, grey, mixed_slices, unreadable
+from microfacies.readers.lengths import check_page
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8")
 #: More than any detector gives. A larger image is a whole-section scan, and slow to decode.
@@ -99,6 +100,7 @@ def open_tiff(scan: Scan, hints: Hints) -> Stack:
             if (page.shape, page.dtype) != (first.shape, first.dtype):
                 found = f"page {index + 1} is {describe(page.shape, page.dtype)}"
                 raise mixed_slices(path, found, describe(first.shape, first.dtype))
+            check_page(page)
             pixels = page.asarray(maxworkers=1)
             return grey(path, np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels)
 

@@ -1,0 +1,78 @@
+"""A damaged file is read or refused. It causes no other error, hang, huge allocation or noise."""
+
+import logging
+import time
+import tracemalloc
+
+import h5py
+import numpy as np
+import pytest
+from ct_formats import open_only
+from damage import SAMPLES, trials
+
+from microfacies.errors import UnreadableError
+from microfacies.readers.ct.stack import MAX_SLICES
+from microfacies.readers.images import decode
+
+#: Seeds that a longer run found to hang, to fill memory or to print.
+ONCE_FAILED = {
+    "imagej": [37],
+    "imagej-one-header": [85, 103],
+    "dicom": [6, 47],
+    "dicom-frames": [15],
+    "netcdf-xyz": [1438],
+    "npy": [36],
+    "npy-fortran": [301],
+    "field": [7, 56],
+    "field-16-bit": [112],
+}
+
+
+@pytest.mark.filterwarnings("ignore:::PIL.TiffImagePlugin")  # As the reader does; pytest resets it.
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_damaged_file_is_read_or_refused(name, tmp_path, capfd, monkeypatch):
+    # Under pytest the root logger has handlers, which would hide what a user's terminal shows.
+    monkeypatch.setattr(logging.root, "handlers", [])
+    refused = 0
+    for seed, is_read in trials(name, tmp_path, [*range(16), *ONCE_FAILED.get(name, ())]):
+        start = time.process_time()
+        tracemalloc.start()
+        try:
+            refused += not is_read()
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+        assert peak < 200e6, seed
+        assert time.process_time() - start < 5, seed
+        assert capfd.readouterr().err == "", seed
+    assert refused or name == "bruker", "the damage reaches nothing"
+
+
+def test_libtiff_prints_nothing_of_damaged_pixels(tmp_path, capfd):
+    path, _ = SAMPLES["field-lzw"](tmp_path)
+    content = path.read_bytes()
+    path.write_bytes(content[:1000] + b"\xff" * 2000 + content[3000:])
+    with pytest.raises(UnreadableError, match=r"image\.tif cannot be read"):
+        decode(path)
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("within", "over"),
+    [
+        ((MAX_SLICES, 100, 100), (MAX_SLICES + 1, 100, 100)),
+        ((2, 13_000, 13_000), (2, 14_000, 14_000)),
+        ((10_000, 10_000, 10_000), (10_001, 10_000, 10_000)),
+    ],
+)
+def test_a_volume_past_the_limits_is_refused_from_its_header(within, over, tmp_path):
+    for name, shape in (("within.h5", within), ("over.h5", over)):
+        with h5py.File(tmp_path / name, "w") as file:
+            file.create_dataset("grey", shape, np.uint16, chunks=(1, 64, 64))
+    volume = open_only(tmp_path / "within.h5")
+    volume.close()
+    assert volume.shape == within
+    with pytest.raises(
+        UnreadableError, match=r"over\.h5: is .* voxels, over the limit.*crop or bin"
+    ):
+        open_only(tmp_path / "over.h5")
