@@ -4,13 +4,13 @@ import hashlib
 import io
 import json
 import os
+import re
 import zipfile
-import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 from microfacies import __version__, methods
 from microfacies.decisions.target import restored
@@ -18,15 +18,35 @@ from microfacies.errors import MicrofaciesError
 from microfacies.fitting.answers import Fitted
 from microfacies.fitting.familiar import Familiar, Usual
 from microfacies.fitting.groups import Identity
+from microfacies.fitting.model_checks import (
+    check_answers,
+    check_ranges,
+    check_type,
+    checked_array,
+    checked_graph,
+)
 from microfacies.methods.method import Parts
 from microfacies.runtime.atomic import replacing
-from microfacies.runtime.workstore import pack, unpack
+from microfacies.runtime.workstore import pack
 from microfacies.views.fingerprint import stacked
 from microfacies.views.view import Recipe
 
 FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 2_000_000_000
 _MANIFEST = "manifest.json"
+
+
+class _Target(TypedDict):
+    name: str
+    task: Literal["classes", "number"]
+    log: bool
+
+
+class _Run(TypedDict):
+    """What later commands need of the record of a training run."""
+
+    target: _Target
+    metrics: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -99,35 +119,40 @@ class Model:
 
 def is_model(path: Path) -> bool:
     """Whether `path` looks like a model file, of any version."""
-    if not zipfile.is_zipfile(path):
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {_MANIFEST, "fingerprints.npy"} <= set(archive.namelist())
+    except Exception:  # A damaged zip raises many types.
         return False
-    with zipfile.ZipFile(path) as archive:
-        return {_MANIFEST, "fingerprints.npy"} <= set(archive.namelist())
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    """Open a model file. It runs no code from the file and needs no network."""
+    """Open a model file, and check that it is whole. It runs no code and needs no network."""
     path = Path(path)
     try:
         _within_limit(path, path.stat().st_size)
         content = path.read_bytes()
     except OSError as error:
         raise MicrofaciesError(f"Cannot read the model {path}: {error.strerror}.") from error
+    written_by = ""
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            _within_limit(path, sum(member.file_size for member in archive.infolist()))
-            model = _read(archive, path)
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        LookupError,
-        TypeError,
-        ValueError,
-        RuntimeError,
-    ) as error:
+        members = _members(path, content)
+        manifest = json.loads(members[_MANIFEST])
+        written_by = str(manifest.get("written_by"))[:40]
+        check_type("format_version", manifest["format_version"], int)
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise _newer(path, written_by)
+        model = _read(members, _upgraded(manifest))
+    except _Refusal:
+        raise
+    except Exception as error:  # zipfile, JSON, NumPy and ONNX Runtime each have their own.
+        # A later release may add a method or a setting without a new format.
+        if _release(written_by) > _release(__version__):
+            raise _newer(path, written_by) from error
+        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+        cause = " ".join(cause.split())[:200].rstrip(".") or type(error).__name__
         raise MicrofaciesError(
-            f"{path} is damaged or is not a microfacies model ({error}). Copy it again, or make "
+            f"{path} is damaged or is not a microfacies model ({cause}). Copy it again, or make "
             "one with `microfacies train`."
         ) from error
     # So that the hash in the results is that of the file, whichever version wrote it.
@@ -135,29 +160,56 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     return model
 
 
+class _Refusal(MicrofaciesError):  # noqa: N818
+    """The file is refused for a cause other than damage."""
+
+
 def _within_limit(path: Path, size: int) -> None:
     if size > MAX_MODEL_BYTES:
-        raise MicrofaciesError(f"{path} holds over {MAX_MODEL_BYTES // 10**9} GB: it is no model.")
-
-
-def _read(archive: zipfile.ZipFile, path: Path) -> Model:
-    manifest = json.loads(archive.read(_MANIFEST))
-    if manifest["format_version"] > FORMAT_VERSION:
-        raise MicrofaciesError(
-            f"{path} was written by microfacies {manifest['written_by']}, in a newer format than "
-            f"version {__version__} reads. Upgrade microfacies."
+        raise _Refusal(
+            f"{path} holds over {MAX_MODEL_BYTES // 10**9} GB, the limit for a model. Give the "
+            "file that `microfacies train` wrote."
         )
 
-    manifest = _upgraded(manifest)
 
-    def folder(name: str) -> dict[str, bytes]:
-        inside = (member for member in archive.namelist() if member.startswith(f"{name}/"))
-        return {Path(member).stem: archive.read(member) for member in inside}
+def _newer(path: Path, written_by: str) -> MicrofaciesError:
+    return _Refusal(
+        f"{path} was written by microfacies {written_by}, in a newer format than "
+        f"version {__version__} reads. Upgrade microfacies."
+    )
 
-    def arrays(name: str) -> dict[str, Any]:
-        return {key: unpack(packed) for key, packed in folder(name).items()}
 
-    prints = iter(unpack(archive.read("fingerprints.npy")))
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
+
+
+def _members(path: Path, content: bytes) -> dict[str, bytes]:
+    """All that is in the zip. Reading each one checks it against its checksum."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        _within_limit(path, sum(member.file_size for member in archive.infolist()))
+        if _MANIFEST not in archive.namelist():
+            raise KeyError(_MANIFEST)
+        members = {}
+        for member in archive.infolist():
+            # Only these can be unzipped no further than the size that they declare.
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise ValueError(f"{member.filename} is compressed in an unknown way")
+            with archive.open(member) as file:
+                members[member.filename] = file.read(member.file_size + 1)
+        return members
+
+
+def _read(members: Mapping[str, bytes], manifest: dict[str, Any]) -> Model:
+    def folder(name: str, checked: Callable[[str, bytes], Any]) -> dict[str, Any]:
+        inside = (each for each in members if each.startswith(f"{name}/") and each[-1] != "/")
+        return {Path(member).stem: checked(member, members[member]) for member in inside}
+
+    listed = json.loads(members["training.json"])
+    stored = checked_array("fingerprints.npy", members["fingerprints.npy"])
+    views = sum(len(member["digests"]) for member in listed)
+    if stored.shape != (views, *stacked([]).shape[1:]) or stored.dtype != stacked([]).dtype:
+        raise ValueError("its fingerprints are not those of its training views")
+    prints = iter(stored)
     training = [
         Identity(
             member["name"],
@@ -167,19 +219,27 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Model:
             tuple(member["digests"]),
             tuple(row.tobytes() for _, row in zip(member["digests"], prints, strict=False)),
         )
-        for member in json.loads(archive.read("training.json"))
+        for member in listed
     ]
     familiar, pictures = None, {}
     if manifest["usual"]:
-        references = json.loads(archive.read("examples.json"))
-        familiar = Familiar(references["examples"], Usual(**manifest["usual"]), arrays("familiar"))
-        pictures = dict(zip(references["pictures"], folder("pictures").values(), strict=True))
+        references = json.loads(members["examples.json"])
+        arrays = folder("familiar", checked_array)
+        familiar = Familiar(references["examples"], Usual(**manifest["usual"]), arrays)
+        pictures = {k: members[f"pictures/{n}.jpg"] for n, k in enumerate(references["pictures"])}
     method, recipe = manifest["method"], Recipe(**manifest["recipe"])
-    predictor = methods.restore(
-        method, Parts(manifest["settings"], folder("graphs"), arrays("arrays"))
+    check_ranges(manifest["recipe"] | manifest["settings"])
+    parts = Parts(
+        manifest["settings"], folder("graphs", checked_graph), folder("arrays", checked_array)
     )
+    predictor = methods.restore(method, parts)
     fitted = Fitted(predictor, restored(manifest["target"]), familiar, manifest["lights"])
-    return Model(method, recipe, fitted, training, manifest["run"], pictures)
+    model = Model(method, recipe, fitted, training, manifest["run"], pictures)
+    check_type("model", model, Model)
+    check_type("target", fitted.target, type(fitted.target))
+    check_type("run", model.run, _Run)
+    check_answers(fitted, recipe)
+    return model
 
 
 def _upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
