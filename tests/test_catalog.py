@@ -2,7 +2,7 @@ import openpyxl
 import pytest
 
 from microfacies.catalog.build import Layout, build_catalog
-from microfacies.catalog.rows import Columns
+from microfacies.catalog.columns import Columns
 from microfacies.errors import MicrofaciesError
 
 FILES = ["a/007_1.jpg", "a/007_2.JPG", "b/lâmina 2.png", "b/s3/x.tif", "b/s3/y.tif"]

@@ -24,7 +24,8 @@ class Killer(Progress):
 def test_a_cluster_gives_the_local_results_though_a_worker_dies(
     model_path, sections, cache, tmp_path, monkeypatch
 ):
-    predicted, evaluated = microfacies.predict(model_path, sections), microfacies.evaluate(sections)
+    model = microfacies.load_model(model_path)
+    predicted, evaluated = microfacies.predict(model, sections), microfacies.evaluate(sections)
     inspected = microfacies.inspect(sections / "Mudstone")
     shutil.copytree(cache / "backbones", tmp_path / "backbones")
     monkeypatch.setenv("MICROFACIES_CACHE", str(tmp_path))
@@ -35,11 +36,11 @@ def test_a_cluster_gives_the_local_results_though_a_worker_dies(
         remote = microfacies.inspect(sections / "Mudstone", cluster=address)
         assert remote.specimen_rows == inspected.specimen_rows
         killer = Killer(workers[0])
-        remote = microfacies.predict(model_path, sections, cluster=address, progress=killer)
+        remote = microfacies.predict(model, sections, cluster=address, progress=killer)
         assert workers[0].wait(10) < 0
         assert remote.specimen_rows == predicted.specimen_rows
     # What the workers did is now in the cache here.
-    assert microfacies.predict(model_path, sections).view_rows == predicted.view_rows
+    assert microfacies.predict(model, sections).view_rows == predicted.view_rows
 
 
 def test_an_address_that_is_none_is_refused(model_path, sections):

@@ -111,7 +111,7 @@ def test_a_prediction_puts_doubt_first_and_gives_unfamiliar_rock_no_class(
     assert "it is blank" in blank
     assert not re.search(r"stone|\d%|Evidence", re.sub(r'src="[^"]*"', "", blank))
     assert "broken.jpg" in broken
-    assert [card.count("<img") for card in accepted] == [5, 5, 5]
+    assert [card.count("<img") for card in accepted] == [2, 2, 2]  # None of training rock.
     rock, evidence = page.pictures("The rock")[-1], page.pictures("Evidence map")[-1]
     assert rock.size == evidence.size
     assert rock.tobytes() != evidence.tobytes()

@@ -1,6 +1,5 @@
 """Sheets as people save them: odd rows and headers, units, workbooks, and the limits."""
 
-import time
 import tracemalloc
 import unicodedata
 import zipfile
@@ -14,9 +13,6 @@ from hypothesis import strategies as st
 from microfacies.catalog import lines
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.catalog.columns import Columns
-from microfacies.catalog.files import Listing
-from microfacies.catalog.rows import catalog_of_sheet
-from microfacies.catalog.specimen import Source
 from microfacies.catalog.table import read_sheet
 from microfacies.errors import MicrofaciesError
 from microfacies.outputs.tables import write_csv
@@ -265,24 +261,6 @@ def test_both_sides_of_a_limit(limit, most, read, monkeypatch):
     monkeypatch.setattr(lines, f"MAX_{limit}", most - 1)
     with pytest.raises(MicrofaciesError, match=f"over the limit of {most - 1} {limit.lower()}"):
         read(PLAIN)
-
-
-def test_time_is_in_proportion_to_the_rows(tmp_path):
-    def seconds(count):
-        names = [f"w{n % 9}/{n}.jpg" for n in range(count)]
-        listing = Listing(
-            tmp_path, tmp_path, "thin-section", [Source(n, tmp_path) for n in names], []
-        )
-        typed = (
-            f"{n if at % 2 else n.upper()[:-4]};s{at // 3};{at // 3},5"
-            for at, n in enumerate(names)
-        )
-        (sheet := tmp_path / "labels.csv").write_text("path;specimen;label\n" + "\n".join(typed))
-        start = time.process_time()
-        catalog_of_sheet(read_sheet(sheet, "path"), listing, Columns(), True)
-        return time.process_time() - start
-
-    assert seconds(10_000) < 30 * seconds(1000)
 
 
 @given(

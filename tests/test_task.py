@@ -72,7 +72,6 @@ def test_numbers(labels, meant, understood):
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        ("1500|20|3|12000|5", "5 different whole numbers.*--task classes or --task number"),
         ("|".join(map(str, [*range(13)] * 2)), "13 different whole numbers"),
         ("1.1|1.2|1.1|1.2", "facies codes or measurements"),
         ("<0.01|< 0,01|2,5", r'rows 2 \("<0.01"\), 3 \("< 0.01"\): not a number.*detection limit'),

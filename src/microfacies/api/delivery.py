@@ -6,7 +6,6 @@ from pathlib import Path
 from microfacies.catalog.build import Data, Labels, PathLike
 from microfacies.catalog.specimen import Catalog, Specimen
 from microfacies.fitting.model import Model
-from microfacies.fitting.shelf import training_folder
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.report.album import Album
 from microfacies.outputs.report.files import MAPS, REPORT, remove_report, report_path, takes_maps
@@ -47,9 +46,8 @@ def publish(
 ) -> None:
     """The tables come first, so that they are safe whatever becomes of the pictures."""
     run = results.run
-    examples = training_folder(runtime.store, run["model"]["sha256"]) if model else None
-    examples = examples if examples and examples.is_dir() else None
-    album = Album(Gallery(run, specimens, model, examples), run, examples, runtime)
+    # A report is passed on, so it shows training rock only where the model was made to.
+    album = Album(Gallery(run, specimens, model), run, runtime)
     page, scans = report_path(folder), scans_of(results, album.gallery)
     if report and page.name != REPORT:
         run["notes"].append(f"{REPORT} is not from microfacies, so the report is {page.name}.")

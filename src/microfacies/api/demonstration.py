@@ -8,6 +8,7 @@ from pathlib import Path
 from microfacies.api.applying import predict
 from microfacies.api.delivery import publish
 from microfacies.api.learning import train
+from microfacies.api.options import FitOptions
 from microfacies.catalog.build import PathLike
 from microfacies.errors import MicrofaciesError
 from microfacies.fitting.model import Model
@@ -89,11 +90,15 @@ def _run(
     truth = folder / "new-labels.csv"
     rows = [{"path": p.name, "label": o.label} for p, o in zip(paths, orders, strict=True)]
     write_csv(rows[known:], truth, first=())
+    depths = [
+        {"path": path.name, "well": "Synthetic-1", "Depth (m)": 1000 + at / 2}
+        for at, path in enumerate(paths[known:])
+    ]
+    write_csv(depths, folder / "new-depths.csv", first=())
 
     model_path = folder / "rock.model"
-    model = train(
-        folder / "labelled", model_path, slices=rocks.slices, jobs=jobs, progress=progress
-    )
+    options: FitOptions = {"slices": rocks.slices, "jobs": jobs, "progress": progress}
+    model = train(folder / "labelled", model_path, embed_examples=True, **options)
     results = predict(model_path, folder / "new", labels=truth, jobs=jobs, progress=progress)
     results.run["notes"].insert(0, _NOTICE)
     with started(jobs, progress) as runtime:

@@ -44,7 +44,8 @@ def inspect(
         check_folder(folder, data, labels, [*EXPORTS, *pages], [SKIPPED])
     catalog = build_catalog(data, labels, layout_of(options), labelled=None)
     recipe = recipe_of(options, Recipe(catalog.kind, least_pixels=512 * 512))
-    run = run_record("inspect", catalog, options, labels) | {"skipped": dict(catalog.skipped)}
+    run = run_record("inspect", catalog, options, labels)
+    run["skipped"] = dict(catalog.skipped)
     items, rows, view_rows = [], [], Rows()
     left_out: Counter[str] = Counter()
     if folder is not None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from microfacies import __version__
 from microfacies.catalog.build import Layout
-from microfacies.catalog.rows import Columns
+from microfacies.catalog.columns import Columns
 from microfacies.catalog.specimen import Catalog, Kind
 from microfacies.errors import MicrofaciesError
 from microfacies.fitting.extract import Extracted

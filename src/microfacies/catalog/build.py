@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from microfacies.catalog.columns import Columns
 from microfacies.catalog.files import Listing, list_data
 from microfacies.catalog.rows import catalog_of_sheet
-from microfacies.catalog.specimen import Catalog, Kind, Source, Specimen, spelling_key
+from microfacies.catalog.specimen import NO_HINTS, Catalog, Kind, Source, Specimen, spelling_key
 from microfacies.catalog.table import read_sheet
 from microfacies.errors import MicrofaciesError, listed
 from microfacies.readers.ct import Hints, ct_evidence
@@ -26,7 +26,6 @@ Arrays = NDArray[Any] | Sequence[NDArray[Any]]
 Data = PathLike | Arrays | Mapping[str, Arrays]
 #: A sheet, or for arrays their labels in order or by specimen name.
 Labels = PathLike | Sequence[object] | NDArray[Any] | Mapping[str, object]
-_NO_HINTS = Hints()
 
 
 @dataclass(frozen=True)
@@ -60,12 +59,15 @@ def build_catalog(
         catalog = _of_files(Path(os.path.abspath(data)), labels, layout, labelled)  # noqa: PTH100
     else:
         catalog = _of_arrays(data, labels, layout.kind)
+    is_plain = layout.pixel_size_um is None and layout.hints == NO_HINTS
+    if is_plain and not any(specimen.label for specimen in catalog.specimens):
+        return catalog
     spelling = _usual_spellings([s.label for s in catalog.specimens if s.label])
     specimens = (
         replace(
             specimen,
             label=specimen.label and spelling[spelling_key(specimen.label)],
-            sources=tuple(_with_defaults(source, layout) for source in specimen.sources),
+            sources=tuple(s if is_plain else _with_defaults(s, layout) for s in specimen.sources),
         )
         for specimen in catalog.specimens
     )
@@ -80,8 +82,6 @@ def _usual_spellings(labels: list[str]) -> dict[str, str]:
 
 
 def _with_defaults(source: Source, layout: Layout) -> Source:
-    if layout.pixel_size_um is None and layout.hints == _NO_HINTS:
-        return source
     own = {f.name: v for f in fields(Hints) if (v := getattr(source.hints, f.name)) is not None}
     return replace(
         source,

@@ -13,8 +13,6 @@ from microfacies.catalog.words import has_value, is_unmeasured, light_named
 from microfacies.errors import MicrofaciesError, UnreadableError, listed
 from microfacies.readers.ct import Hints, parse_shape
 
-__all__ = ["Columns", "catalog_of_sheet"]
-
 
 def catalog_of_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled: bool) -> Catalog:
     """Match the rows to `listing`. With `labelled`, the sheet must have a label column."""

@@ -9,11 +9,13 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from microfacies.readers.ct import Hints, Scan
+from microfacies.runtime.workstore import digest
 
 Kind = Literal["thin-section", "ct"]
+NO_HINTS = Hints()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Source:
     """One photomicrograph or one scan."""
 
@@ -22,7 +24,7 @@ class Source:
     content: Path | Scan | NDArray[Any]
     #: As the user gave it. It wins over what the files say.
     pixel_size_um: float | None = None
-    hints: Hints = field(default_factory=Hints)
+    hints: Hints = NO_HINTS
     #: "plane", "crossed" or a lab's own word, where the sheet has a `light` column.
     light: str | None = None
 
@@ -33,8 +35,20 @@ class Source:
             return self.content.files
         return (self.content,) if isinstance(self.content, Path) else ()
 
+    def stamp(self) -> str | None:
+        """A key that is the same for as long as the files are untouched, found without reading.
 
-@dataclass(frozen=True)
+        An array has none, nor has a file that is gone.
+        """
+        try:
+            stats = [(str(file), file.stat()) for file in self.files]
+        except OSError:
+            return None
+        stamps = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats]
+        return digest((stamps, self.pixel_size_um, self.hints)) if stamps else None
+
+
+@dataclass(frozen=True, slots=True)
 class Specimen:
     name: str
     sources: tuple[Source, ...]

@@ -15,7 +15,7 @@ _NO_NUMBER = re.compile(
     r"|not (measured|determined|analy[sz]ed|available)"
 )
 #: As in LAS files and the tables that are made from them.
-_NULLS = frozenset({-999.0, -999.25, -999.99, -9999.0, -9999.25, -9999.99, -99999.0})
+NULLS = frozenset({-999.0, -999.25, -999.99, -9999.0, -9999.25, -9999.99, -99999.0})
 _LIGHTS = {
     "plane": re.compile(
         r"p ?p? ?l?|l ?p[on]?a?|pln|n? ?(//|\|\|)|(plane?|plain|parallel)( ?(pol|nicol|light).*)?"
@@ -32,7 +32,7 @@ def has_value(text: str) -> bool:
 
 def is_unmeasured(text: str) -> bool:
     """Whether a cell among numbers stands for a missing one."""
-    return bool(_NO_NUMBER.fullmatch(spelling_key(text))) or number_in(text) in _NULLS
+    return bool(_NO_NUMBER.fullmatch(spelling_key(text))) or number_in(text) in NULLS
 
 
 def light_named(text: str) -> str | None:

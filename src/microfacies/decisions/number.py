@@ -153,4 +153,5 @@ class Number:
 
 
 def _around(values: Floats, margin: float | None) -> Floats:
-    return values + np.array([0, -1, 1]) * [0, *[math.nan if margin is None else margin] * 2]
+    half = math.nan if margin is None else margin
+    return np.asarray(values + np.array([0, -half, half]))

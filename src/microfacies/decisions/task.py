@@ -15,8 +15,6 @@ from microfacies.errors import MicrofaciesError, listed
 Task = Literal["classes", "number"]
 #: A column of numbers with at most this many values may be a lab's facies codes.
 _MOST_CODES = 12
-#: So few whole numbers are codes even where they do not repeat.
-_FEW_CODES = 4
 
 
 def task_of(specimens: Sequence[Specimen], given: Task | None, log: bool) -> Task:
@@ -32,7 +30,7 @@ def task_of(specimens: Sequence[Specimen], given: Task | None, log: bool) -> Tas
     distinct = set(numerals)
     is_whole = all(map(_is_whole, distinct))
     is_repeated = len(distinct) <= _MOST_CODES and len(numerals) >= 2 * len(distinct)
-    if is_whole and (is_repeated or len(distinct) <= _FEW_CODES):
+    if is_whole and len(distinct) <= _MOST_CODES:
         return "classes"
     # Subfacies are numbered 2.1, 2.2, and porosities may be too.
     if is_whole or (is_repeated and all(re.fullmatch(r"\d\d?(\.\d)?", text) for text in distinct)):

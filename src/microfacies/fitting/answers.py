@@ -44,13 +44,14 @@ class Fitted:
         for item, end in zip(items, ends, strict=True):
             own = slice(end - len(item.views), end)
             blank = np.array([view.look.is_blank for view in item.views])
+            doubt = item.doubt(self.predictor.doubt) or self._light_doubt(item)
             unfamiliar, nearest = None, []
             if blank.all():
                 unfamiliar = "it is blank"
             elif self.familiar and measures:
-                unfamiliar = self.familiar.reason(item.views, measures[0][own])
+                # At a wrong scale or in another light any rock is strange, and that says why.
+                unfamiliar = None if doubt else self.familiar.reason(item.views, measures[0][own])
                 nearest = self.familiar.nearest(measures[1][own])
-            doubt = item.doubt(self.predictor.doubt) or self._light_doubt(item)
             doubt = doubt or ("one of its views is blank" if blank.any() else None)
             # Scores of zero favour no class.
             readings.append(Reading(scores[own] * ~blank[:, None], doubt, unfamiliar, nearest))

@@ -135,15 +135,8 @@ class _Task:
         return digest("records-3", VIEWS_VERSION, self.recipe, self.fingerprints)
 
     def shortcut(self, source: Source) -> str | None:
-        """A key that is the same for as long as the files are untouched, found without reading."""
-        if not (source.files and self.store):
-            return None
-        try:
-            stats = [(str(file), file.stat()) for file in source.files]
-        except OSError:
-            return None
-        stamps = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats]
-        return digest((stamps, self._how, source.pixel_size_um, source.hints))
+        stamp = source.stamp() if self.store else None
+        return stamp and self._how + stamp
 
     def recalled(self, job: Job) -> _Outcome | None:
         source, shortcut = job

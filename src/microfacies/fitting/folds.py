@@ -83,14 +83,14 @@ def deal(
     """
     strata = target.strata([specimen.label or "" for specimen in specimens])
     unfitted = np.array([stratum is None for stratum in strata])
-    places = np.flatnonzero(~unfitted)
+    places = np.flatnonzero(~unfitted).tolist()
     fitted, bands = [specimens[at] for at in places], np.array([strata[at] for at in places])
     labels = bands if target.names else np.full(len(bands), "the numbers")
     names, own, notes = _dealt(fitted, labels, bands, groups[places], wanted, least, seed)
     of = np.full(len(specimens), -1)
     of[places] = own
     by_group = dict(zip(groups[of >= 0].tolist(), of[of >= 0].tolist(), strict=True))
-    for turn, at in enumerate(np.flatnonzero(unfitted)):
+    for turn, at in enumerate(np.flatnonzero(unfitted).tolist()):
         given = spelling_key(specimens[at].fold or "")
         fold = names.index(given) if given in names else turn % len(names)
         of[at] = by_group.setdefault(int(groups[at]), fold)

@@ -26,7 +26,7 @@ from microfacies.fitting.model_checks import (
     checked_graph,
 )
 from microfacies.methods.method import Parts
-from microfacies.runtime.atomic import replacing
+from microfacies.runtime.atomic import replacing, sweep
 from microfacies.runtime.workstore import pack
 from microfacies.views.fingerprint import stacked
 from microfacies.views.view import Recipe
@@ -77,6 +77,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the file whole, or leave `path` as it was."""
+        sweep(Path(path))
         with replacing(Path(path)) as partial:
             partial.write_bytes(self._file)
 

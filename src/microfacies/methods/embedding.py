@@ -183,7 +183,7 @@ def _statistics(sums: Floats) -> Floats:
     mean, square = np.split(sums[..., 1:] / sums[..., :1].clip(min=1e-9), 2, axis=-1)
     deviation = np.sqrt((square - mean * mean).clip(min=0))
     vector = np.concatenate([mean, np.log(deviation + 0.01)], axis=-1)
-    return vector.clip(-6e4, 6e4).astype(np.float16)
+    return np.asarray(vector.clip(-6e4, 6e4), np.float16)
 
 
 def _stretched(grid: Floats, rows: int, columns: int) -> Floats:

@@ -39,7 +39,7 @@ class Graph:
                 onnxruntime.disable_telemetry_events()
                 options = onnxruntime.SessionOptions()
                 options.intra_op_num_threads = 1
-                options.log_severity_level = 3
+                options.log_severity_level = 4
                 try:
                     self._session = onnxruntime.InferenceSession(
                         self.onnx, options, providers=["CPUExecutionProvider"]

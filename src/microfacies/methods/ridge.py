@@ -174,6 +174,7 @@ def _fit_all(
     """Weights and bias from every row, by normal equations that are summed block by block."""
     from scipy.linalg import block_diag, solve
 
+    metric: Floats
     if landmarks is None:
         metric = np.eye(rows.shape[1]) + contrasts.T @ contrasts
     else:

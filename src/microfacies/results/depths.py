@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from microfacies.catalog.sheet import Row, header_key, to_decimal_points
 from microfacies.catalog.specimen import spelling_key
+from microfacies.catalog.words import NULLS
 
 METRES_IN = {"m": 1.0, "ft": 0.3048, "cm": 0.01, "mm": 0.001}
 _SPELLINGS = {
@@ -28,7 +29,6 @@ _THOUSANDS_GAP = re.compile(r"(?<=\d)[ '](?=\d{3}(?!\d))")
 _POINT_OR_THOUSANDS = re.compile(r"([1-9]|[1-3]\d)\.\d{3}")
 _COMMA_OR_THOUSANDS = re.compile(r"[-+]?\d{1,3},\d{3}")
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2014\u2019\u2032\u201d", "---''\"")
-_NULLS = (-999.0, -999.25, -9999.0, -9999.25)
 _DEEPEST = 10**7
 
 
@@ -104,7 +104,7 @@ def _doubtful(numbers: set[str]) -> set[str]:
     commas, points = (
         set(filter(form.fullmatch, numbers)) for form in (_COMMA_OR_THOUSANDS, _POINT_OR_THOUSANDS)
     )
-    sure = [n for n in numbers - points if _PLAIN.fullmatch(n) and float(n) not in _NULLS]
+    sure = [n for n in numbers - points if _PLAIN.fullmatch(n) and float(n) not in NULLS]
     if any(re.search(r"\.\d{3}$", number) for number in sure):
         return commas
     return commas | points if max(map(float, sure), default=0) >= 300 else commas
@@ -118,6 +118,6 @@ def _depth(cell: str, parts: list[tuple[str, str | None]], doubtful: set[str]) -
     values = tuple(float(number) for number, _ in parts if _PLAIN.fullmatch(number))
     if not values or len(values) < len(parts) or max(map(abs, values)) >= _DEEPEST:
         return Depth(problem="a depth that is not a number")
-    if any(value in _NULLS for value in values):
+    if any(value in NULLS for value in values):
         return Depth(problem="no depth")
     return Depth(values, frozenset(unit for _, unit in parts if unit))

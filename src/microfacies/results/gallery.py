@@ -88,7 +88,7 @@ class Gallery:
             at = self._run["classes"].index(name)
             others = np.delete(scores, at, axis=1)
             lead = scores[:, at] - others[:, others.mean(axis=0).argmax()]
-        lost = (np.median(lead) - lead).reshape(vectors.shape[:2])
+        lost = (np.sort(lead)[len(lead) // 2] - lead).reshape(vectors.shape[:2])
         return np.asarray(lost / (np.abs(lost).max() or 1))
 
     def example(self, key: str, side: int) -> Pixels | None:

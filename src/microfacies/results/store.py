@@ -9,6 +9,7 @@ from pathlib import Path
 
 from microfacies.errors import MicrofaciesError
 from microfacies.results.results import Results, Row
+from microfacies.results.rows import Rows
 
 STORE_NAME = "results.sqlite"
 #: Format 2 may also hold a review's tables (`decisions.py`).
@@ -52,8 +53,8 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         db.execute("BEGIN")  # The three tables of one run, even while `predict` writes another.
         run = db.execute("SELECT key, value FROM run ORDER BY rowid")
         specimens, views = (
-            [json.loads(row) for (row,) in db.execute(f"SELECT row FROM {table} ORDER BY rowid")]
-            for table in ("specimens", "views")
+            Rows(json.loads(row) for (row,) in db.execute(f"SELECT row FROM {t} ORDER BY rowid"))
+            for t in ("specimens", "views")
         )
         return Results({key: json.loads(value) for key, value in run}, specimens, views)
 

@@ -41,7 +41,11 @@ def started(
             from microfacies.runtime.cluster import Cluster
 
             workers = stack.enter_context(closing(Cluster(cluster, progress)))
-        yield Runtime(executor, store, progress, workers)
+        try:
+            yield Runtime(executor, store, progress, workers)
+        except KeyboardInterrupt:
+            progress.say("Stopped. Finished work is kept, so the same command goes on from here.")
+            raise
 
 
 @contextmanager

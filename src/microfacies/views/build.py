@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +14,7 @@ from microfacies.errors import UnreadableError
 from microfacies.readers.images import pixel_count
 from microfacies.readers.pyramid import Header
 from microfacies.views.fields import picture_of, view_of_picture
-from microfacies.views.plugs import cropped, open_volume, opened_plug, slice_at, turned, voxel_of
+from microfacies.views.plugs import cropped, open_volume, opened_plug, slice_again, turned, voxel_of
 from microfacies.views.tiles import header_of, is_section, opened_tiling, pixel_size_of
 from microfacies.views.view import Box, Extent, Recipe, View, resized
 
@@ -55,10 +54,12 @@ def extent_of(source: Source, recipe: Recipe) -> Extent:
 
 
 def view_at(source: Source, recipe: Recipe, index: int, box: Box) -> View:
-    """One of the views of `views_of` again, by its number and box."""
+    """One of the views of `views_of` again, by its number and box.
+
+    A slice has its own grey window, and not the plug's.
+    """
     if recipe.kind == "ct":
-        with opened_plug(source, recipe) as plug:
-            view = plug.view_at(index, box, recipe.axis)
+        view = slice_again(source, index, box, recipe.axis)
     elif is_section(source, recipe):
         with opened_tiling(source, recipe) as tiling:
             view = tiling.view(index, box)
@@ -73,8 +74,7 @@ def glimpse(source: Source, recipe: Recipe, index: int, box: Box, side: int) -> 
     """A quick picture of a view's box, grey or RGB, with no side longer than `side`."""
     coarseness = max(box[2:]) / side
     if recipe.kind == "ct":
-        with closing(open_volume(source)) as volume:
-            pixels = cropped(slice_at(volume, index, recipe.axis), box)
+        pixels = view_at(source, recipe, index, box).eight_bit()
     elif is_section(source, recipe):
         with opened_tiling(source, recipe) as tiling:
             pixels = tiling.section.read(box, coarseness).on_white()
@@ -87,7 +87,7 @@ def glimpse(source: Source, recipe: Recipe, index: int, box: Box, side: int) -> 
         pixels = cropped(whole, (x, y, max(1, width), max(1, height)))
     if not pixels.size:
         raise _changed(source)
-    pixels = _windowed(pixels) if recipe.kind == "ct" else np.ascontiguousarray(pixels)
+    pixels = np.ascontiguousarray(pixels)
     zoom = min(1, side / max(pixels.shape[:2]))
     return resized(pixels, *(max(1, round(length * zoom)) for length in pixels.shape[1::-1]))
 
@@ -102,16 +102,6 @@ def _pixels_in(source: Source) -> int:
     if isinstance(content, Path):
         return pixel_count(content)
     return math.prod(np.asarray(content).shape[:2])
-
-
-def _windowed(values: NDArray[Any]) -> NDArray[np.uint8]:
-    """A slice in 8 bits, by its own percentiles. Voxels with no value are black."""
-    pixels = values.astype(np.float32)
-    sample = pixels.ravel()[:: 1 + pixels.size // 50_000]
-    sample = sample[np.isfinite(sample)]
-    low, high = np.percentile(sample, (0.5, 99.5)) if sample.size else (0, 0)
-    pixels = np.nan_to_num((pixels - low) * (255 / (high - low or 1)))
-    return np.asarray(pixels.clip(0, 255) + 0.5, np.uint8)
 
 
 def _changed(source: Source) -> UnreadableError:

@@ -38,39 +38,51 @@ class Plug:
         found = 0
         for at in self.chosen(recipe.slices):
             box = self.rock.box(at)
-            if view := self._view(cropped(self.across.read(at), box), box, self.places[at]):
+            values = cropped(self.across.read(at), box)
+            if view := _view(values, self.rock.window, box, self.places[at], self.voxel):
                 found += 1
                 yield view
         if not found:
             raise UnreadableError("Every slice taken is blank. Export the reconstruction again.")
 
-    def view_at(self, index: int, box: Box, axis: Axis) -> View | None:
-        """The view of the slice at `index` in the stored stack, as `views` gives it."""
-        if index in self.places:
-            values = self.across.read(self.places.index(index))
-        else:
-            values = slice_at(self.stored, index, axis)
-        return self._view(cropped(values, box), box, index)
 
-    def windowed(self, values: NDArray[Any]) -> NDArray[np.float32]:
-        """With the rock's own grey range as 0 to 1, bit depth and grey window drop out."""
-        low, high = self.rock.window
-        pixels = values.astype(np.float32)
-        pixels -= low
-        pixels /= high - low
-        return pixels
+def windowed(values: NDArray[Any], window: tuple[float, float]) -> NDArray[np.float32]:
+    """With the rock's own grey range as 0 to 1, bit depth and grey window drop out."""
+    low, high = window
+    pixels = values.astype(np.float32)
+    pixels -= low
+    pixels /= high - low
+    return pixels
 
-    def _view(self, values: NDArray[Any], box: Box, index: int) -> View | None:
-        """None for a slice that the scanner dropped: blank, or mostly without values."""
-        pixels = self.windowed(values)
-        mask = np.isfinite(pixels) if values.dtype.kind == "f" else None
-        if mask is not None and mask.mean() < 0.5:
+
+def slice_again(source: Source, index: int, box: Box, axis: Axis) -> View | None:
+    """A view of `Plug.views`, but in its own grey window, which spares finding the rock again."""
+    with closing(open_volume(source)) as volume:
+        if not 0 <= index < volume.shape["zyx".index(axis)]:
             return None
-        mask = None if mask is None or mask.all() else mask
-        pixels = filled(pixels, mask)
-        if pixels.min() == pixels.max():
-            return None
-        return View(pixels, box, index, mask, self.voxel.um if self.voxel else None)
+        across, at = (volume, index) if axis == "z" else (resliced(volume, axis, [index]), 0)
+        values, voxel = cropped(across.read(at), box), voxel_of(source, across)
+    sample = values.ravel()[:: 1 + values.size // 50_000]
+    sample = np.sort(sample[np.isfinite(sample)])
+    if not sample.size:
+        return None
+    low, high = (float(sample[int(share * len(sample))]) for share in (0.005, 0.995))
+    return _view(values, (low, high if high > low else low + 1), box, index, voxel)
+
+
+def _view(
+    values: NDArray[Any], window: tuple[float, float], box: Box, index: int, voxel: VoxelSize | None
+) -> View | None:
+    """None for a slice that the scanner dropped: blank, or mostly without values."""
+    pixels = windowed(values, window)
+    mask = np.isfinite(pixels) if values.dtype.kind == "f" else None
+    if mask is not None and mask.mean() < 0.5:
+        return None
+    mask = None if mask is None or mask.all() else mask
+    pixels = filled(pixels, mask)
+    if pixels.min() == pixels.max():
+        return None
+    return View(pixels, box, index, mask, voxel.um if voxel else None)
 
 
 def open_volume(source: Source) -> Volume:
@@ -93,16 +105,6 @@ def turned(volume: Volume, recipe: Recipe) -> tuple[Volume, range | list[int]]:
     length = volume.shape["zyx".index(recipe.axis)]
     places = spaced(0, length - 1, max(32, round(1.3 * recipe.slices)))
     return resliced(volume, recipe.axis, places), places
-
-
-def slice_at(volume: Volume, index: int, axis: Axis) -> NDArray[Any]:
-    """One slice across `axis`."""
-    if not 0 <= index < volume.shape["zyx".index(axis)]:
-        raise UnreadableError(
-            f"The scan has no slice {index}. It has changed since it was analysed: run the "
-            "command again."
-        )
-    return volume.read(index) if axis == "z" else resliced(volume, axis, [index]).read(0)
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import io
 import struct
 from collections.abc import Callable, Sequence
 from functools import cache
-from pathlib import Path
 from time import thread_time
 
 import numpy as np
@@ -27,13 +26,12 @@ _SECONDS = struct.Struct("<f")
 class Album:
     """Safe to share between threads. A picture that cannot be had is empty, never an error."""
 
-    def __init__(self, gallery: Gallery, run: Run, examples: Path | None, runtime: Runtime) -> None:
+    def __init__(self, gallery: Gallery, run: Run, runtime: Runtime) -> None:
         self.gallery, self.runtime, self._classes = gallery, runtime, run["classes"]
         self._recipe = digest("report picture 1", VIEWS_VERSION, gallery.recipe)
         # A model's hash, like a fold's key, covers the pixels that it learnt from.
         self._models = digest((run["model"] or {}).get("sha256"), run.get("fold_models"))
-        self._examples = examples
-        self._stamp = cache(self._find_stamp)
+        self._stamp = cache(lambda path: gallery.source({"path": path}).stamp())
 
     def picture(self, view: Row, side: int) -> bytes:
         return self._kept(view, side, lambda: _jpeg(self.gallery.picture(view, side)))[0]
@@ -53,7 +51,7 @@ class Album:
         )
 
     def example(self, key: str, side: int) -> bytes:
-        facts = (self._models, self._examples, key, side)
+        facts = (self._models, key, side)
         return self._kept(None, facts, lambda: _jpeg(self.gallery.example(key, side)))[0]
 
     def class_map(self, tiles: Sequence[Row]) -> bytes:
@@ -93,13 +91,6 @@ class Album:
             return content, _SECONDS.unpack(seconds)[0]
         except Exception:  # A file that changed under a reader can raise anything.
             return b"", 0
-
-    def _find_stamp(self, path: str) -> str | None:
-        """The same for as long as the files are untouched. An array has none."""
-        source = self.gallery.source({"path": path})
-        stats = [(str(file), file.stat()) for file in source.files]
-        stamps = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats]
-        return digest(stamps, source.pixel_size_um, source.hints) if stamps else None
 
 
 def _jpeg(pixels: Pixels | None) -> bytes:

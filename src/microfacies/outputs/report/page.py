@@ -29,7 +29,7 @@ from microfacies.outputs.report.verdict import quantity, r2, verdict
 from microfacies.results.decisions import decisions_in
 from microfacies.results.results import Results, Row
 from microfacies.results.rows import Rows
-from microfacies.runtime.atomic import replacing
+from microfacies.runtime.atomic import replacing, sweep
 from microfacies.runtime.workstore import WorkStore, digest
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -64,6 +64,7 @@ def write_report(
     }
     context |= _scores(results, rows, album) if run["metrics"] else _answers(run, rows)
     page = _environment().get_template("report.html").render(context)
+    sweep(path)
     with replacing(path) as unfinished:
         unfinished.write_bytes(OPENING.encode() + page.encode(errors="replace"))
 
