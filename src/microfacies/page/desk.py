@@ -24,6 +24,8 @@ from microfacies.results.results import Row
 Pixels = NDArray[np.uint8]
 #: The label sheet is written once the keys have rested for this many seconds.
 _LULL = 1.0
+#: A refit waits this long, so that it does not share a core with showing the next specimen.
+_HEAD_START = 0.08
 
 
 class Desk(ABC):
@@ -145,6 +147,7 @@ class Desk(ABC):
                 # A write that failed, as to a full disk, is tried again after each lull.
                 is_behind = self._written_to != self._revision
                 if self._wake.wait(_LULL if is_behind else None):
+                    closing.wait(_HEAD_START)
                     self._wake.clear()
                     self._learn()
                 else:

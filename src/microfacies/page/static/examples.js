@@ -6,9 +6,12 @@ import { get } from "./server.js";
 import { colourOf, state } from "./state.js";
 import { currentUrl, describe } from "./viewer.js";
 
-export async function drawDetails(specimen) {
+export function clearDetails() {
   $("facts").textContent = $("examples-problem").textContent = "";
   $("examples").replaceChildren();
+}
+
+export async function drawDetails(specimen) {
   // A server that has gone is reported by the poll.
   const details = await get(`/api/specimens/${specimen.number}`).catch(() => null);
   if (!details || specimen !== state.current) return;

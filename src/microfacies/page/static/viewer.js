@@ -21,8 +21,8 @@ const evidenceClass = () => state.hasEvidence && state.offered?.predicted;
 
 export const currentUrl = () => pictureUrl(state.current, view, SIDES.usual);
 
-export function prefetch(specimen) {
-  if (specimen.views) load(pictureUrl(specimen, firstView(specimen), SIDES.usual));
+export function prefetch(specimen, urgent = false) {
+  if (specimen?.views) load(pictureUrl(specimen, firstView(specimen), SIDES.usual), urgent);
 }
 
 export function open(specimen) {
@@ -35,12 +35,16 @@ export function open(specimen) {
   $("strip").hidden = !inStrip(specimen).length;
   fit();
   turnTo(firstView(specimen));
-  const thumbnails = inStrip(specimen).map((at) => {
-    const image = fill(make("img", { alt: "" }), pictureUrl(specimen, at, SIDES.small));
-    return make("button", { ariaLabel: `Field ${at + 1}`, onclick: () => turnTo(at) }, image);
-  });
+  const thumbnails = inStrip(specimen).map((at) =>
+    make("button", { ariaLabel: `Field ${at + 1}`, onclick: () => turnTo(at) }, make("img", { alt: "" })),
+  );
   $("strip").replaceChildren(...thumbnails);
   label();
+}
+
+export function fillStrip(specimen) {
+  const images = $("strip").querySelectorAll("img");
+  images.forEach((image, at) => fill(image, pictureUrl(specimen, at, SIDES.small)));
 }
 
 export function describe(views) {
