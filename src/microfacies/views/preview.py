@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from microfacies.catalog.specimen import Source
 from microfacies.readers.ct import Scan
 from microfacies.views.fields import Field, field_of, picture_of
-from microfacies.views.plugs import Plug, opened_plug
+from microfacies.views.plugs import Plug, opened_plug, windowed
 from microfacies.views.tiles import (
     SectionPreview,
     header_of,
@@ -111,7 +111,7 @@ def _of_plug(plug: Plug, name: str) -> Preview:
     thumbnails = []
     for at in plug.chosen(3):
         # The window is the rock's. It is widened downward, so that sleeve and air show too.
-        grey = np.nan_to_num(plug.windowed(plug.across.read(at)), nan=-np.inf)
+        grey = np.nan_to_num(windowed(plug.across.read(at), plug.rock.window), nan=-np.inf)
         floor = min(0.0, float(np.quantile(grey[::4, ::4].clip(min=-3), 0.02)))
         pixels = ((grey.clip(floor, 1) - floor) * (255 / (1 - floor))).astype(np.uint8)
         thumbnails.append(_thumbnail(pixels, plug.rock.box(at), f"slice {plug.places[at]}"))
