@@ -190,7 +190,7 @@ def _stretched(grid: Floats, rows: int, columns: int) -> Floats:
     down, across = (
         np.arange(n) * old // n for n, old in zip((rows, columns), grid.shape, strict=False)
     )
-    return grid[down][:, across]
+    return np.asarray(grid[down][:, across])
 
 
 def _patches(view: View, zoom: float) -> Field:
