@@ -13,7 +13,7 @@ FOR, AGAINST = "#E69F00", "#0072B2"
 def overlaid(picture: NDArray[np.uint8], support: Floats) -> NDArray[np.uint8]:
     """`picture` in grey, so that the rock's own colours cannot be taken for the tint."""
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if picture.ndim == 3 else picture
-    smooth = cv2.GaussianBlur(support.astype(np.float32), (0, 0), 0.6)
+    smooth = cv2.GaussianBlur(support.astype(np.float32), (0, 0), max(support.shape) / 14)
     smooth = smooth / (np.abs(smooth).max() or 1)
     grid = cv2.resize(smooth, grey.shape[::-1], interpolation=cv2.INTER_CUBIC)[..., None]
     warm, cold = (np.frombuffer(bytes.fromhex(each[1:]), np.uint8) for each in (FOR, AGAINST))

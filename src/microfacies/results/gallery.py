@@ -73,8 +73,9 @@ class Gallery:
     def support(self, view_row: Row, name: str | None) -> Floats | None:
         """A grid over the view: how far each part speaks for (to 1) or against (to −1) a class.
 
-        That is how much of the class's lead over its best rival is lost without the part. With no
-        `name`, it is how much a number falls. None where the model is gone.
+        That is the lead over its best rival that the class would have if all the view were like the
+        part, to first order, from how the lead changes without it. With no `name`, it is how far
+        the part raises a number. None where the model is gone.
         """
         with self._lock:
             predictor = self._predictor(view_row.get("method"), view_row.get("fold"))
@@ -88,8 +89,9 @@ class Gallery:
             at = self._run["classes"].index(name)
             others = np.delete(scores, at, axis=1)
             lead = scores[:, at] - others[:, others.mean(axis=0).argmax()]
-        lost = (np.sort(lead)[len(lead) // 2] - lead).reshape(vectors.shape[:2])
-        return np.asarray(lost / (np.abs(lost).max() or 1))
+        whole = lead.mean()
+        own = (len(lead) - 1) * (whole - lead) + (0 if name is None else whole)
+        return np.asarray(own / (np.abs(own).max() or 1)).reshape(vectors.shape[:2])
 
     def example(self, key: str, side: int) -> Pixels | None:
         """The training view that a `nearest_` column names, where it can be had."""

@@ -28,7 +28,7 @@ class Album:
 
     def __init__(self, gallery: Gallery, run: Run, runtime: Runtime) -> None:
         self.gallery, self.runtime, self._classes = gallery, runtime, run["classes"]
-        self._recipe = digest("report picture 1", VIEWS_VERSION, gallery.recipe)
+        self._recipe = digest("report picture 2", VIEWS_VERSION, gallery.recipe)
         # A model's hash, like a fold's key, covers the pixels that it learnt from.
         self._models = digest((run["model"] or {}).get("sha256"), run.get("fold_models"))
         self._stamp = cache(lambda path: gallery.source({"path": path}).stamp())
