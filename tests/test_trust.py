@@ -164,3 +164,38 @@ def test_large_images_keep_a_texture_that_shrinking_would_lose():
     table = microfacies.predict(model, [field(20), field(21), field(22)[:600, :800]]).specimens
     assert table.predicted[:2].tolist() == ["dots", "laminae"]
     assert table.status[2] != "accepted"
+
+
+def test_holding_out_wells_does_not_widen_what_is_familiar(sections, tmp_path):
+    sheet = sheet_of(sections, tmp_path / "s.csv", well=list("AAABBBCCCDDD"))
+    one, two = (microfacies.train(sections, labels=sheet, group_by=by) for by in (None, "well"))
+    assert one.fitted.familiar.usual == two.fitted.familiar.usual
+
+
+@pytest.mark.parametrize("method", ["texture", "mlp"])
+def test_a_model_of_two_specimens_accepts_nothing(method):
+    model = microfacies.train([MUD, GRAINS], labels=["mud", "grains"], method=method)
+    (row,) = microfacies.predict(model, MUD).specimen_rows
+    assert (row["status"], "too few specimens" in row["reason"]) == ("review", True)
+
+
+def test_a_number_is_never_read_from_another_column(sections, tmp_path):
+    values = [GRAININESS[name] + at / 999 for at, name in enumerate(list(GRAININESS) * 4)]
+    sheet = sheet_of(sections, tmp_path / "s.csv", label=[1, 2] * 6, k=values)
+    model = microfacies.train(sections, labels=sheet, target="k", folds=12)
+    table = microfacies.predict(model, sections, labels=sheet).specimens
+    assert table.label.tolist() == pytest.approx(values)
+    codes = sheet_of(sections, tmp_path / "t.csv", label=[1, 2] * 6)
+    table = microfacies.predict(model, sections, labels=codes).specimens
+    assert ("label" in table, table.sheet_label[0]) == (False, "1")
+    with pytest.raises(MicrofaciesError, match='no column "k"'):
+        microfacies.evaluate(sections, labels=codes, model=model)
+    run = microfacies.evaluate([thin_section("Mudstone", 61)[0]], labels=[0.05], model=model).run
+    assert run["metrics"]["texture"]["specimens"]["r2_interval"] == [0, 0]
+
+
+def test_a_model_does_not_repeat_the_paths_of_a_sheet(sections, tmp_path):
+    sheet = sheet_of(sections, tmp_path / "s.csv")
+    sheet.write_text(sheet.read_text() + "/secret/place/x.jpg,Mudstone\n")
+    assert microfacies.train(sections, tmp_path / "m", labels=sheet).run["failed"]
+    assert b"secret" not in (tmp_path / "m").read_bytes()

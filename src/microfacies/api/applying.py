@@ -1,5 +1,7 @@
 """The verbs that use a finished model."""
 
+import os
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -16,7 +18,9 @@ from microfacies.api.options import (
     runtime_of,
 )
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
+from microfacies.catalog.sheet import header_key
 from microfacies.catalog.specimen import Catalog
+from microfacies.catalog.table import read_sheet
 from microfacies.decisions.number import Number
 from microfacies.decisions.task import check_numbers
 from microfacies.errors import MicrofaciesError, listed
@@ -25,7 +29,7 @@ from microfacies.fitting.apply import apply
 from microfacies.fitting.extract import Extracted
 from microfacies.fitting.groups import group
 from microfacies.fitting.model import Model, load_model
-from microfacies.fitting.scores import score
+from microfacies.fitting.scores import counted, score
 from microfacies.fitting.seen import seen
 from microfacies.results.results import Results, unscored_row
 from microfacies.runtime.run import Runtime
@@ -49,17 +53,17 @@ def predict(
     check_output(output, data, labels)
     model, fitted, catalog, results = _begin("predict", model, data, labels, options)
     failed: list[Extracted] = []
-    notes: list[str] = []
+    reasons: list[str | None] = []
     with runtime_of(options) as runtime:
         recipe = recipe_of(options, model.recipe)
         for outcome in apply(fitted, catalog.specimens, recipe, runtime, fingerprints=False):
             if isinstance(outcome, Answer):
                 results.add(outcome)
-                notes = notes or caveats([outcome])
+                reasons.append(outcome.caveat and sys.intern(outcome.caveat))
             else:
                 results.add_failed(outcome, fitted.target)
                 failed.append(outcome)
-        results.run["notes"] += notes
+        results.run["notes"] += caveats(reasons, "The model")
         record_failures(results.run, failed, len(catalog.specimens))
         return deliver(results, output, catalog, model, report, runtime)
 
@@ -88,17 +92,16 @@ def evaluate_model(
     run["left_out"] = {items[at].specimen.name: why for at, why in sorted(left_out.items())}
     run["unscored"] = [unscored_row(items[at].specimen) for at in sorted(left_out)]
     scored = [answer for at, answer in enumerate(answers) if at not in left_out]
-    pure = [answer for answer in scored if not target.is_transitional(answer.label)]
-    if not pure:
+    run["scored"] = counted(scored)
+    if not run["scored"]["specimens"]:
         reasons += ["The labels all lie between two classes."] * bool(scored)
         raise MicrofaciesError(f"Nothing is left to score. {' '.join(reasons)}")
-    run["notes"] += reasons + caveats(scored)
+    run["notes"] += reasons + caveats((answer.caveat for answer in scored), "The model")
 
     grouping = group([answer.item for answer in scored], catalog.kind, options.get("group_by"))
     run["metrics"] = {model.method: score(target, scored, grouping.groups.tolist())}
     run["scheme"] = "A saved model"
     run["grouping"] = grouping.rule
-    run["scored"] = {"specimens": len(pure), "views": sum(len(a.estimates) for a in pure)}
     for outcome in outcomes:
         if isinstance(outcome, Extracted):
             results.add_failed(outcome, target, method=model.method)
@@ -138,6 +141,29 @@ def _left_out(
     return dict.fromkeys(foreign, "its label is not one that the model gives") | known, reasons
 
 
+def _catalog_for(
+    model: Model, data: Data, labels: Labels | None, options: Mapping[str, Any], labelled: bool
+) -> Catalog:
+    """The labels are in the column that the model learnt from, if the sheet has it.
+
+    Otherwise they are under `label`, but facies codes there are no measurements of a number.
+    """
+    name, is_foreign = model.run["target"]["name"], False
+    is_sheet = isinstance(data, str | os.PathLike) and isinstance(labels, str | os.PathLike)
+    if is_sheet and not options.get("target") and header_key(name) != "label":
+        is_there = read_sheet(Path(str(labels)), options.get("path_column") or "path").column(name)
+        is_foreign = not (is_there or model.classes)
+        options = {**options, "target": name if is_there or (is_foreign and labelled) else None}
+    catalog = build_catalog(data, labels, layout_of(options, model.recipe.kind), labelled)
+    if not (is_foreign and "label" in catalog.headers):
+        return catalog
+    specimens = (
+        replace(each, label=None, facts={**each.facts, "label": each.label or ""})
+        for each in catalog.specimens
+    )
+    return replace(catalog, specimens=tuple(specimens))
+
+
 def _begin(
     command: str,
     model: Model | PathLike,
@@ -148,8 +174,7 @@ def _begin(
     path = None if isinstance(model, Model) else str(Path(model).resolve())
     loaded = model if isinstance(model, Model) else load_model(model)
     fitted = replace(loaded.fitted, target=loaded.fitted.target.ruled(options))
-    layout = layout_of(options, loaded.recipe.kind)
-    catalog = build_catalog(data, labels, layout, labelled=command == "evaluate")
+    catalog = _catalog_for(loaded, data, labels, options, labelled=command == "evaluate")
     run = run_record(command, catalog, options, labels)
     run["model"] = {"path": path, "sha256": loaded.sha256, "method": loaded.method}
     run["model"] |= {key: loaded.run.get(key) for key in ("scored", "scheme", "grouping")}

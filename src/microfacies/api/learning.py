@@ -27,7 +27,7 @@ from microfacies.fitting.folds import Folds, Split, TooFewError, deal
 from microfacies.fitting.groups import Identity
 from microfacies.fitting.model import Model
 from microfacies.fitting.pictures import pictures_of
-from microfacies.fitting.scores import score_trials
+from microfacies.fitting.scores import counted, score_trials
 from microfacies.fitting.shelf import note_training_folder
 from microfacies.fitting.study import Collection, Study
 from microfacies.fitting.trials import Trial, calibrated_on, cross_validate, tried
@@ -38,6 +38,7 @@ from microfacies.views.view import Recipe
 
 #: A model is passed around, so it does not tell where the lab keeps its files.
 _NOT_IN_MODEL = ("labels", "backbone", "jobs", "cluster")
+_FITTING_ONLY = ("method", "nested", "folds", "task", "log_target")
 
 
 def train(
@@ -67,7 +68,11 @@ def train(
             run["metrics"][method] = score_trials(study, trials, nested=False)
         _record_checks(run, collection, study, trials)
         usual = max(len(item.views) for item in study.items)
-        run["notes"] += filter(None, [fitted.target.caveat(usual)])
+        if caveat := fitted.target.caveat(usual):
+            run["notes"].append(f"The model will refer its answers, because {caveat}")
+        else:
+            tested = (answer.caveat for trial in trials for _, answer in trial.tested)
+            run["notes"] += caveats(tested, "Cross-validation")
 
         run |= {"data": None, "sheet_rows": {}}
         run["settings"] = {k: v for k, v in run["settings"].items() if k not in _NOT_IN_MODEL}
@@ -141,8 +146,10 @@ def evaluate(
     """
     check(options, FitOptions)
     check_output(output, data, labels)
-    if model is not None and (method or nested or options.get("folds")):
-        raise MicrofaciesError("--model fits nothing: leave out --method, --nested and --folds.")
+    fitting: dict[str, Any] = {"method": method, "nested": nested, **options}
+    unused = [f"--{name.replace('_', '-')}" for name in _FITTING_ONLY if fitting.get(name)]
+    if model is not None and unused:
+        raise MicrofaciesError(f"--model fits nothing: leave out {listed(unused)}.")
     with runtime_of(options) as runtime:
         if model is not None:
             results, catalog, saved = evaluate_model(
@@ -181,9 +188,9 @@ def _compared(
             )
         for item in collection.failed:
             results.add_failed(item, study.target, method=name)
+        run["notes"] += caveats((answer.caveat for _, answer, _ in tested), name)
         if name == names[0]:
             _record_checks(run, collection, study, trials)
-            run["notes"] += caveats(answer for _, answer, _ in tested)
             run["recipe"] = asdict(collection.recipe(name))
     left_out = (s for s in collection.catalog.specimens if s.name in run["left_out"])
     run["unscored"] = [unscored_row(specimen) for specimen in left_out]
@@ -235,5 +242,4 @@ def _record_checks(
     answers = dict(pair for trial in reversed(trials) for pair in trial.tested).values()
     run["checks"] = checked(study, list(answers), collection.grouping.duplicates)
     run["notes"] += in_words(run["checks"])
-    if pure := [answer for answer in answers if not study.target.is_transitional(answer.label)]:
-        run["scored"] = {"specimens": len(pure), "views": sum(len(a.estimates) for a in pure)}
+    run["scored"] = counted(answers)

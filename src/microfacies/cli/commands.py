@@ -62,7 +62,7 @@ def demo(
         right = sum(row["predicted"] == row["label"] for row in rows)
         show([f"Synthetic {part.title}. These figures say nothing about real rock.\n"])
         show(summary.scores(part.model.run))
-        show(summary.predictions(rows))
+        show(summary.predictions(rows, part.model.classes))
         show([f"{right} of these {len(rows)} new specimens are right.\n"])
         show([f"The images, the model and results/report.html are in {part.folder}\n"])
 
@@ -165,7 +165,7 @@ def predict(
 ) -> None:
     """Classify new specimens, and refer the doubtful ones."""
     results = microfacies.predict(model, data, output, report=not no_report, **given(options))
-    show(summary.predictions(results.specimen_rows))
+    show(summary.predictions(results.specimen_rows, results.run["classes"]))
     finish(results.run, f"Results: {output}")
 
 

@@ -26,6 +26,10 @@ class Classes:
     def _places(self) -> dict[str, int]:
         return {spelling_key(name): at for at, name in enumerate(self.names)}
 
+    @property
+    def held_out(self) -> int:
+        return self.calibration.specimens
+
     def described(self) -> dict[str, Any]:
         return {"task": "classes", "log": False}
 
@@ -44,7 +48,7 @@ class Classes:
     def is_transitional(self, label: str) -> bool:
         return not self.spelled(label) and neighbours(label) is not None
 
-    def strata(self, labels: Sequence[str]) -> list[str | None]:
+    def strata(self, labels: Sequence[str], folds: int) -> list[str | None]:
         return [self.spelled(label) for label in labels]
 
     def codes(self, labels: Sequence[str]) -> Integers:
@@ -75,11 +79,12 @@ class Classes:
         rate, known = self.rule.max_error, self.calibration.specimens
         if rate is None or self.calibration.threshold(rate, views) is not None:
             return None
+        needed = math.ceil(1 / rate) - 1
         return (
-            f"{known} held-out specimens are too few to support an error rate of {100 * rate:g}%, "
-            f"which takes at least {math.ceil(1 / rate) - 1} sure and right answers, and as many "
-            "again for each wrong one. So the answers are referred. Label more specimens, or "
-            "raise --max-error."
+            f"{known} held-out specimens are too few{', or too often wrong,' * (known >= needed)} "
+            f"to support an error rate of {100 * rate:g}%, which takes {needed} sure and right "
+            f"answers, and {needed + 1} more for each wrong one. Train again with more specimens, "
+            "or raise --max-error."
         )
 
     def estimates(self, scores: Floats) -> Floats:

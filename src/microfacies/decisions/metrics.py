@@ -146,7 +146,10 @@ def number_metrics(truth: Floats, estimates: Floats, groups: Integers) -> dict[s
     rng = np.random.default_rng(0)
     draws = [rng.standard_exponential((100, len(sums))) @ sums for _ in range(_DRAWS // 100)]
     count, absolute, squared, first, second = np.vstack([sums.sum(axis=0), *draws]).T
-    r2, mae = 1 - squared / (second - first**2 / count).clip(min=1e-300), absolute / count
+    variation, mae = second - first**2 / count, absolute / count
+    # Where the truth does not vary there is nothing to explain, and R² is 0, as in scikit-learn.
+    varies = variation > 1e-9 * count * np.mean(truth**2)
+    r2 = 1 - np.divide(squared, variation, out=np.ones_like(squared), where=varies)
     return {
         "count": len(truth),
         "r2": float(r2[0]),

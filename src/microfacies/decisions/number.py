@@ -38,6 +38,10 @@ class Number:
     def names(self) -> tuple[str, ...]:
         return ()
 
+    @property
+    def held_out(self) -> int:
+        return self.specimens
+
     def described(self) -> dict[str, Any]:
         return {"task": "number", "log": self.log}
 
@@ -51,10 +55,12 @@ class Number:
     def is_transitional(self, label: str) -> bool:
         return False
 
-    def strata(self, labels: Sequence[str]) -> list[str | None]:
+    def strata(self, labels: Sequence[str], folds: int) -> list[str | None]:
         """Up to six bands of equal count, so that each fold spans the range."""
         ranks = np.argsort(np.argsort(self._values(labels), kind="stable"))
-        return [str(band) for band in ranks * np.clip(len(labels) // 12, 1, 6) // len(labels)]
+        return [
+            str(band) for band in ranks * np.clip(len(labels) // (2 * folds), 1, 6) // len(labels)
+        ]
 
     def scaled_to(self, labels: Sequence[str]) -> "Number":
         values = self._values(labels)
@@ -103,7 +109,7 @@ class Number:
             return None
         return (
             f"{self.specimens} held-out specimens are too few for a 90% interval, which takes "
-            f"{_FEWEST}. So the answers are referred. Measure more specimens."
+            f"{_FEWEST}. Measure more specimens."
         )
 
     def estimates(self, scores: Floats) -> Floats:

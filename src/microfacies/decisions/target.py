@@ -17,6 +17,10 @@ class Target(Protocol):
     def names(self) -> tuple[str, ...]:
         """The classes; none for a number."""
 
+    @property
+    def held_out(self) -> int:
+        """The number of specimens that it was calibrated on."""
+
     def described(self) -> dict[str, Any]:
         """Its `task`, and whether it works on the `log`."""
 
@@ -29,8 +33,8 @@ class Target(Protocol):
     def is_transitional(self, label: str) -> bool:
         """Whether `label` lies between two Dunham textures, and so is scored but not fitted."""
 
-    def strata(self, labels: Sequence[str]) -> list[str | None]:
-        """What the folds should share out evenly; None for a transitional label."""
+    def strata(self, labels: Sequence[str], folds: int) -> list[str | None]:
+        """What so many folds should share out evenly; None for a transitional label."""
 
     def scaled_to(self, labels: Sequence[str]) -> "Target":
         """Ready to give the `targets` of these training labels."""

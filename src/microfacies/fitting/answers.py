@@ -52,10 +52,16 @@ class Fitted:
                 # At a wrong scale or in another light any rock is strange, and that says why.
                 unfamiliar = None if doubt else self.familiar.reason(item.views, measures[0][own])
                 nearest = self.familiar.nearest(measures[1][own])
-            doubt = doubt or ("one of its views is blank" if blank.any() else None)
+            doubt = doubt or ("one of its views is blank" if blank.any() else None) or self._untried
             # Scores of zero favour no class.
             readings.append(Reading(scores[own] * ~blank[:, None], doubt, unfamiliar, nearest))
         return readings
+
+    @property
+    def _untried(self) -> str | None:
+        if self.familiar and not (self.familiar.usual.strangeness and self.target.held_out):
+            return "the model learnt from too few specimens to know how sure it can be"
+        return None
 
     def _light_doubt(self, item: Extracted) -> str | None:
         for source in item.specimen.sources if self.lights else ():
@@ -97,6 +103,7 @@ class Answer:
         return self.target.caveat(len(self.estimates))
 
 
-def caveats(answers: Iterable[Answer]) -> list[str]:
-    """The first promise that a target could not keep, if there is one."""
-    return [first] if (first := next(filter(None, (a.caveat for a in answers)), None)) else []
+def caveats(reasons: Iterable[str | None], who: str) -> list[str]:
+    """A note on the answers whose `caveat` refers them, if there are any."""
+    found = list(filter(None, reasons))
+    return [f"{who} refers {len(found)} of its answers, because {found[0]}"] if found else []

@@ -1,6 +1,7 @@
 """The one fit under both `train` and `evaluate`."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from microfacies.fitting.answers import Fitted, Reading
 from microfacies.fitting.familiar import MOST_EXAMPLES, Example, Familiar, familiar_with
 from microfacies.fitting.folds import Split
 from microfacies.fitting.study import Study
-from microfacies.methods.method import Examples, Floats, Integers, Predictor
+from microfacies.methods.method import Examples, Floats, Integers, Predictor, Slow
 from microfacies.methods.ridge import spread_over
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.run import Runtime, one_blas_thread
@@ -46,7 +47,7 @@ def announce(study: Study, splits: Sequence[Split], runtime: Runtime, title: str
     """Say how long fitting `splits` may take."""
     if splits:
         first = examples(study, splits[0].training, study.target)
-        seconds = len(splits) * study.method.most_seconds(first, runtime)
+        seconds = len(splits) * cast(Slow, study.method).most_seconds(first, runtime)
         time = f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} min"
         runtime.progress.say(
             f"{title}: {len(splits)} to fit, in about {time} at most. Early stopping usually "
@@ -86,7 +87,7 @@ def _calibrated(study: Study, places: Integers, scores: Floats, target: Target) 
 
 def _familiar(study: Study, places: Integers, predictor: Predictor, runtime: Runtime) -> Familiar:
     items = [study.items[at] for at in places]
-    groups = np.repeat(_groups(study, places), [len(item.views) for item in items])
+    groups = np.repeat(study.specimen_groups[places], [len(item.views) for item in items])
     every = [(item, at) for item in items for at in range(len(item.views))]
     chosen = spread_over(groups, MOST_EXAMPLES, 0)
     kept = [(item.specimen, item.views[at]) for item, at in (every[each] for each in chosen)]

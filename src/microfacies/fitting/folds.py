@@ -15,6 +15,8 @@ from microfacies.errors import MicrofaciesError, listed
 from microfacies.methods.method import Integers
 
 DEFAULT_FOLDS = 6
+#: For a number, all specimens count as one class.
+_NUMBERS = ""
 
 
 class TooFewError(MicrofaciesError):
@@ -81,11 +83,13 @@ def deal(
 
     A specimen with a transitional label joins its group's fold, or its own, or the next in turn.
     """
-    strata = target.strata([specimen.label or "" for specimen in specimens])
+    strata = target.strata(
+        [specimen.label or "" for specimen in specimens], wanted or DEFAULT_FOLDS
+    )
     unfitted = np.array([stratum is None for stratum in strata])
     places = np.flatnonzero(~unfitted).tolist()
     fitted, bands = [specimens[at] for at in places], np.array([strata[at] for at in places])
-    labels = bands if target.names else np.full(len(bands), "the numbers")
+    labels = bands if target.names else np.full(len(bands), _NUMBERS)
     names, own, notes = _dealt(fitted, labels, bands, groups[places], wanted, least, seed)
     of = np.full(len(specimens), -1)
     of[places] = own
@@ -147,7 +151,8 @@ def _dealt(
     count = min(wanted or DEFAULT_FOLDS, *scored.values())
     if count < (wanted or DEFAULT_FOLDS):
         smallest = min(scored, key=scored.__getitem__)
-        notes.append(f'{count} folds, because "{smallest}" has only {count} to hold out.')
+        holder = "there are" if smallest == _NUMBERS else f'"{smallest}" has'
+        notes.append(f"{count} folds, because {holder} only {count} to hold out.")
     if has_folds:
         notes.append("The sheet's fold column gives way to --folds and --group-by.")
     of[eligible] = _stratified(strata[eligible], groups[eligible], count, seed)

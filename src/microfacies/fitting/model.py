@@ -94,7 +94,8 @@ class Model:
             "target": self.fitted.target.stored(),
             "lights": self.fitted.lights,
             "usual": familiar and asdict(familiar.usual),
-            "run": self.run,
+            # The reasons quote paths, and a model does not tell where the lab keeps its files.
+            "run": {**self.run, "failed": {}},
         }
         training = [vars(member) | {"fingerprints": None} for member in self.training]
         prints = stacked([each for member in self.training for each in member.fingerprints])

@@ -1,7 +1,7 @@
 """Trials to metrics, per view and per specimen."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import Any
 
@@ -39,6 +39,12 @@ def score(target: Target, answers: Sequence[Answer], groups: Sequence[int]) -> d
         right = [is_either(a.label, a.columns["predicted"]) for a in compress(answers, between)]
         metrics["transitional"] = {"count": len(right), "right": sum(right)}
     return metrics
+
+
+def counted(answers: Iterable[Answer]) -> dict[str, int]:
+    """How many specimens and views a score rests on."""
+    pure = [answer for answer in answers if not answer.target.is_transitional(answer.label)]
+    return {"specimens": len(pure), "views": sum(len(answer.estimates) for answer in pure)}
 
 
 def score_trials(study: Study, trials: Sequence[Trial], nested: bool) -> dict[str, Any]:

@@ -126,10 +126,14 @@ class Method(Protocol):
     def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
         """As its predictors will."""
 
-    def most_seconds(self, training: Examples, runtime: Runtime) -> float:
-        """How long one fit may take here. Asked only of a method that `takes_long`."""
-
     def fit(
         self, training: Examples, validation: Examples | None, seed: int, runtime: Runtime
     ) -> Predictor:
         """Learn from `training` alone; `validation` only says when to stop."""
+
+
+class Slow(Method, Protocol):
+    """A method that `takes_long`."""
+
+    def most_seconds(self, training: Examples, runtime: Runtime) -> float:
+        """How long one fit may take here."""

@@ -100,9 +100,6 @@ class Mlp:
     def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
         return None
 
-    def most_seconds(self, training: Examples, runtime: Runtime) -> float:
-        return self.schedule.max_epochs / 100
-
     def fit(
         self, training: Examples, validation: Examples | None, seed: int, runtime: Runtime
     ) -> MlpPredictor:

@@ -107,9 +107,6 @@ class Texture:
     def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
         return self.embedding.doubt(pixel_size_um, side)
 
-    def most_seconds(self, training: Examples, runtime: Runtime) -> float:
-        return len(training.inputs) / 1000
-
     def fit(
         self, training: Examples, validation: Examples | None, seed: int, runtime: Runtime
     ) -> TexturePredictor:

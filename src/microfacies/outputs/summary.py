@@ -110,15 +110,14 @@ def description(facts: Run) -> Iterator[RenderableType]:
     yield Text()
 
 
-def predictions(rows: Sequence[Row]) -> Iterator[RenderableType]:
+def predictions(rows: Sequence[Row], classes: Sequence[str]) -> Iterator[RenderableType]:
     """Every answer where they are few, and the counts."""
     counts = Counter(row["status"] for row in rows)
-    classes = [column[2:] for column in rows[0] if column.startswith("p_")]
     if 0 < len(rows) - counts["failed"] <= _MOST_ROWS:
-        cells = [_answer(row) for row in rows if row["status"] != "failed"]
-        sureness = "Confidence" if "confidence" in rows[0] else "90% interval"
+        cells = [_answer(row, bool(classes)) for row in rows if row["status"] != "failed"]
+        sureness = "Confidence" if classes else "90% interval"
         yield table(["Specimen", "Predicted", "Status", sureness, "Why"], cells, left=5)
-    elif "confidence" in rows[0]:
+    elif classes:
         pairs = Counter((row["predicted"], row["status"]) for row in rows)
         cells = [[c, pairs[c, "accepted"], pairs[c, "review"]] for c in classes]
         yield table(["Predicted", "Accepted", "To review"], cells)
@@ -128,11 +127,11 @@ def predictions(rows: Sequence[Row]) -> Iterator[RenderableType]:
     )
 
 
-def _answer(row: Row) -> list[object]:
+def _answer(row: Row, has_classes: bool) -> list[object]:
     """An unfamiliar specimen shows no class, because the model's guess there means nothing."""
     if row["status"] == "unfamiliar":
         shown = ["–", "–"]
-    elif "confidence" in row:
+    elif has_classes:
         shown = [row["mixed"] or row["predicted"], _percent(row["confidence"])]
     else:
         shown = [_plain(row["predicted"]), f"{_plain(row['lower'])} to {_plain(row['upper'])}"]

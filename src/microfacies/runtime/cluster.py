@@ -56,7 +56,9 @@ class Cluster:
 
     def __init__(self, address: str, progress: Progress) -> None:
         self._address, self._progress = address, progress
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        # A lost scheduler is reported once, as an error, and not as Dask's tracebacks too.
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             self._client: Any = distributed.Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as error:
