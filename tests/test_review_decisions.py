@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 import microfacies
 from microfacies.errors import MicrofaciesError
-from microfacies.page import memory
+from microfacies.outputs.own import own_path, writing_own
+from microfacies.results import memory
 from microfacies.results.decisions import (
     ConflictError,
     annotate,
@@ -106,7 +107,9 @@ def test_a_released_store_is_read_untouched_and_keeps_its_rows_under_decisions(t
 
 def test_only_our_own_unedited_file_is_replaced(tmp_path):
     def write(text):
-        return memory.write_own(tmp_path, "labels.csv", lambda path: path.write_text(text)).name
+        with writing_own(tmp_path, path := own_path(tmp_path, "labels.csv")) as partial:
+            partial.write_text(text)
+        return path.name
 
     (tmp_path / "labels.csv").write_text("theirs")
     assert [write("one"), write("two")] == ["labels-2.csv"] * 2

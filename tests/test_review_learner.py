@@ -7,7 +7,6 @@ from microfacies.catalog.specimen import Specimen
 from microfacies.fitting.extract import Extracted
 from microfacies.methods.ridge import CONTRASTS
 from microfacies.page import learner
-from microfacies.page.cards import doubtful_first, guess_of
 from microfacies.page.learner import SPREAD, Learner
 
 
@@ -77,17 +76,3 @@ def test_a_bounded_fit_keeps_the_rare_class(monkeypatch):
 @pytest.mark.parametrize("count", [1, 2, 5])
 def test_a_tiny_collection_is_still_offered(count):
     assert sorted(collection(np.ones((count, 8))).learn({}).order) == list(range(count))
-
-
-def test_results_are_offered_doubtful_first():
-    rows = [
-        ("accepted", 0.8, "A"),
-        ("failed", None, None),
-        ("review", 0.6, "a"),
-        ("accepted", 0.99, "B"),
-    ]
-    rows += [("review", 0.4, None), ("unfamiliar", 0.9, None)]
-    guesses = [
-        guess_of({"status": s, "confidence": c, "predicted": "A"}, given) for s, c, given in rows
-    ]
-    assert doubtful_first(guesses) == [5, 4, 2, 3, 0, 1]

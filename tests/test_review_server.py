@@ -151,7 +151,8 @@ def test_released_results_open_and_say_why_they_have_no_picture(tmp_path):
 def test_an_evaluation_shows_each_specimen_once(folder):
     results = microfacies.load_results(folder)
     for rows in (results.specimen_rows, results.view_rows):
-        rows += [row | {"predicted": "other method"} for row in rows]
+        for row in list(rows):
+            rows.append(row | {"predicted": "other method"})
     store_results(results, folder)
     desk = desk_of(folder)
     assert [len(card.views) for card in desk.cards] == [3] * 12

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.catalog.specimen import Source
-from microfacies.page.cards import Card
+from microfacies.page.cards import Card, Headings
 from microfacies.page.label_sheet import write_sheet
 from microfacies.readers.ct import Hints
 from microfacies.results.decisions import Decision, Entry
@@ -30,7 +30,8 @@ def read_back(folder, cards, entries, source=lambda view: None, depth_header=Non
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
     sheet = folder / "labels.csv"
-    write_sheet(sheet, cards, {each.specimen: each for each in entries}, source, depth_header)
+    headings = Headings({"depth": depth_header} if depth_header else {})
+    write_sheet(sheet, cards, {each.specimen: each for each in entries}, source, headings)
     return build_catalog(folder / "data", sheet, Layout("thin-section"), True).specimens
 
 

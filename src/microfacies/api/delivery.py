@@ -7,11 +7,13 @@ from microfacies.catalog.build import Data, Labels, PathLike
 from microfacies.catalog.specimen import Catalog, Specimen
 from microfacies.fitting.model import Model
 from microfacies.outputs.destination import check_folder
+from microfacies.outputs.own import own_path
 from microfacies.outputs.report.album import Album
-from microfacies.outputs.report.files import MAPS, REPORT, remove_report, report_path, takes_maps
+from microfacies.outputs.report.files import MAPS, REPORT, remove_report, takes_maps
 from microfacies.outputs.report.maps import scans_of, write_maps
 from microfacies.outputs.tables import EXPORTS, SKIPPED, write_results
 from microfacies.results.gallery import Gallery, readings_of
+from microfacies.results.origin import check_origin, samples_of
 from microfacies.results.results import Results
 from microfacies.results.store import STORE_NAME
 from microfacies.runtime.run import Runtime
@@ -20,6 +22,7 @@ from microfacies.runtime.run import Runtime
 def check_output(output: PathLike | None, data: Data, labels: Labels | None) -> None:
     if output is not None:
         check_folder(Path(output), data, labels, [*EXPORTS, REPORT], [STORE_NAME, SKIPPED])
+        check_origin(Path(output), data)
 
 
 def deliver(
@@ -31,6 +34,8 @@ def deliver(
     runtime: Runtime,
 ) -> Results:
     results.run["readings"] = readings_of(catalog.specimens)
+    results.run["sheet_folds"] = {s.name: s.fold for s in catalog.specimens if s.fold}
+    results.run["samples"] = samples_of(catalog)
     if output is not None:
         publish(results, Path(output), catalog.specimens, model, report, runtime)
     return results
@@ -48,9 +53,11 @@ def publish(
     run = results.run
     # A report is passed on, so it shows training rock only where the model was made to.
     album = Album(Gallery(run, specimens, model), run, runtime)
-    page, scans = report_path(folder), scans_of(results, album.gallery)
+    page, scans = own_path(folder, REPORT), scans_of(results, album.gallery)
     if report and page.name != REPORT:
-        run["notes"].append(f"{REPORT} is not from microfacies, so the report is {page.name}.")
+        run["notes"].append(
+            f"{REPORT} is yours, or you have edited it, so the report is {page.name}."
+        )
     if scans and not takes_maps(folder, run["data"]):
         run["notes"].append(
             f"No class maps are written, as {MAPS} is in use. Give -o a new folder."

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from microfacies.catalog.build import PathLike
 from microfacies.outputs.log_files import planned, write_log
 from microfacies.results.log import Log, build_log
 from microfacies.results.placing import Given
@@ -13,8 +14,6 @@ from microfacies.results.store import load_results
 
 if TYPE_CHECKING:
     import pandas as pd
-
-PathLike = str | os.PathLike[str]
 
 
 def export(
@@ -55,5 +54,5 @@ def deliver(folder: Path, outputs: Sequence[PathLike], given: Given) -> tuple[Lo
     """Build the log and write it. Every path is checked before the first is written."""
     log = build_log(load_results(folder), folder, given, deliver=True)
     plan = planned(log, outputs, folder)
-    write_log(log, plan)
+    write_log(log, plan, folder)
     return log, list(plan)

@@ -1,6 +1,7 @@
 """What each column of a sheet means, and which of its rows are data."""
 
 import re
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from microfacies.catalog.delimited import SEPARATORS, open_quote
@@ -14,7 +15,7 @@ from microfacies.catalog.sheet import (
     number_in,
     to_decimal_points,
 )
-from microfacies.catalog.units import is_bracketed, is_unit, size_column
+from microfacies.catalog.units import is_bracketed, is_unit, size_column, unit_named, words_of
 from microfacies.catalog.words import has_value, is_unmeasured
 from microfacies.errors import MicrofaciesError, listed
 
@@ -45,6 +46,15 @@ _FLAGS = {
     "light": "--light-column",
 }
 _CARRIED = ("well", "depth", "light")
+#: A header has one of the first words, and besides that only a unit and some of the second.
+_HEADERS = {
+    "depth": (
+        "depth depths dept md mbsf profundidade profundidad profondeur tiefe",
+        "core sample plug measured log driller drillers s mid in kb rkb rt tvd tvdss",
+    ),
+    "well": ("well wellname wellbore borehole poço poco pozo puits", "name id no number"),
+    "unit": ("unit units uom", "depth"),
+}
 _HINT_COLUMNS = ("raw_shape", "raw_dtype", "raw_offset", "variable")
 #: How a line of totals or a footnote starts.
 _REMARK = re.compile(
@@ -70,6 +80,10 @@ class Understood:
         standard = {self.header[role]: role for role in _CARRIED}
         #: The name in the results of each column that is carried into them, by header.
         self.carried = {c: standard.get(c, c) for c in sheet.columns if c not in used}
+        # One such as "Well name" has its role too, but is carried under its own header.
+        for role in ("well", "depth"):
+            found = headers_for(role, self.carried)
+            self.header[role] = self.header[role] or (found[0] if len(found) == 1 else None)
         if columns.group_by:
             by = columns.group_by
             self.header["group"] = self.header.get(by.lower()) or sheet.require(by, "--group-by")
@@ -177,6 +191,27 @@ class Understood:
             )
             for row in rows:
                 row.cells[column] = ""
+
+
+def headers_for(role: str, headers: Iterable[str]) -> list[str]:
+    """Those that may hold the "well", the "depth" or its "unit".
+
+    >>> headers_for("well", ["Well ID", "Well name", "Well sorted"])
+    ['Well name']
+    """
+    main, extra = (set(words.split()) for words in _HEADERS[role])
+    words = {
+        header: {word for word in words_of(header) if word in main or not unit_named(word)}
+        for header in headers
+    }
+    found = [header for header, has in words.items() if has & main and has <= main | extra]
+    # "Well name" wins over "Well ID", and "Depth (m)" over "Log depth (m)".
+    return [header for header in found if words[header] <= main | {"name"}] or found
+
+
+def carried_as(role: str, names: Container[str], headers: Mapping[str, str]) -> str:
+    """Which of the carried `names` holds the "well" or the "depth", given a catalog's `headers`."""
+    return role if role in names else headers.get(role, role)
 
 
 def _headers(sheet: Sheet, columns: Columns, labelled: bool) -> dict[str, str | None]:

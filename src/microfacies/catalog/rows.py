@@ -113,6 +113,7 @@ class _RowReader:
             label=self._one_value(rows, "label", first.name),
             fold=self._one_value(rows, "fold", first.name),
             group=group,
+            well=_fact([self.cell(row, "well") for row in rows]) or None,
             row=rows[0].number,
             facts={
                 name: _fact([row.cells[column] for row in rows])

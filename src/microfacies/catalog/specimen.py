@@ -58,6 +58,8 @@ class Specimen:
     fold: str | None = None
     #: The value of the `group_by` column.
     group: str | None = None
+    #: Under whatever header the sheet has it.
+    well: str | None = None
     #: The sheet's other columns, which are carried into the results.
     facts: Mapping[str, str] = field(default_factory=dict)
     #: Why it cannot be read, where that is known before any file is opened.

@@ -1,16 +1,29 @@
-"""Units, in a row under the header or in the header itself, and pixel sizes in them."""
+"""Units, in a row under the header or in the header itself, for depths and for pixel sizes."""
 
 import re
 
 from microfacies.catalog.sheet import header_key, is_numeral, number_in
 from microfacies.catalog.specimen import spelling_key
 
+METRES_IN = {"m": 1.0, "ft": 0.3048, "cm": 0.01, "mm": 0.001}
+_SPELLINGS = {
+    "m": "m|met(?:er|re|ro)s?",
+    "ft": "ft|f|feet|foot|'",
+    "cm": "cm|centimet(?:er|re)s?",
+    "mm": "mm|millimet(?:er|re)s?",
+}
+#: What a depth is measured from or along, as in mMD, ftKB and mbsf.
+DATUM = "md|tvd(?:ss)?|r?kb|b?rt|bsf|bgl|cd"
+DEPTH_UNIT = "|".join(_SPELLINGS.values())
 _UNIT = re.compile(
-    r"(m|met(er|re|ro)s?|ft|feet) ?(md|tvd(ss)?|r?kb|b?rt|bsf)?|[nuμmc]m( ?/ ?(px|pix(el)?|voxel))?"
+    # A bare F or ' is feet only where a depth's unit is expected.
+    rf"(?!['f]$)({DEPTH_UNIT}) ?({DATUM})?|[nuμmc]m( ?/ ?(px|pix(el)?|voxel))?"
     r"|microns?|(vol|wt)?\.? ?%|percent|p\.?u\.?|md|(milli)?darcy|v/v|dec|frac(tion)?|ppm"
     r"|g/(cc|cm3|ml)|kg/m3|k?m/s|[kmg]pa|psi|g?api|ohm[-. ]?m"
 )
-_UM_PER_UNIT = {"nm": 1e-3, "um": 1.0, "micron": 1.0, "microns": 1.0, "mm": 1e3, "cm": 1e4}
+_UM_PER_UNIT = {"nm": 1e-3, "um": 1.0, "micron": 1.0, "microns": 1.0} | {
+    unit: 1e6 * METRES_IN[unit] for unit in ("mm", "cm")
+}
 _SIZE = re.compile(r"(?P<number>.*?\d\.?) ?(?P<unit>[^\W\d_]+)?( ?/ ?(px|pix(el)?|voxel))?")
 _SIZE_HEADER = re.compile(rf"(pixel|voxel)_?size(_in)?(_(?P<unit>{'|'.join(_UM_PER_UNIT)}))?")
 
@@ -21,6 +34,31 @@ def is_unit(text: str) -> bool:
     (True, True, False)
     """
     return bool(_UNIT.fullmatch(spelling_key(text).strip("()[] ")))
+
+
+def unit_named(word: str) -> str | None:
+    """The key of `METRES_IN` that `word` spells.
+
+    >>> unit_named("Feet"), unit_named("mbsf"), unit_named("md")
+    ('ft', 'm', None)
+    """
+    for unit, spellings in _SPELLINGS.items():
+        if re.fullmatch(f"(?:{spellings})(?:{DATUM})?", spelling_key(word)):
+            return unit
+    return None
+
+
+def words_of(header: str) -> list[str]:
+    """
+    >>> words_of("CoreDepth [ft]")
+    ['core', 'depth', 'ft']
+    """
+    return header_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)).split("_")
+
+
+def units_in(text: str) -> set[str]:
+    """The units that a header, or a cell under it, names."""
+    return {unit for word in words_of(text) if (unit := unit_named(word))}
 
 
 def is_bracketed(text: str) -> bool:

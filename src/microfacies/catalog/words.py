@@ -30,6 +30,15 @@ def has_value(text: str) -> bool:
     return not _NO_VALUE.fullmatch(text)
 
 
+def is_name(text: str) -> bool:
+    """Whether a cell can name a class or a well.
+
+    >>> is_name("NA"), is_name("NULL"), is_name("()"), is_name("-999")
+    (True, False, False, False)
+    """
+    return has_value(text) and any(map(str.isalnum, text)) and number_in(text) not in NULLS
+
+
 def is_unmeasured(text: str) -> bool:
     """Whether a cell among numbers stands for a missing one."""
     return bool(_NO_NUMBER.fullmatch(spelling_key(text))) or number_in(text) in NULLS

@@ -14,7 +14,17 @@ EXAMPLES = (
     "microfacies features sections/TS-12.jpg -o TS-12.csv --plots figures"
 )
 #: The shared flags that say which pixels are read. The others concern labels and specimens.
-_READING = ("labels", "path_column", "kind", "jobs", "slices", "axis", "variable", "raw_")
+_READING = (
+    "labels",
+    "path_column",
+    "kind",
+    "jobs",
+    "cluster",
+    "slices",
+    "axis",
+    "variable",
+    "raw_",
+)
 
 
 @taking([flag for flag in DATA_FLAGS if flag.name.startswith(_READING)])

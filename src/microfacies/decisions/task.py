@@ -23,6 +23,9 @@ def task_of(specimens: Sequence[Specimen], given: Task | None, log: bool) -> Tas
         raise MicrofaciesError("--log-target is for a number. Leave out it or --task classes.")
     if given or log:
         return given or "number"
+    # The sheet that `review` writes, unless --target passes over its `label` for another column.
+    if any("review_action" in s.facts and "label" not in s.facts for s in specimens[:1]):
+        return "classes"
     labels = [s.label or "" for s in specimens if s.row is not None]
     numerals = list(filter(is_numeral, labels))
     if 2 * len(numerals) <= len(labels):

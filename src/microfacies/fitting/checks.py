@@ -84,7 +84,7 @@ def _image_size(item: Extracted) -> float:
 
 
 def _well(item: Extracted) -> str | None:
-    return spelling_key(item.specimen.facts.get("well", "")) or None
+    return spelling_key(item.specimen.well or "") or None
 
 
 _FACTS: dict[str, Callable[[Extracted], Any]] = {

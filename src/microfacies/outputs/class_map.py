@@ -4,17 +4,16 @@ import io
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw
 
 from microfacies.catalog.specimen import Source
 from microfacies.decisions.dunham import colours
+from microfacies.outputs.fonts import font
 from microfacies.readers.pyramid import tiff_header
 from microfacies.readers.sections import Section, opened_section
 from microfacies.views.tiles import cells_of, pixel_size_of
@@ -94,7 +93,7 @@ def _painted(
 
 class _Pen:
     def __init__(self, page: Image.Image) -> None:
-        self._page, self._draw, self._font = page, ImageDraw.Draw(page), _font(16)
+        self._page, self._draw, self._font = page, ImageDraw.Draw(page), font(16)
 
     def write(self, text: str, x: int, y: int, room: int = _LEGEND) -> None:
         """One line, with its middle cut out where it is wider than `room`."""
@@ -138,13 +137,3 @@ class _Pen:
 
 def _tiles(count: int) -> str:
     return "1 tile" if count == 1 else f"{count:,} tiles"
-
-
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    """Matplotlib's, found without importing it. Pillow's own has no accents and no µ."""
-    spec = find_spec("matplotlib")
-    folder = Path(spec.origin).parent if spec and spec.origin else Path()
-    try:
-        return ImageFont.truetype(folder / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
-    except OSError:  # Some distributions unbundle the fonts.
-        return ImageFont.load_default(size)

@@ -1,10 +1,10 @@
 """Pages of thumbnails, with the analysed region drawn on each."""
 
-import unicodedata
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
+from microfacies.outputs.fonts import font
 from microfacies.runtime.atomic import replacing
 from microfacies.views.preview import THUMBNAIL, Thumbnail
 
@@ -18,7 +18,7 @@ class ContactSheet:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._font = ImageFont.load_default(13)
+        self._font = font(12)
         self._tiles: list[tuple[Thumbnail, str, str]] = []
         self.pages: list[str] = []
 
@@ -66,9 +66,8 @@ class ContactSheet:
         self._tiles = []
 
     def _fitted(self, text: str) -> str:
-        """The end of `text` that fits a tile, without the accents that Pillow's font lacks."""
-        letters = unicodedata.normalize("NFKD", " ".join(text.split())[-80:])
-        text = "".join(letter for letter in letters if not unicodedata.combining(letter))
+        """The end of `text` that fits a tile."""
+        text = " ".join(text.split())[-80:]
         while self._font.getlength(text) > THUMBNAIL:
             text = "..." + text.removeprefix("...")[2:]
         return text

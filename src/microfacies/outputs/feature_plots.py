@@ -3,16 +3,13 @@
 They are drawn with Pillow, in a small part of the time that Matplotlib's axes would take.
 """
 
-import re
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from microfacies.methods.features import (
     LARGE_AREA,
@@ -23,11 +20,13 @@ from microfacies.methods.features import (
     otsu_threshold,
 )
 from microfacies.methods.white_areas import Area, Mask, as_bytes
+from microfacies.outputs.file_names import safe_stem
+from microfacies.outputs.fonts import font
 from microfacies.runtime.atomic import replacing
+from microfacies.views.overlays import Pixels
 from microfacies.views.view import View, resized
 
 Colour = tuple[int, int, int]
-Pixels = NDArray[np.uint8]
 
 _WIDTH, _GAP, _HEADING, _CAPTION = 1584, 24, 56, 50
 _WHITE, _INK, _FAINT, _PAPER = (255, 255, 255), (33, 37, 41), (108, 117, 125), (243, 244, 246)
@@ -42,8 +41,7 @@ def plot_stems(names: Sequence[str]) -> list[str]:
     """For each source, the start of a file name that is safe, and its own, on any file system."""
     stems: dict[str, str] = {}
     for number, name in enumerate(names, start=1):
-        safe = re.sub(r"[^\w()-]+", "_", name).encode()[-_LONGEST_NAME:].decode(errors="ignore")
-        stem = safe.lstrip("_-") or "image"
+        stem = safe_stem(name, _LONGEST_NAME) or "image"
         stem = f"{stem}~{number}" if stem.casefold() in stems else stem
         stems[stem.casefold()] = stem
     return list(stems.values())
@@ -58,11 +56,11 @@ def write_plot(view: View, found: Measurement, title: str, path: Path) -> None:
     page = Image.new("RGB", (_WIDTH, _HEADING + 2 * down + low + _CAPTION + 2 * _GAP), _WHITE)
     draw = ImageDraw.Draw(page)
     title = " ".join(title.split())
-    draw.text((_GAP, 14), title if len(title) < 90 else f"…{title[-88:]}", _INK, _font(22))
+    draw.text((_GAP, 14), title if len(title) < 90 else f"…{title[-88:]}", _INK, font(22))
 
     def panel(left: int, top: int, picture: Image.Image, heading: str, detail: str) -> None:
-        draw.text((left, top + 2), heading, _INK, _font(17))
-        draw.text((left, top + 26), detail, _FAINT, _font(14))
+        draw.text((left, top + 2), heading, _INK, font(17))
+        draw.text((left, top + 26), detail, _FAINT, font(14))
         page.paste(picture, (left, top + _CAPTION))
 
     for at, (pixels, *words) in enumerate(_whole_panels(view, found)):
@@ -84,8 +82,8 @@ def write_plot(view: View, found: Measurement, title: str, path: Path) -> None:
         *([] if found.mask is None else [(_LEFT_OUT, "left out")]),
     ):
         draw.rectangle((left, top + 1, left + 14, top + 15), colour)
-        draw.text((left + 22, top), meaning, _FAINT, _font(14))
-        left += round(_font(14).getlength(meaning)) + 50
+        draw.text((left + 22, top), meaning, _FAINT, font(14))
+        left += round(font(14).getlength(meaning)) + 50
     with replacing(path) as partial:
         page.save(partial, "PNG", compress_level=1)
 
@@ -171,7 +169,7 @@ def _fitted(pixels: Pixels, width: int, height: int) -> Image.Image:
 def _histogram(found: Measurement, width: int, height: int) -> Image.Image:
     counts, threshold = histogram(found.grey, found.mask), otsu_threshold(found.grey, found.mask)
     panel = Image.new("RGB", (width, height), _WHITE)
-    draw, font = ImageDraw.Draw(panel), _font(13)
+    draw, small = ImageDraw.Draw(panel), font(13)
     left, top, bottom, mode = 52, 24, height - 40, int(counts.argmax())
     places = np.linspace(left, width - 14, 257).round().tolist()
     peak = max(int(counts[mode]), 1)
@@ -181,20 +179,12 @@ def _histogram(found: Measurement, width: int, height: int) -> Image.Image:
     draw.line((left - 1, top, left - 1, bottom, places[-1], bottom), _FAINT)
     for level in (0, 64, 128, 192, 255):
         draw.line((places[level], bottom, places[level], bottom + 4), _FAINT)
-        draw.text((places[level], bottom + 7), str(level), _FAINT, font, "mt")
-    draw.text((places[128], height - 2), "Grey level", _FAINT, font, "mb")
+        draw.text((places[level], bottom + 7), str(level), _FAINT, small, "mt")
+    draw.text((places[128], height - 2), "Grey level", _FAINT, small, "mb")
     for y, text in ((top, f"{peak / max(counts.sum(), 1):.1%}"), (bottom, "0")):
-        draw.text((left - 5, y), text, _FAINT, font, "rm")
+        draw.text((left - 5, y), text, _FAINT, small, "rm")
     x = places[threshold + 1]
     draw.line((x, top - 4, x, bottom), _RED, 2)
     middle = min(max(x, left + 56), width - 72)
-    draw.text((middle, top - 7), f"Otsu's threshold {threshold}", _RED, font, "mb")
+    draw.text((middle, top - 7), f"Otsu's threshold {threshold}", _RED, small, "mb")
     return panel
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    """Matplotlib's own, which has the accents and the alphabets that Pillow's lacks."""
-    from matplotlib import get_data_path
-
-    return ImageFont.truetype(Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), size)

@@ -13,7 +13,6 @@ from microfacies import __version__
 from microfacies.results.covers import DECIMALS, samples
 from microfacies.results.log import Log, WellLog
 from microfacies.results.verdicts import DISAGREE, SOURCES, Verdict
-from microfacies.runtime.atomic import replacing
 
 NULL = -999.25
 #: Letters that have no form without their accent, and the colon that ends a header's value.
@@ -73,7 +72,7 @@ def write_las(log: Log, well: WellLog, path: Path) -> None:
 
     decimals = next(n for n in range(3, DECIMALS + 2) if all(round(d, n) == d for d, _ in rows))
     formats = [f"%.{decimals}f", *(curve.format for curve in curves), "%.0f"]
-    with replacing(path) as partial, partial.open("w", encoding="ascii", newline="\r\n") as file:
+    with path.open("w", encoding="ascii", newline="\r\n") as file:
         las.write(
             file,
             version=2,

@@ -10,12 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from microfacies.catalog.units import METRES_IN
 from microfacies.errors import MicrofaciesError
-from microfacies.results.depths import METRES_IN
 from microfacies.results.log import Log, WellLog, build_log
 from microfacies.results.placing import Given
 from microfacies.results.results import Results
-from microfacies.runtime.atomic import replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,16 +50,16 @@ def log_svg(results: Results, folder: Path | None) -> list[tuple[str, str]]:
     return plots
 
 
-def write_plot(log: Log, wells: Sequence[WellLog], path: Path) -> None:
+def write_plot(log: Log, wells: Sequence[WellLog], suffix: str, path: Path) -> None:
     """A PNG takes one well, and a PDF any number."""
-    with _drawing(), replacing(path) as partial:
-        if path.suffix.lower() == ".png":
+    with _drawing():
+        if suffix == ".png":
             figure = _overview(log, wells[0])
-            figure.savefig(partial, format="png", dpi=200, metadata={"Software": _WRITER})
+            figure.savefig(path, format="png", dpi=200, metadata={"Software": _WRITER})
             return
         from matplotlib.backends.backend_pdf import PdfPages
 
-        with PdfPages(partial, metadata={"Creator": _WRITER, "CreationDate": None}) as pdf:
+        with PdfPages(path, metadata={"Creator": _WRITER, "CreationDate": None}) as pdf:
             for well in wells:
                 pdf.savefig(_overview(log, well))
                 for page in _at_true_scale(log, well):

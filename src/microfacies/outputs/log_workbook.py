@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from microfacies.decisions import dunham
 from microfacies.results.log import Log
-from microfacies.runtime.atomic import replacing
 
 if TYPE_CHECKING:
     from openpyxl import Workbook
@@ -37,8 +36,7 @@ def write_workbook(log: Log, path: Path) -> None:
     missing += [(name, None, "reviewed, but no longer in the results", "") for name in log.gone]
     if missing:
         _add(workbook, "Left out", ["specimen", "sheet_row", "reason", "typed"], missing)
-    with replacing(path) as partial:
-        workbook.save(partial)
+    workbook.save(path)
 
 
 def _add(

@@ -37,12 +37,14 @@ def write_json(content: Mapping[str, Any], path: Path) -> None:
 
 
 def write_csv(rows: Sequence[Row], path: Path, first: Sequence[str] = ("specimen",)) -> None:
+    with replacing(path) as partial:
+        write_rows(rows, partial, first)
+
+
+def write_rows(rows: Sequence[Row], path: Path, first: Sequence[str]) -> None:
     """UTF-8 with a decimal point. The header has `first` even where there are no rows."""
     columns = list(dict.fromkeys([*first, *(column for row in rows for column in row)]))
-    with (
-        replacing(path) as partial,
-        partial.open("w", newline="", encoding="utf-8", errors="replace") as file,
-    ):
+    with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
         writer = csv.writer(file)
         writer.writerow(map(_inert, columns))
         writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from microfacies.catalog.specimen import spelling_key
+from microfacies.catalog.columns import carried_as
 from microfacies.results.results import Row
 
 
@@ -17,6 +17,8 @@ class Card:
     given: str | None = None
     #: The sheet's other columns.
     facts: Mapping[str, str] = field(default_factory=dict)
+    #: Where the sheet fixes the folds.
+    fold: str | None = None
 
     @property
     def paths(self) -> list[str]:
@@ -37,29 +39,25 @@ class Advice:
     score: Mapping[str, Any] | None = None
 
 
-def depth_header(headers: Mapping[str, str], units: Mapping[str, str]) -> str | None:
-    """The sheet's own name for the column that is carried as `depth`, with any unit under it."""
-    header, unit = headers.get("depth"), units.get("depth")
-    return f"{header} ({unit.strip('()[]')})" if unit else header
+@dataclass(frozen=True)
+class Headings:
+    """What the sheet said above the columns that the cards carry, as a catalog has it."""
+
+    headers: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+
+    def of(self, name: str) -> str:
+        """The header for a fact, with any unit that stood under it. The depth's may hold one."""
+        header = self.headers.get(name, name) if name == "depth" else name
+        unit = self.units.get(name, "").strip("()[] ")
+        return f"{header} ({unit})" if unit and f"({unit})" not in header else header
+
+    def well(self, card: Card) -> str | None:
+        return card.facts.get(carried_as("well", card.facts, self.headers)) or None
 
 
-def guess_of(row: Row, given: str | None = None) -> dict[str, Any]:
-    """The answer in a row of `specimens.csv`."""
+def guess_of(row: Row, disagrees: bool = False) -> dict[str, Any]:
+    """The answer in a row of `specimens.csv`, and whether it contradicts the given label."""
     guess = {key: row.get(key) for key in ("predicted", "confidence", "status", "reason", "mixed")}
-    second, predicted = row.get("second"), row.get("predicted")
-    differs = given and predicted and spelling_key(given) != spelling_key(predicted)
-    return guess | {"second": [second, row.get(f"p_{second}")], "disagrees": bool(differs)}
-
-
-def doubtful_first(guesses: Sequence[Mapping[str, Any]]) -> list[int]:
-    """Unfamiliar rock, then referred or contradicted answers, each from the least sure up.
-
-    Specimens that could not be read have nothing to look at, and come last.
-    """
-
-    def place(number: int) -> tuple[int, float]:
-        guess = guesses[number]
-        tier = {"unfamiliar": 0, "review": 1, "failed": 3}.get(guess["status"])
-        return 2 - guess["disagrees"] if tier is None else tier, guess["confidence"] or 0
-
-    return sorted(range(len(guesses)), key=place)
+    second = row.get("second")
+    return guess | {"second": [second, row.get(f"p_{second}")], "disagrees": disagrees}

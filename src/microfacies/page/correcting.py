@@ -1,29 +1,18 @@
 """Reviewing what `predict` or `evaluate` wrote."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 
 from microfacies.catalog.specimen import Source
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.outputs.evidence_map import overlaid
-from microfacies.page.cards import Advice, Card, depth_header, doubtful_first, guess_of
-from microfacies.page.desk import Desk, Pixels
+from microfacies.outputs.report.rows import agrees, doubt
+from microfacies.page.cards import Advice, Card, Headings, guess_of
+from microfacies.page.desk import Desk
 from microfacies.results.gallery import Gallery
-from microfacies.results.results import Results, Row
-
-_NEAREST = ("nearest_1", "nearest_2", "nearest_3")
-_OWN = (
-    "specimen",
-    "status",
-    "reason",
-    "beds",
-    "label",
-    "method",
-    "fold",
-    "validation_fold",
-    *_NEAREST,
-)
+from microfacies.results.results import NEAREST, Results, Row, own_columns
+from microfacies.results.rows import firsts
+from microfacies.views.overlays import Pixels
 
 
 class Correcting(Desk):
@@ -39,19 +28,23 @@ class Correcting(Desk):
                 f'{folder} holds predictions of the number "{name}", and review decides between '
                 f"classes. To deliver them by depth, run `microfacies export {folder} -o log.las`."
             )
-        self._rows = list(_firsts(results.specimen_rows, "specimen").values())
+        self._rows = list(firsts(results.specimen_rows, "specimen"))
         views: defaultdict[str, list[Row]] = defaultdict(list)
-        for view in _firsts(results.view_rows, "specimen", "path", "index").values():
+        for view in firsts(results.view_rows, "specimen", "path", "index"):
             views[view["specimen"]].append(view)
+        ours, folds = own_columns(run["classes"]), run.get("sheet_folds", {})
         cards = [
-            Card(row["specimen"], views[row["specimen"]], row.get("label"), self._facts(row))
+            Card(name, views[name], row.get("label"), facts, folds.get(name))
             for row in self._rows
+            for name in [row["specimen"]]
+            for facts in [{key: value or "" for key, value in row.items() if key not in ours}]
         ]
         super().__init__(folder, run["kind"], cards, run["classes"], reviewer)
-        guesses = [guess_of(row, row.get("label")) for row in self._rows]
-        self.advice = Advice(doubtful_first(guesses), guesses)
+        guesses = [guess_of(row, agrees(row, run) is False) for row in self._rows]
+        order = sorted(range(len(cards)), key=lambda number: doubt(self._rows[number], run))
+        self.advice = Advice(order, guesses)
         self.has_evidence = bool(run.get("model") or run.get("fold_models"))
-        self.depth_header = depth_header(run.get("headers", {}), run.get("units", {}))
+        self.headings = Headings(run.get("headers", {}), run.get("units", {}))
         self._gallery = Gallery.of(results, examples=examples)
         self._examples = {key: at for at, key in enumerate(run.get("examples") or ())}
 
@@ -69,7 +62,7 @@ class Correcting(Desk):
         return overlaid(picture, support)
 
     def examples(self, number: int) -> list[dict[str, str]]:
-        keys = (self._rows[number].get(column) for column in _NEAREST)
+        keys = (self._rows[number].get(column) for column in NEAREST)
         return [
             {part: self._run["examples"][key][part] for part in ("label", "specimen")}
             | {"picture": f"/examples/{self._examples[key]}"}
@@ -81,25 +74,5 @@ class Correcting(Desk):
         keys = list(self._examples)[number : number + 1]
         return self._gallery.example(keys[0], side) if keys else None
 
-    def source(self, view: Row) -> Source | None:
-        try:
-            return self._gallery.source(view)
-        except UnreadableError:  # The labels are worth having even where the data has moved.
-            return None
-
-    def _facts(self, row: Row) -> dict[str, str]:
-        """The sheet's columns, which come after all of ours."""
-        own = {
-            *_OWN,
-            *(f"{part}_{name}" for part in ("p", "share") for name in self._run["classes"]),
-        }
-        start = max(at for at, column in enumerate(row) if column in own) + 1
-        return {column: value or "" for column, value in list(row.items())[start:]}
-
-
-def _firsts(rows: Sequence[Row], *columns: str) -> dict[tuple[object, ...], Row]:
-    """`evaluate` has a row for each method and, when nested, for each model."""
-    firsts: dict[tuple[object, ...], Row] = {}
-    for row in rows:
-        firsts.setdefault(tuple(row[column] for column in columns), row)
-    return firsts
+    def source(self, view: Row) -> Source:
+        return self._gallery.described(view["path"])

@@ -9,19 +9,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from microfacies.catalog.specimen import Source, spelling_key
+from microfacies.catalog.words import is_name
 from microfacies.decisions.dunham import colours, in_order
 from microfacies.errors import MicrofaciesError
-from microfacies.page import memory
-from microfacies.page.cards import Advice, Card
+from microfacies.outputs.own import own_path, writing_own
+from microfacies.page.cards import Advice, Card, Headings
 from microfacies.page.label_sheet import SHEET_NAME, label_of, write_sheet
+from microfacies.results import memory
 from microfacies.results.decisions import Entry, history
 from microfacies.results.results import Row
+from microfacies.views.overlays import Pixels
 
-Pixels = NDArray[np.uint8]
 #: The label sheet is written once the keys have rested for this many seconds.
 _LULL = 1.0
 #: A refit waits this long, so that it does not share a core with showing the next specimen.
@@ -34,7 +33,7 @@ class Desk(ABC):
     mode: ClassVar[str]
     advice: Advice
     has_evidence = False
-    depth_header: str | None = None
+    headings = Headings()
     #: Whether a model is being saved, and how the last save ended.
     saving = False
     saved: Mapping[str, Any] | None = None
@@ -67,7 +66,7 @@ class Desk(ABC):
         """The `label`, `specimen` and `picture` address of the nearest labelled examples."""
 
     @abstractmethod
-    def source(self, view: Row) -> Source | None:
+    def source(self, view: Row) -> Source:
         """A view's file, for what the label sheet must say about reading it."""
 
     def example(self, number: int, side: int) -> Pixels | None:
@@ -123,7 +122,7 @@ class Desk(ABC):
     def change_classes(self, add: Sequence[str], remove: str | None) -> None:
         names = [" ".join(name.split()) for name in add]
         for name in names:
-            if not any(map(str.isalnum, name)) or spelling_key(name).lstrip("#") == "n/a":
+            if not is_name(name):
                 raise MicrofaciesError(f'A sheet would take "{name}" as blank. Give another name.')
         if remove and self.classes().get(remove):
             raise MicrofaciesError(f'"{remove}" is in use. Give its specimens another class first.')
@@ -133,9 +132,9 @@ class Desk(ABC):
 
         memory.revise(self.folder, "classes", changed)
 
-    def write_sheet(self, path: Path) -> None:
+    def write_sheet(self, path: Path, with_folds: bool = True) -> None:
         self.entries()
-        write_sheet(path, self.cards, self.standing(), self.source, self.depth_header)
+        write_sheet(path, self.cards, self.standing(), self.source, self.headings, with_folds)
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -172,8 +171,10 @@ class Desk(ABC):
     def _write(self) -> None:
         def write() -> None:
             revision = self._revision
-            self.sheet = memory.write_own(self.folder, SHEET_NAME, self.write_sheet)
-            self._written_to = revision
+            path = own_path(self.folder, SHEET_NAME)
+            with writing_own(self.folder, path) as partial:
+                self.write_sheet(partial)
+            self.sheet, self._written_to = path, revision
 
         if self._entries and self._written_to != self._revision:
             self._attempt("Your decisions are stored, but the label sheet is behind", write)

@@ -9,7 +9,7 @@ from pathlib import Path
 from microfacies.catalog.sheet import header_key
 from microfacies.catalog.specimen import Source
 from microfacies.outputs.tables import write_csv
-from microfacies.page.cards import Card
+from microfacies.page.cards import Card, Headings
 from microfacies.results.decisions import Entry
 from microfacies.results.results import Row
 
@@ -35,15 +35,19 @@ def write_sheet(
     cards: Sequence[Card],
     standing: Mapping[str, Entry],
     source_of: Callable[[Row], Source | None],
-    depth_header: str | None = None,
+    headings: Headings,
+    with_folds: bool = True,
 ) -> None:
     """A row for each file of each specimen that has a label, a decision or a note.
 
     `path` is a scratch file, which the caller then puts in place.
     """
-    headers = _headers(name for card in cards for name in card.facts)
-    if depth_header and header_key(depth_header) not in map(header_key, headers.values()):
-        headers["depth"] = depth_header  # It may hold the unit.
+    headers = _headers((name for card in cards for name in card.facts), headings)
+    labelled = [card for card in cards if label_of(card, standing.get(card.name))]
+    folds = {card.fold for card in labelled}
+    # `train` needs a fold for each label, and several folds. Until then they are only carried.
+    fold_header = "fold" if with_folds and len(folds) > 1 and all(folds) else "sheet_fold"
+    has_folds = any(card.fold for card in cards)
     is_named = _needs_names(cards)
     rows: list[Row] = []
     for card in cards:
@@ -52,9 +56,12 @@ def write_sheet(
             continue
         shared: Row = {"specimen": card.name} if is_named else {}
         shared["label"] = label_of(card, entry)
+        if has_folds:
+            shared[fold_header] = card.fold
         shared |= {headers[name]: value for name, value in card.facts.items()}
         if "; " in card.facts.get("light", ""):  # Each file has its own.
             shared["light"] = None
+        shared.setdefault("review_action", None)  # It tells `train` that the labels are classes.
         if entry.decision:
             shared |= {name: getattr(entry.decision, part) for name, part in _OF_DECISION.items()}
         if entry.note:
@@ -89,11 +96,13 @@ def _needs_names(cards: Sequence[Card]) -> bool:
     return not all(map(is_whole_folder, pooled))
 
 
-def _headers(names: Iterable[str]) -> dict[str, str]:
+def _headers(names: Iterable[str], headings: Headings) -> dict[str, str]:
     """A header for each carried column that no other column could be taken for."""
     taken, headers = set(_RESERVED), {}
     for name in sorted(dict.fromkeys(names), key=lambda name: name not in ("well", "depth")):
-        header = name
+        header = headings.of(name)
+        if header_key(header) in taken:
+            header = name
         while header_key(header) in taken:
             header = f"sheet_{header}"
         taken.add(header_key(header))

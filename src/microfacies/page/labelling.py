@@ -10,7 +10,7 @@ from typing import Any
 from microfacies import methods
 from microfacies.api.applying import predict
 from microfacies.api.learning import train
-from microfacies.api.options import layout_of, recipe_of, record_failures
+from microfacies.api.options import layout_of, recipe_of, record_failures, runtime_of
 from microfacies.catalog.build import build_catalog
 from microfacies.catalog.specimen import Source
 from microfacies.errors import MicrofaciesError, listed
@@ -18,18 +18,22 @@ from microfacies.fitting.extract import Extracted, extract
 from microfacies.fitting.scale import sized
 from microfacies.fitting.study import TRAINING_TILES
 from microfacies.methods.method import Options
-from microfacies.page import memory
-from microfacies.page.cards import Advice, Card, depth_header, guess_of
-from microfacies.page.desk import Desk, Pixels
+from microfacies.outputs.own import own_path, writing_own
+from microfacies.page.cards import Advice, Card, Headings, guess_of
+from microfacies.page.desk import Desk
 from microfacies.page.label_sheet import SHEET_NAME
 from microfacies.page.learner import Learner
+from microfacies.results import memory
+from microfacies.results.origin import samples_of
 from microfacies.results.results import Row, view_row
 from microfacies.runtime.progress import Progress
-from microfacies.runtime.run import started
 from microfacies.views.build import glimpse
+from microfacies.views.overlays import Pixels
 from microfacies.views.view import Recipe
 
 MODEL_NAME = "review.model"
+#: These say where the work is done this time, not what the data is.
+OF_ONE_COMMAND = frozenset({"jobs", "cluster"})
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,12 @@ class Assignment:
         return cls(**kept) if kept else None
 
     def keep(self, folder: Path) -> None:
-        memory.revise(folder, "labelling", lambda _: asdict(self))
+        options = {k: v for k, v in self.options.items() if k not in OF_ONE_COMMAND}
+        memory.revise(folder, "labelling", lambda _: asdict(replace(self, options=options)))
+
+    def updated(self, data: str, labels: str | None, options: Mapping[str, Any]) -> "Assignment":
+        """What is given now wins, and the rest is as before."""
+        return Assignment(data, labels or self.labels, {**self.options, **options})
 
 
 @dataclass(frozen=True)
@@ -54,14 +63,16 @@ class Embedded:
     items: Sequence[Extracted]
     recipe: Recipe
     root: Path | None
-    depth_header: str | None = None
+    headings: Headings
+    #: By which the data is known again.
+    samples: Mapping[str, str]
 
 
 def embedded(assignment: Assignment, progress: Progress | None) -> Embedded:
     """Every specimen, prepared as `train` prepares it, so that both use one cache."""
     options = assignment.options
     catalog = build_catalog(assignment.data, assignment.labels, layout_of(options), False)
-    with started(options.get("jobs"), progress) as runtime:
+    with runtime_of({**options, "progress": progress}) as runtime:
         chosen = {"texture": methods.create("texture", Options(), runtime.progress)}
         recipe = recipe_of(options, Recipe(catalog.kind))
         chosen, recipe, notes = sized(chosen, catalog.specimens, recipe, runtime)
@@ -71,7 +82,8 @@ def embedded(assignment: Assignment, progress: Progress | None) -> Embedded:
         recipe = replace(recipe, least_pixels=method.least_pixels, most_tiles=TRAINING_TILES)
         items = list(extract(catalog.specimens, recipe, method.prepare, runtime, True))
     record_failures({}, items, len(items))
-    return Embedded(items, recipe, catalog.root, depth_header(catalog.headers, catalog.units))
+    headings = Headings(catalog.headers, catalog.units)
+    return Embedded(items, recipe, catalog.root, headings, samples_of(catalog))
 
 
 class Labelling(Desk):
@@ -82,12 +94,12 @@ class Labelling(Desk):
     ) -> None:
         items, recipe = collection.items, collection.recipe
         cards = [
-            Card(s.name, [view_row(s.name, view) for view in item.views], s.label, s.facts)
+            Card(s.name, [view_row(s.name, view) for view in item.views], s.label, s.facts, s.fold)
             for item in items
             for s in [item.specimen]
         ]
         super().__init__(folder, recipe.kind, cards, (), reviewer)
-        self.depth_header = collection.depth_header
+        self.headings = collection.headings
         self._assignment, self._recipe, self._root = assignment, recipe, collection.root
         self._sources = {s.name: s for item in items for s in item.specimen.sources}
         self._problems = {at: item.problem for at, item in enumerate(items) if item.problem}
@@ -159,9 +171,12 @@ class Labelling(Desk):
         # The label sheet has the usual headers, whatever the user's own sheet has.
         plain = {k: v for k, v in options.items() if k != "target" and not k.endswith("_column")}
         with tempfile.TemporaryDirectory() as scratch:
-            self.write_sheet(Path(scratch, SHEET_NAME))
+            # A fixed fold may hold all that has been labelled of a class so far.
+            self.write_sheet(Path(scratch, SHEET_NAME), with_folds=False)
             model = train(data, labels=Path(scratch, SHEET_NAME), task="classes", **plain)
-        path = memory.write_own(self.folder, MODEL_NAME, model.save)
+        path = own_path(self.folder, MODEL_NAME)
+        with writing_own(self.folder, path) as partial:
+            model.save(partial)
         own = [model.sha256, str(self._root)]
         memory.revise(self.folder, "own runs", lambda runs: [*(runs or ()), own])
         predict(path, data, self.folder, labels=labels, **options)

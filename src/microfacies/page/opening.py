@@ -6,10 +6,11 @@ from typing import Any
 
 from microfacies.api.delivery import check_output
 from microfacies.errors import MicrofaciesError
-from microfacies.page import memory
 from microfacies.page.correcting import Correcting
 from microfacies.page.desk import Desk
-from microfacies.page.labelling import Assignment, Labelling, embedded
+from microfacies.page.labelling import OF_ONE_COMMAND, Assignment, Labelling, embedded
+from microfacies.results import memory
+from microfacies.results.origin import keep_origin
 from microfacies.results.results import Results
 from microfacies.results.store import STORE_NAME, has_table, load_results, opened
 
@@ -29,7 +30,7 @@ def open_desk(
         raise MicrofaciesError(f"{examples} is not a folder. Give --examples the training data.")
     given = {k: v for k, v in options.items() if v is not None and k != "progress"}
     if (data / STORE_NAME).is_file():
-        if output or labels or given.keys() - {"jobs"}:
+        if output or labels or given.keys() - OF_ONE_COMMAND:
             raise MicrofaciesError(
                 f"{data} is a results folder, and remembers its data. Leave out -o and the flags "
                 "that describe the data."
@@ -42,17 +43,24 @@ def open_desk(
                 f"The specimens of {folder} are no longer in {assignment.data}. Give their new "
                 f"place: `microfacies review DATA -o {folder}`, with the same flags as before."
             )
-        assignment = Assignment(assignment.data, assignment.labels, {**assignment.options, **given})
+        assignment = assignment.updated(assignment.data, None, given)
     elif output is None:
         raise MicrofaciesError(
             f"{data} has no {STORE_NAME}. Give the folder that `predict` wrote or, to label these "
             "specimens, add -o DIR."
         )
     else:
+        if _predictions(output):
+            raise MicrofaciesError(
+                f"{output} holds predictions. Run `microfacies review {output}` to review them, "
+                "or give -o another folder to label from nothing."
+            )
         check_output(output, data, labels)
-        sheet = str(labels.resolve()) if labels else None
-        folder, assignment = output, _checked(Assignment(str(data.resolve()), sheet, given), output)
+        place, sheet = str(data.resolve()), str(labels.resolve()) if labels else None
+        earlier = Assignment.kept_in(output) or Assignment(place, None, {})
+        folder, assignment = output, earlier.updated(place, sheet, given)
     collection = embedded(assignment, options.get("progress"))
+    keep_origin(folder, collection.root, collection.recipe.kind, collection.samples)
     assignment.keep(folder)
     return Labelling(folder, assignment, collection, reviewer)
 
@@ -67,20 +75,3 @@ def _predictions(folder: Path) -> Results | None:
     results = load_results(folder)
     made_by = [(results.run.get("model") or {}).get("sha256"), results.run["data"]]
     return None if made_by in (memory.recall(folder, "own runs") or ()) else results
-
-
-def _checked(assignment: Assignment, folder: Path) -> Assignment:
-    """Decisions go by name, so one folder must not hold those of two collections."""
-    if _predictions(folder):
-        raise MicrofaciesError(
-            f"{folder} holds predictions. Run `microfacies review {folder}` to review them, or "
-            "give -o another folder to label from nothing."
-        )
-    earlier = Assignment.kept_in(folder)
-    if earlier and earlier.data != assignment.data and Path(earlier.data).exists():
-        raise MicrofaciesError(
-            f"{folder} holds the labels of {earlier.data}. Give -o another folder."
-        )
-    if earlier and not (assignment.labels or assignment.options.keys() - {"jobs"}):
-        return Assignment(assignment.data, earlier.labels, earlier.options)
-    return assignment

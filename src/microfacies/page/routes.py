@@ -1,6 +1,5 @@
 """The page's addresses. Pictures go by number, so no request can name a file."""
 
-import io
 import json
 import shutil
 import tempfile
@@ -9,7 +8,6 @@ from typing import Annotated, Any, Literal
 
 from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from PIL import Image
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException as Refusal
 
@@ -17,11 +15,13 @@ from microfacies.api.exporting import deliver
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.page import telling
 from microfacies.page.cards import Card
-from microfacies.page.desk import Desk, Pixels
+from microfacies.page.desk import Desk
 from microfacies.page.guards import Guard
 from microfacies.page.label_sheet import SHEET_NAME
 from microfacies.results import decisions
 from microfacies.results.placing import Given
+from microfacies.views.jpeg import as_jpeg
+from microfacies.views.overlays import Pixels
 
 _STATIC = Path(__file__).parent / "static"
 #: Stated here, because Windows takes them from its registry, which often has .js wrong.
@@ -192,9 +192,7 @@ def _json(content: Any, status: int = 200) -> Response:
 
 
 def _jpeg(pixels: Pixels) -> Response:
-    encoded = io.BytesIO()
-    Image.fromarray(pixels).save(encoded, "JPEG", quality=92, subsampling=0)
-    return Response(encoded.getvalue(), media_type="image/jpeg")
+    return Response(as_jpeg(pixels, 92), media_type="image/jpeg")
 
 
 def _download(path: Path, name: str, notes: list[str] | None = None) -> Response:

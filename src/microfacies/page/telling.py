@@ -6,6 +6,7 @@ from typing import Any
 
 from natsort import natsorted
 
+from microfacies.catalog.columns import carried_as
 from microfacies.decisions.dunham import TEXTURES, UNORDERED
 from microfacies.page.cards import Card
 from microfacies.page.desk import Desk
@@ -27,7 +28,7 @@ def collection(desk: Desk) -> dict[str, Any]:
             "number": number,
             "name": card.name,
             "given": card.given,
-            "well": card.facts.get("well"),
+            "well": desk.headings.well(card),
             "views": len(card.views),
             "unit": _unit(desk, card),
         }
@@ -41,7 +42,7 @@ def collection(desk: Desk) -> dict[str, Any]:
         "reviewer": desk.reviewer,
         "hasEvidence": desk.has_evidence,
         "presets": PRESETS,
-        "wells": natsorted({well for card in desk.cards if (well := card.facts.get("well"))}),
+        "wells": natsorted({well for card in desk.cards if (well := desk.headings.well(card))}),
         "specimens": specimens,
     }
 
@@ -73,15 +74,20 @@ def news(desk: Desk, after: int, advice_seen: int | None = None) -> dict[str, An
 
 def details(desk: Desk, number: int) -> dict[str, Any]:
     card = desk.cards[number]
-    headers = {"well": "Well", "depth": desk.depth_header or "Depth"}
-    facts = sorted(card.facts.items(), key=lambda fact: fact[0] not in headers)
+    place = [carried_as(role, card.facts, desk.headings.headers) for role in ("well", "depth")]
+    facts = sorted(card.facts.items(), key=lambda fact: fact[0] not in place)
     count, unit = len(card.views), _unit(desk, card)
     return {
         "facts": [f"{count} {unit}{'s' * (count != 1)}"]
-        + [f"{headers.get(name, name)} {_short(value)}" for name, value in facts if value],
+        + [f"{_header(desk, name)} {_short(value)}" for name, value in facts if value],
         "views": [_caption(view, unit) for view in card.views],
         "examples": desk.examples(number),
     }
+
+
+def _header(desk: Desk, name: str) -> str:
+    header = desk.headings.of(name)
+    return header.title() if header in ("well", "depth") else header
 
 
 def _short(text: str) -> str:

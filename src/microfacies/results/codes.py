@@ -1,7 +1,6 @@
 """The number that stands for each class in a log."""
 
 import json
-import os
 import re
 import sqlite3
 import zlib
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from microfacies.catalog.specimen import spelling_key
 from microfacies.decisions import dunham
-from microfacies.results.store import STORE_NAME, has_table, opened, writing
+from microfacies.results.store import STORE_NAME, has_table, is_writable, opened, writing
 
 #: Delivered logs hold these numbers, so they must never change.
 _DUNHAM = {
@@ -55,17 +54,13 @@ def keep_codes(folder: Path, model: Sequence[str], added: Sequence[str]) -> dict
     """Like `assign`, but no later class can take a code from one of these."""
     codes = codes_in(folder)
     # A read-only folder gets no later class, so there is nothing to guard against.
-    if assign(model, added, codes) == codes or not _is_writable(folder):
+    if assign(model, added, codes) == codes or not is_writable(folder):
         return assign(model, added, codes)
     with writing(folder, _TABLES) as db:
         codes = assign(model, added, _stored(db))
         rows = ((json.dumps(key), code) for key, code in codes.items())
         db.executemany("INSERT OR IGNORE INTO facies_codes VALUES (?, ?)", rows)
     return codes
-
-
-def _is_writable(folder: Path) -> bool:
-    return all(os.access(path, os.W_OK) for path in (folder, folder / STORE_NAME))
 
 
 def _stored(db: sqlite3.Connection) -> dict[str, int]:

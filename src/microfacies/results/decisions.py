@@ -5,10 +5,11 @@ Each entry holds a specimen's whole state, so the last one stands. Undo adds an 
 
 import json
 import sqlite3
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from microfacies.errors import MicrofaciesError
 from microfacies.results.store import STORE_NAME, has_table, opened, writing
@@ -61,6 +62,12 @@ def decisions_in(folder: Path) -> dict[str, Decision]:
     """The standing decision for each specimen that has one."""
     last = {entry.specimen: entry.decision for entry in history(folder)}
     return {specimen: decision for specimen, decision in last.items() if decision}
+
+
+def decisions_on(run: Mapping[str, Any], folder: Path | None) -> dict[str, Decision]:
+    """Those that bear on `run`. A decision is a class, so it says nothing of a number."""
+    is_number = (run.get("target") or {}).get("task") == "number"
+    return decisions_in(folder) if folder and not is_number else {}
 
 
 def history(folder: Path, after: int = 0) -> list[Entry]:

@@ -4,22 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from microfacies.catalog.sheet import Row, header_key, to_decimal_points
+from microfacies.catalog.sheet import Row, to_decimal_points
 from microfacies.catalog.specimen import spelling_key
+from microfacies.catalog.units import DATUM, DEPTH_UNIT, unit_named
 from microfacies.catalog.words import NULLS
 
-METRES_IN = {"m": 1.0, "ft": 0.3048, "cm": 0.01, "mm": 0.001}
-_SPELLINGS = {
-    "m": "m|met(?:er|re|ro)s?",
-    "ft": "ft|f|feet|foot|'",
-    "cm": "cm|centimet(?:er|re)s?",
-    "mm": "mm|millimet(?:er|re)s?",
-}
-#: What a depth is measured from or along, as in mMD, ftKB and mbsf.
-_DATUM = "md|tvd(?:ss)?|r?kb|b?rt|bsf|bgl|cd"
-_UNIT = "|".join(_SPELLINGS.values())
 _ONE = re.compile(
-    rf"(?P<number>[-+]?\d[\d.,' ]*?(?:e\+?0?\d)?) ?(?P<unit>{_UNIT})?\.? ?(?:{_DATUM})?"
+    rf"(?P<number>[-+]?\d[\d.,' ]*?(?:e\+?0?\d)?) ?(?P<unit>{DEPTH_UNIT})?\.? ?(?:{DATUM})?"
 )
 _FEET_AND_INCHES = re.compile(r"(\d+) ?(?:'|ft)[ -]?((?:1[01]|\d)(?:\.\d+)?) ?(?:\"|''|in)")
 _BETWEEN = re.compile(r"; |(?<=[\da-z']) ?(?:-|\bto\b) ?")
@@ -39,31 +30,6 @@ class Depth:
     values: tuple[float, ...] = ()
     units: frozenset[str] = frozenset()
     problem: str | None = None
-
-
-def unit_named(word: str) -> str | None:
-    """The key of `METRES_IN` that `word` spells.
-
-    >>> unit_named("Feet"), unit_named("mbsf"), unit_named("md")
-    ('ft', 'm', None)
-    """
-    for unit, spellings in _SPELLINGS.items():
-        if re.fullmatch(f"(?:{spellings})(?:{_DATUM})?", spelling_key(word)):
-            return unit
-    return None
-
-
-def words_of(header: str) -> list[str]:
-    """
-    >>> words_of("CoreDepth [ft]")
-    ['core', 'depth', 'ft']
-    """
-    return header_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)).split("_")
-
-
-def units_in(text: str) -> set[str]:
-    """The units that a header, or a cell under it, names."""
-    return {unit for word in words_of(text) if (unit := unit_named(word))}
 
 
 def read_depths(cells: Sequence[str]) -> list[Depth]:

@@ -4,13 +4,12 @@ import io
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from microfacies.catalog.files import list_data
@@ -23,9 +22,10 @@ from microfacies.readers.ct import Hints
 from microfacies.results.results import Results, Row
 from microfacies.runtime.workstore import WorkStore
 from microfacies.views.build import glimpse, view_at
+from microfacies.views.overlays import Pixels
 from microfacies.views.view import Box, Recipe
 
-Pixels = NDArray[np.uint8]
+_HINTS = len(fields(Hints))
 
 
 class Gallery:
@@ -65,6 +65,12 @@ class Gallery:
         return self._known.get(view_row["path"]) or self._source(
             self._run["data"], view_row["path"]
         )
+
+    def described(self, name: str) -> Source:
+        """What the user said of a file. This holds even where the file has moved."""
+        size, *rest = self._run.get("readings", {}).get(name, [None])
+        hints, light = rest[:_HINTS], next(iter(rest[_HINTS:]), None)
+        return Source(name, Path(self._run["data"] or "", name), size, _hints(*hints), light)
 
     def picture(self, view_row: Row, side: int) -> Pixels:
         """The view, with its longer side at most `side`."""
@@ -136,17 +142,16 @@ class Gallery:
         if not found:
             raise UnreadableError(f"{name} can no longer be read. Put it back, or predict again.")
         source = next((each for each in found if each.name == name), found[0])
-        size, *hints = self._run.get("readings", {}).get(name, [None])
-        return replace(source, pixel_size_um=size, hints=_hints(*hints))
+        return replace(self.described(name), name=source.name, content=source.content)
 
 
 def readings_of(specimens: Iterable[Specimen]) -> dict[str, list[Any]]:
     """What the user said of each file, which it takes to read it again."""
     return {
-        source.name: [source.pixel_size_um, *vars(source.hints).values()]
+        source.name: [source.pixel_size_um, *vars(source.hints).values(), source.light]
         for specimen in specimens
         for source in specimen.sources
-        if source.pixel_size_um or source.hints != Hints()
+        if source.pixel_size_um or source.light or source.hints != Hints()
     }
 
 

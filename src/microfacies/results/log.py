@@ -10,9 +10,10 @@ from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import MicrofaciesError, listed
 from microfacies.results.codes import assign, codes_in, keep_codes
 from microfacies.results.covers import DECIMALS, Cover, covers
-from microfacies.results.decisions import Decision, decisions_in
+from microfacies.results.decisions import Decision, decisions_on
 from microfacies.results.placing import Given, Placed, Unplaced, described, place
 from microfacies.results.results import Results, Row
+from microfacies.results.rows import firsts
 from microfacies.results.verdicts import DISAGREE, ClassNames, Verdict, merged, verdict
 
 _UNRECORDED = "these results keep no depth for what was not scored; run evaluate again"
@@ -96,9 +97,8 @@ def build_log(results: Results, folder: Path | None, given: Given, deliver: bool
     A log to `deliver` must know its wells and units, and its codes are kept in `folder`.
     """
     run = results.run
-    rows: dict[str, Row] = {}
-    for row in (*results.specimen_rows, *(run.get("unscored") or ())):
-        rows.setdefault(row["specimen"], row)  # `evaluate` gives a row for each method.
+    every = (*results.specimen_rows, *(run.get("unscored") or ()))
+    rows = {row["specimen"]: row for row in firsts(every, "specimen")}
     placed, unplaced = place(list(rows.values()), run, given, strict=deliver)
     if not placed:
         problems = " ".join(described(unplaced, run))
@@ -106,7 +106,7 @@ def build_log(results: Results, folder: Path | None, given: Given, deliver: bool
     left_out = [name for name in run.get("left_out") or () if name not in rows]
     unplaced += [Unplaced(name, _UNRECORDED) for name in left_out]
 
-    decisions = decisions_in(folder) if folder else {}
+    decisions = decisions_on(run, folder)
     target = run.get("target") or {}
     quantity = target["name"] if target.get("task") == "number" else None
     names = None if quantity else ClassNames(run.get("classes") or ())

@@ -8,36 +8,17 @@ from typing import Any
 
 from natsort import natsorted
 
+from microfacies.catalog.columns import headers_for
 from microfacies.catalog.sheet import header_key
 from microfacies.catalog.specimen import spelling_key
+from microfacies.catalog.units import METRES_IN, unit_named, units_in, words_of
+from microfacies.catalog.words import is_name
 from microfacies.errors import MicrofaciesError, listed
-from microfacies.results.depths import (
-    METRES_IN,
-    Depth,
-    read_depths,
-    unit_named,
-    units_in,
-    words_of,
-)
-from microfacies.results.results import Row
+from microfacies.results.depths import Depth, read_depths
+from microfacies.results.results import Row, own_columns
 
 THICKNESS_M = 0.3
 _THICKNESS_RANGE = (0.002, 1000.0)
-#: A header has one of the first words, and besides that only a unit and some of the second.
-_HEADERS = {
-    "depth": (
-        "depth depths dept md mbsf profundidade profundidad profondeur tiefe",
-        "core sample plug measured log driller drillers s mid in kb rkb rt tvd tvdss",
-    ),
-    "well": ("well wellname wellbore borehole poço poco pozo puits", "name id no number"),
-    "unit": ("unit units uom", "depth"),
-}
-_OWN = re.compile(
-    r"specimen|predicted|confidence|second|mixed|status|reason|label|method|(validation_)?fold"
-    r"|lower|upper|p_.*|nearest_\d+",
-    re.DOTALL,
-)
-_NO_WELL = re.compile(r"[\W_]*|#.*[!?]|#?n/a|nan", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -151,11 +132,10 @@ class _Columns:
         own = {role: settings.get(f"{role}_column") for role in ("well", "depth")}
         own |= run.get("headers") or {}
         names = dict.fromkeys(name for row in rows for name in row)
+        ours = own_columns(run.get("classes") or ())
         #: The sheet's own header for each.
         self.headers: dict[str, str] = {
-            name: own.get(name) or name.removeprefix("sheet_")
-            for name in names
-            if not _OWN.fullmatch(name)
+            name: own.get(name) or name.removeprefix("sheet_") for name in names if name not in ours
         }
 
     def depth(self, given: Given) -> str:
@@ -196,14 +176,8 @@ class _Columns:
             return found or [named]
         if role in self.headers:
             return [role]
-        main, extra = (set(words.split()) for words in _HEADERS[role])
-        words = {
-            name: {word for word in words_of(header) if word in main or not unit_named(word)}
-            for name, header in self.headers.items()
-        }
-        found = [name for name, has in words.items() if has & main and has <= main | extra]
-        # "Well name" wins over "Well ID", and "Depth (m)" over "Log depth (m)".
-        return [name for name in found if words[name] <= main | {"name"}] or found
+        found = headers_for(role, self.headers.values())
+        return [name for name, header in self.headers.items() if header in found]
 
     def _only(self, found: list[str], role: str) -> str:
         if len(found) > 1:
@@ -224,7 +198,7 @@ def _cell(row: Row, column: str | None) -> str:
     return "" if value is None else str(value)
 
 
-def _well_key(name: str) -> str:
+def well_key(name: str) -> str:
     """Without case and spaces, except those between digits: 1 12 is not 11 2."""
     return re.sub(r"(?<!\d) | (?!\d)", "", "".join(filter(str.isprintable, spelling_key(name))))
 
@@ -235,11 +209,11 @@ def _wells(rows: Sequence[Row], column: str | None, given: str | None) -> list[l
     wells = []
     for row in rows:
         names = (" ".join(name.split()) for name in _cell(row, column).split("; "))
-        own = (spelled.setdefault(_well_key(n), n) for n in names if not _NO_WELL.fullmatch(n))
+        own = (spelled.setdefault(well_key(n), n) for n in names if is_name(n))
         wells.append(list(dict.fromkeys(own)))
     if given is None:
         return wells
-    if spelled.keys() - {_well_key(given)}:
+    if spelled.keys() - {well_key(given)}:
         raise MicrofaciesError(
             f'--well is "{given}", but the sheet names {listed(spelled.values())}. '
             "Leave --well out, or correct the sheet."

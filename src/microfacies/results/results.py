@@ -1,7 +1,7 @@
 """The rows of a run, which every export is made from."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -18,9 +18,8 @@ from microfacies.results.rows import Rows
 if TYPE_CHECKING:
     import pandas as pd
 
-_OWN_COLUMNS = frozenset(
-    {"label", "method", "fold", "validation_fold", "beds", "nearest_1", "nearest_2", "nearest_3"}
-)
+NEAREST = ("nearest_1", "nearest_2", "nearest_3")
+_OWN_COLUMNS = frozenset({"label", "method", "fold", "validation_fold", "beds", *NEAREST})
 _TABLES = ("classes", "confusion", "reliability")
 
 
@@ -101,6 +100,13 @@ def with_facts(row: Row, facts: Mapping[str, str]) -> Row:
         f"sheet_{name}" if name.lower() in taken or name in taken else name: value or None
         for name, value in facts.items()
     }
+
+
+def own_columns(classes: Sequence[str]) -> set[str]:
+    """The columns of `specimens.csv` that are not the sheet's. A number has no `classes`."""
+    shares = (f"{part}_{name}" for part in ("p", "share") for name in classes)
+    answer = ("confidence", "second", "mixed", *shares) if classes else ("lower", "upper")
+    return {"specimen", "predicted", "status", "reason", *answer, *_OWN_COLUMNS}
 
 
 def view_row(specimen: str, view: ViewRecord) -> Row:

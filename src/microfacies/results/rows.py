@@ -41,5 +41,17 @@ class Rows(Sequence[Row]):
         return repr(list(self))
 
 
+def firsts(rows: Iterable[Row], *columns: str) -> Iterator[Row]:
+    """The first row for each value of `columns`.
+
+    `evaluate` has a row for each method and, when nested, for each model.
+    """
+    seen = set()
+    for row in rows:
+        if (key := tuple(row[column] for column in columns)) not in seen:
+            seen.add(key)
+            yield row
+
+
 def _opened(row: tuple[Any, ...]) -> Row:
     return dict(zip(row[-1], row, strict=False))

@@ -6,13 +6,14 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from microfacies.errors import MicrofaciesError
 from microfacies.results.results import Results, Row
 from microfacies.results.rows import Rows
 
 STORE_NAME = "results.sqlite"
-#: Format 2 may also hold a review's tables (`decisions.py`).
+#: Format 2 may also hold the tables of `decisions.py`, `memory.py` and `codes.py`.
 FORMAT_VERSION = 2
 #: A row is JSON, because its columns follow the user's classes and sheet.
 _TABLES = {
@@ -57,6 +58,19 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
             for t in ("specimens", "views")
         )
         return Results({key: json.loads(value) for key, value in run}, specimens, views)
+
+
+def stored_run(folder: Path) -> dict[str, Any]:
+    """The last run's record without its rows; empty where there is none."""
+    if not (folder / STORE_NAME).is_file():
+        return {}
+    with opened(folder) as db:
+        rows = db.execute("SELECT key, value FROM run") if has_table(db, "run") else ()
+        return {key: json.loads(value) for key, value in rows}
+
+
+def is_writable(folder: Path) -> bool:
+    return all(os.access(p, os.W_OK) for p in (folder, folder / STORE_NAME) if p.exists())
 
 
 def has_table(db: sqlite3.Connection, name: str) -> bool:

@@ -11,12 +11,13 @@ from PIL import Image
 
 from microfacies.outputs.evidence_map import overlaid
 from microfacies.outputs.report.rows import Run
-from microfacies.results.gallery import Gallery, Pixels
+from microfacies.results.gallery import Gallery
 from microfacies.results.results import Row
 from microfacies.runtime.run import Runtime
 from microfacies.runtime.workstore import digest
 from microfacies.views.build import VIEWS_VERSION
 from microfacies.views.jpeg import as_jpeg
+from microfacies.views.overlays import Pixels
 
 _QUALITY = 70
 _MAP_SIDE = 1000

@@ -10,10 +10,16 @@ from microfacies.outputs.report.album import Album
 from microfacies.outputs.report.chart import Chart
 from microfacies.outputs.report.maps import ClassMap
 from microfacies.outputs.report.plots import class_profile, number_profile
-from microfacies.outputs.report.rows import Run, agrees, has_answer, measured, views_by_specimen
-from microfacies.results.results import Results, Row
+from microfacies.outputs.report.rows import (
+    Run,
+    agrees,
+    doubt,
+    has_answer,
+    measured,
+    views_by_specimen,
+)
+from microfacies.results.results import NEAREST, Results, Row
 
-STATUSES = ("review", "unfamiliar", "failed", "accepted")
 MOST_CARDS = 2000
 #: A run of up to this many specimens has a full card for each.
 SMALL_RUN = 100
@@ -51,7 +57,7 @@ def cards_of(
     results: Results, rows: Sequence[Row], album: Album, maps: Mapping[str, Sequence[ClassMap]]
 ) -> list[Card]:
     run = results.run
-    first = heapq.nsmallest(MOST_CARDS, rows, key=lambda row: _doubt(row, run))
+    first = heapq.nsmallest(MOST_CARDS, rows, key=lambda row: doubt(row, run))
     cards = [Card(row, agrees(row, run)) for row in first]
     read = [card for card in cards if card.row["status"] != "failed"]
     full = read if len(read) <= SMALL_RUN else read[:FULL_CARDS]
@@ -88,15 +94,6 @@ def worst_mistakes(results: Results, rows: Sequence[Row], album: Album) -> list[
     return cards
 
 
-def _doubt(row: Row, run: Run) -> tuple[int, bool, bool, float]:
-    """Within a status: mixed rock, then answers against the label, then the least sure."""
-    status = STATUSES.index(row["status"])
-    if not has_answer(row):
-        return status, False, False, 0
-    mixed, sure = (row["mixed"], row["confidence"]) if run["classes"] else (None, 0)
-    return status, not mixed, agrees(row, run) is not False, sure
-
-
 def _illustrate(results: Results, cards: Sequence[Card], album: Album, side: int = _SMALL) -> None:
     run, views = results.run, views_by_specimen(results, (card.row for card in cards))
 
@@ -112,7 +109,7 @@ def _illustrate(results: Results, cards: Sequence[Card], album: Album, side: int
                 card.chart = number_profile(run, card.views)
         if not card.is_full:
             return
-        for key in filter(None, (row.get(f"nearest_{at}") for at in (1, 2, 3))):
+        for key in filter(None, map(row.get, NEAREST)):
             card.nearest.append((run["examples"][key], album.example(key, _SMALL)))
         if card.profile and row.get("beds"):
             for name in (

@@ -1,7 +1,5 @@
 """A class map for each whole-section scan, as maps/<name>.png."""
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,17 +8,16 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from microfacies.errors import UnreadableError
+from microfacies.outputs.file_names import safe_stem
+from microfacies.outputs.own import is_free, is_own, writing_own
 from microfacies.outputs.report.album import Album
-from microfacies.outputs.report.files import MAPS, is_free, is_map, remove, sealed
+from microfacies.outputs.report.files import MAPS, remove
 from microfacies.outputs.report.rows import first_rows, views_by_specimen
 from microfacies.results.gallery import Gallery
 from microfacies.results.results import Results, Row
-from microfacies.runtime.atomic import replacing
 from microfacies.views.tiles import is_section
 
 _LONGEST_NAME = 100
-#: Windows keeps these names for devices, whatever their extension.
-_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -55,7 +52,7 @@ def scans_of(results: Results, gallery: Gallery) -> list[list[Row]]:
 def write_maps(scans: Sequence[list[Row]], folder: Path, album: Album) -> dict[str, list[ClassMap]]:
     """Each specimen's maps. Those of an earlier run go."""
     place = folder / MAPS
-    earlier = [path for path in place.glob("*.png") if is_map(path)]
+    earlier = [path for path in place.glob("*.png") if is_own(folder, path)]
     for path in earlier:
         remove(path)
     maps, taken = defaultdict(list), set()
@@ -64,8 +61,8 @@ def write_maps(scans: Sequence[list[Row]], folder: Path, album: Album) -> dict[s
             names = _names(tiles[0]["path"])
             name = next(n for n in names if n.casefold() not in taken and is_free(place / n))
             taken.add(name.casefold())
-            with replacing(place / name) as partial:
-                partial.write_bytes(sealed(png, name))
+            with writing_own(folder, place / name) as partial:
+                partial.write_bytes(png)
             maps[tiles[0]["specimen"]].append(ClassMap(name, tiles))
     if earlier and not maps:
         with suppress(OSError):  # It holds something of the user's.
@@ -74,8 +71,5 @@ def write_maps(scans: Sequence[list[Row]], folder: Path, album: Album) -> dict[s
 
 
 def _names(path: str) -> Iterator[str]:
-    stem = unicodedata.normalize("NFKC", path.removesuffix(PurePosixPath(path).suffix))
-    safe = re.sub(r"[^\w-]+", "_", stem).encode()[-_LONGEST_NAME:].decode(errors="ignore")
-    safe = safe.strip("_-") or "scan"
-    safe += "_" * bool(_DEVICE.fullmatch(safe))
+    safe = safe_stem(path.removesuffix(PurePosixPath(path).suffix), _LONGEST_NAME) or "scan"
     return (f"{safe}-{n}.png" if n > 1 else f"{safe}.png" for n in count(1))

@@ -15,32 +15,34 @@ from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from microfacies import __version__
-from microfacies.catalog.specimen import spelling_key
+from microfacies.catalog.columns import carried_as
 from microfacies.decisions.dunham import colours
 from microfacies.outputs.evidence_map import AGAINST, FOR
 from microfacies.outputs.log_plot import log_svg
+from microfacies.outputs.own import writing_own
 from microfacies.outputs.report import plots, words
 from microfacies.outputs.report.album import Album
 from microfacies.outputs.report.cards import cards_of, worst_mistakes
-from microfacies.outputs.report.files import OPENING
 from microfacies.outputs.report.maps import ClassMap
 from microfacies.outputs.report.rows import Run, first_rows, has_answer
 from microfacies.outputs.report.verdict import quantity, r2, verdict
-from microfacies.results.decisions import decisions_in
+from microfacies.results.decisions import decisions_on
+from microfacies.results.placing import well_key
 from microfacies.results.results import Results, Row
 from microfacies.results.rows import Rows
-from microfacies.runtime.atomic import replacing, sweep
+from microfacies.runtime.atomic import sweep
 from microfacies.runtime.workstore import WorkStore, digest
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _MOST_WELLS = 12
+_OPENING = '<!DOCTYPE html><html lang="en"><head><meta name="generator" content="microfacies">'
 
 
 def write_report(
     results: Results, path: Path, album: Album, maps: Mapping[str, Sequence[ClassMap]]
 ) -> None:
     run, rows = results.run, first_rows(results)
-    decisions = decisions_in(path.parent)
+    decisions = decisions_on(run, path.parent)
     logs, more_wells = _logs(results, rows, path.parent, decisions, album.runtime.store)
     unit, view = words.units(run)
     context = {
@@ -60,13 +62,14 @@ def write_report(
         "decisions": decisions,
         "logs": logs,
         "more_wells": more_wells,
+        "carried": partial(_carried, run=run),
         "private": partial(words.without_paths, run=run),
     }
     context |= _scores(results, rows, album) if run["metrics"] else _answers(run, rows)
     page = _environment().get_template("report.html").render(context)
     sweep(path)
-    with replacing(path) as unfinished:
-        unfinished.write_bytes(OPENING.encode() + page.encode(errors="replace"))
+    with writing_own(path.parent, path) as unfinished:
+        unfinished.write_bytes(_OPENING.encode() + page.encode(errors="replace"))
 
 
 def _scores(results: Results, rows: Sequence[Row], album: Album) -> dict[str, Any]:
@@ -101,11 +104,11 @@ def _logs(
     run = results.run
     if not (run["sheet"] or run["sheet_rows"]):
         return [], 0
-    wells = list(dict.fromkeys(map(_well, rows)))
+    wells = list(dict.fromkeys(_well(row, run) for row in rows))
     unscored = run.get("unscored") or []
     if more := set(wells[_MOST_WELLS:]):
-        rows = Rows(row for row in rows if _well(row) not in more)
-        unscored = [row for row in unscored if _well(row) not in more]
+        rows = Rows(row for row in rows if _well(row, run) not in more)
+        unscored = [row for row in unscored if _well(row, run) not in more]
     run = run | {"unscored": unscored, "examples": None}
     key = digest("report logs 1", json.dumps(run).encode(), decisions, *map(digest, rows))
     if kept := store.get(key):
@@ -117,8 +120,12 @@ def _logs(
     return [(name, Markup(bare(svg))) for name, svg in drawn], len(more) if drawn else 0
 
 
-def _well(row: Row) -> str:
-    return spelling_key(row.get("well") or "")
+def _well(row: Row, run: Run) -> str:
+    return well_key(_carried(row, "well", run))
+
+
+def _carried(row: Row, role: str, run: Run) -> str:
+    return str(row.get(carried_as(role, row, run["headers"])) or "")
 
 
 def _address(jpeg: bytes) -> Markup:

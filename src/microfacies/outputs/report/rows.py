@@ -1,25 +1,21 @@
-"""One row for each specimen, of results that may hold several."""
+"""One row for each specimen, and how far to doubt it, for the report and the review page."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from microfacies.decisions.dunham import is_either
 from microfacies.results.results import Results, Row
-from microfacies.results.rows import Rows
+from microfacies.results.rows import Rows, firsts
 
 Run = Mapping[str, Any]
+_DOUBTFUL_FIRST = ("review", "unfamiliar", "failed", "accepted")
 
 
 def first_rows(results: Results) -> Rows:
     """Those of the first method, and when nested, of the first model to test each specimen."""
     if results.run["command"] == "predict":
         return results.specimen_rows
-    rows, seen = Rows(), set()
-    for row in results.specimen_rows:
-        if row["specimen"] not in seen:
-            seen.add(row["specimen"])
-            rows.append(row)
-    return rows
+    return Rows(firsts(results.specimen_rows, "specimen"))
 
 
 def views_by_specimen(results: Results, rows: Iterable[Row]) -> dict[str, list[Row]]:
@@ -59,3 +55,12 @@ def agrees(row: Row, run: Run) -> bool | None:
     if measured(row) is None or row["lower"] is None:
         return None
     return bool(row["lower"] <= label <= row["upper"])
+
+
+def doubt(row: Row, run: Run) -> tuple[int, bool, bool, float]:
+    """Sorts by status; within one, mixed rock, answers against the label, then the least sure."""
+    status = _DOUBTFUL_FIRST.index(row["status"])
+    if not has_answer(row):
+        return status, False, False, 0
+    mixed, sure = (row.get("mixed"), row["confidence"]) if run["classes"] else (None, 0)
+    return status, not mixed, agrees(row, run) is not False, sure

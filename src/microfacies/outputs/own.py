@@ -1,0 +1,78 @@
+"""Whether a file is ours to replace: we wrote it, there, and nobody has edited it since.
+
+The results store keeps a hash of each log, label sheet, model, report and map.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import count
+from pathlib import Path
+
+from microfacies.results import memory
+from microfacies.results.store import is_writable
+from microfacies.runtime.atomic import replacing
+from microfacies.runtime.workstore import WorkStore, digest
+
+
+def is_free(path: Path) -> bool:
+    return not (path.is_symlink() or path.exists())
+
+
+def is_own(folder: Path, path: Path, shared: bool = False) -> bool:
+    """Whether `path` is as it was written from the results `folder` or, if `shared`, from any."""
+    if (content := _hash(path)) is None:
+        return False
+    if content in (memory.recall(folder, _key(folder, path)) or ()):
+        return True
+    if not shared:
+        return False
+    with closing(WorkStore()) as store:
+        return store.get(_shared_key(path, content)) is not None
+
+
+def own_path(folder: Path, name: str) -> Path:
+    """The file `name`, or `name-2` and so on where the user has a file of that name."""
+    first = folder / name
+    paths = (first.with_stem(f"{first.stem}-{n}") if n > 1 else first for n in count(1))
+    return next(path for path in paths if is_free(path) or is_own(folder, path))
+
+
+@contextmanager
+def writing_own(folder: Path, path: Path, shared: bool = False) -> Iterator[Path]:
+    """Like `replacing`, for a `path` that is free or ours. `is_own` then knows the file."""
+    with replacing(path) as partial:
+        yield partial
+        content = _hash(partial)
+        if is_writable(folder):
+            # Both versions count, in case the command is killed before the file is replaced.
+            memory.revise(folder, _key(folder, path), lambda _: [_hash(path), content])
+        if shared:  # Results folders know nothing of each other, but they share the cache.
+            with closing(WorkStore()) as store:
+                store.put(_shared_key(path, content), b"written")
+
+
+def _key(folder: Path, path: Path) -> str:
+    """A file inside the folder stays ours when the folder is moved."""
+    folder, path = folder.resolve(), _place(path)
+    name = path.relative_to(folder) if path.is_relative_to(folder) else path
+    return f"wrote {name.as_posix()!a}"
+
+
+def _shared_key(path: Path, content: str | None) -> str:
+    return digest("own file 1", os.fsencode(_place(path)), content)
+
+
+def _place(path: Path) -> Path:
+    return path.parent.resolve() / path.name
+
+
+def _hash(path: Path) -> str | None:
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
