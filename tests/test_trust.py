@@ -199,3 +199,21 @@ def test_a_model_does_not_repeat_the_paths_of_a_sheet(sections, tmp_path):
     sheet.write_text(sheet.read_text() + "/secret/place/x.jpg,Mudstone\n")
     assert microfacies.train(sections, tmp_path / "m", labels=sheet).run["failed"]
     assert b"secret" not in (tmp_path / "m").read_bytes()
+
+
+def test_notes_warn_of_answers_and_scores_that_mean_little(model_path, sections):
+    notes = " ".join(microfacies.predict(model_path, sections / "Mudstone").run["notes"])
+    assert "trained on 12 of these" in notes
+    assert "--specimens folders" in notes
+    assert microfacies.predict(model_path, MUD).run["notes"] == []
+
+
+def test_specimen_folders_taken_for_classes_are_noticed(sections, tmp_path):
+    for folder in sections.glob("*/*"):
+        shutil.copytree(folder, tmp_path / folder.name)
+    assert "look like specimens" in " ".join(microfacies.evaluate(tmp_path).run["notes"])
+
+
+def test_float_labels_of_arrays_are_a_number():
+    model = microfacies.train([MUD, GRAINS, MUD[::2], GRAINS[::2]], labels=[2.15, 21.4, 3.5, 19.25])
+    assert model.run["target"]["task"] == "number"

@@ -54,18 +54,38 @@ def predict(
     model, fitted, catalog, results = _begin("predict", model, data, labels, options)
     failed: list[Extracted] = []
     reasons: list[str | None] = []
+    learnt, repeats = {key for member in model.training for key in member.digests}, []
     with runtime_of(options) as runtime:
         recipe = recipe_of(options, model.recipe)
         for outcome in apply(fitted, catalog.specimens, recipe, runtime, fingerprints=False):
             if isinstance(outcome, Answer):
                 results.add(outcome)
                 reasons.append(outcome.caveat and sys.intern(outcome.caveat))
+                if any(view.digest in learnt for view in outcome.item.views):
+                    repeats.append(outcome.item.specimen.name)
             else:
                 results.add_failed(outcome, fitted.target)
                 failed.append(outcome)
-        results.run["notes"] += caveats(reasons, "The model")
+        notes = results.run["notes"]
+        notes += caveats(reasons, "The model")
+        if repeats:
+            notes.append(
+                f"The model was trained on {len(repeats)} of these specimens ({listed(repeats, 3)})."
+                " Their answers repeat its lesson, and their confidence says nothing."
+            )
+        if labels is None and not options.get("specimens") and _could_pool(model, catalog):
+            notes.append(
+                "Each image was answered by itself, but the model learnt from specimens of several. "
+                "If each folder here is one specimen, give --specimens folders."
+            )
         record_failures(results.run, failed, len(catalog.specimens))
         return deliver(results, output, catalog, model, report, runtime)
+
+
+def _could_pool(model: Model, catalog: Catalog) -> bool:
+    folders = {specimen.name.rpartition("/")[0] for specimen in catalog.specimens}
+    is_pooled = any(len(member.paths) > 1 for member in model.training)
+    return is_pooled and 1 < len(folders) <= len(catalog.specimens) / 2
 
 
 def evaluate_model(

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from microfacies.api.applying import predict
@@ -90,11 +91,12 @@ def _run(
     truth = folder / "new-labels.csv"
     rows = [{"path": p.name, "label": o.label} for p, o in zip(paths, orders, strict=True)]
     write_csv(rows[known:], truth, first=())
-    depths = [
-        {"path": path.name, "well": "Synthetic-1", "Depth (m)": 1000 + at / 2}
-        for at, path in enumerate(paths[known:])
-    ]
-    write_csv(depths, folder / "new-depths.csv", first=())
+    for name, well, own in (("labelled", "A-1", paths[:known]), ("new", "A-2", paths[known:])):
+        depths = [
+            {"path": path.relative_to(folder / name).as_posix(), "well": well, "Depth (m)": depth}
+            for path, depth in zip(own, count(1000, 0.5), strict=False)
+        ]
+        write_csv(depths, folder / f"{name}-depths.csv", first=())
 
     model_path = folder / "rock.model"
     options: FitOptions = {"slices": rocks.slices, "jobs": jobs, "progress": progress}

@@ -21,7 +21,7 @@ from microfacies.api.options import (
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
 from microfacies.errors import MicrofaciesError, listed
 from microfacies.fitting.answers import Fitted, caveats
-from microfacies.fitting.checks import checked, in_words
+from microfacies.fitting.checks import checked, in_words, specimen_like
 from microfacies.fitting.fit import announce, fit
 from microfacies.fitting.folds import Folds, Split, TooFewError, deal
 from microfacies.fitting.groups import Identity
@@ -243,3 +243,10 @@ def _record_checks(
     run["checks"] = checked(study, list(answers), collection.grouping.duplicates)
     run["notes"] += in_words(run["checks"])
     run["scored"] = counted(answers)
+    tested = [at for trial in trials for at in trial.split.test]
+    if (groups := len(set(study.specimen_groups[tested]))) <= run["scored"]["specimens"] / 2 > 0:
+        run["notes"].append(
+            f"These files look like {groups} specimens, and were held out as such, but each file "
+            "is scored by itself. To pool them, give a sheet with a specimen column."
+        )
+    run["notes"] += specimen_like(study)

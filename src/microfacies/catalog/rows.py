@@ -21,8 +21,8 @@ def catalog_of_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled:
     if not any(specimen.sources for specimen in specimens):
         problem = specimens[0].problem if specimens else None
         raise MicrofaciesError(
-            f"No row of {sheet.name} names a file. "
-            + (problem or f'Fill in the paths under "{table.header["path"]}".')
+            f'No row of {sheet.name} names a file under "{table.header["path"]}". If the paths are '
+            f"in another column, give --path-column. {problem or 'Otherwise, fill them in.'}"
         )
     used = {source.name for specimen in specimens for source in specimen.sources}
     unlisted = [source.name for source in listing.sources if source.name not in used]

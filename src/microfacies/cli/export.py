@@ -71,3 +71,5 @@ def _summary(log: "Log") -> Iterator[RenderableType]:
         yield table(["Code", "Facies", "Depths"], legend, left=2)
     if reasons := Counter(found.reason for found in everything if found.reason):
         yield f"Null: {', '.join(f'{count} {reason}' for reason, count in reasons.items())}."
+        if log.legend:
+            yield "A decision in `microfacies review` fills in a null."

@@ -53,7 +53,7 @@ class Rule:
         if reason is None and top <= self.confidence:
             reason = f"no class is above {self.confidence:.0%}"
         elif reason is None and lead < self.lead:
-            reason = f"{classes[second]} is close behind"
+            reason = f"it leads {classes[second]} by under {100 * self.lead:g} points"
         close = lead < self.mixed_lead
         return {
             "predicted": classes[first],

@@ -26,7 +26,7 @@ def task_of(specimens: Sequence[Specimen], given: Task | None, log: bool) -> Tas
     # The sheet that `review` writes, unless --target passes over its `label` for another column.
     if any("review_action" in s.facts and "label" not in s.facts for s in specimens[:1]):
         return "classes"
-    labels = [s.label or "" for s in specimens if s.row is not None]
+    labels = [s.label or "" for s in specimens if s.row or not s.sources[0].files]
     numerals = list(filter(is_numeral, labels))
     if 2 * len(numerals) <= len(labels):
         return "classes"

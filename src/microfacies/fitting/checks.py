@@ -1,6 +1,7 @@
 """Checks on a training set: disputed labels, copies under two labels, and give-aways."""
 
 import math
+import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -48,6 +49,19 @@ def in_words(checks: Checks) -> list[str]:
         for each in checks["shortcuts"]
     ]
     return notes
+
+
+def specimen_like(study: Study) -> list[str]:
+    """A note where the class folders are more likely a folder for each specimen."""
+    names, items = study.target.names, study.items
+    patterns = {re.sub(r"\d+", "#", name) for name in names}
+    are_files = all(item.specimen.row is None and not item.specimen.named for item in items)
+    if not (are_files and len(patterns) == 1 and 6 <= len(names) >= len(items) / 8):
+        return []
+    return [
+        f"The class folders ({listed(names, 3)}) look like specimens. If they are, this score "
+        "means nothing: put them in class folders, or label them with `microfacies review`."
+    ]
 
 
 def _zipped(duplicate: dict[str, Any]) -> list[str]:

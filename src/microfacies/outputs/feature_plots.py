@@ -23,8 +23,7 @@ from microfacies.methods.white_areas import Area, Mask, as_bytes
 from microfacies.outputs.file_names import safe_stem
 from microfacies.outputs.fonts import font
 from microfacies.runtime.atomic import replacing
-from microfacies.views.overlays import Pixels
-from microfacies.views.view import View, resized
+from microfacies.views.view import Pixels, View, resized
 
 Colour = tuple[int, int, int]
 

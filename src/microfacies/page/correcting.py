@@ -12,7 +12,7 @@ from microfacies.page.desk import Desk
 from microfacies.results.gallery import Gallery
 from microfacies.results.results import NEAREST, Results, Row, own_columns
 from microfacies.results.rows import firsts
-from microfacies.views.overlays import Pixels
+from microfacies.views.view import Pixels
 
 
 class Correcting(Desk):

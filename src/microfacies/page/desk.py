@@ -19,7 +19,7 @@ from microfacies.page.label_sheet import SHEET_NAME, label_of, write_sheet
 from microfacies.results import memory
 from microfacies.results.decisions import Entry, history
 from microfacies.results.results import Row
-from microfacies.views.overlays import Pixels
+from microfacies.views.view import Pixels
 
 #: The label sheet is written once the keys have rested for this many seconds.
 _LULL = 1.0

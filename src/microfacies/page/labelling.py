@@ -28,8 +28,7 @@ from microfacies.results.origin import samples_of
 from microfacies.results.results import Row, view_row
 from microfacies.runtime.progress import Progress
 from microfacies.views.build import glimpse
-from microfacies.views.overlays import Pixels
-from microfacies.views.view import Recipe
+from microfacies.views.view import Pixels, Recipe
 
 MODEL_NAME = "review.model"
 #: These say where the work is done this time, not what the data is.

@@ -21,7 +21,7 @@ from microfacies.page.label_sheet import SHEET_NAME
 from microfacies.results import decisions
 from microfacies.results.placing import Given
 from microfacies.views.jpeg import as_jpeg
-from microfacies.views.overlays import Pixels
+from microfacies.views.view import Pixels
 
 _STATIC = Path(__file__).parent / "static"
 #: Stated here, because Windows takes them from its registry, which often has .js wrong.

@@ -22,8 +22,7 @@ from microfacies.readers.ct import Hints
 from microfacies.results.results import Results, Row
 from microfacies.runtime.workstore import WorkStore
 from microfacies.views.build import glimpse, view_at
-from microfacies.views.overlays import Pixels
-from microfacies.views.view import Box, Recipe
+from microfacies.views.view import Box, Pixels, Recipe
 
 _HINTS = len(fields(Hints))
 

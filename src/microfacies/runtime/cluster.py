@@ -17,9 +17,7 @@ from microfacies.runtime.progress import Progress
 try:
     import distributed
 except ImportError as error:
-    raise MicrofaciesError(
-        '--cluster needs Dask. In the clone, run: pip install ".[cluster]"'
-    ) from error
+    raise MicrofaciesError("--cluster needs Dask. Run: pip install distributed") from error
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -8,4 +8,7 @@ from numpy.typing import NDArray
 def as_jpeg(pixels: NDArray[np.uint8], quality: int = 80) -> bytes:
     """`pixels` are grey or RGB."""
     stored = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
-    return cv2.imencode(".jpg", stored, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+    settings = [cv2.IMWRITE_JPEG_QUALITY, quality]
+    if quality > 90:  # A picture to zoom into keeps the colour of each pixel.
+        settings += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+    return cv2.imencode(".jpg", stored, settings)[1].tobytes()

@@ -12,8 +12,7 @@ from microfacies.views.frames import Circle, inside_frame, round_field
 from microfacies.views.lettering import chroma_of, coloured_texts, plain_texts, with_label
 from microfacies.views.rectangle import Rectangle
 from microfacies.views.scale_bars import drawn_at, ruled_runs, with_box
-
-Pixels = NDArray[np.uint8]
+from microfacies.views.view import Pixels
 
 #: A larger picture is searched in a copy of at most this many pixels a side.
 _LONGEST = 1400

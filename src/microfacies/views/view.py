@@ -12,6 +12,7 @@ from microfacies.catalog.specimen import Kind
 # The executor gives each core its own view; OpenCV's own threads would only contend with it.
 cv2.setNumThreads(1)
 
+Pixels = NDArray[np.uint8]
 Box = tuple[int, int, int, int]
 Axis = Literal["z", "y", "x"]
 

@@ -17,7 +17,7 @@ from microfacies.runtime.run import Runtime
 from microfacies.runtime.workstore import digest
 from microfacies.views.build import VIEWS_VERSION
 from microfacies.views.jpeg import as_jpeg
-from microfacies.views.overlays import Pixels
+from microfacies.views.view import Pixels
 
 _QUALITY = 70
 _MAP_SIDE = 1000
