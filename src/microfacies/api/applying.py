@@ -70,13 +70,13 @@ def predict(
         notes += caveats(reasons, "The model")
         if repeats:
             notes.append(
-                f"The model was trained on {len(repeats)} of these specimens ({listed(repeats, 3)})."
-                " Their answers repeat its lesson, and their confidence says nothing."
+                f"The model was trained on {len(repeats)} of these specimens "
+                f"({listed(repeats, 3)}), so its confidence in them says nothing."
             )
         if labels is None and not options.get("specimens") and _could_pool(model, catalog):
             notes.append(
-                "Each image was answered by itself, but the model learnt from specimens of several. "
-                "If each folder here is one specimen, give --specimens folders."
+                "Each image was answered by itself, but the model learnt from specimens of "
+                "several. If each folder here is one specimen, give --specimens folders."
             )
         record_failures(results.run, failed, len(catalog.specimens))
         return deliver(results, output, catalog, model, report, runtime)
