@@ -56,11 +56,16 @@ def main(scratch):
     print(f"The same again, from the work store: {rerun:.1f} s")
 
     images = large_folder(folder, scratch / "large")
-    ours, memory = command("predict", model, scratch / "large", "-o", out)
-    theirs, their_memory = process(usual_way.__file__, "sections", scratch / "large")
+    predict = ("predict", model, scratch / "large", "-o", out, "--no-report")
+    rounds = [
+        (*command(*predict), *process(usual_way.__file__, "sections", scratch / "large"))
+        for _ in range(3)
+    ]
+    ours, memory, theirs, their_memory = map(statistics.median, zip(*rounds, strict=True))
     print(
         f"Predict {len(images)} images: {ours:.1f} s and {memory:.0f} MB against {theirs:.1f} s "
-        f"and {their_memory:.0f} MB: {theirs / ours:.1f}×"
+        f"and {their_memory:.0f} MB: {theirs / ours:.1f}×; each round: "
+        + ", ".join(f"{each[2] / each[0]:.1f}×" for each in rounds)
     )
     call = "import sys, microfacies; microfacies.predict(*sys.argv[1:]).specimens"
     print(f"The same from Python: {process('-c', call, model, scratch / 'large')[0]:.1f} s")

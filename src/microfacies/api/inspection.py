@@ -56,7 +56,7 @@ def inspect(
     def look(source: Source) -> Looked | str:
         try:
             with previewed(source, recipe) as (preview, views):
-                return preview, [ViewRecord.of(view, source, True) for view in views]
+                return preview, [ViewRecord.of(view, source, recipe, True) for view in views]
         except UnreadableError as error:
             return str(error)
 

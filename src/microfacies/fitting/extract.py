@@ -39,9 +39,9 @@ class ViewRecord:
     fingerprint: str
 
     @classmethod
-    def of(cls, view: View, source: Source, fingerprinted: bool) -> "ViewRecord":
+    def of(cls, view: View, source: Source, recipe: Recipe, fingerprinted: bool) -> "ViewRecord":
         where = (source.name, view.index, view.box)
-        content = digest(view.pixels, view.mask)
+        content = digest(view.pixels, view.mask, by=recipe.digests)
         sketch = fingerprint(view).hex() if fingerprinted else ""
         return cls(*where, look_of(view), view.is_tile, view.pixel_size_um, content, sketch)
 
@@ -150,7 +150,7 @@ class _Task:
         return _Outcome(done) if done else None
 
     def _work(self, view: View, source: Source) -> tuple[ViewRecord, NDArray[Any]]:
-        record = ViewRecord.of(view, source, self.fingerprints)
+        record = ViewRecord.of(view, source, self.recipe, self.fingerprints)
         array = self._stored(record)
         return record, self.step.run(view) if array is None else array
 

@@ -247,7 +247,7 @@ def _read(members: Mapping[str, bytes], manifest: dict[str, Any]) -> Model:
 def _upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
     """An older manifest in today's form, such that the model answers as it always did."""
     if manifest["format_version"] == 1:
-        manifest["recipe"] |= {"masks_overlays": False, "tile_pixels": None}
+        manifest["recipe"] |= {"masks_overlays": False, "tile_pixels": None, "digests": "sha256"}
         manifest["target"]["calibration"] = {}
         manifest["run"]["target"] = {"name": "label", "task": "classes", "log": False}
         manifest |= {"lights": [], "usual": None}

@@ -15,7 +15,7 @@ from microfacies.runtime.workstore import digest
 from microfacies.views.view import View, resized
 
 #: The network sees about this many pixels of a view of unknown scale.
-WORKING_PIXELS = 384 * 384
+WORKING_PIXELS = 352 * 352
 MAX_ENLARGEMENT = 2.0
 _CELL = 32
 #: At a fixed scale a view may be much larger; it is then run in tiles up to this size, so that
@@ -116,7 +116,7 @@ class Embedding:
 
     def _copies(self, pixels: NDArray[np.uint8], mask: NDArray[np.uint8] | None) -> Floats:
         # Seeded by the pixels, so that the copies are the same in every run and can be cached.
-        rng = np.random.default_rng(int(digest(pixels), 16))
+        rng = np.random.default_rng(int(digest(pixels, by="sha256"), 16))
         cells = list(self._cells(pixels, mask))
         vectors = [_statistics(_summed(cells))]
         for move in (np.fliplr, np.rot90, np.flipud):

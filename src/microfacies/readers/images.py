@@ -166,12 +166,25 @@ def _read_with_pillow(path: Path, least_pixels: int | None) -> Picture:
             import imagecodecs
 
             pixels = imagecodecs.png_decode(path.read_bytes())
+        elif (content := _whole_jpeg(path, image, (width, height))) is not None:
+            # The same pixels, in a fifth less time, and with no copies made under the GIL.
+            import imagecodecs
+
+            pixels = imagecodecs.jpeg8_decode(content)
         elif image.mode in _PLAIN_MODES:
             pixels = np.asarray(image)
         else:
             pixels = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
         # Pillow turns a TIFF upright as it loads, and then drops the tag.
         return _upright(pixels, width, height, image.getexif().get(_ORIENTATION, 1))
+
+
+def _whole_jpeg(path: Path, image: Image.Image, size: tuple[int, int]) -> bytes | None:
+    """The file, if it is a plain JPEG wanted at full size. Pillow refuses one that is cut short."""
+    if image.format != "JPEG" or image.mode not in ("L", "RGB") or image.size != size:
+        return None
+    content = path.read_bytes()
+    return content if content.endswith(b"\xff\xd9") else None
 
 
 def _upright(pixels: NDArray[Any], width: int, height: int, orientation: int) -> Picture:

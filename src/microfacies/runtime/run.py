@@ -17,12 +17,12 @@ class Runtime:
     executor: Executor
     store: WorkStore
     progress: Progress
-    #: Where specimens are read and embedded: the executor, or a cluster. Fits are always local.
+    #: Where specimens are read and embedded: local threads, or a cluster. Fits are always local.
     workers: Workers
 
     def within(self, tasks: int) -> Executor:
         """The executor for use inside each of `tasks` tasks that go to the workers."""
-        return self.executor.within(tasks) if self.workers is self.executor else Executor(1)
+        return self.executor.within(tasks) if isinstance(self.workers, Executor) else Executor(1)
 
 
 @contextmanager
@@ -36,7 +36,8 @@ def started(
         )
     progress, executor = progress or Progress(), Executor(jobs or usable_cores())
     with closing(WorkStore(progress)) as store, one_blas_thread(), ExitStack() as stack:
-        workers: Workers = executor
+        # A spare thread takes up the core of one that waits for the GIL or for the disk.
+        workers: Workers = Executor(jobs or executor.jobs + 1)
         if cluster:
             from microfacies.runtime.cluster import Cluster
 

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import platformdirs
+import xxhash
 from numpy.typing import NDArray
 
 from microfacies.errors import MicrofaciesError
@@ -38,17 +39,20 @@ def cache_folder() -> Path:
     return Path(os.environ.get("MICROFACIES_CACHE") or platformdirs.user_cache_dir("microfacies"))
 
 
-def digest(*parts: object) -> str:
-    """A key for `parts`: arrays and bytes by their content, all else by its `repr`."""
-    sha = hashlib.sha256()
+def digest(*parts: object, by: str = "xxh3") -> str:
+    """A key for `parts`: arrays and bytes by their content, all else by its `repr`.
+
+    SHA-256 would take a twentieth of a prediction's time, and no key here guards a secret.
+    """
+    hashed = xxhash.xxh3_128() if by == "xxh3" else hashlib.new(by)
     for part in parts:
         if isinstance(part, np.ndarray):
-            sha.update(f"{part.dtype}{part.shape}".encode())
-            sha.update(np.ascontiguousarray(part).data)
+            hashed.update(f"{part.dtype}{part.shape}".encode())
+            hashed.update(np.ascontiguousarray(part).data)
         else:
-            sha.update(part if isinstance(part, bytes) else repr(part).encode())
-        sha.update(b"\0")
-    return sha.hexdigest()[:32]
+            hashed.update(part if isinstance(part, bytes) else repr(part).encode())
+        hashed.update(b"\0")
+    return hashed.hexdigest()[:32]
 
 
 def pack(array: NDArray[Any]) -> bytes:

@@ -34,6 +34,8 @@ class Recipe:
     tile_um: float | None = None
     #: Take at most this many tiles of a scan, evenly spread; None takes all that show rock.
     most_tiles: int | None = None
+    #: The hash by which a model knows its training views.
+    digests: Literal["sha256", "xxh3"] = "xxh3"
 
 
 @dataclass(frozen=True)
