@@ -87,7 +87,7 @@ def test_the_scale_never_enlarges_a_training_view_more_than_twice(method, extent
 
 
 def test_one_mistyped_pixel_size_does_not_set_the_scale(method):
-    sized = method.sized_for([Extent(352**2, um) for um in [2.0] * 7 + [200.0]])
+    sized = method.sized_for([Extent(336**2, um) for um in [2.0] * 7 + [200.0]])
     assert sized.embedding.scale_um == 2
     assert "too coarse" in sized.doubt(200.0, 384)
 

@@ -81,7 +81,7 @@ class DunhamFeatures(_ImageTransformer):
 class TextureEmbedding(_ImageTransformer):
     """The vector of the `texture` method: the mean and log deviation of a backbone's channels.
 
-    Each image is brought to about 352×352 pixels. `backbone` is a timm model's name or folder, and
+    Each image is brought to about 336×336 pixels. `backbone` is a timm model's name or folder, and
     the other parameters are those of `DunhamFeatures`. A pickle names the backbone, without its
     weights.
     """

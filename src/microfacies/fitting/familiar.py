@@ -135,4 +135,4 @@ def _limit(whitener: Floats, groups: Integers) -> float | None:
     blocks = (whitener[:, groups == group] for group in distinct)
     variances = np.concatenate([np.linalg.inv(block.T @ block).diagonal() for block in blocks])
     middle, high = np.quantile(np.sqrt((variances - _PENALTY).clip(min=0)), [0.5, 0.95])
-    return float(max(1.1 * high, 1.4 * middle, 1e-3) * (1 + 3 / len(distinct)))
+    return float(max(1.15 * high, 1.4 * middle, 1e-3) * (1 + 3 / len(distinct)))

@@ -48,7 +48,7 @@ def cross_validate(
 ) -> list[Trial]:
     """Fit and try each split. Finished ones are in the work store, so a broken run resumes."""
     content = digest(
-        "trial-4",
+        "trial-6",
         study.method.key,
         study.seed,
         (study.target.names, study.target.described()),

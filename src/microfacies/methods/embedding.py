@@ -15,7 +15,7 @@ from microfacies.runtime.workstore import digest
 from microfacies.views.view import View, resized
 
 #: The network sees about this many pixels of a view of unknown scale.
-WORKING_PIXELS = 352 * 352
+WORKING_PIXELS = 336 * 336
 MAX_ENLARGEMENT = 2.0
 _CELL = 32
 #: At a fixed scale a view may be much larger; it is then run in tiles up to this size, so that
