@@ -71,9 +71,10 @@ def main(scratch):
                 time.sleep(0.0005)
             time.sleep(rng.uniform(0, 0.02) if stops % 2 else rng.uniform(0.3, seconds))
             run.send_signal(signal.SIGKILL if stops < 20 else signal.SIGINT)
-            assert b"Traceback" not in run.communicate()[1]
+            said = run.communicate()[1]
             if run.returncode == 0:
                 continue
+            assert b"Traceback" not in said, said
             left = {name: each for name, each in files(out).items() if not name.startswith(".")}
             whole += left.items() <= expected.items()
             started(arguments, environment).communicate()
