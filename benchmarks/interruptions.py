@@ -84,5 +84,7 @@ def main(scratch):
 
 
 if __name__ == "__main__":
+    # A shell's background job ignores Ctrl-C, and its children would too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as temporary:
         main(Path(temporary))

@@ -7,9 +7,11 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import microfacies
+from microfacies.results.decisions import decisions_in
 
 STORED = Path(__file__).parent / "stored"
 
@@ -31,3 +33,19 @@ def test_a_stored_model_repeats_its_stored_results(name, tmp_path):
         now.specimens.predicted.tolist() == then.specimens.predicted.tolist() == ["fine", "coarse"]
     )
     np.testing.assert_allclose(now.views.p_fine, then.views.p_fine, atol=2e-3)
+
+
+@pytest.mark.parametrize("name", ["texture-2", "mlp-2"])
+def test_a_model_of_format_2_repeats_every_column(name, tmp_path):
+    then = microfacies.load_results(shutil.copytree(STORED / name, tmp_path / name))
+    now = microfacies.predict(STORED / f"{name}.zip", [pattern(20), pattern(21)])
+    assert now.run["model"]["sha256"] == then.run["model"]["sha256"]
+    columns = [column for column in then.specimens if column not in ("nearest_2", "nearest_3")]
+    pd.testing.assert_frame_equal(now.specimens[columns], then.specimens[columns], rtol=0.05)
+
+
+def test_stored_decisions_outlast_a_new_prediction(tmp_path):
+    folder = shutil.copytree(STORED / "texture-2", tmp_path / "results")
+    microfacies.predict(STORED / "texture-2.zip", [pattern(20), pattern(21)], folder)
+    (decision,) = decisions_in(folder).values()
+    assert (decision.label, decision.action, decision.note) == ("coarse", "corrected", "A note")
