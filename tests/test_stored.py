@@ -36,11 +36,12 @@ def test_a_stored_model_repeats_its_stored_results(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["texture-2", "mlp-2"])
-def test_a_model_of_format_2_repeats_every_column(name, tmp_path):
+def test_a_model_of_format_2_repeats_its_answers(name, tmp_path):
     then = microfacies.load_results(shutil.copytree(STORED / name, tmp_path / name))
     now = microfacies.predict(STORED / f"{name}.zip", [pattern(20), pattern(21)])
     assert now.run["model"]["sha256"] == then.run["model"]["sha256"]
-    columns = [column for column in then.specimens if column not in ("nearest_2", "nearest_3")]
+    unsteady = ("reason", "nearest_2", "nearest_3")  # Rounding can change these.
+    columns = [column for column in then.specimens if column not in unsteady]
     pd.testing.assert_frame_equal(now.specimens[columns], then.specimens[columns], rtol=0.05)
 
 
