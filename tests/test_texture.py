@@ -47,7 +47,8 @@ def test_the_vector_is_the_mean_and_log_deviation_of_timms_own_blocks(method):
     means = torch.cat([depth.mean(dim=1) for depth in depths])
     deviations = torch.cat([depth.std(dim=1, correction=0) for depth in depths])
     expected = torch.cat([means, (deviations + 0.01).log()])
-    np.testing.assert_allclose(method.embedding(view_of(FIELD)), expected, atol=0.01, rtol=0.002)
+    unshrunk = replace(method.embedding, pixels=FIELD[..., 0].size)
+    np.testing.assert_allclose(unshrunk(view_of(FIELD)), expected, atol=0.01, rtol=0.002)
 
 
 def test_exposure_and_white_balance_drop_out_of_the_input():
