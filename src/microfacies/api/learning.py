@@ -183,9 +183,9 @@ def _compared(
         tested = [(at, answer, trial.split) for trial in trials for at, answer in trial.tested]
         for _, answer, split in sorted(tested, key=lambda each: each[0]):
             where = {"method": name, "fold": split.fold}
-            results.add(
-                answer, **where | {"validation_fold": split.validation_fold} if nested else where
-            )
+            if nested:
+                where["validation_fold"] = split.validation_fold
+            results.add(answer, **where)
         for item in collection.failed:
             results.add_failed(item, study.target, method=name)
         run["notes"] += caveats((answer.caveat for _, answer, _ in tested), name)

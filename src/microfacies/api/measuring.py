@@ -17,6 +17,7 @@ from microfacies.methods.features import NAMES, grey_of, measure
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.feature_plots import plot_stems, write_plot
 from microfacies.outputs.tables import write_csv
+from microfacies.results.rows import Row
 from microfacies.runtime.executor import Executor
 from microfacies.views.build import views_of
 from microfacies.views.fields import picture_of, view_of_picture
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _COLUMNS = ("path", *NAMES)
-Row = dict[str, Any]
 
 
 @dataclass

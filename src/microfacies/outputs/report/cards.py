@@ -26,7 +26,7 @@ SMALL_RUN = 100
 #: A larger one has this many full cards, and a picture on this many in all.
 FULL_CARDS, PICTURED_CARDS = 40, 300
 #: Evidence maps stop after this many seconds of one core, and this many more for each view. It
-#: binds only where maps are slow: a plug is opened again, or a method runs once for each part.
+#: binds only where maps are slow, because the method runs once for each part of the view.
 _EVIDENCE_SECONDS, _EVIDENCE_SECONDS_PER_VIEW = 3.0, 0.001
 _MISTAKES = 8
 _LARGE, _SMALL = 280, 128
