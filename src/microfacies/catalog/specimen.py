@@ -27,6 +27,8 @@ class Source:
     hints: Hints = NO_HINTS
     #: "plane", "crossed" or a lab's own word, where the sheet has a `light` column.
     light: str | None = None
+    #: The objective's power, such as 10 for `10X`, where a sheet, the name or a folder states it.
+    objective: float | None = None
 
     @property
     def files(self) -> tuple[Path, ...]:
