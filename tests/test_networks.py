@@ -56,7 +56,9 @@ def test_tuned_training_gives_the_plain_loss_and_gradients(name, shapes, engine,
     plain, tuned = twins(name)
     images, codes = images_of(shapes), [0, 2, 2]
     kept = torch.rand(3, 200) > 0.5
-    inputs = (torch.from_numpy(image).float()[None, None] for image in images)
+    # In single precision the reference meets near-ties in pooling, which each CPU breaks its way.
+    plain.double()
+    inputs = (torch.from_numpy(image).double()[None, None] for image in images)
     scores = torch.cat([plain(image, neurons) for image, neurons in zip(inputs, kept, strict=True)])
     losses = functional.cross_entropy(scores, torch.tensor(codes), reduction="none")
     expected = (losses * torch.tensor([2, 1, 1])).mean()
