@@ -124,13 +124,17 @@ def _row(item: Extracted, previews: Sequence[Preview]) -> Row:
         "dtype": shared(p.dtype for p in previews),
         "pixel_size_um": shared(p.pixel_size_um for p in previews),
         "pixel_size_source": shared(p.pixel_size_source for p in previews),
+        "objective": shared(f"{s.objective:g}X" for s in item.specimen.sources if s.objective),
         "notes": shared(note for p in previews for note in p.notes),
         "left_out": shared(name for p in previews for name in p.left_out),
         "left_out_share": round(sum(shares) / len(shares), 4) if shares else None,
         "group": None,
         "duplicate_of": None,
     }
-    return with_facts(row, item.specimen.facts)
+    facts = dict(item.specimen.facts)
+    if row["objective"] == facts.get("objective"):  # The sheet's column would only repeat it.
+        facts.pop("objective", None)
+    return with_facts(row, facts)
 
 
 def _add_relations(run: dict[str, Any], rows: Sequence[Row], items: Sequence[Extracted]) -> None:

@@ -34,6 +34,7 @@ class DataOptions(TypedDict, total=False):
     depth_column: str | None
     pixel_size_column: str | None
     light_column: str | None
+    objective_column: str | None
     pixel_size_um: float | None
     slices: int | None
     axis: Axis | None
@@ -119,6 +120,7 @@ def layout_of(options: Mapping[str, Any], kind: Kind | None = None) -> Layout:
         depth=get("depth_column"),
         light=get("light_column"),
         group_by=get("group_by"),
+        objective=get("objective_column"),
     )
     shape = parse_shape(options["raw_shape"]) if get("raw_shape") else None
     hints = Hints(shape, get("raw_dtype"), get("raw_offset"), get("variable"))

@@ -33,6 +33,7 @@ class Columns:
     depth: str | None = None
     light: str | None = None
     group_by: str | None = None
+    objective: str | None = None
 
 
 _FLAGS = {
@@ -53,6 +54,7 @@ _HEADERS = {
         "core sample plug measured log driller drillers s mid in kb rkb rt tvd tvdss",
     ),
     "well": ("well wellname wellbore borehole poço poco pozo puits", "name id no number"),
+    "objective": ("objective magnification objetiva objectif objektiv", "lens power x"),
     "unit": ("unit units uom", "depth"),
 }
 _HINT_COLUMNS = ("raw_shape", "raw_dtype", "raw_offset", "variable")
@@ -84,6 +86,7 @@ class Understood:
         for role in ("well", "depth"):
             found = headers_for(role, self.carried)
             self.header[role] = self.header[role] or (found[0] if len(found) == 1 else None)
+        self.header["objective"] = _objective_column(sheet, columns.objective)
         if columns.group_by:
             by = columns.group_by
             self.header["group"] = self.header.get(by.lower()) or sheet.require(by, "--group-by")
@@ -134,7 +137,7 @@ class Understood:
         needed = {
             header
             for role, header in self.header.items()
-            if role not in _CARRIED and (labelled or role not in ("label", "fold"))
+            if role not in (*_CARRIED, "objective") and (labelled or role not in ("label", "fold"))
         }
         rows = self.sheet.rows
         for column in self.sheet.columns:
@@ -194,7 +197,7 @@ class Understood:
 
 
 def headers_for(role: str, headers: Iterable[str]) -> list[str]:
-    """Those that may hold the "well", the "depth" or its "unit".
+    """Those that may hold the "well", the "objective", the "depth" or its "unit".
 
     >>> headers_for("well", ["Well ID", "Well name", "Well sorted"])
     ['Well name']
@@ -212,6 +215,16 @@ def headers_for(role: str, headers: Iterable[str]) -> list[str]:
 def carried_as(role: str, names: Container[str], headers: Mapping[str, str]) -> str:
     """Which of the carried `names` holds the "well" or the "depth", given a catalog's `headers`."""
     return role if role in names else headers.get(role, role)
+
+
+def _objective_column(sheet: Sheet, given: str | None) -> str | None:
+    """The header over the objectives. "Objective" wins, as "Magnification" may be the total."""
+    if given:
+        return sheet.require(given, "--objective-column")
+    found = headers_for("objective", sheet.columns)
+    return min(
+        found, key=lambda name: (name != "objective", "obj" not in name.lower()), default=None
+    )
 
 
 def _headers(sheet: Sheet, columns: Columns, labelled: bool) -> dict[str, str | None]:

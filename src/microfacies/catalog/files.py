@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from natsort import natsorted
 
+from microfacies.catalog.objectives import find_objectives
 from microfacies.catalog.specimen import Kind, Source, spelling_key
 from microfacies.errors import UnreadableError, listed
 from microfacies.readers.ct import find_scans
@@ -170,13 +171,15 @@ def list_data(data: Path, kind: Kind, root: Path | None = None) -> Listing:
         skipped = [(_relative(path, root), reason) for path, reason in found.skipped]
         return Listing(root, folder, kind, sources, skipped)
 
-    sources, skipped = [], []
+    images, skipped = {}, []
     for path in _walk(data, skipped) if data.is_dir() else [data]:
         if path.suffix.lower() in IMAGE_SUFFIXES or path == data:
-            sources.append(Source(_relative(path, root), path))
+            images[_relative(path, root)] = path
         else:
             skipped.append((_relative(path, root), "not a JPEG, PNG, TIFF or BMP file"))
-    return Listing(root, folder, kind, natsorted(sources, key=lambda source: source.name), skipped)
+    powers = find_objectives(images)
+    sources = [Source(name, images[name], objective=powers.get(name)) for name in natsorted(images)]
+    return Listing(root, folder, kind, sources, skipped)
 
 
 def _walk(folder: Path, skipped: list[tuple[str, str]]) -> list[Path]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from microfacies.catalog.columns import Columns, Understood
 from microfacies.catalog.files import Listing
+from microfacies.catalog.objectives import parse_objective
 from microfacies.catalog.sheet import Row, Sheet, is_numeral
 from microfacies.catalog.specimen import Catalog, Source, Specimen, spelling_key
 from microfacies.catalog.units import micrometres
@@ -17,7 +18,8 @@ from microfacies.readers.ct import Hints, parse_shape
 def catalog_of_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled: bool) -> Catalog:
     """Match the rows to `listing`. With `labelled`, the sheet must have a label column."""
     table = Understood(sheet, listing, columns, labelled)
-    specimens = _RowReader(table, listing).specimens()
+    reader = _RowReader(table, listing)
+    specimens = reader.specimens()
     if not any(specimen.sources for specimen in specimens):
         problem = specimens[0].problem if specimens else None
         raise MicrofaciesError(
@@ -27,6 +29,11 @@ def catalog_of_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled:
     used = {source.name for specimen in specimens for source in specimen.sources}
     unlisted = [source.name for source in listing.sources if source.name not in used]
     notes = list(table.notes)
+    if unread := list(reader.unread_objectives.values()):
+        notes.append(
+            f'{sheet.at(*unread)}: "{table.cell(unread[0], "objective")[:30]}" is not taken as an '
+            "objective. Write its power, such as 10X."
+        )
     if unlisted:
         notes.append(f"Not in {sheet.name}, so left out: {listed(unlisted, 3)}.")
     skipped = listing.skipped + [(name, f"not in {sheet.name}") for name in unlisted]
@@ -40,6 +47,8 @@ class _RowReader:
     def __init__(self, table: Understood, listing: Listing) -> None:
         self.sheet, self.header, self.cell = table.sheet, table.header, table.cell
         self.carried, self.units, self.listing = table.carried, table.units, listing
+        #: By number, the rows whose objective neither the cell nor the path gives.
+        self.unread_objectives: dict[int, Row] = {}
 
     def specimens(self) -> list[Specimen]:
         """The specimens in the sheet's order."""
@@ -94,9 +103,20 @@ class _RowReader:
             header = self.header["pixel_size_um"] or ""
             um = micrometres(size, header, self.units.get(header, "")) if size else None
             light = light_named(self.cell(row, "light"))
-            return replace(source, pixel_size_um=um, hints=hints, light=light)
+            power = self._objective(source, row)
+            return replace(source, pixel_size_um=um, hints=hints, light=light, objective=power)
         except (ValueError, MicrofaciesError) as error:
             raise MicrofaciesError(f"{self.sheet.at(row)}: {error}") from error
+
+    def _objective(self, source: Source, row: Row) -> float | None:
+        """The cell's objective, or else the path's. A scan has none."""
+        typed = self.cell(row, "objective")
+        if not typed or self.listing.kind == "ct":
+            return source.objective
+        power = parse_objective(typed) or source.objective
+        if power is None:
+            self.unread_objectives[row.number] = row
+        return power
 
     def _joined(self, parts: list[tuple[Row, Specimen]]) -> Specimen:
         rows, first = [row for row, _ in parts], parts[0][1]

@@ -42,6 +42,7 @@ DATA_FLAGS = [
     _column("depth_column", "depths (depth)"),
     _column("pixel_size_column", "pixel sizes (pixel_size_um)"),
     _column("light_column", "plane or crossed polars (light)"),
+    _column("objective_column", "objectives, such as 10X (objective)"),
     _flag("slices", int, _CT, "Equally spaced slices from each plug (100).", "N"),
     _flag("axis", str, _CT, "z, y or x: the plug's long axis in the stack (z).", "AXIS"),
     _flag("raw_shape", str, _CT, "A RAW file's columns, rows and slices.", "XxYxZ"),

@@ -6,6 +6,7 @@ from bisect import bisect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from microfacies.catalog.objectives import find_objectives
 from microfacies.catalog.sheet import header_key
 from microfacies.catalog.specimen import Source
 from microfacies.outputs.tables import write_csv
@@ -117,6 +118,8 @@ def _how_to_read(source: Source | None) -> Row:
     if shape := hints["raw_shape"]:
         hints = hints | {"raw_shape": "x".join(map(str, shape))}
     given = {"light": source.light, "pixel_size_um": source.pixel_size_um} | hints
+    if source.objective and source.objective != find_objectives([source.name]).get(source.name):
+        given["objective"] = f"{source.objective:g}X"
     return {name: value for name, value in given.items() if value is not None}
 
 

@@ -68,8 +68,9 @@ class Gallery:
     def described(self, name: str) -> Source:
         """What the user said of a file. This holds even where the file has moved."""
         size, *rest = self._run.get("readings", {}).get(name, [None])
-        hints, light = rest[:_HINTS], next(iter(rest[_HINTS:]), None)
-        return Source(name, Path(self._run["data"] or "", name), size, _hints(*hints), light)
+        path = Path(self._run["data"] or "", name)
+        # Older results end before the light, or before the objective.
+        return Source(name, path, size, _hints(*rest[:_HINTS]), *rest[_HINTS:])
 
     def picture(self, view_row: Row, side: int) -> Pixels:
         """The view, with its longer side at most `side`."""
@@ -147,10 +148,10 @@ class Gallery:
 def readings_of(specimens: Iterable[Specimen]) -> dict[str, list[Any]]:
     """What the user said of each file, which it takes to read it again."""
     return {
-        source.name: [source.pixel_size_um, *vars(source.hints).values(), source.light]
+        s.name: [s.pixel_size_um, *vars(s.hints).values(), s.light, s.objective]
         for specimen in specimens
-        for source in specimen.sources
-        if source.pixel_size_um or source.light or source.hints != Hints()
+        for s in specimen.sources
+        if s.pixel_size_um or s.light or s.objective or s.hints != Hints()
     }
 
 
