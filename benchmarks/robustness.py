@@ -2,7 +2,7 @@
 
     python benchmarks/robustness.py
 
-Training sees copies that are relit, blurred or changed in saturation, but no heavy JPEG or noise.
+Training sees copies with each kind of disturbance, drawn by other code, but for the last three.
 """
 
 import io
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from measuring import sycamore
-from PIL import Image, ImageEnhance, ImageFilter
+from PIL import Image, ImageChops, ImageEnhance, ImageFilter, ImageOps
 
 import microfacies
 
@@ -33,6 +33,20 @@ def noisy(image, rng):
     return (pixels + rng.normal(0, 8, pixels.shape)).round().clip(0, 255).astype(np.uint8)
 
 
+def unevenly_lit(image, rng):
+    """Off centre, from 110% at the brightest to 50% in the far corner."""
+    y, x = np.ogrid[-1 : 1 : image.height * 1j, -1 : 1 : image.width * 1j]
+    down, across = rng.uniform(-0.6, 0.6, 2)
+    away = (y - down) ** 2 + (x - across) ** 2
+    light = 1.1 - 0.6 * away[..., None] / away.max()
+    return (np.asarray(image) * light).round().clip(0, 255).astype(np.uint8)
+
+
+def fringed(image, _):
+    red, green, blue = image.split()
+    return Image.merge("RGB", (ImageChops.offset(red, 1, 0), green, ImageChops.offset(blue, -1, 0)))
+
+
 #: Each with its number of random draws.
 DISTURBANCES = {
     "none": (lambda image, _: image, 1),
@@ -42,6 +56,11 @@ DISTURBANCES = {
     "JPEG quality 20": (compressed, 1),
     "noise, sigma 8 levels": (noisy, 1),
     "saturation ×0.6": (lambda image, _: ImageEnhance.Color(image).enhance(0.6), 1),
+    "sharpened": (lambda image, _: image.filter(ImageFilter.UnsharpMask(2, 150, 0)), 1),
+    "uneven light": (unevenly_lit, 3),
+    "colour fringes": (fringed, 1),
+    "denoised, 3×3 median": (lambda image, _: image.filter(ImageFilter.MedianFilter(3)), 1),
+    "16 levels a channel": (lambda image, _: ImageOps.posterize(image, 4), 1),
 }
 
 
@@ -72,8 +91,15 @@ def main(scratch):
         views, specimens = (
             pd.concat([getattr(r, table) for r in results]) for table in ("views", "specimens")
         )
-        shares = [(table.predicted == table.label).mean() for table in (views, specimens)]
-        print("{}: {:.1%} per image, {:.1%} per specimen".format(name, *shares))
+        per_image = (views.predicted == views.label).mean()
+        right, accepted = specimens.predicted == specimens.label, specimens.status == "accepted"
+        print(
+            f"{name}: {per_image:.1%} per image, {right.mean():.1%} per specimen; "
+            f"{accepted.mean():.1%} accepted, of which {1 - right[accepted].mean():.1%} are wrong "
+            f"({(accepted & ~right).sum()} of {accepted.sum()}); "
+            f"{(specimens.status == 'unfamiliar').mean():.1%} unfamiliar; "
+            f"{specimens.reason.str.contains('magnif').sum()} taken for another magnification"
+        )
 
 
 if __name__ == "__main__":

@@ -12,8 +12,8 @@ from PIL import Image
 import microfacies
 from microfacies import MicrofaciesError
 from microfacies.fitting import fit
+from microfacies.methods.cameras import relight
 from microfacies.methods.graph import Graph
-from microfacies.methods.lighting import relit
 from microfacies.synthetic.sections import thin_section
 
 CLASSES = ["Mudstone", "Wackestone", "Grainstone"]
@@ -165,7 +165,7 @@ def test_arrays_and_files_give_one_answer_under_any_lamp(model_path, tmp_path):
     for number, field in enumerate(fields):
         Image.fromarray(field).save(tmp_path / f"{number}.png")
     from_files = microfacies.predict(model_path, tmp_path, specimens="folders").specimens
-    lit = [relit(field, np.random.default_rng(1)) for field in fields]
+    lit = [relight(field, np.random.default_rng(1)) for field in fields]
     model = microfacies.load_model(model_path)
     from_arrays = microfacies.predict(model, {"plain": fields, "relit": lit}).specimens
     assert from_arrays.predicted.tolist() == ["Grainstone"] * 2

@@ -59,7 +59,7 @@ def test_exposure_and_white_balance_drop_out_of_the_input():
 @pytest.mark.parametrize("size", [(16, 16), (3000, 20), (33, 900)])
 def test_any_shape_gives_finite_vectors(method, size):
     vectors = method.prepare.run(view_of(resized(FIELD, *size)[..., 0]))
-    assert vectors.shape[0] == 4 + ridge.CONTRASTS
+    assert vectors.shape[0] == 5 + ridge.CONTRASTS
     assert np.isfinite(vectors).all()
 
 
@@ -112,7 +112,7 @@ def test_left_out_scores_are_those_of_fits_without_the_group():
     rng = np.random.default_rng(0)
     rows, targets = rng.normal(size=(30, 8)).astype("f4"), rng.random((30, 2)).astype("f4")
     groups = rng.integers(5, size=30)
-    _, held_out = ridge._leave_groups_out(rows @ rows.T, targets, groups, 0.3)
+    _, held_out = ridge.leave_groups_out(rows @ rows.T, targets, groups, 0.3)
     for out in (groups == group for group in range(5)):
         expected = KernelRidge(alpha=0.3).fit(rows[~out], targets[~out]).predict(rows[out])
         np.testing.assert_allclose(held_out[out], expected, atol=1e-3)

@@ -24,7 +24,7 @@ from microfacies.catalog.table import read_sheet
 from microfacies.decisions.number import Number
 from microfacies.decisions.task import check_numbers
 from microfacies.errors import MicrofaciesError, listed
-from microfacies.fitting.answers import Answer, Fitted, caveats
+from microfacies.fitting.answers import SYNTHETIC_NOTICE, Answer, Fitted, caveats
 from microfacies.fitting.apply import apply
 from microfacies.fitting.extract import Extracted
 from microfacies.fitting.groups import group
@@ -199,6 +199,8 @@ def _begin(
     run["model"] = {"path": path, "sha256": loaded.sha256, "method": loaded.method}
     run["model"] |= {key: loaded.run.get(key) for key in ("scored", "scheme", "grouping")}
     run["model"]["metrics"] = loaded.run["metrics"].get(loaded.method)
+    run["model"]["synthetic"] = fitted.synthetic
+    run["notes"][:0] = [SYNTHETIC_NOTICE] * fitted.synthetic
     run["classes"], run["target"] = list(loaded.classes), loaded.run["target"]
     run["rule"] = fitted.target.stored().get("rule")
     run["recipe"] = asdict(recipe_of(options, loaded.recipe))
@@ -207,4 +209,11 @@ def _begin(
             "This model is from version 0.1, so it is not calibrated, masks no scale bars and "
             "cannot tell an unfamiliar rock. Train it again to get these."
         )
+    elif not (fitted.screen or fitted.predictor.parts().settings.get("scale_um")):
+        run["notes"].append(
+            "This model is from version 0.2, so it cannot tell another magnification, and knows "
+            "little of other cameras. Train it again to get these."
+        )
+    if fitted.doubt:
+        run["notes"].append(f"No answer is accepted, because {fitted.doubt}.")
     return loaded, fitted, catalog, Results(run)

@@ -7,7 +7,6 @@ from itertools import count
 from pathlib import Path
 
 from microfacies.api.applying import predict
-from microfacies.api.delivery import publish
 from microfacies.api.learning import train
 from microfacies.api.options import FitOptions
 from microfacies.catalog.build import PathLike
@@ -23,7 +22,6 @@ from microfacies.synthetic.plugs import LITHOLOGIES
 from microfacies.synthetic.sections import TEXTURES
 
 _MARKER = "SYNTHETIC.txt"
-_NOTICE = "This rock is synthetic. These figures say nothing about real rock."
 _NEW_PER_CLASS = 2
 
 
@@ -78,7 +76,9 @@ def _run(
     for number, label in enumerate(rocks.classes * (rocks.per_class + _NEW_PER_CLASS)):
         parent = folder / "labelled" / label if number < known else folder / "new"
         orders.append(
-            Order(parent / f"{rocks.prefix}-{number + 1:02}", label, 1000 * seed + number)
+            Order(
+                parent / f"{rocks.prefix}-{number + 1:02}", label, 1000 * seed + number, marked=True
+            )
         )
     paths = []
     with (
@@ -101,8 +101,7 @@ def _run(
     model_path = folder / "rock.model"
     options: FitOptions = {"slices": rocks.slices, "jobs": jobs, "progress": progress}
     model = train(folder / "labelled", model_path, embed_examples=True, **options)
-    results = predict(model_path, folder / "new", labels=truth, jobs=jobs, progress=progress)
-    results.run["notes"].insert(0, _NOTICE)
-    with started(jobs, progress) as runtime:
-        publish(results, folder / "results", (), model, True, runtime)
+    results = predict(
+        model_path, folder / "new", folder / "results", labels=truth, jobs=jobs, progress=progress
+    )
     return Demonstration(rocks.title, folder, model, results)

@@ -22,6 +22,8 @@ def info(model: Model | PathLike) -> dict[str, Any]:
         "classes": {name: counts[name] for name in model.classes},
         "backbone": settings.get("backbone"),
         "scale_um": settings.get("scale_um"),
+        "objectives": list(fitted.magnification.objectives) if fitted.magnification else [],
+        "synthetic": fitted.synthetic,
         "lights": list(fitted.lights),
         "rule": fitted.target.stored().get("rule"),
         "knows_unfamiliar": bool(fitted.familiar and fitted.familiar.usual.strangeness),

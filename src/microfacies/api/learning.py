@@ -19,8 +19,9 @@ from microfacies.api.options import (
     runtime_of,
 )
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
+from microfacies.decisions.metrics import baseline_doubt
 from microfacies.errors import MicrofaciesError, listed
-from microfacies.fitting.answers import Fitted, caveats
+from microfacies.fitting.answers import SYNTHETIC_NOTICE, Fitted, caveats
 from microfacies.fitting.checks import checked, in_words, specimen_like
 from microfacies.fitting.fit import announce, fit
 from microfacies.fitting.folds import Folds, Split, TooFewError, deal
@@ -30,7 +31,7 @@ from microfacies.fitting.pictures import pictures_of
 from microfacies.fitting.scores import counted, score_trials
 from microfacies.fitting.shelf import note_training_folder
 from microfacies.fitting.study import Collection, Study
-from microfacies.fitting.trials import Trial, calibrated_on, cross_validate, tried
+from microfacies.fitting.trials import Trial, calibrated_on, cross_validate, refer_all, tried
 from microfacies.outputs.destination import check_model_path
 from microfacies.results.results import Results, unscored_row
 from microfacies.runtime.run import Runtime
@@ -65,7 +66,9 @@ def train(
         record_failures(run, collection.failed, collection.size)
         fitted, final, trials = _fitted(collection, study, run, options, runtime, method)
         if trials:
-            run["metrics"][method] = score_trials(study, trials, nested=False)
+            trials = _record_score(run, method, study, trials, nested=False)
+        doubt = baseline_doubt(run["metrics"].get(method))
+        fitted = replace(fitted, doubt=doubt, synthetic=collection.is_synthetic)
         _record_checks(run, collection, study, trials)
         usual = max(len(item.views) for item in study.items)
         if caveat := fitted.target.caveat(usual):
@@ -102,7 +105,7 @@ def _fitted(
     except TooFewError as error:
         if method.takes_long:
             raise
-        run["notes"].append(f"The model has no score. {error}")
+        run["notes"].append(f"The model has no score, so it accepts nothing. {error}")
         splits = []
 
     trials: list[Trial] = []
@@ -178,7 +181,7 @@ def _compared(
             folds = _folds(collection, run, settings, nested or collection.stops_early)
         splits = folds.splits(nested, study.method.stops_early)
         trials = cross_validate(study, splits, runtime, f"Scoring {name}", every_set=nested)
-        run["metrics"][name] = score_trials(study, trials, nested)
+        trials = _record_score(run, name, study, trials, nested)
         run.setdefault("fold_models", {})[name] = {t.split.fold: t.key for t in reversed(trials)}
         tested = [(at, answer, trial.split) for trial in trials for at, answer in trial.tested]
         for _, answer, split in sorted(tested, key=lambda each: each[0]):
@@ -209,6 +212,7 @@ def _begin(
     run = run_record(command, catalog, {**options, "method": names}, labels)
     recipe = recipe_of(options, Recipe(catalog.kind))
     collection = Collection(catalog, names, recipe, options, runtime)
+    run["notes"][:0] = [SYNTHETIC_NOTICE] * collection.is_synthetic
     run["left_out"] |= dict.fromkeys(collection.unlabelled, "it has no label")
     return collection, run
 
@@ -234,6 +238,20 @@ def _folds(
     for at in np.flatnonzero(folds.of < 0):
         run["left_out"][specimens[at].name] = "it is in no fold; see the notes"
     return folds
+
+
+def _record_score(
+    run: dict[str, Any], name: str, study: Study, trials: list[Trial], nested: bool
+) -> list[Trial]:
+    """Score the trials. Where they do not beat the baseline, give them back with none accepted."""
+    run["metrics"][name] = score_trials(study, trials, nested)
+    if doubt := baseline_doubt(run["metrics"][name]):
+        trials = [refer_all(study, trial, doubt) for trial in trials]
+        run["metrics"][name] = score_trials(study, trials, nested)
+        run["notes"].append(
+            f"{name} accepts nothing, because {doubt}. Check the labels, or add specimens."
+        )
+    return trials
 
 
 def _record_checks(

@@ -25,12 +25,30 @@ class Calibration:
     pooled_risk: Sequence[float] = ()
     single_risk: Sequence[float] = ()
     specimens: int = 0
+    #: The mean probability of each class: how common the method takes it to be.
+    shares: Sequence[float] = ()
 
     def estimates(self, scores: Floats) -> Floats:
         return softmax(self.gain * scores)
 
     def pooled(self, estimates: Floats) -> Floats:
         return _sharpened(estimates.mean(axis=0), len(estimates), self.power)
+
+    def rival(self, pooled: Floats, lead: float) -> int | None:
+        """The rarer class that the top one beats only by being common, if there is one.
+
+        The top class must stay on top were all classes equally common, and keep `lead` half-way
+        there.
+        """
+        if not self.shares:
+            return None
+        for power, needed in ((1, 0), (0.5, lead)):
+            fairer = pooled / np.power(self.shares, power)
+            leads = (fairer[pooled.argmax()] - fairer) / fairer.sum()
+            leads[pooled.argmax()] = np.inf
+            if leads.min() < needed:
+                return int(leads.argmin())
+        return None
 
     def threshold(self, max_error: float, views: int) -> float | None:
         """The confidence above which at most `max_error` should be wrong, if there is one."""
@@ -75,6 +93,7 @@ def calibrate(scores: Sequence[Floats], truth: Floats) -> Calibration:
         _risks(pooled, truth, np.ones(size)),
         _risks(single, truth[owner], weights),
         size,
+        pooled.mean(axis=0).clip(min=1e-6).tolist(),
     )
 
 

@@ -103,7 +103,14 @@ class Classes:
             if threshold is None:
                 doubt = doubt or f"too few specimens support {100 * rule.max_error:g}% error"
             rule = replace(rule, confidence=threshold or 0, lead=0)
-        return rule.decide(self.names, pooled, doubt) | self._shares(pooled)
+        columns = rule.decide(self.names, pooled, doubt)
+        if (
+            not columns["reason"]
+            and (rival := self.calibration.rival(pooled, rule.lead)) is not None
+        ):
+            doubt = f"it may be {self.names[rival]}, which is rare in the training set"
+            columns = rule.decide(self.names, pooled, doubt)
+        return columns | self._shares(pooled)
 
     def dispute(self, label: str, pooled: Floats) -> tuple[float, bool]:
         """The lead of the top class over the label; firm where the paper's rule would accept it."""

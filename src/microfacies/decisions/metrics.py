@@ -1,6 +1,6 @@
 """How good a set of answers is, with intervals that resample specimens."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,23 @@ def class_metrics(
         "classes": shares,
         "confusion": confusion.tolist(),
     }
+
+
+def beats_baseline(figures: Mapping[str, Any]) -> bool:
+    """Whether these metrics are clearly better than naming the commonest class, or the median."""
+    if "accuracy" in figures:
+        return bool(figures["accuracy_interval"][0] > figures["majority_baseline"])
+    return bool(figures["r2_interval"][0] > 0 and figures["mae"] < figures["median_baseline_mae"])
+
+
+def baseline_doubt(score: Mapping[str, Any] | None) -> str | None:
+    """Why a model with this score on unseen specimens must accept nothing, if it must."""
+    if not score:
+        return "the model has no score on unseen specimens"
+    if beats_baseline(score["specimens"]):
+        return None
+    guess = "the commonest class" if "accuracy" in score["specimens"] else "the median"
+    return f"on unseen specimens the model was not clearly better than always naming {guess}"
 
 
 def confusion_matrix(size: int, truth: Integers, predicted: Integers) -> Integers:

@@ -129,6 +129,8 @@ class Number:
         margin = self.pooled_margin or 0
         if self.specimens < _FEWEST:
             doubt = doubt or "too few specimens support the interval"
+        elif pooled[0] < floor:
+            doubt = doubt or "the estimate falls below zero"
         elif not self.span[0] - margin <= pooled[0] <= self.span[1] + margin:
             doubt = doubt or "it is far outside the values that the model learnt from"
         return {

@@ -1,8 +1,11 @@
 """Whether a column of labels holds classes or a number."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Literal
+
+import numpy as np
 
 from microfacies.catalog.sheet import is_numeral, number_in, place
 from microfacies.catalog.specimen import Specimen
@@ -15,6 +18,8 @@ from microfacies.errors import MicrofaciesError, listed
 Task = Literal["classes", "number"]
 #: A column of numbers with at most this many values may be a lab's facies codes.
 _MOST_CODES = 12
+#: Values that fall off exponentially gain about 0.3, and permeabilities 1 or more.
+_LOG_GAIN = 0.5
 
 
 def task_of(specimens: Sequence[Specimen], given: Task | None, log: bool) -> Task:
@@ -49,6 +54,29 @@ def _is_whole(text: str) -> bool:
     """No code is a percentage or a limit."""
     value = number_in(text)
     return value is not None and value.is_integer() and not text.endswith("%")
+
+
+def choose_log(specimens: Sequence[Specimen], name: str) -> tuple[bool, list[str]]:
+    """Whether to fit the logarithm of a number, and a note where its values call for that.
+
+    They do where they span over a decade, and are far likelier as log-normal than as normal.
+    """
+    pairs = [(s, value) for s in specimens if (value := number_in(s.label or "")) is not None]
+    values = np.array([value for _, value in pairs if value > 0])
+    if len(values) < max(4, len(pairs) / 2) or any(value < 0 for _, value in pairs):
+        return False, []
+    low, high = np.quantile(values, [0.1, 0.9])
+    logs = np.log(values)
+    # The gain in log-likelihood for each value (Box and Cox 1964).
+    if high < 10 * low or math.log(values.std() / logs.std()) - logs.mean() < _LOG_GAIN:
+        return False, []
+    span = f'"{name}" runs from {values.min():.3g} to {values.max():.3g}, with most values low'
+    if zeros := [s.name for s, value in pairs if value == 0]:
+        return False, [
+            f"{span}, so its logarithm would fit better, but it is 0 for {listed(zeros, 3)}. Put "
+            "the detection limit in place of each zero."
+        ]
+    return True, [f"{span}, so its logarithm is fitted. --no-log-target fits it as it is."]
 
 
 def target_of(specimens: Sequence[Specimen], task: Task, log: bool, sheet: str | None) -> Target:

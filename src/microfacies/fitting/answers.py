@@ -8,9 +8,20 @@ import numpy as np
 
 from microfacies.decisions.beds import make_up
 from microfacies.decisions.target import Target
-from microfacies.fitting.extract import Extracted
+from microfacies.fitting.extract import Extracted, ViewRecord
 from microfacies.fitting.familiar import Example, Familiar
+from microfacies.fitting.magnification import Magnification
 from microfacies.methods.method import Floats, Predictor
+from microfacies.methods.screening import Screen, Shot
+from microfacies.readers.synthetic_mark import is_marked
+
+SYNTHETIC_NOTICE = (
+    "The model learnt from the demo's synthetic rock. Its figures say nothing about real rock, and "
+    "it accepts none."
+)
+_NOT_SYNTHETIC = (
+    "the model knows only the demo's synthetic rock, and this is not of it. Train on your own rock"
+)
 
 
 @dataclass(frozen=True)
@@ -19,8 +30,10 @@ class Reading:
 
     #: One row a view.
     scores: Floats
+    #: Each of these three is a reason not to accept the answer, if there is one.
     doubt: str | None
     unfamiliar: str | None
+    wrong_scale: str | None
     nearest: Sequence[Example]
 
 
@@ -34,28 +47,62 @@ class Fitted:
     familiar: Familiar | None
     #: The kinds of light that it was trained under, where all were stated.
     lights: Sequence[str] = ()
+    #: These two are None in a model that works at a stated scale, and before format 3.
+    screen: Screen | None = None
+    magnification: Magnification | None = None
+    #: Whether it learnt from the demo's rock.
+    synthetic: bool = False
+    #: A reason to refer every answer.
+    doubt: str | None = None
 
     def read(self, items: Sequence[Extracted], vectors: Floats) -> list[Reading]:
         """`vectors` has a row for each view of each item."""
-        ends = np.cumsum([len(item.views) for item in items])
-        scores = self.predictor.head(vectors)
-        measures = self.familiar and self.familiar.measure(vectors)
-        readings = []
-        for item, end in zip(items, ends, strict=True):
-            own = slice(end - len(item.views), end)
-            blank = np.array([view.look.is_blank for view in item.views])
-            doubt = item.doubt(self.predictor.doubt) or self._light_doubt(item)
-            unfamiliar, nearest = None, []
-            if blank.all():
-                unfamiliar = "it is blank"
-            elif self.familiar and measures:
-                # At a wrong scale or in another light any rock is strange, and that says why.
-                unfamiliar = None if doubt else self.familiar.reason(item.views, measures[0][own])
-                nearest = self.familiar.nearest(measures[1][own])
-            doubt = doubt or ("one of its views is blank" if blank.any() else None) or self._untried
-            # Scores of zero favour no class.
-            readings.append(Reading(scores[own] * ~blank[:, None], doubt, unfamiliar, nearest))
-        return readings
+        starts = np.cumsum([len(item.views) for item in items])[:-1]
+        scores = np.split(self.predictor.head(vectors), starts)
+        screened = [
+            screen_vectors(self.screen, item, own)
+            for item, own in zip(items, np.split(vectors, starts), strict=True)
+        ]
+        measures: Iterable[tuple[Floats, Floats] | None] = [None] * len(items)
+        if self.familiar:
+            starts = np.cumsum([len(views) for views, _ in screened])[:-1]
+            both = self.familiar.measure(np.concatenate([rows for _, rows in screened]))
+            measures = zip(np.split(both[0], starts), np.split(both[1], starts), strict=True)
+        return [
+            self._read_one(*each) for each in zip(items, scores, screened, measures, strict=True)
+        ]
+
+    def _read_one(
+        self,
+        item: Extracted,
+        scores: Floats,
+        screened: tuple[list[ViewRecord], Floats],
+        measures: tuple[Floats, Floats] | None,
+    ) -> Reading:
+        blank = np.array([view.look.is_blank for view in item.views])
+        scores = scores * ~blank[:, None]  # Scores of zero favour no class.
+        if blank.all():
+            return Reading(scores, None, "it is blank", None, [])
+        if self.synthetic and not all(is_marked(each.files) for each in item.specimen.sources):
+            return Reading(scores, None, _NOT_SYNTHETIC, None, [])
+
+        magnification, is_settled = self.magnification, True
+        wrong_scale, doubt = item.doubt(self.predictor.doubt), self._light_doubt(item)
+        if magnification and not wrong_scale:
+            is_settled, wrong_scale = magnification.judge_stated(item)
+        unfamiliar, nearest = None, []
+        if self.familiar and measures:
+            nearest = self.familiar.nearest(measures[1])
+            # At a wrong scale or in another light any rock is strange, and that says why.
+            if not (wrong_scale or doubt):
+                unfamiliar = self.familiar.reason(screened[0], measures[0])
+        doubt = doubt or ("one of its views is blank" if blank.any() else None)
+        if magnification and not (is_settled or doubt):
+            shrunk = np.array([rows[Shot.SHRUNK] for rows in item.screened.values()])
+            is_plain, doubt = magnification.judge_pixels(screened[1], shrunk)
+            wrong_scale = doubt if is_plain else None
+        doubt = doubt or self._untried or self.doubt
+        return Reading(scores, doubt, unfamiliar, wrong_scale, nearest)
 
     @property
     def _untried(self) -> str | None:
@@ -81,6 +128,8 @@ class Answer:
     #: Of `specimens.csv`.
     columns: dict[str, Any]
     nearest: Sequence[Example]
+    #: Whether no class or number is shown, because the scale does not suit the model.
+    is_withheld: bool = False
 
     @classmethod
     def of(cls, item: Extracted, reading: Reading, target: Target, is_plug: bool) -> "Answer":
@@ -90,9 +139,13 @@ class Answer:
         if target.names and (is_plug or any(view.is_tile for view in item.views)):
             places = [view.index for view in item.views] if is_plug else None
             columns |= make_up(target.names, estimates, places)
+        if reading.wrong_scale:
+            columns = dict.fromkeys(columns) | {"status": "review", "reason": reading.wrong_scale}
         if reading.unfamiliar:
-            columns |= {"status": "unfamiliar", "reason": reading.unfamiliar}
-        return cls(item, target, estimates, pooled, columns, reading.nearest)
+            reason = ", and ".join(filter(None, (reading.unfamiliar, reading.wrong_scale)))
+            columns |= {"status": "unfamiliar", "reason": reason}
+        is_withheld = bool(reading.wrong_scale)
+        return cls(item, target, estimates, pooled, columns, reading.nearest, is_withheld)
 
     @property
     def label(self) -> str:
@@ -101,6 +154,19 @@ class Answer:
     @property
     def caveat(self) -> str | None:
         return self.target.caveat(len(self.estimates))
+
+
+def screen_vectors(
+    screen: Screen | None, item: Extracted, vectors: Floats
+) -> tuple[list[ViewRecord], Floats]:
+    """The views by which a specimen is known as familiar, and their vectors.
+
+    `vectors` are the method's own, which serve unless the screen has made others.
+    """
+    if screen is None or screen.shared:
+        return item.views, vectors
+    own = [rows[Shot.WHOLE] for rows in item.screened.values()]
+    return [item.views[at] for at in item.screened], np.array(own)
 
 
 def caveats(reasons: Iterable[str | None], who: str) -> list[str]:

@@ -24,7 +24,8 @@ def apply(
     """Yield each specimen's answer, or the specimen with its problem."""
     batch: list[Extracted] = []
     views = 0
-    for item in extract(specimens, recipe, fitted.predictor.encode, runtime, fingerprints):
+    screen = fitted.screen.encode if fitted.screen else None
+    for item in extract(specimens, recipe, fitted.predictor.encode, runtime, fingerprints, screen):
         batch.append(item)
         views += len(item.views)
         if views >= _VIEWS_AT_ONCE:
@@ -40,6 +41,11 @@ def _answered(fitted: Fitted, batch: list[Extracted], recipe: Recipe) -> list[An
     return [
         item
         if item.problem
-        else Answer.of(replace(item, arrays=[]), next(readings), fitted.target, recipe.kind == "ct")
+        else Answer.of(
+            replace(item, arrays=[], screened={}),
+            next(readings),
+            fitted.target,
+            recipe.kind == "ct",
+        )
         for item in batch
     ]

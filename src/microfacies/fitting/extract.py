@@ -22,6 +22,9 @@ from microfacies.views.fingerprint import fingerprint
 from microfacies.views.look import Look, look_of
 from microfacies.views.view import Box, Recipe, View
 
+#: About so many of a plug's slices are screened, and one in so many of a scan's tiles.
+_SCREENED = 8
+
 
 @dataclass(frozen=True)
 class ViewRecord:
@@ -54,6 +57,8 @@ class Extracted:
     views: list[ViewRecord] = field(default_factory=list)
     arrays: list[NDArray[Any]] = field(default_factory=list)
     problem: str | None = None
+    #: What the screen gave, by the view's place. Of a plug or a scan, only some views are screened.
+    screened: Mapping[int, NDArray[Any]] = field(default_factory=dict)
 
     def doubt(self, judge: Callable[[float | None, int], str | None]) -> str | None:
         """The first reason that `judge` finds to refer a view, by its scale and shorter side."""
@@ -62,7 +67,8 @@ class Extracted:
         )
 
 
-Done = list[tuple[ViewRecord, NDArray[Any]]]
+#: Each view's record, with the array of each step that was run on it.
+Done = list[tuple[ViewRecord, list[NDArray[Any]]]]
 #: A source, with its shortcut from before it was read.
 Job = tuple[Source, str | None]
 
@@ -75,12 +81,17 @@ class _Outcome(NamedTuple):
 
 
 def extract(
-    specimens: Sequence[Specimen], recipe: Recipe, step: Step, runtime: Runtime, fingerprints: bool
+    specimens: Sequence[Specimen],
+    recipe: Recipe,
+    step: Step,
+    runtime: Runtime,
+    fingerprints: bool,
+    screen: Step | None = None,
 ) -> Iterator[Extracted]:
     """Yield the specimens in order. One that cannot be read does not stop the others."""
     sources = [source for s in specimens if s.problem is None for source in s.sources]
-    store = runtime.store if step.keep else None
-    task = _Task(recipe, step, fingerprints, runtime.within(len(sources)), store)
+    steps = (step, screen) if screen else (step,)
+    task = _Task(recipe, steps, fingerprints, runtime.within(len(sources)), runtime.store)
     jobs = ((source, task.shortcut(source)) for source in sources)
     title = "Reading scans" if recipe.kind == "ct" else "Reading images"
     with (
@@ -99,31 +110,37 @@ def extract(
             if problem:
                 yield Extracted(specimen, problem=problem)
             else:
-                yield Extracted(specimen, [view for view, _ in done], [array for _, array in done])
+                screened = {at: arrays[1] for at, (_, arrays) in enumerate(done) if arrays[1:]}
+                views, own = [view for view, _ in done], [arrays[0] for _, arrays in done]
+                yield Extracted(specimen, views, own, screened=screened)
 
 
 @dataclass(frozen=True)
 class _Task:
     recipe: Recipe
-    step: Step
+    #: The method's, then any screen's.
+    steps: Sequence[Step]
     fingerprints: bool
     executor: Executor
     #: Only read from here. A cluster's worker has none.
     store: WorkStore | None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Task, (self.recipe, self.step, self.fingerprints, self.executor, None)
+        return _Task, (self.recipe, self.steps, self.fingerprints, self.executor, None)
 
     def __call__(self, job: Job) -> _Outcome:
         source, shortcut = job
         try:
-            views = views_of(source, self.recipe)
-            done = list(self.executor.map(lambda view: self._work(view, source), views))
+            views = enumerate(views_of(source, self.recipe))
+            done = list(self.executor.map(lambda each: self._work(*each, source), views))
         except UnreadableError as error:
             return _Outcome([], str(error))
-        if not self.step.keep:
-            return _Outcome(done)
-        new = {self._key(record): _packed(array) for record, array in done}
+        new = {
+            _key(step, record): _packed(array)
+            for record, arrays in done
+            for step, array in zip(self.steps, arrays, strict=False)
+            if step.keep
+        }
         if shortcut:
             new[shortcut] = json.dumps(
                 [[*vars(record).values()][1:] for record, _ in done]
@@ -132,34 +149,44 @@ class _Task:
 
     @cached_property
     def _how(self) -> str:
-        return digest("records-3", VIEWS_VERSION, self.recipe, self.fingerprints)
+        return digest("records-4", VIEWS_VERSION, self.recipe, self.fingerprints)
 
     def shortcut(self, source: Source) -> str | None:
-        stamp = source.stamp() if self.store else None
+        stamp = source.stamp() if self.steps[0].keep else None
         return stamp and self._how + stamp
 
     def recalled(self, job: Job) -> _Outcome | None:
         source, shortcut = job
         records = self.store.get(shortcut) if self.store and shortcut else None
         done: Done = []
-        for index, box, look, *rest in json.loads(records) if records else ():
+        for place, (index, box, look, *rest) in enumerate(json.loads(records) if records else ()):
             record = ViewRecord(source.name, index, tuple(box), Look(*look), *rest)
-            if (array := self._stored(record)) is None:
-                return None
-            done.append((record, array))
+            done.append((record, []))
+            for step in self._steps_at(place):
+                if (array := self._stored(step, record)) is None:
+                    return None
+                done[-1][1].append(array)
         return _Outcome(done) if done else None
 
-    def _work(self, view: View, source: Source) -> tuple[ViewRecord, NDArray[Any]]:
-        record = ViewRecord.of(view, source, self.recipe, self.fingerprints)
-        array = self._stored(record)
-        return record, self.step.run(view) if array is None else array
+    def _steps_at(self, place: int) -> Sequence[Step]:
+        """Those to run on a source's view number `place`, counted from 0."""
+        stride = max(1, self.recipe.slices // _SCREENED) if self.recipe.kind == "ct" else _SCREENED
+        return self.steps[:1] if place % stride else self.steps
 
-    def _stored(self, record: ViewRecord) -> NDArray[Any] | None:
-        packed = self.store and self.store.get(self._key(record))
+    def _work(
+        self, place: int, view: View, source: Source
+    ) -> tuple[ViewRecord, list[NDArray[Any]]]:
+        record = ViewRecord.of(view, source, self.recipe, self.fingerprints)
+        stored = ((step, self._stored(step, record)) for step in self._steps_at(place))
+        return record, [step.run(view) if array is None else array for step, array in stored]
+
+    def _stored(self, step: Step, record: ViewRecord) -> NDArray[Any] | None:
+        packed = self.store.get(_key(step, record)) if self.store and step.keep else None
         return _unpacked(packed) if packed else None
 
-    def _key(self, record: ViewRecord) -> str:
-        return digest(("raw", self.step.key, record.digest, record.box[2:], record.pixel_size_um))
+
+def _key(step: Step, record: ViewRecord) -> str:
+    return digest(("raw", step.key, record.digest, record.box[2:], record.pixel_size_um))
 
 
 def _packed(array: NDArray[Any]) -> bytes:

@@ -7,11 +7,14 @@ import numpy as np
 
 from microfacies.decisions.target import Target
 from microfacies.fitting.answers import Fitted, Reading
+from microfacies.fitting.extract import Extracted
 from microfacies.fitting.familiar import MOST_EXAMPLES, Example, Familiar, familiar_with
 from microfacies.fitting.folds import Split
+from microfacies.fitting.magnification import MOST_GAUGED, Magnification, learn_magnification
 from microfacies.fitting.study import Study
 from microfacies.methods.method import Examples, Floats, Integers, Predictor, Slow
 from microfacies.methods.ridge import spread_over
+from microfacies.methods.screening import Shot
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.run import Runtime, one_blas_thread
 
@@ -29,11 +32,10 @@ def fit(study: Study, split: Split, runtime: Runtime) -> Fitted:
         elif validation is not None:
             scores = predictor.head(_vectors(study, validation.inputs, predictor, runtime))
             target = _calibrated(study, split.validation, scores, target)
-        familiar = _familiar(study, learnt, predictor, runtime)
+        familiar, magnification = _familiar(study, learnt), _magnification(study, learnt)
     lights = {source.light for at in learnt for source in study.items[at].specimen.sources}
-    return Fitted(
-        predictor, target, familiar, [] if None in lights else sorted(filter(None, lights))
-    )
+    known = [] if None in lights else sorted(filter(None, lights))
+    return Fitted(predictor, target, familiar, known, study.screen, magnification)
 
 
 def read(study: Study, places: Sequence[int], fitted: Fitted, runtime: Runtime) -> list[Reading]:
@@ -85,16 +87,48 @@ def _calibrated(study: Study, places: Integers, scores: Floats, target: Target) 
     return target.calibrated(labels, [target.portable(rows) for rows in known if len(rows)])
 
 
-def _familiar(study: Study, places: Integers, predictor: Predictor, runtime: Runtime) -> Familiar:
-    items = [study.items[at] for at in places]
-    groups = np.repeat(study.specimen_groups[places], [len(item.views) for item in items])
-    every = [(item, at) for item in items for at in range(len(item.views))]
-    chosen = spread_over(groups, MOST_EXAMPLES, 0)
-    kept = [(item.specimen, item.views[at]) for item, at in (every[each] for each in chosen)]
-    inputs = [item.arrays[at] for item, at in (every[each] for each in chosen)]
+def _sample(
+    study: Study, places: Integers, most: int, screened: bool
+) -> tuple[list[tuple[Extracted, int]], Integers]:
+    """Up to `most` views from all specimens, each as an item and a place in it, with its group."""
+    every = [
+        (study.items[place], at, study.specimen_groups[place])
+        for place in places
+        for at in (
+            study.items[place].screened if screened else range(len(study.items[place].views))
+        )
+    ]
+    groups = np.array([group for *_, group in every])
+    chosen = spread_over(groups, most, 0)
+    return [every[each][:2] for each in chosen], groups[chosen]
+
+
+def _whole_copies(study: Study, item: Extracted, at: int) -> Floats:
+    """The embedding of a training view, then that of a copy by another camera."""
+    if study.screen and not study.screen.shared:
+        return item.screened[at][[Shot.WHOLE, Shot.WHOLE_RETAKEN]]
+    return item.arrays[at][:2]
+
+
+def _familiar(study: Study, places: Integers) -> Familiar:
+    screened = bool(study.screen and not study.screen.shared)
+    chosen, groups = _sample(study, places, MOST_EXAMPLES, screened)
+    kept = [(item.specimen, item.views[at]) for item, at in chosen]
     references = [
         Example(specimen=s.name, label=s.label or "", path=v.path, index=v.index, box=list(v.box))
         for s, v in kept
     ]
-    vectors = _vectors(study, inputs, predictor, runtime)
-    return familiar_with(vectors, [view for _, view in kept], references, groups[chosen])
+    # Without the copies by other cameras: they would make a third of other rocks familiar too.
+    vectors = np.array([_whole_copies(study, *each)[0] for each in chosen])
+    return familiar_with(vectors, [view for _, view in kept], references, groups)
+
+
+def _magnification(study: Study, places: Integers) -> Magnification | None:
+    if study.screen is None:
+        return None
+    chosen, groups = _sample(study, places, MOST_GAUGED, screened=True)
+    shots = np.array([item.screened[at] for item, at in chosen])
+    whole = np.array([_whole_copies(study, *each)[:, : shots.shape[2]] for each in chosen])
+    lower = np.hstack([whole, shots[:, [Shot.TILED]]])
+    higher = shots[:, [Shot.SHRUNK, Shot.SHRUNK_RETAKEN, Shot.MIDDLE, Shot.MIDDLE_RETAKEN]]
+    return learn_magnification([study.items[at] for at in places], lower, higher, groups)

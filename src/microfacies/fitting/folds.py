@@ -148,11 +148,11 @@ def _dealt(
         notes += _given_fold_notes(specimens, of, groups)
         return names, of, notes
 
-    count = min(wanted or DEFAULT_FOLDS, *scored.values())
+    # A class with fewer groups than there are folds is spread over as many as it can fill.
+    count = min(wanted or DEFAULT_FOLDS, max(scored.values()))
     if count < (wanted or DEFAULT_FOLDS):
-        smallest = min(scored, key=scored.__getitem__)
-        holder = "there are" if smallest == _NUMBERS else f'"{smallest}" has'
-        notes.append(f"{count} folds, because {holder} only {count} to hold out.")
+        holder = "there are only" if _NUMBERS in scored else "no class has over"
+        notes.append(f"{count} folds, because {holder} {count} to hold out.")
     if has_folds:
         notes.append("The sheet's fold column gives way to --folds and --group-by.")
     of[eligible] = _stratified(strata[eligible], groups[eligible], count, seed)

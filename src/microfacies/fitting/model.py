@@ -13,11 +13,13 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from microfacies import __version__, methods
+from microfacies.decisions.metrics import baseline_doubt
 from microfacies.decisions.target import restored
 from microfacies.errors import MicrofaciesError
 from microfacies.fitting.answers import Fitted
 from microfacies.fitting.familiar import Familiar, Usual
 from microfacies.fitting.groups import Identity
+from microfacies.fitting.magnification import Magnification
 from microfacies.fitting.model_checks import (
     check_answers,
     check_ranges,
@@ -26,14 +28,15 @@ from microfacies.fitting.model_checks import (
     checked_graph,
 )
 from microfacies.methods.method import Parts
+from microfacies.methods.screening import restore_screen
 from microfacies.runtime.atomic import replacing, sweep
 from microfacies.runtime.workstore import pack
 from microfacies.views.fingerprint import stacked
 from microfacies.views.view import Recipe
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_MODEL_BYTES = 2_000_000_000
-_MANIFEST = "manifest.json"
+_MANIFEST, _SCREEN, _GAUGES = "manifest.json", "screen.onnx", "gauges.npy"
 
 
 class _Target(TypedDict):
@@ -84,6 +87,7 @@ class Model:
     @cached_property
     def _file(self) -> bytes:
         parts, familiar = self.fitted.predictor.parts(), self.fitted.familiar
+        screen, magnification = self.fitted.screen, self.fitted.magnification
         manifest = {
             "format": "microfacies-model",
             "format_version": FORMAT_VERSION,
@@ -94,6 +98,9 @@ class Model:
             "target": self.fitted.target.stored(),
             "lights": self.fitted.lights,
             "usual": familiar and asdict(familiar.usual),
+            "screen": screen and {"shared": screen.shared, "pixels": screen.embedding.pixels},
+            "magnification": magnification and vars(magnification) | {"gauges": None},
+            "synthetic": self.fitted.synthetic,
             # The reasons quote paths, and a model does not tell where the lab keeps its files.
             "run": {**self.run, "failed": {}},
         }
@@ -111,6 +118,10 @@ class Model:
             members["examples.json"] = json.dumps(references).encode()
             members |= {f"familiar/{n}.npy": pack(array) for n, array in familiar.arrays.items()}
             members |= {f"pictures/{n}.jpg": each for n, each in enumerate(self.pictures.values())}
+        if screen and not screen.shared:
+            members[_SCREEN] = screen.embedding.graph.onnx
+        if magnification:
+            members[_GAUGES] = pack(magnification.gauges)
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as archive:
             for name, content in members.items():
@@ -235,11 +246,27 @@ def _read(members: Mapping[str, bytes], manifest: dict[str, Any]) -> Model:
         manifest["settings"], folder("graphs", checked_graph), folder("arrays", checked_array)
     )
     predictor = methods.restore(method, parts)
-    fitted = Fitted(predictor, restored(manifest["target"]), familiar, manifest["lights"])
+    screen, magnification = None, None
+    if settings := manifest["screen"]:
+        check_ranges(settings)
+        graph = None if settings["shared"] else checked_graph(_SCREEN, members[_SCREEN])
+        screen = restore_screen(predictor, graph, settings["pixels"])
+        gauges = checked_array(_GAUGES, members[_GAUGES])
+        magnification = Magnification(**manifest["magnification"] | {"gauges": gauges})
+    check_type("run", manifest["run"], _Run)
+    fitted = Fitted(
+        predictor,
+        restored(manifest["target"]),
+        familiar,
+        manifest["lights"],
+        screen,
+        magnification,
+        manifest["synthetic"],
+        baseline_doubt(manifest["run"]["metrics"].get(method)),
+    )
     model = Model(method, recipe, fitted, training, manifest["run"], pictures)
     check_type("model", model, Model)
     check_type("target", fitted.target, type(fitted.target))
-    check_type("run", model.run, _Run)
     check_answers(fitted, recipe)
     return model
 
@@ -253,4 +280,6 @@ def _upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
         manifest |= {"lights": [], "usual": None}
         if manifest["method"] == "texture":
             manifest["settings"]["detail"] = None
+    if manifest["format_version"] <= 2:
+        manifest |= {"screen": None, "synthetic": False}
     return manifest

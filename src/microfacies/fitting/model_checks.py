@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.fitting.answers import Fitted
+from microfacies.methods.screening import Shot
 from microfacies.runtime.workstore import unpack
 from microfacies.views.view import Recipe, View
 
@@ -112,6 +113,14 @@ def check_answers(fitted: Fitted, recipe: Recipe) -> None:
         ):
             raise ValueError("its classes do not match its weights")
         target.specimen_columns(target.pooled(target.estimates(scores)), 1, None)
+        if fitted.screen and fitted.magnification:
+            shots = fitted.screen.encode.run(view)
+            vectors = vectors if fitted.screen.shared else shots[[Shot.WHOLE]]
+            if fitted.magnification.gauges.shape != (2, shots.shape[1] + 1):
+                raise ValueError("its gauges do not match its network")
+            limits = fitted.magnification.limits
+            if {len(fitted.magnification.widths_um), len(limits), *map(len, limits)} - {0, 2}:
+                raise ValueError("its magnifications are not pairs")
         if familiar:
             widths = {familiar.arrays[name].shape for name in ("centre", "spread")}
             distances = familiar.measure(vectors)[1]

@@ -1,14 +1,13 @@
 """Settle, from the training set's headers, the scale and the size that views are taken at."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from microfacies.catalog.specimen import Source, Specimen
 from microfacies.errors import UnreadableError, listed
-from microfacies.methods.method import Method
 from microfacies.runtime.run import Runtime
 from microfacies.views.build import extent_of
 from microfacies.views.view import Extent, Recipe
@@ -17,9 +16,9 @@ _TILE_SIDES = (256, 4096)
 
 
 def sized(
-    methods: Mapping[str, Method], specimens: Sequence[Specimen], recipe: Recipe, runtime: Runtime
-) -> tuple[dict[str, Method], Recipe, list[str]]:
-    """The methods and the recipe, fitted to these specimens, and notes for the user.
+    specimens: Sequence[Specimen], recipe: Recipe, runtime: Runtime
+) -> tuple[list[Extent], Recipe, list[str]]:
+    """How much rock each source's views show, the recipe fitted to that, and notes for the user.
 
     Pixel sizes are used only where every source has one.
     """
@@ -34,7 +33,7 @@ def sized(
     found = zip(sources, runtime.executor.map(extent, sources), strict=True)
     read = [(source.name, each) for source, each in found if each]
     if not read:
-        return dict(methods), recipe, []
+        return [], recipe, []
     notes = []
     unknown = [name for name, each in read if not each.pixel_size_um]
     if 0 < len(unknown) < len(read):
@@ -46,7 +45,7 @@ def sized(
     if recipe.kind != "ct":
         recipe = _tiled_like(recipe, extents, scaled=not unknown)
         extents = [_of_tile(each, recipe) if each.view == "tile" else each for each in extents]
-    return {name: each.sized_for(extents) for name, each in methods.items()}, recipe, notes
+    return extents, recipe, notes
 
 
 def _tiled_like(recipe: Recipe, extents: Sequence[Extent], scaled: bool) -> Recipe:

@@ -36,7 +36,9 @@ def score(target: Target, answers: Sequence[Answer], groups: Sequence[int]) -> d
             for a in pure
         )
     if between.any():
-        right = [is_either(a.label, a.columns["predicted"]) for a in compress(answers, between)]
+        right = [
+            is_either(a.label, target.names[a.pooled.argmax()]) for a in compress(answers, between)
+        ]
         metrics["transitional"] = {"count": len(right), "right": sum(right)}
     return metrics
 

@@ -8,12 +8,14 @@ from typing import Any
 from microfacies import methods
 from microfacies.catalog.specimen import Catalog, Kind
 from microfacies.decisions.target import Target
-from microfacies.decisions.task import target_of, task_of
+from microfacies.decisions.task import choose_log, target_of, task_of
 from microfacies.errors import MicrofaciesError, listed
 from microfacies.fitting.extract import Extracted, extract
 from microfacies.fitting.groups import Grouping, group
 from microfacies.fitting.scale import sized
 from microfacies.methods.method import Integers, Method, Options
+from microfacies.methods.screening import Screen, choose_screen
+from microfacies.readers.synthetic_mark import is_marked
 from microfacies.runtime.run import Runtime
 from microfacies.views.view import Recipe
 
@@ -26,6 +28,7 @@ class Study:
     """Labelled specimens, prepared for one method."""
 
     method: Method
+    screen: Screen | None
     target: Target
     kind: Kind
     items: Sequence[Extracted]
@@ -63,10 +66,18 @@ class Collection:
         self.notes = [f"No label, so left out: {listed(unlabelled)}."] * bool(unlabelled)
         self._log = bool(options.get("log_target"))
         self._task = task_of(self.specimens, options.get("task"), self._log)
+        if self._task == "number" and options.get("log_target") is None:
+            self._log, notes = choose_log(self.specimens, catalog.headers.get("label", "label"))
+            self.notes += notes
         self._checked_target().ruled(options)
         own = Options(**{n: options[n] for n in vars(Options()) if options.get(n) is not None})
         created = {name: methods.create(name, own, runtime.progress) for name in names}
-        self._methods, self._recipe, notes = sized(created, self.specimens, recipe, runtime)
+        extents, self._recipe, notes = sized(self.specimens, recipe, runtime)
+        self._methods = {n: m.sized_for(extents) if extents else m for n, m in created.items()}
+        self._screens = {
+            name: choose_screen(method, own, extents, runtime.progress)
+            for name, method in self._methods.items()
+        }
         self.notes += notes
         self._items: list[Extracted] = []
         self._prepared_as: object = None
@@ -74,6 +85,14 @@ class Collection:
     @property
     def stops_early(self) -> bool:
         return any(method.stops_early for method in self._methods.values())
+
+    @cached_property
+    def is_synthetic(self) -> bool:
+        """Whether most of it is the demo's rock."""
+        sample = self.specimens[:: max(1, len(self.specimens) // 50)]
+        return 2 * sum(is_marked(s.files) for each in sample for s in each.sources[:1]) > len(
+            sample
+        )
 
     @cached_property
     def target(self) -> Target:
@@ -89,9 +108,11 @@ class Collection:
     def study(self, name: str) -> Study:
         """Only one method's inputs are held at a time. Methods that prepare alike share them."""
         method, recipe = self._methods[name], replace(self.recipe(name), most_tiles=TRAINING_TILES)
+        screen = self._screens[name]
         if self._prepared_as != (method.prepare.key, recipe):
             self._items = []
-            read = extract(self.specimens, recipe, method.prepare, self._runtime, True)
+            shots = screen.prepare if screen else None
+            read = extract(self.specimens, recipe, method.prepare, self._runtime, True, shots)
             items = [_without_blanks(item) for item in read]
             failed = [item for item in items if item.problem]
             if failed and self._prepared_as:
@@ -108,7 +129,7 @@ class Collection:
                 self.notes.append(f"Check the pixel size of {listed(odd, 3)}.")
         target, grouping, seed = self.target, self.grouping, int(self._options.get("seed") or 0)
         groups = (grouping.groups, grouping.specimen_groups)
-        return Study(method, target, recipe.kind, self._items, *groups, seed, self._options)
+        return Study(method, screen, target, recipe.kind, self._items, *groups, seed, self._options)
 
     def _checked_target(self) -> Target:
         target = target_of(self.specimens, self._task, self._log, self.catalog.sheet)

@@ -48,15 +48,16 @@ def cross_validate(
 ) -> list[Trial]:
     """Fit and try each split. Finished ones are in the work store, so a broken run resumes."""
     content = digest(
-        "trial-6",
+        "trial-9",
         study.method.key,
+        study.screen and study.screen.prepare.key,
         study.seed,
         (study.target.names, study.target.described()),
         study.groups,
         study.specimen_groups,
         every_set,
         [
-            (s.name, s.label, [source.light for source in s.sources], item.views)
+            (s.name, s.label, [(each.light, each.objective) for each in s.sources], item.views)
             for item in study.items
             for s in [item.specimen]
         ],
@@ -93,6 +94,13 @@ def cross_validate(
             trials.append(trial)
             advance()
     return trials
+
+
+def refer_all(study: Study, trial: Trial, doubt: str) -> Trial:
+    """The trial with every answer referred, for this reason where it has no other."""
+    readings = {at: replace(r, doubt=r.doubt or doubt) for at, r in trial.readings.items()}
+    target = next(iter(trial.answers.values())).target
+    return replace(_trial(study, trial.split, readings, target, trial.history), key=trial.key)
 
 
 def calibrated_on(fitted: Fitted, study: Study, trials: Sequence[Trial]) -> Fitted:

@@ -1,35 +1,72 @@
 """A view to a vector: statistics of a frozen network's channels, at a working size or scale."""
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.methods.cameras import retake
 from microfacies.methods.graph import Graph
-from microfacies.methods.lighting import levelled, recaptured, relit
+from microfacies.methods.lighting import levelled
 from microfacies.methods.method import Floats
 from microfacies.runtime.workstore import digest
-from microfacies.views.view import View, resized
+from microfacies.views.view import Extent, Pixels, View, resized
 
 #: The network sees about this many pixels of a view of unknown scale.
 WORKING_PIXELS = 336 * 336
 MAX_ENLARGEMENT = 2.0
-_CELL = 32
+CELL = 32
 #: At a fixed scale a view may be much larger; it is then run in tiles up to this size, so that
 #: memory stays flat. Past 2,048 pixels a side, its middle stands for it.
-_TILE = 16 * _CELL
+_TILE = 16 * CELL
 _MOST_CELLS = 64
-_PATCH = 5 * _CELL
-
-#: Eight-bit pixels at the working size, and the share of each that is rock, as 0 to 255.
-Field = tuple[NDArray[np.uint8], NDArray[np.uint8] | None]
-
-
+_PATCH = 5 * CELL
+#: The flip and the quarter turns of each training copy.
+_POSES = ((False, 1), (True, 0), (True, 2), (False, 3))
 #: From a view's quarters, half the differences of top and bottom, left and right, and diagonals.
 _HALVES = np.array([[1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]], np.float32) / 4
+
+
+@dataclass(frozen=True)
+class Field:
+    """The part of a view that the network is shown."""
+
+    pixels: Pixels
+    #: The share of each pixel that is rock, as 0 to 255; None where all is.
+    mask: Pixels | None
+    #: The width and height at which it is shown. `shrink` brings the pixels to that.
+    size: tuple[int, int]
+
+    def map(self, change: Callable[[Pixels], Pixels], size: tuple[int, int]) -> "Field":
+        """Change the pixels and the mask alike."""
+        mask = None if self.mask is None else np.ascontiguousarray(change(self.mask))
+        return Field(np.ascontiguousarray(change(self.pixels)), mask, size)
+
+    def shrink(self, spare: int = 1) -> "Field":
+        """Resample to `spare` times its size. With some to spare, it is never enlarged."""
+        width, height = (side * spare for side in self.size)
+        if spare > 1 and self.pixels.shape[1] < width:
+            return self
+        return self.map(lambda plane: resized(plane, width, height), self.size)
+
+    def retake(self, rng: np.random.Generator) -> "Field":
+        """At its size, through another camera, whose faults are at the source's resolution."""
+        near = self.shrink(spare=2)
+        return replace(near, pixels=retake(near.pixels, rng)).shrink()
+
+    def turn(self, flipped: bool, quarters: int) -> "Field":
+        size = self.size[::-1] if quarters % 2 else self.size
+        turns = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+        def move(plane: NDArray[Any]) -> NDArray[Any]:
+            plane = cv2.flip(plane, 1) if flipped else plane
+            return cv2.rotate(plane, turns[quarters]) if quarters else plane
+
+        return self.map(move, size)
 
 
 class _Cells(NamedTuple):
@@ -59,18 +96,22 @@ class Embedding:
         return digest("texture-2", self.graph.key, self.scale_um, self.pixels, self.detail)
 
     def __call__(self, view: View) -> Floats:
-        return np.concatenate([self._vector(*field) for field in self._fields(view)])
+        return np.concatenate([self.embed(field.shrink()) for field in self.fields(view)])
 
     def with_copies(self, view: View) -> Floats:
-        """The view's vector, then those of three moved and relit copies, one by another camera.
+        """The view's vector, then those of flipped or turned copies, each by another camera.
 
         The last three rows say how the view's halves differ from each other.
         """
-        return np.hstack([self._copies(*field) for field in self._fields(view)])
+        return np.hstack([self._copies(field) for field in self.fields(view)])
+
+    def embed(self, field: Field) -> Floats:
+        """The vector of a field that is at its size."""
+        return _statistics(_summed(self._cells(field)))
 
     def without_parts(self, view: View) -> Floats:
         """(rows, columns, vector): the view's vector with each cell's statistics taken out."""
-        grids = [self._without_cells(*field) for field in self._fields(view)]
+        grids = [self._without_cells(field.shrink()) for field in self.fields(view)]
         rows, columns = grids[0].shape[:2]
         return np.dstack([_stretched(grid, rows, columns) for grid in grids])
 
@@ -88,11 +129,12 @@ class Embedding:
         if pixel_size_um > MAX_ENLARGEMENT * scale:
             return f"{pixel_size_um:.3g} µm pixels are too coarse for a model at {scale:.3g} µm"
         # The network needs two cells, so a smaller view is enlarged past the model's scale.
-        if side * pixel_size_um / scale < 2 * _CELL / 1.25:
+        if side * pixel_size_um / scale < 2 * CELL / 1.25:
             return f"{side * pixel_size_um:.0f} µm is too little rock for a model at {scale:.3g} µm"
         return None
 
-    def _fields(self, view: View) -> list[Field]:
+    def fields(self, view: View) -> list[Field]:
+        """The whole view, and with `detail` a mosaic of its patches."""
         if self.scale_um and view.pixel_size_um:
             zoom = min(view.pixel_size_um / self.scale_um, MAX_ENLARGEMENT)
         else:
@@ -103,40 +145,31 @@ class Embedding:
     def _working(self, view: View, zoom: float) -> Field:
         sides = view.box[2:]
         # The network takes whole cells. At a fixed scale the excess is cut off, not squeezed in.
-        cells = [side * zoom / _CELL for side in sides]
+        cells = [side * zoom / CELL for side in sides]
         whole = [max(2, min(int(n), _MOST_CELLS) if self.scale_um else round(n)) for n in cells]
+        mask = None if view.mask is None else view.mask * np.uint8(255)
+        field = Field(view.eight_bit(), mask, (whole[0] * CELL, whole[1] * CELL))
+        if not self.scale_um:
+            return field
+        shares = whole[0] / cells[0], whole[1] / cells[1]
+        return field.map(lambda plane: _middle(plane, *shares), field.size)
 
-        def fitted(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-            if self.scale_um:
-                pixels = _middle(pixels, whole[0] / cells[0], whole[1] / cells[1])
-            return resized(pixels, whole[0] * _CELL, whole[1] * _CELL)
-
-        mask = None if view.mask is None else fitted(view.mask * np.uint8(255))
-        return fitted(view.eight_bit()), mask
-
-    def _copies(self, pixels: NDArray[np.uint8], mask: NDArray[np.uint8] | None) -> Floats:
-        # Seeded by the pixels, so that the copies are the same in every run and can be cached.
-        rng = np.random.default_rng(int(digest(pixels, by="sha256"), 16))
-        cells = list(self._cells(pixels, mask))
-        vectors = [_statistics(_summed(cells))]
-        for move in (np.fliplr, np.rot90, np.flipud):
-            copy = move(pixels).copy()
-            copy = recaptured(copy, rng) if move is np.flipud else copy
-            moved = None if mask is None else move(mask).copy()
-            vectors.append(self._vector(relit(copy, rng), moved))
+    def _copies(self, source: Field) -> Floats:
+        field, near = source.shrink(), source.shrink(spare=2)
+        rng, cells = generator_for(field), list(self._cells(field))
+        copies = [self.embed(near.turn(*pose).retake(rng)) for pose in _POSES]
         quarters = _statistics(_binned(cells, 2, 2)).reshape(4, -1).astype(np.float32)
-        return np.vstack([*vectors, (_HALVES @ quarters).astype(np.float16)])
+        halves = (_HALVES @ quarters).astype(np.float16)
+        return np.vstack([_statistics(_summed(cells)), *copies, halves])
 
-    def _vector(self, pixels: NDArray[np.uint8], mask: NDArray[np.uint8] | None) -> Floats:
-        return _statistics(_summed(self._cells(pixels, mask)))
-
-    def _without_cells(self, pixels: NDArray[np.uint8], mask: NDArray[np.uint8] | None) -> Floats:
+    def _without_cells(self, field: Field) -> Floats:
         """Cells are merged to at most 14 a side, so that a large view costs no more memory."""
-        rows, columns = (min(side // _CELL, 14) for side in pixels.shape[:2])
-        sums = _binned(self._cells(pixels, mask), rows, columns)
+        columns, rows = (min(side // CELL, 14) for side in field.size)
+        sums = _binned(self._cells(field), rows, columns)
         return _statistics(sums.sum(axis=(0, 1)) - sums)
 
-    def _cells(self, pixels: NDArray[np.uint8], mask: NDArray[np.uint8] | None) -> Iterator[_Cells]:
+    def _cells(self, field: Field) -> Iterator[_Cells]:
+        pixels, mask = field.pixels, field.mask
         image = levelled(pixels, mask if mask is not None and mask.any() else None)
         width = pixels.shape[1]
         for rows, columns in _tiles(*pixels.shape[:2]):
@@ -157,6 +190,22 @@ class Embedding:
             yield _Cells(
                 [grid.reshape(-1, weights.size) for grid in grids], weights.ravel(), ys, xs
             )
+
+
+def generator_for(field: Field) -> np.random.Generator:
+    """Seeded by the pixels, so that copies are the same in every run and can be cached."""
+    return np.random.default_rng(int(digest(field.pixels), 16))
+
+
+def slice_pixels(extents: Sequence[Extent]) -> int:
+    """The working size for slices of unknown scale, which are never enlarged."""
+    side = step_up(float(np.median([math.sqrt(extent.pixels) for extent in extents])))
+    return min(WORKING_PIXELS, round(side**2))
+
+
+def step_up(value: float) -> float:
+    """Round up to a quarter octave, so that a few more specimens leave the cache valid."""
+    return float(2 ** (math.ceil(4 * math.log2(value)) / 4))
 
 
 def _summed(tiles: Iterable[_Cells]) -> Floats:
@@ -205,7 +254,7 @@ def _patches(view: View, zoom: float) -> Field:
         return np.vstack([np.hstack([resized(c, _PATCH, _PATCH) for c in row]) for row in crops])
 
     mask = None if view.mask is None else mosaic(view.mask.view(np.uint8)) * np.uint8(255)
-    return mosaic(view.eight_bit()), mask
+    return Field(mosaic(view.eight_bit()), mask, (3 * _PATCH, 3 * _PATCH))
 
 
 def _middle(pixels: NDArray[np.uint8], across: float, down: float) -> NDArray[np.uint8]:
@@ -220,7 +269,7 @@ def _middle(pixels: NDArray[np.uint8], across: float, down: float) -> NDArray[np
 def _tiles(height: int, width: int) -> Iterator[tuple[slice, slice]]:
     def cuts(side: int) -> list[slice]:
         count = math.ceil(side / _TILE) if height * width > _TILE**2 else 1
-        edges = [round(side / _CELL * at / count) * _CELL for at in range(count + 1)]
+        edges = [round(side / CELL * at / count) * CELL for at in range(count + 1)]
         return [slice(edges[at], edges[at + 1]) for at in range(count)]
 
     return ((rows, columns) for rows in cuts(height) for columns in cuts(width))

@@ -1,4 +1,4 @@
-"""Keep the lamp and the camera out of the answer: level the light, and train on relit copies."""
+"""Keep the lamp out of the answer: level the light before the network sees it."""
 
 import cv2
 import numpy as np
@@ -6,28 +6,9 @@ from numpy.typing import NDArray
 
 from microfacies.methods.method import Floats
 
-_LUMA = np.array([0.299, 0.587, 0.114])
 _LEVELS = np.arange(256, dtype=np.float32)[:, None] / 255
 #: The offset keeps sensor noise in black pixels from growing without bound.
 _LOG_LEVELS = np.log(_LEVELS + 0.02)
-
-
-def relit(pixels: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint8]:
-    """As under another lamp: gamma 0.7 to 1.4, exposure ±20% and each channel ±15%."""
-    gamma = np.exp(rng.uniform(np.log(0.7), np.log(1.4)))
-    gains = rng.uniform(0.8, 1.2) * rng.uniform(0.85, 1.15, 3)
-    table = (255 * _LEVELS**gamma * gains + 0.5).clip(0, 255).astype(np.uint8)
-    lit = cv2.LUT(pixels, table[None] if pixels.ndim == 3 else table[:, 0].copy())
-    return np.asarray(lit, np.uint8)
-
-
-def recaptured(pixels: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint8]:
-    """As through another camera: a softer focus, and 0.67 to 1.5 times the saturation."""
-    soft = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.3, 0.8))
-    if pixels.ndim == 3:
-        saturation = np.exp(rng.uniform(-0.4, 0.4))
-        soft = cv2.transform(soft, saturation * np.eye(3) + (1 - saturation) * _LUMA)
-    return np.asarray(soft, np.uint8)
 
 
 def levelled(pixels: NDArray[np.uint8], mask: NDArray[np.uint8] | None) -> Floats:

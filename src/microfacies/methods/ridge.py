@@ -16,6 +16,8 @@ from microfacies.methods.method import Examples, Floats, Integers
 
 #: Up to this many rows the fit is exact. Past it, time grows in proportion to the rows.
 MAX_LANDMARKS = 3200
+#: So many views show enough cameras with fewer rows each.
+_FEWER_COPIES = 4
 _WIDTH = 0.4
 _LINEAR_PENALTY, _RADIAL_PENALTY = 0.3, 0.05
 #: An input ends in so many differences between parts of its view. The parts are of one class, so
@@ -50,9 +52,14 @@ def fit_ridge(
     Also gives each example's scores from a fit without its group, or NaN if it is no landmark.
     """
     copies = len(examples.inputs[0]) - CONTRASTS
+    if copies * len(examples.inputs) > most_landmarks:
+        copies = min(copies, _FEWER_COPIES)
     rows = np.concatenate([each[:copies] for each in examples.inputs], dtype=np.float32)
     targets = np.repeat(examples.targets, copies, axis=0).astype(np.float32)
     groups = np.repeat(examples.groups, copies)
+    # New rock is most often taken as the training views were, so each counts twice its copies.
+    emphasis = _class_weights(targets) * (1 + (np.arange(len(rows)) % copies == 0))
+    emphasis /= emphasis.mean()
     centre, spread = standardiser(rows)
     rows -= centre
     rows /= spread
@@ -61,7 +68,7 @@ def fit_ridge(
     # The model file holds landmarks in half precision, so the fit must see them that way too.
     landmarks = rows[chosen].astype(np.float16).astype(np.float32)
     varied = spread_over(examples.groups, most_landmarks // 10, seed)
-    contrasts = np.concatenate([examples.inputs[at][copies:] for at in varied]) / spread
+    contrasts = np.concatenate([examples.inputs[at][-CONTRASTS:] for at in varied]) / spread
     contrasts *= math.sqrt(_STEADINESS * len(chosen) / len(contrasts) / _LINEAR_PENALTY)
     # By Woodbury's identity, the inverse of I + CᵀC is I − DᵀD.
     damping = inverse_factor(contrasts @ contrasts.T, 1) @ contrasts
@@ -74,7 +81,9 @@ def fit_ridge(
     trials = []
     for radial, (kernel, penalty) in kernels.items():
         kernel += 1
-        duals, held_out = _leave_groups_out(kernel, targets[chosen], groups[chosen], penalty)
+        duals, held_out = leave_groups_out(
+            kernel, targets[chosen], groups[chosen], penalty / emphasis[chosen]
+        )
         loss, gain = _best_gain(held_out, targets[chosen], groups[chosen], examples)
         trials.append((loss, radial, penalty, gain, duals, held_out))
     _, radial, penalty, gain, duals, held_out = min(trials, key=lambda trial: trial[0])
@@ -85,7 +94,8 @@ def fit_ridge(
     if len(chosen) < len(rows):
         # The same penalty for each row, so that the gain found above still suits.
         penalty *= len(rows) / len(chosen)
-        weights, bias = _fit_all(rows, targets, landmarks if radial else None, contrasts, penalty)
+        basis = landmarks if radial else None
+        weights, bias = _fit_all(rows, targets, emphasis, basis, contrasts, penalty)
     else:
         weights = duals if radial else landmarks.T @ duals - damping.T @ (damped.T @ duals)
         bias = duals.sum(axis=0)
@@ -99,6 +109,18 @@ def fit_ridge(
     return head, unseen
 
 
+def _class_weights(targets: Floats) -> Floats:
+    """A weight for each row, so that a common class cannot swallow the rest.
+
+    A class under half the size of the largest is raised by the square root of the shortfall. The
+    whole of it would cost accuracy on all classes.
+    """
+    if targets.shape[1] == 1:
+        return np.ones(len(targets), np.float32)
+    counts = targets.sum(axis=0)
+    return np.asarray(targets @ counts.clip(0.5, counts.max() / 2) ** -0.5)
+
+
 def standardiser(rows: Floats) -> tuple[Floats, Floats]:
     """What to subtract and then divide by, so that a row ends up about 1 long."""
     spread = rows.std(axis=0)
@@ -107,7 +129,7 @@ def standardiser(rows: Floats) -> tuple[Floats, Floats]:
     return rows.mean(axis=0), (spread + floor + 1e-6) * np.float32(np.sqrt(len(spread)))
 
 
-def inverse_factor(kernel: Floats, penalty: float) -> Floats:
+def inverse_factor(kernel: Floats, penalty: float | Floats) -> Floats:
     """The inverse of the lower Cholesky factor of `kernel` with its penalty. Spoils `kernel`."""
     from scipy.linalg import get_lapack_funcs
 
@@ -141,8 +163,8 @@ def _radial_of(products: Floats, down: Floats, across: Floats | None = None) -> 
     return np.exp(kernel, out=kernel)
 
 
-def _leave_groups_out(
-    kernel: Floats, targets: Floats, groups: Integers, penalty: float
+def leave_groups_out(
+    kernel: Floats, targets: Floats, groups: Integers, penalty: float | Floats
 ) -> tuple[Floats, Floats]:
     """The dual weights, and each row's scores from a fit without its group. Spoils `kernel`."""
     whitener = inverse_factor(kernel, penalty)
@@ -169,7 +191,12 @@ def _best_gain(
 
 
 def _fit_all(
-    rows: Floats, targets: Floats, landmarks: Floats | None, contrasts: Floats, penalty: float
+    rows: Floats,
+    targets: Floats,
+    emphasis: Floats,
+    landmarks: Floats | None,
+    contrasts: Floats,
+    penalty: float,
 ) -> tuple[Floats, Floats]:
     """Weights and bias from every row, by normal equations that are summed block by block."""
     from scipy.linalg import block_diag, solve
@@ -184,8 +211,9 @@ def _fit_all(
     for start in range(0, len(rows), 4096):
         block = rows[start : start + 4096]
         block = block if landmarks is None else _radial(block, landmarks)
-        design = np.column_stack([block, np.ones(len(block))])
+        roots = np.sqrt(emphasis[start : start + 4096, None])
+        design = roots * np.column_stack([block, np.ones(len(block))])
         normal += design.T @ design
-        moments += design.T @ targets[start : start + 4096]
+        moments += design.T @ (roots * targets[start : start + 4096])
     solution = solve(normal, moments, assume_a="pos", check_finite=False)
     return solution[:-1], solution[-1]

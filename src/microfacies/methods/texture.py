@@ -7,7 +7,13 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from microfacies.methods.backbone import DEFAULT_BACKBONE, load_backbone
-from microfacies.methods.embedding import MAX_ENLARGEMENT, WORKING_PIXELS, Embedding
+from microfacies.methods.embedding import (
+    MAX_ENLARGEMENT,
+    WORKING_PIXELS,
+    Embedding,
+    slice_pixels,
+    step_up,
+)
 from microfacies.methods.graph import Graph
 from microfacies.methods.method import Examples, Floats, Options, Parts, Step
 from microfacies.methods.ridge import RidgeHead, fit_ridge
@@ -66,7 +72,7 @@ class Texture:
 
     @property
     def key(self) -> str:
-        return digest("ridge-3", self.prepare.key)
+        return digest("ridge-4", self.prepare.key)
 
     @property
     def least_pixels(self) -> int | None:
@@ -75,7 +81,7 @@ class Texture:
 
     @property
     def prepare(self) -> Step:
-        return Step(digest("copies-4", self.embedding.key), self.embedding.with_copies)
+        return Step(digest("copies-6", self.embedding.key), self.embedding.with_copies)
 
     def sized_for(self, extents: Sequence[Extent]) -> "Texture":
         """Bring the usual view down to the working size, but never up: that adds only blur."""
@@ -85,14 +91,13 @@ class Texture:
         if len(sizes) < len(extents):
             if extents[0].view != "slice":
                 return self._with(extents, [side / working for side in sides])
-            side = min(working, _stepped(float(np.median(sides))))
-            return replace(self, embedding=replace(self.embedding, pixels=round(side**2)))
+            return replace(self, embedding=replace(self.embedding, pixels=slice_pixels(extents)))
         usual = np.median(
             [um * max(1, side / working) for um, side in zip(sizes, sides, strict=True)]
         )
         # A lower magnification makes the scale coarser, but a slip of the pen must not.
         coarsest = max(um for um in sizes if um <= 8 * usual)
-        scale = _stepped(max(float(usual), coarsest / MAX_ENLARGEMENT))
+        scale = step_up(max(float(usual), coarsest / MAX_ENLARGEMENT))
         return self._with(extents, [scale / um for um in sizes], scale)
 
     def _with(
@@ -101,7 +106,7 @@ class Texture:
         """The finer scale is one that nine fields in ten have, so it cannot tell cameras apart."""
         least = float(np.quantile(shrinking, 0.1, method="lower"))
         is_large = extents[0].view != "slice" and least > _MOST_SHRINKING
-        detail = 1 / _stepped(1 / least) if is_large else None
+        detail = 1 / step_up(1 / least) if is_large else None
         return replace(self, embedding=replace(self.embedding, scale_um=scale_um, detail=detail))
 
     def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
@@ -111,11 +116,6 @@ class Texture:
         self, training: Examples, validation: Examples | None, seed: int, runtime: Runtime
     ) -> TexturePredictor:
         return TexturePredictor(self.backbone, self.embedding, *fit_ridge(training, seed))
-
-
-def _stepped(value: float) -> float:
-    """Round up to a quarter octave, so that a few more specimens leave the cache valid."""
-    return float(2 ** (math.ceil(4 * math.log2(value)) / 4))
 
 
 def create(name: str, options: Options, progress: Progress) -> Texture:

@@ -90,9 +90,11 @@ def description(facts: Run) -> Iterator[RenderableType]:
     )
     lines = {
         "Method": " on ".join(filter(None, (facts["method"], facts["backbone"]))),
-        "Trained on": f"{facts['specimens']} {facts['kind']} specimens ({facts['views']} views)",
+        "Trained on": f"{facts['specimens']} {'synthetic ' * facts['synthetic']}{facts['kind']} "
+        f"specimens ({facts['views']} views)",
         "Predicts": classes or f"{target['name']}{', fitted as its log' * target['log']}",
         "Scale": f"{facts['scale_um']:.3g} µm a pixel" if facts["scale_um"] else "none",
+        "Objectives": ", ".join(f"{each:g}X" for each in facts["objectives"]),
         "Light": ", ".join(facts["lights"]) or "not stated",
         "Refers": referral,
         "Unfamiliar rock": "is noticed" if facts["knows_unfamiliar"] else "is not noticed",
@@ -120,6 +122,7 @@ def predictions(rows: Sequence[Row], classes: Sequence[str]) -> Iterator[Rendera
     elif classes:
         pairs = Counter((row["predicted"], row["status"]) for row in rows)
         cells = [[c, pairs[c, "accepted"], pairs[c, "review"]] for c in classes]
+        cells += [["No class", 0, pairs[None, "review"]]] * bool(pairs[None, "review"])
         yield table(["Predicted", "Accepted", "To review"], cells)
     yield Text(
         f"{counts['accepted']} accepted, {counts['review']} to review, "
@@ -129,7 +132,7 @@ def predictions(rows: Sequence[Row], classes: Sequence[str]) -> Iterator[Rendera
 
 def _answer(row: Row, has_classes: bool) -> list[object]:
     """An unfamiliar specimen shows no class, because the model's guess there means nothing."""
-    if row["status"] == "unfamiliar":
+    if row["status"] == "unfamiliar" or row["predicted"] is None:
         shown = ["–", "–"]
     elif has_classes:
         shown = [row["mixed"] or row["predicted"], _percent(row["confidence"])]

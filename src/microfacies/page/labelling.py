@@ -72,12 +72,12 @@ def embedded(assignment: Assignment, progress: Progress | None) -> Embedded:
     options = assignment.options
     catalog = build_catalog(assignment.data, assignment.labels, layout_of(options), False)
     with runtime_of({**options, "progress": progress}) as runtime:
-        chosen = {"texture": methods.create("texture", Options(), runtime.progress)}
+        method = methods.create("texture", Options(), runtime.progress)
         recipe = recipe_of(options, Recipe(catalog.kind))
-        chosen, recipe, notes = sized(chosen, catalog.specimens, recipe, runtime)
+        extents, recipe, notes = sized(catalog.specimens, recipe, runtime)
         for note in (*catalog.notes, *notes):
             runtime.progress.say(note)
-        method = chosen["texture"]
+        method = method.sized_for(extents) if extents else method
         recipe = replace(recipe, least_pixels=method.least_pixels, most_tiles=TRAINING_TILES)
         items = list(extract(catalog.specimens, recipe, method.prepare, runtime, True))
     record_failures({}, items, len(items))

@@ -67,7 +67,10 @@ class Results:
         row = {"specimen": specimen.name} | answer.columns | tail | nearest
         self.specimen_rows.append(with_facts(row, specimen.facts))
         for view, estimate in zip(answer.item.views, answer.estimates, strict=True):
-            row = view_row(specimen.name, view) | target.view_columns(estimate)
+            own = target.view_columns(estimate)
+            row = view_row(specimen.name, view) | (
+                dict.fromkeys(own) if answer.is_withheld else own
+            )
             self.view_rows.append(row | tail)
 
     def add_failed(self, item: Extracted, target: Target, **where: str | None) -> None:

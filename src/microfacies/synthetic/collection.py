@@ -6,6 +6,7 @@ from pathlib import Path
 import tifffile
 from PIL import Image
 
+from microfacies.readers.synthetic_mark import MARK
 from microfacies.synthetic.plugs import plug
 from microfacies.synthetic.sections import thin_section
 
@@ -18,13 +19,16 @@ class Order:
     path: Path
     label: str
     seed: int
+    #: Whether its files say that they are synthetic, so that their model accepts no other rock.
+    marked: bool = False
 
 
 def write_section(order: Order) -> Path:
     """A folder of three fields."""
     order.path.mkdir(parents=True, exist_ok=True)
     for number, field in enumerate(thin_section(order.label, order.seed), start=1):
-        Image.fromarray(field).save(order.path / f"field-{number}.jpg", quality=90)
+        path = order.path / f"field-{number}.jpg"
+        Image.fromarray(field).save(path, quality=90, comment=MARK * order.marked)
     return order.path
 
 
@@ -36,6 +40,7 @@ def write_plug(order: Order, shape: tuple[int, int, int]) -> Path:
         path,
         made.volume,
         imagej=True,
+        software=MARK if order.marked else None,
         resolution=(1 / made.voxel_um, 1 / made.voxel_um),
         metadata={"axes": "ZYX", "unit": "um", "spacing": made.voxel_um},
     )

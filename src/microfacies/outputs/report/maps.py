@@ -35,7 +35,8 @@ def scans_of(results: Results, gallery: Gallery) -> list[list[Row]]:
     if share:
         tiled = [row for row in first_rows(results) if row.get(share) is not None]
     else:
-        names = {view["specimen"] for view in results.view_rows if view["index"]}
+        answered = (view for view in results.view_rows if view["predicted"] is not None)
+        names = {view["specimen"] for view in answered if view["index"]}
         tiled = [row for row in first_rows(results) if row["specimen"] in names]
     scans = []
     for views in views_by_specimen(results, tiled).values():

@@ -33,8 +33,8 @@ def _fit(row: Row) -> tuple[object, object]:
 
 
 def has_answer(row: Row) -> bool:
-    """The model's guess at unfamiliar rock means nothing, so it is never shown."""
-    return row["status"] in ("accepted", "review")
+    """The model's guess at unfamiliar rock is never shown, and at a wrong scale it makes none."""
+    return row["status"] in ("accepted", "review") and row["predicted"] is not None
 
 
 def measured(row: Row) -> float | None:

@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from microfacies.decisions.metrics import beats_baseline
 from microfacies.errors import listed
+from microfacies.fitting.answers import SYNTHETIC_NOTICE
 from microfacies.outputs.report.rows import Run, agrees, has_answer
 from microfacies.outputs.report.words import counted, number, percent, span, units
 from microfacies.results.results import Row
@@ -81,7 +83,7 @@ def _of_scores(run: Run) -> Verdict:
             ),
             (percent(pooled["coverage"]), "inside their interval", "which aims at 90%"),
         ]
-    if not _beats_baseline(pooled):
+    if not beats_baseline(pooled):
         headline += " That is not clearly better than a guess."
     how = _how(run)
     if not _is_ungrouped(run):
@@ -103,12 +105,6 @@ def quantity(run: Run) -> str:
 
 def r2(value: float) -> str:
     return f"{value:.2f}".replace("-", "−")
-
-
-def _beats_baseline(pooled: Run) -> bool:
-    if "accuracy" in pooled:
-        return bool(pooled["accuracy_interval"][0] > pooled["majority_baseline"])
-    return bool(pooled["r2_interval"][0] > 0)
 
 
 def _meaning(run: Run, pooled: Run) -> str:
@@ -224,6 +220,8 @@ def _of_one(run: Run, row: Row) -> str:
 def _trust(run: Run) -> list[tuple[str, str]]:
     """The saved model's own score, from when it was trained."""
     model, title = run["model"], "Track record"
+    if model.get("synthetic"):
+        return [(title, f"None on real rock. {SYNTHETIC_NOTICE}")]
     if not model["metrics"]:
         return [(title, "The model has no score, so nothing is known of how often it is right.")]
     pooled = model["metrics"]["specimens"]
@@ -243,7 +241,11 @@ def _trust(run: Run) -> list[tuple[str, str]]:
         )
     if run["classes"] and (single := model["metrics"]["views"])["count"] > pooled["count"]:
         score += f". From one {units(run)[1]} alone, {percent(single['accuracy'])} were right"
-    weak = "" if _beats_baseline(pooled) else " That is not clearly better than a guess."
+    weak = (
+        ""
+        if beats_baseline(pooled)
+        else " That is not clearly better than a guess, so it accepts nothing."
+    )
     return [
         (title, f"When it was trained, the model {score}.{weak}"),
         ("How it was scored", _how(model)),
