@@ -9,10 +9,11 @@ from PIL import Image, ImageOps
 
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
+from microfacies.fitting.copies import find_copies
 from microfacies.readers import images
 from microfacies.synthetic.sections import thin_section
 from microfacies.views.build import views_of
-from microfacies.views.fingerprint import fingerprint, matches, stacked
+from microfacies.views.fingerprint import fingerprint, stacked
 from microfacies.views.view import Recipe, filled, resized
 
 RGB = thin_section("Packstone", 1, fields=1, size=(160, 120))[0]
@@ -163,7 +164,7 @@ def test_filling_gives_the_mean_of_the_rest(seed, pixels):
 
 
 def alike(one, other):
-    return any(matches(*(stacked([fingerprint(view_of(pixels))]) for pixels in (one, other))))
+    return bool(find_copies(*(stacked([fingerprint(view_of(pixels))]) for pixels in (one, other))))
 
 
 @given(st.integers(0, 3), st.booleans(), st.integers(100, 700), st.floats(0.7, 1.4))

@@ -11,8 +11,8 @@ from typing import Any
 from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import listed
 from microfacies.fitting.answers import Answer
+from microfacies.fitting.components import Pair
 from microfacies.fitting.extract import Extracted
-from microfacies.fitting.groups import Pair
 from microfacies.fitting.study import Study
 
 _MOST_DISPUTES = 50

@@ -2,17 +2,18 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from typing import NamedTuple
 
 from microfacies.catalog.specimen import Kind, spelling_key
 from microfacies.catalog.stems import enough, folders, purity, stems
 from microfacies.errors import listed
+from microfacies.fitting.components import Pair, components
+from microfacies.fitting.copies import find_copies, is_retaken
 from microfacies.fitting.extract import Extracted
+from microfacies.fitting.overlaps import find_overlaps
 from microfacies.methods.method import Integers
-from microfacies.views.fingerprint import matches, stacked
+from microfacies.views.fingerprint import Relief, stacked
 
-Pair = tuple[int, int]
 #: A scan's slices overlap so much that this many of them find any copy of it.
 _PROBES_A_SOURCE = 8
 _PURE = 0.9
@@ -46,6 +47,20 @@ class Identity:
         return self.named and self.paths[0].startswith(f"{self.name}/")
 
 
+class Likeness(NamedTuple):
+    """Pairs of specimens, earlier first."""
+
+    #: They have a picture in common.
+    copies: list[Pair]
+    #: They have rock in common: one field in two lights, fields that overlap, or a crop.
+    overlaps: list[Pair]
+
+    def among(self, places: Sequence[int]) -> "Likeness":
+        """The pairs within the rising `places`, numbered by their order there."""
+        new = {old: at for at, old in enumerate(places)}
+        return Likeness(*([(new[a], new[b]) for a, b in p if a in new and b in new] for p in self))
+
+
 @dataclass(frozen=True)
 class Grouping:
     #: One number a specimen.
@@ -56,18 +71,23 @@ class Grouping:
     rule: str
     #: The pairs of specimens, earlier first, that show the same picture.
     duplicates: list[Pair]
+    #: The same for the same rock in another picture.
+    overlaps: list[Pair]
 
 
-def group(items: Sequence[Extracted], kind: Kind, by: str | None = None) -> Grouping:
-    """Join specimens that look like one, and those that share a value of the column `by`."""
+def group(
+    items: Sequence[Extracted], kind: Kind, by: str | None = None, likeness: Likeness | None = None
+) -> Grouping:
+    """Join specimens that look like one, and those that share a value of the column `by`.
+
+    Their `likeness` takes most of the time, so give it if it is known.
+    """
     members = [Identity.of(item) for item in items]
     values = [item.specimen.group and spelling_key(item.specimen.group) for item in items]
     by_stem, by_folder = _of_loose_files(members, values)
     by_stem += _of_specimen_folders(members, values)
     by_names = by_stem + by_folder + _sharing(enumerate(values))
-    copies = sorted(
-        {(min(pair), max(pair)) for pair in alike(members, members) if len(set(pair)) > 1}
-    )
+    copies, overlaps = likeness or alike(members)
 
     rules, unit = [], "scan" if kind == "ct" else "file"
     unnamed = sum(not member.named for member in members)
@@ -82,11 +102,15 @@ def group(items: Sequence[Extracted], kind: Kind, by: str | None = None) -> Grou
         rules.append(f"{unit}s of one folder kept in one fold")
     if unnamed and not (by_stem or by_folder):
         rules.append(f"each {'other ' * (unnamed < len(members))}{unit} taken as its own specimen")
-    groups = _components(len(members), by_names + copies)
-    if joined := int(_components(len(members), by_names).max() - groups.max()):
+    named, copied, groups = (
+        components(len(members), by_names + more) for more in ([], copies, copies + overlaps)
+    )
+    if joined := int(named.max() - copied.max()):
         rules.append(f"{joined} near-duplicate{'s' * (joined > 1)} kept with the original")
-    alone = _components(len(members), by_stem + by_folder + copies) if by else groups
-    return Grouping(groups, alone, "; ".join(rules), copies)
+    if joined := int(copied.max() - groups.max()):
+        rules.append(f"{joined} kept with another that shows the same rock (a pair or an overlap)")
+    alone = components(len(members), by_stem + by_folder + copies + overlaps) if by else groups
+    return Grouping(groups, alone, "; ".join(rules), copies, overlaps)
 
 
 def _of_loose_files(
@@ -100,7 +124,7 @@ def _of_loose_files(
         _sharing(zip(loose, keys, strict=True), scopes) for keys in (own_stems, own_folders)
     )
     if by_stem and by_folder:
-        groups = _components(len(members), by_stem + by_folder)[loose]
+        groups = components(len(members), by_stem + by_folder)[loose]
         if not enough(groups.tolist(), labels):
             # They cut across each other, so only one can be the specimens: these keep to a class.
             is_folders = purity(own_folders, labels) > purity(own_stems, labels)
@@ -142,27 +166,33 @@ def _sharing(
     return [(first, at) for first, at in pairs if first != at]
 
 
-def alike(these: Sequence[Identity], those: Sequence[Identity]) -> list[Pair]:
-    """The pairs of specimens that have a view in common."""
+def alike(members: Sequence[Identity], known: int = 0) -> Likeness:
+    """Which specimens show the same rock, by their pixels alone.
+
+    No overlaps are sought among the first `known`, such as those that a model was trained on.
+    """
+    views = [(at, each) for at, member in enumerate(members) for each in member.fingerprints]
     probes = [
         (at, each)
-        for at, m in enumerate(these)
+        for at, m in enumerate(members)
         for each in m.fingerprints[:: max(1, len(m.digests) // (_PROBES_A_SOURCE * len(m.paths)))]
     ]
-    known = [(at, each) for at, member in enumerate(those) for each in member.fingerprints]
-    prints = (stacked([each for _, each in side]) for side in (probes, known))
-    pairs = {(probes[this][0], known[that][0]) for this, that in matches(*prints)}
+    copies: set[Pair] = set()
+    overlaps: set[Pair] = set()
+    for this, that in find_copies(
+        *(stacked([each for _, each in side]) for side in (probes, views))
+    ):
+        (one, mine), (other, theirs) = probes[this], views[that]
+        if one != other:
+            found = overlaps if is_retaken(mine, theirs) else copies
+            found.add((min(one, other), max(one, other)))
     # A view that is mostly flat has too faint a fingerprint to match even itself.
-    exact = {key: at for at, member in enumerate(those) for key in member.digests}
-    for at, member in enumerate(these):
-        pairs.update((at, exact[key]) for key in member.digests if key in exact)
-    return sorted(pairs)
+    copies.update(_sharing((at, key) for at, m in enumerate(members) for key in m.digests))
 
-
-def _components(count: int, pairs: Sequence[Pair]) -> Integers:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    ends = np.array(pairs, int).reshape(-1, 2).T
-    graph = coo_array((np.ones(len(pairs)), tuple(ends)), shape=(count, count))
-    return np.asarray(connected_components(graph, directed=False)[1])
+    reliefs = [(at, relief) for at, each in views if (relief := Relief.of(each))]
+    # Copies count as one, or they would take up each other's candidates.
+    owners = components(len(members), list(copies))[[at for at, _ in reliefs]]
+    known_views = sum(at < known for at, _ in reliefs)
+    for this, that in find_overlaps([relief for _, relief in reliefs], owners, known_views):
+        overlaps.add((reliefs[this][0], reliefs[that][0]))
+    return Likeness(sorted(copies), sorted(overlaps - copies))

@@ -6,8 +6,9 @@ from microfacies.catalog.files import without_suffix
 from microfacies.catalog.names import plain, prefixes
 from microfacies.catalog.specimen import Kind, spelling_key
 from microfacies.catalog.stems import folders, stems
+from microfacies.fitting.components import components
 from microfacies.fitting.extract import Extracted
-from microfacies.fitting.groups import Identity, alike, group
+from microfacies.fitting.groups import Identity, Likeness, alike, group
 
 Keys = set[tuple[str, str]]
 
@@ -17,7 +18,7 @@ def seen(
 ) -> dict[int, str]:
     """The places in `items` of specimens that are among `training`, each with the evidence.
 
-    The same pixels count under any name. With `by_name`, so does a new field of a training
+    The same rock counts under any name. With `by_name`, so does a new field of a training
     specimen, which only its name, together with its label, can show.
     """
     members = [Identity.of(item) for item in items]
@@ -31,15 +32,35 @@ def seen(
             namesakes = [by_any.get(key) for key in sure] + [by_sure.get(key) for key in possible]
             if namesake := min(filter(None, namesakes), default=None):
                 found[at] = f"is named like {namesake}, a training specimen"
-    for new, old in alike(members, training):
-        found[new] = f"shows {training[old].name}, a training specimen"
+    likeness = alike([*training, *members], known=len(training))
+    found |= _by_pixels(likeness, training, len(members))
     if 0 < len(found) < len(items):
-        groups = group(items, kind).groups
+        among_new = likeness.among(range(len(training), len(training) + len(members)))
+        groups = group(items, kind, likeness=among_new).groups
         touched = {(groups[at], members[at].label): members[at].name for at in found}
         for at, member in enumerate(members):
             if mate := touched.get((groups[at], member.label)):
                 found.setdefault(at, f"goes with {mate}, which was in training")
     return found
+
+
+def _by_pixels(likeness: Likeness, training: Sequence[Identity], count: int) -> dict[int, str]:
+    """The evidence against each of the `count` specimens that follow `training` in `likeness`."""
+    first = len(training)
+    # A copy of an overlap, or the other light of one, would have shared its fold too.
+    chains = components(first + count, likeness.copies + likeness.overlaps).tolist()
+    trained = dict(zip(chains, range(first), strict=False))
+    chained = [(trained[chain], at) for at, chain in enumerate(chains) if chain in trained]
+    return {
+        new - first: f"{how} {training[old].name}, a training specimen"
+        for how, pairs in (
+            ("is joined by pairs or overlaps to", chained),
+            ("shows the same rock as", likeness.overlaps),
+            ("shows", likeness.copies),
+        )
+        for old, new in pairs
+        if old < first <= new
+    }
 
 
 def _keys(members: Sequence[Identity], kind: Kind) -> list[tuple[Keys, Keys]]:

@@ -1,48 +1,138 @@
-"""Know a picture again after it was renamed, saved again, resized, relit, flipped or turned."""
+"""What is kept of a view so that its rock can be known again.
 
-from collections.abc import Iterator
+A fingerprint starts with a coarse sketch, by which copies are found. That of a photomicrograph goes
+on with a fine relief, by which pairs and overlaps are found. Both hold only signs: whether each
+cell of a grid is lighter or darker than its surroundings. Signs keep a scale bar or a vignette from
+outweighing the rock, and keep no tone or colour.
+"""
+
+import math
+import struct
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.views.view import View
+from microfacies.views.view import View, resized
 
-_SIDE = 16
-FINGERPRINT_BYTES = _SIDE * _SIDE
-#: Unrelated pictures agree at 0 ± 0.09, and copies at 0.8 or more.
-_SAME = 0.65
-_BLOCK = 512
+SKETCH_SIDE = 16
+SKETCH_BYTES = SKETCH_SIDE * SKETCH_SIDE
+#: A relief with fewer cells on a side holds too little to tell a match from chance.
+LEAST_CELLS = 32
+_MOST_CELLS = 49152
+#: A relief's level, rows and columns. Its signs follow, eight to a byte.
+_HEADER = struct.Struct("<BHH")
+
+
+@dataclass(frozen=True)
+class Relief:
+    """The fine signs of a photomicrograph."""
+
+    #: A cell is √2 to this power source pixels wide, so crops of one picture share their cells.
+    level: int
+    shape: tuple[int, int]
+    bits: bytes
+
+    @classmethod
+    def of(cls, fingerprint: bytes) -> "Relief | None":
+        """None for a slice, a very small field, or a view in a model of format 1 or 2."""
+        if len(fingerprint) <= SKETCH_BYTES:
+            return None
+        level, rows, columns = _HEADER.unpack_from(fingerprint, SKETCH_BYTES)
+        return cls(level, (rows, columns), fingerprint[SKETCH_BYTES + _HEADER.size :])
+
+    def shape_at(self, level: int) -> tuple[int, int]:
+        """The rows and columns that cover the view with the cells of another level."""
+        rows, columns = (round(side * 2 ** ((self.level - level) / 2)) for side in self.shape)
+        return rows, columns
+
+    def signs(self, shape: tuple[int, int] | None = None) -> NDArray[np.float32]:
+        """The grid of 1 and −1, averaged to `shape` if one is given."""
+        bits = np.unpackbits(np.frombuffer(self.bits, np.uint8), count=math.prod(self.shape))
+        grid = bits.reshape(self.shape).astype(np.float32) * 2 - 1
+        if shape in (None, self.shape):
+            return grid
+        return np.asarray(cv2.resize(grid, shape[::-1], interpolation=cv2.INTER_AREA))
 
 
 def fingerprint(view: View) -> bytes:
-    """Whether each cell of a coarse grid is lighter or darker than its neighbours.
-
-    Signs keep a scale bar or a vignette from outweighing the rock, and cannot rebuild the picture.
-    """
+    """The sketch, and for a field or a tile the relief: at most 6.4 KB."""
     grey = view.grey()
+    return _sketch(grey) + (_relief(grey, view) if grey.dtype == np.uint8 else b"")
+
+
+def stacked(fingerprints: Sequence[bytes]) -> NDArray[np.int8]:
+    """The sketches, one a row."""
+    sketches = b"".join(each[:SKETCH_BYTES] for each in fingerprints)
+    return np.frombuffer(sketches, np.int8).reshape(-1, SKETCH_BYTES)
+
+
+def join_reliefs(fingerprints: Sequence[bytes]) -> NDArray[np.uint8]:
+    """All that `stacked` leaves out, end to end, for a model's file."""
+    none = _HEADER.pack(0, 0, 0)
+    return np.frombuffer(b"".join(each[SKETCH_BYTES:] or none for each in fingerprints), np.uint8)
+
+
+def restore_fingerprints(
+    sketches: NDArray[np.int8], reliefs: NDArray[np.uint8] | None
+) -> list[bytes]:
+    """Undo `stacked` and `join_reliefs`. Raises ValueError where the two do not fit together."""
+    if reliefs is None:
+        return [row.tobytes() for row in sketches]
+    content, start, fingerprints = reliefs.tobytes(), 0, []
+    for row in sketches:
+        header = content[start : start + _HEADER.size].ljust(_HEADER.size, b"\0")
+        level, rows, columns = _HEADER.unpack(header)
+        if rows and (
+            min(rows, columns) < LEAST_CELLS or rows * columns > _MOST_CELLS or level > 64
+        ):
+            raise ValueError(f"it has a relief of {rows}×{columns} cells at level {level}")
+        end = start + _HEADER.size + math.ceil(rows * columns / 8)
+        fingerprints.append(row.tobytes() + (content[start:end] if rows else b""))
+        start = end
+    if start != len(content):
+        raise ValueError("its reliefs are not those of its training views")
+    return fingerprints
+
+
+def _sketch(grey: NDArray[Any]) -> bytes:
     # Whole-number shrinking takes OpenCV's fast path, so step to a multiple of the grid first.
-    fine = 8 * (_SIDE + 2)
+    fine = 8 * (SKETCH_SIDE + 2)
     grey = cv2.resize(grey, (4 * fine, 4 * fine), interpolation=cv2.INTER_LINEAR)
     grey = cv2.resize(grey, (2 * fine, 2 * fine), interpolation=cv2.INTER_AREA)
-    cells = cv2.resize(grey.astype(np.float32), (_SIDE + 2,) * 2, interpolation=cv2.INTER_AREA)
-    relief = cv2.Laplacian(cells, cv2.CV_32F)[1:-1, 1:-1]
-    return bytes(np.sign(relief - np.median(relief)).astype(np.int8).tobytes())
+    cells = cv2.resize(
+        grey.astype(np.float32), (SKETCH_SIDE + 2,) * 2, interpolation=cv2.INTER_AREA
+    )
+    contrast = cv2.Laplacian(cells, cv2.CV_32F)[1:-1, 1:-1]
+    return bytes(np.sign(contrast - np.median(contrast)).astype(np.int8).tobytes())
 
 
-def stacked(fingerprints: list[bytes]) -> NDArray[np.int8]:
-    """One row a fingerprint."""
-    return np.frombuffer(b"".join(fingerprints), np.int8).reshape(-1, FINGERPRINT_BYTES)
-
-
-def matches(these: NDArray[np.int8], those: NDArray[np.int8]) -> Iterator[tuple[int, int]]:
-    """The pairs of rows that show the same picture, in any of its eight orientations."""
-    grids = those.reshape(-1, _SIDE, _SIDE).astype(np.float32)
-    for mirrored in (grids, grids[:, ::-1]):
-        for turns in range(4):
-            others = np.rot90(mirrored, turns, axes=(1, 2)).reshape(-1, FINGERPRINT_BYTES)
-            others = np.ascontiguousarray(others)
-            for start in range(0, len(these), _BLOCK):
-                agreement = these[start : start + _BLOCK].astype(np.float32) @ others.T
-                for this, that in np.argwhere(agreement >= _SAME * FINGERPRINT_BYTES):
-                    yield start + int(this), int(that)
+def _relief(grey: NDArray[np.uint8], view: View) -> bytes:
+    """Specks, cracks and grain boundaries are dark in either light, whatever a crystal's tone."""
+    width, height = view.box[2:]
+    level = max(1, math.ceil(math.log2(width * height / _MOST_CELLS)))
+    cell = 2 ** (level / 2)
+    rows, columns = int(height / cell), int(width / cell)
+    if min(rows, columns) < LEAST_CELLS:
+        return b""
+    # Drop what is left over after the last whole cell, or each size would have its own scale.
+    step = cell * grey.shape[1] / width
+    whole = np.s_[: round(rows * step), : round(columns * step)]
+    fine = resized(grey[whole], 2 * columns, 2 * rows)
+    light = np.log(fine.astype(np.float32) + 8)
+    # Clipped before it is averaged, so that a crystal's bright edge counts no more than a speck.
+    contrast = (light - cv2.GaussianBlur(light, (0, 0), 2.5)).clip(-0.01, 0.01)
+    cells = cv2.resize(contrast, (columns, rows), interpolation=cv2.INTER_AREA)
+    is_rock = np.abs(cells) > 1e-4
+    if view.mask is not None:
+        masked = (~view.mask[whole]).astype(np.uint8) * 255
+        outside = cv2.resize(masked, (columns, rows), interpolation=cv2.INTER_AREA)
+        is_rock &= cv2.dilate(outside, np.ones((3, 3), np.uint8)) == 0
+    # Masked and flat cells get noise of this view's own, which agrees with no other view.
+    noise = np.random.default_rng(zlib.crc32(fine.tobytes())).random(cells.shape) < 0.5
+    signs = np.where(is_rock, cells > 0, noise)
+    return _HEADER.pack(level, rows, columns) + np.packbits(signs).tobytes()
