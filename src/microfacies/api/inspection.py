@@ -6,6 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
 
+from microfacies.api.bar_listing import PICTURE, read_earlier_rows, report_bars
+from microfacies.api.bar_scale import measure_bars, scale_by_bars
 from microfacies.api.options import DataOptions, check, layout_of, recipe_of, run_record, runtime_of
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
 from microfacies.catalog.specimen import Source, Specimen
@@ -33,7 +35,8 @@ def inspect(
 ) -> Results:
     """List what is found in `data`, what is skipped and what would be analysed.
 
-    With `output`, also write the tables and a contact sheet. Skipped files are in `run["skipped"]`.
+    With `output`, also write the tables and a contact sheet, and `bars.csv` and `bars.png` where
+    there are scale bars. Skipped files are in `run["skipped"]`, and distinct bars in `run["bars"]`.
     """
     check(options, DataOptions)
     folder = None if output is None else Path(output)
@@ -41,13 +44,16 @@ def inspect(
         if (folder / STORE_NAME).exists():
             raise MicrofaciesError(f"{folder} holds results. Give inspect a folder of its own.")
         pages = [page.name for page in folder.glob("contact-sheet*.png")]
-        check_folder(folder, data, labels, [*EXPORTS, *pages], [SKIPPED])
-    catalog = build_catalog(data, labels, layout_of(options), labelled=None)
+        check_folder(folder, data, labels, [*EXPORTS, *pages, PICTURE], [SKIPPED])
+    read_earlier_rows(folder, options.get("bars"))  # So that a fault shows before the work.
+    unscaled = build_catalog(data, labels, layout_of(options), labelled=None)
+    catalog = scale_by_bars(unscaled, options)
     recipe = recipe_of(options, Recipe(catalog.kind, least_pixels=512 * 512))
     run = run_record("inspect", catalog, options, labels)
     run["skipped"] = dict(catalog.skipped)
     items, rows, view_rows = [], [], Rows()
     left_out: Counter[str] = Counter()
+    marked = set()
     if folder is not None:
         skipped = [{"path": path, "reason": reason} for path, reason in catalog.skipped]
         write_csv(skipped, folder / SKIPPED, first=("path", "reason"))
@@ -77,6 +83,7 @@ def inspect(
                     continue
                 previews.append(outcome[0])
                 left_out.update(outcome[0].left_out)
+                marked |= {source.name} if outcome[0].left_out else set()
                 views += outcome[1]
                 if sheet:
                     sheet.add(outcome[0].thumbnails, source.name, _detail(specimen, outcome[0]))
@@ -85,12 +92,15 @@ def inspect(
             rows.append(_row(items[-1], previews))
             for view in () if problem else views:
                 view_rows.append(view_row(specimen.name, view))
+        fields = [s for each in unscaled.specimens for s in each.sources if s.name in marked]
+        measured = measure_bars(fields, runtime)
 
     run["failed"] = {item.specimen.name: item.problem for item in items if item.problem}
     if left_out:
         counts = ", ".join(f"{name} in {count}" for name, count in left_out.most_common())
         where = " The contact sheet shows them in magenta." if sheet else ""
         run["notes"].append(f"Left out, of {len(sources)} images: {counts}.{where}")
+    report_bars(measured, read_earlier_rows(folder, options.get("bars")), folder, run)
     _add_relations(run, rows, [item for item in items if not item.problem])
     results = Results(run, Rows(rows), view_rows)
     if sheet and folder:

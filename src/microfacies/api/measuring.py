@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
+from microfacies.api.bar_scale import scale_by_bars
 from microfacies.api.options import DataOptions, check, layout_of, recipe_of, runtime_of
 from microfacies.catalog.build import Data, PathLike, build_catalog
 from microfacies.catalog.specimen import Catalog, Source, Specimen
@@ -82,7 +83,7 @@ def feature_table(
         _check_output(Path(output), data, labels)
     if plots is not None:
         _check_plots(Path(plots), data, output)
-    catalog = _catalog_of(data, labels, options)
+    catalog = scale_by_bars(_catalog_of(data, labels, options), options)
     recipe = recipe_of(options, Recipe(catalog.kind, masks_overlays=not whole_image))
     failed = {each.name: each.problem for each in catalog.specimens if each.problem}
     table = FeatureTable(failed=failed, notes=list(catalog.notes))

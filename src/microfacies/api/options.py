@@ -12,7 +12,7 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 
 from microfacies import __version__
-from microfacies.catalog.build import Layout
+from microfacies.catalog.build import Layout, PathLike
 from microfacies.catalog.columns import Columns
 from microfacies.catalog.specimen import Catalog, Kind
 from microfacies.errors import MicrofaciesError
@@ -36,6 +36,8 @@ class DataOptions(TypedDict, total=False):
     light_column: str | None
     objective_column: str | None
     pixel_size_um: float | None
+    bar_um: float | str | None
+    bars: PathLike | None
     slices: int | None
     axis: Axis | None
     raw_shape: str | None

@@ -163,7 +163,7 @@ class Understood:
         return any(len(parts) > max(at, 1) and self._listing.has(parts[at]) for parts in lines)
 
     def _respell_numbers(self, labelled: bool) -> None:
-        rows, label, size = self.sheet.rows, self.header["label"], self.header["pixel_size_um"]
+        rows, label = self.sheet.rows, self.header["label"]
         doubtful = grouped_by_points(rows, label) if label and labelled else []
         columns = [*self.carried, *filter(None, [label])]
         with_commas = [column for column in columns if to_decimal_points(rows, column)]
@@ -173,7 +173,7 @@ class Understood:
                 f'mark decimals or thousands, since "{with_commas[0]}" has decimal commas. Write '
                 "all numbers in one way, with no mark for thousands."
             )
-        if size:
+        for size in filter(None, (self.header["pixel_size_um"], self.header["bar_um"])):
             for row in rows:
                 if is_unmeasured(row.cells[size].replace(",", ".")):
                     row.cells[size] = ""
@@ -228,7 +228,7 @@ def _objective_column(sheet: Sheet, given: str | None) -> str | None:
 
 
 def _headers(sheet: Sheet, columns: Columns, labelled: bool) -> dict[str, str | None]:
-    header = {role: sheet.column(role) for role in _HINT_COLUMNS}
+    header = {role: sheet.column(role) for role in (*_HINT_COLUMNS, "bar_um")}
     for role, flag in _FLAGS.items():
         given = getattr(columns, role)
         needed = given or (role == "label" and labelled)

@@ -9,7 +9,7 @@ from microfacies.catalog.files import Listing
 from microfacies.catalog.objectives import parse_objective
 from microfacies.catalog.sheet import Row, Sheet, is_numeral
 from microfacies.catalog.specimen import Catalog, Source, Specimen, spelling_key
-from microfacies.catalog.units import micrometres
+from microfacies.catalog.units import bar_micrometres, micrometres
 from microfacies.catalog.words import has_value, is_unmeasured, light_named
 from microfacies.errors import MicrofaciesError, UnreadableError, listed
 from microfacies.readers.ct import Hints, parse_shape
@@ -103,6 +103,11 @@ class _RowReader:
             header = self.header["pixel_size_um"] or ""
             um = micrometres(size, header, self.units.get(header, "")) if size else None
             light = light_named(self.cell(row, "light"))
+            header, bar = self.header["bar_um"] or "", self.cell(row, "bar_um")
+            if bar:
+                source = replace(
+                    source, bar_um=bar_micrometres(bar, header, self.units.get(header, ""))
+                )
             power = self._objective(source, row)
             return replace(source, pixel_size_um=um, hints=hints, light=light, objective=power)
         except (ValueError, MicrofaciesError) as error:

@@ -53,7 +53,7 @@ class Sheet:
         """The same, for a column that must be there."""
         column = self.column(wanted)
         if column is None:
-            raise no_column(self.name, wanted, self.columns, flag)
+            raise no_column(self.name, wanted, self.columns, f"Name the right one with {flag}.")
         return column
 
     def at(self, *rows: Row) -> str:
@@ -65,12 +65,12 @@ def place(sheet: str, rows: Sequence[int]) -> str:
     return f"{sheet}, {'row' if len(rows) == 1 else 'rows'} {listed(rows)}"
 
 
-def no_column(sheet: str, wanted: str, columns: list[str], flag: str) -> MicrofaciesError:
+def no_column(sheet: str, wanted: str, columns: list[str], remedy: str) -> MicrofaciesError:
     if not columns:
         return MicrofaciesError(f'{sheet} has no column "{wanted}". It is empty: save it again.')
     return MicrofaciesError(
         f'{sheet} has no column "{wanted}". Its columns are '
-        f"{listed((name[:60] for name in columns), 20)}. Name the right one with {flag}."
+        f"{listed((name[:60] for name in columns), 20)}. {remedy}"
     )
 
 

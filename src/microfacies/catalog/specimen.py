@@ -22,13 +22,17 @@ class Source:
     #: The path relative to the data folder, with forward slashes.
     name: str
     content: Path | Scan | NDArray[Any]
-    #: As the user gave it. It wins over what the files say.
+    #: As the user gave it, or by a bar of the length that they gave. It wins over what the files say.
     pixel_size_um: float | None = None
     hints: Hints = NO_HINTS
     #: "plane", "crossed" or a lab's own word, where the sheet has a `light` column.
     light: str | None = None
     #: The objective's power, such as 10 for `10X`, where a sheet, the name or a folder states it.
     objective: float | None = None
+    #: The length of its scale bar, where a sheet gives it.
+    bar_um: float | None = None
+    #: Where `pixel_size_um` is from.
+    pixel_size_source: str = "given"
 
     @property
     def files(self) -> tuple[Path, ...]:

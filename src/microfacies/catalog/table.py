@@ -22,12 +22,16 @@ from microfacies.catalog.workbook import worksheets
 from microfacies.errors import MicrofaciesError, listed
 
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_NAME_IT = "Name the right one with --path-column."
 
 
-def read_sheet(path: Path, path_column: str) -> Sheet:
-    """Read the table whose header has `path_column`. Titles above it and blank rows are dropped."""
+def read_sheet(path: Path, path_column: str, remedy: str = _NAME_IT) -> Sheet:
+    """Read the table whose header has `path_column`. Titles above it and blank rows are dropped.
+
+    `remedy` is what the user is told where there is no such column.
+    """
     try:
-        lines = _from_header(path, path_column)
+        lines = _from_header(path, path_column, remedy)
     except OSError as error:
         raise MicrofaciesError(f"Cannot read the sheet {path}: {error.strerror}.") from error
     top, *body = lines
@@ -57,7 +61,7 @@ def read_sheet(path: Path, path_column: str) -> Sheet:
     return Sheet(path.name, list(names.values()), rows, tuple(notes))
 
 
-def _from_header(path: Path, wanted: str) -> list[Line]:
+def _from_header(path: Path, wanted: str, remedy: str) -> list[Line]:
     """The header and the lines below it, from the one worksheet or separator that gives them."""
     if path.stat().st_size > MAX_SHEET_BYTES:
         raise too_large(path, f"{MAX_SHEET_BYTES // 10**6} MB")
@@ -78,7 +82,7 @@ def _from_header(path: Path, wanted: str) -> list[Line]:
     if not found:
         starts = (line for lines in tables.values() for line in lines[:HEADER_WITHIN_ROWS])
         likeliest = max((list(line.cells.values()) for line in starts), key=len, default=[])
-        raise no_column(path.name, wanted, likeliest, "--path-column")
+        raise no_column(path.name, wanted, likeliest, remedy)
     best = max(found, key=lambda name: len(found[name][0].cells))
     if start != _ZIP:
         lines = limited(delimited_lines(path, text, best), path)

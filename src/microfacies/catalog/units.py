@@ -72,12 +72,12 @@ def size_column(columns: list[str], units: dict[str, str]) -> str | None:
     return known[0] if len(known) == 1 else None
 
 
-def micrometres(text: str, header: str, unit_row: str) -> float:
+def micrometres(text: str, header: str, unit_row: str, what: str = "pixel size") -> float:
     """A pixel size, in the unit that its cell names, or else the units row or the header."""
     found = _SIZE.fullmatch(spelling_key(text)[:64])
     in_header, in_row = _length_in(header), _length_in(unit_row)
     if in_header and in_row and in_header != in_row:
-        raise ValueError(f'"{header}" has "{unit_row}" under it. Give the pixel size one unit.')
+        raise ValueError(f'"{header}" has "{unit_row}" under it. Give the {what} one unit.')
     named = (found and found["unit"]) or (unit_row if is_unit(unit_row) else "")
     factor = _length_in(named) if named else in_row or in_header or 1.0
     number = found["number"] if found and is_numeral(found["number"]) else ""
@@ -87,10 +87,20 @@ def micrometres(text: str, header: str, unit_row: str) -> float:
     size = number_in(number.replace(",", "."))
     if not (factor and size and size > 0):
         typed = f"{text} {unit_row}" if not factor and named == unit_row else text
-        raise ValueError(
-            f'"{typed}" is not a pixel size. Give micrometres, as a number above zero.'
-        )
+        raise ValueError(f'"{typed}" is not a {what}. Give micrometres, as a number above zero.')
     return float(f"{size * factor:.12g}")
+
+
+def bar_micrometres(text: str, header: str, unit_row: str) -> float:
+    """A scale bar's length, read as a pixel size is. Unlike that, it may be thousands.
+
+    >>> bar_micrometres("0,5 mm", "bar_um", ""), bar_micrometres("200", "bar_um", "")
+    (500.0, 200.0)
+    """
+    um = micrometres(text, header, unit_row, "bar length")
+    if um < 100 and re.match(r"[1-9]\d?[.,]\d{3}(?![\d.,eE])", text):
+        raise ValueError(f'the mark in "{text}" may be for decimals or thousands. Take it out.')
+    return um
 
 
 def _length_in(text: str) -> float | None:

@@ -18,6 +18,7 @@ _READING = (
     "labels",
     "path_column",
     "kind",
+    "bar",
     "jobs",
     "cluster",
     "slices",

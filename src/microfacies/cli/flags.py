@@ -32,6 +32,8 @@ DATA_FLAGS = [
     _flag("kind", str, _DATA, "ct or thin-section, where the files leave it open.", "KIND"),
     _flag("specimens", str, _DATA, "files or folders: what one specimen is.", "WHAT"),
     _flag("pixel_size_um", float, _DATA, "Pixel or voxel size, in micrometres.", "X"),
+    _flag("bar_um", str, _DATA, "The scale bars' length: micrometres, or as in 1mm.", "X"),
+    _flag("bars", Path, _DATA, "The bars.csv from inspect, with each bar's length.", "FILE"),
     _flag("jobs", int, None, "Cores to use (all). Results do not depend on it.", "N"),
     _flag("cluster", str, None, "Read specimens on this Dask scheduler's workers.", "ADDRESS"),
     _column("target", "labels (label)"),

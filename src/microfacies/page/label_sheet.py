@@ -22,7 +22,7 @@ _OF_DECISION = {
     "review_time": "when",
 }
 #: `train` gives these a meaning, which a carried column of the same name did not have.
-_RESERVED = ("path", "label", "specimen", "fold", "pixel_size_um")
+_RESERVED = ("path", "label", "specimen", "fold", "pixel_size_um", "bar_um")
 _FORMULA = re.compile(r"(?![-+]?[\d.,]+$)[-+=@]")
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from microfacies import methods
 from microfacies.api.applying import predict
+from microfacies.api.bar_scale import scale_by_bars
 from microfacies.api.learning import train
 from microfacies.api.options import layout_of, recipe_of, record_failures, runtime_of
 from microfacies.catalog.build import build_catalog
@@ -71,6 +72,7 @@ def embedded(assignment: Assignment, progress: Progress | None) -> Embedded:
     """Every specimen, prepared as `train` prepares it, so that both use one cache."""
     options = assignment.options
     catalog = build_catalog(assignment.data, assignment.labels, layout_of(options), False)
+    catalog = scale_by_bars(catalog, {**options, "progress": progress})
     with runtime_of({**options, "progress": progress}) as runtime:
         chosen = {"texture": methods.create("texture", Options(), runtime.progress)}
         recipe = recipe_of(options, Recipe(catalog.kind))

@@ -29,6 +29,8 @@ def open_desk(
     if examples is not None and not examples.is_dir():
         raise MicrofaciesError(f"{examples} is not a folder. Give --examples the training data.")
     given = {k: v for k, v in options.items() if v is not None and k != "progress"}
+    if "bars" in given:  # The folder keeps it, and may be opened from anywhere.
+        given["bars"] = str(Path(given["bars"]).resolve())
     if (data / STORE_NAME).is_file():
         if output or labels or given.keys() - OF_ONE_COMMAND:
             raise MicrofaciesError(

@@ -1,6 +1,7 @@
 """Burn scale bars, captions, frames and vignettes into a field, as microscope software does."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -24,6 +25,8 @@ class ScaleBar:
     text_below: bool = False
     #: How far across and down it lies, from 0 (touching the left or top) to 1.
     place: tuple[float, float] = (0.95, 0.95)
+    #: A hollow bar is an outline. A chequered one has every other quarter of that filled.
+    fill: Literal["solid", "hollow", "chequered"] = "solid"
 
     def drawn_on(self, pixels: Pixels) -> Pixels:
         field = Image.fromarray(pixels).convert("RGBA")
@@ -47,6 +50,11 @@ class ScaleBar:
         if length:
             left, bottom = (width - length) // 2, top + thickness - 1
             draw.rectangle((left, top, left + length - 1, bottom), self.ink)
+            edge = max(1, thickness // 5)
+            cells = {"solid": [], "hollow": [(0, 4)], "chequered": [(0, 1), (2, 3)]}[self.fill]
+            for cell in cells if thickness > 2 * edge else ():
+                start, stop = (left + edge + n * (length - 2 * edge) // 4 for n in cell)
+                draw.rectangle((start, top + edge, stop - 1, bottom - edge), self.box or 0)
             tick = min(thickness, pad // 2 + 1)
             for x in (left, left + length - tick) if self.ticks else ():
                 draw.rectangle((x, top - pad, x + tick - 1, bottom + pad), self.ink)

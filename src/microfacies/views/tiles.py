@@ -153,7 +153,7 @@ def is_section(source: Source, recipe: Recipe) -> bool:
 def pixel_size_of(source: Source, header: Header | None) -> VoxelSize | None:
     """What the user gave, or else what the file states."""
     if source.pixel_size_um:
-        return VoxelSize(source.pixel_size_um, "given")
+        return VoxelSize(source.pixel_size_um, source.pixel_size_source)
     return header.pixel_size if header else None
 
 

@@ -1,0 +1,179 @@
+"""From the lengths that a user gives for scale bars to the pixel sizes of a catalog's fields."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from microfacies.catalog.bar_table import BarTable, read_bar_table
+from microfacies.catalog.specimen import Catalog, Source, Specimen
+from microfacies.catalog.units import bar_micrometres
+from microfacies.errors import MicrofaciesError, UnreadableError, listed
+from microfacies.runtime.run import Runtime, started
+from microfacies.runtime.workstore import digest
+from microfacies.views.bar_match import PLAIN, check_code, compare_codes, group_codes
+from microfacies.views.bars import BARS_VERSION, RECIPE, Bar, read_bar
+from microfacies.views.build import VIEWS_VERSION
+from microfacies.views.rectangle import Rectangle
+from microfacies.views.tiles import header_of, pixel_size_of
+
+#: No light microscope has smaller pixels, so a length that gives them was probably millimetres.
+_LEAST_UM = 0.03
+
+
+class Measured(NamedTuple):
+    source: Source
+    bar: Bar | None
+    #: The field's width and height.
+    size: tuple[int, int]
+
+
+def scale_by_bars(catalog: Catalog, options: Mapping[str, Any]) -> Catalog:
+    """`catalog` with a pixel size for each field that has none, and has a bar of a given length.
+
+    A sheet's `bar_um` wins over the table `bars`, which wins over the option `bar_um`. Notes tell
+    what remains unknown. No file is opened where no length is given.
+    """
+    sources = [source for specimen in catalog.specimens for source in specimen.sources]
+    usual, table = _parse_option(options.get("bar_um")), options.get("bars")
+    if not (usual or table or any(source.bar_um for source in sources)):
+        return catalog
+    if catalog.kind == "ct":
+        return replace(catalog, notes=(*catalog.notes, "Bar lengths are not used for scans."))
+    rows = list_lengths(read_bar_table(Path(table))) if table else []
+    with started(options.get("jobs"), options.get("progress")) as runtime:
+        measured = measure_bars(sources, runtime)
+        barred = [(each.source, each.bar) for each in measured if each.bar]
+        lengths = {id(s): s.bar_um or _look_up(bar.code, rows, runtime) for s, bar in barred}
+    if usual:
+        _check_one_lettering([each for each in barred if not lengths[id(each[0])]], usual)
+    sizes = {
+        id(source): float(f"{um / bar.length:.4g}")
+        for source, bar in barred
+        if (um := lengths[id(source)] or usual)
+    }
+    fields = {id(each.source): each for each in measured}
+    specimens = tuple(_scale_specimen(each, fields, sizes) for each in catalog.specimens)
+    scaled = (source for specimen in specimens for source in specimen.sources)
+    pairs = [(fields[id(a)], b) for a, b in zip(sources, scaled, strict=True) if id(a) in fields]
+    return replace(catalog, specimens=specimens, notes=(*catalog.notes, *_write_notes(pairs)))
+
+
+def measure_bars(sources: Sequence[Source], runtime: Runtime) -> list[Measured]:
+    """Each field that can be read and has no pixel size, with its bar. Reruns use the cache."""
+
+    def measure(source: Source) -> Measured | None:
+        if source.pixel_size_um:
+            return None
+        stamp = source.stamp()
+        key = stamp and digest("bar", BARS_VERSION, VIEWS_VERSION, stamp)
+        if key and (kept := runtime.store.get(key)):
+            bar, size = json.loads(kept)
+            return Measured(source, bar and Bar(bar[0], bar[1], Rectangle(*bar[2])), tuple(size))
+        try:
+            header = header_of(source, RECIPE)
+            if header and (header.is_section or pixel_size_of(source, header)):
+                return None
+            found = read_bar(source)
+        except UnreadableError:
+            return None  # It is reported when the source is read.
+        if key:
+            runtime.store.put(key, json.dumps(found).encode())
+        return Measured(source, *found)
+
+    measured = []
+    with runtime.progress.task("Measuring scale bars", len(sources)) as advance:
+        for each in runtime.executor.map(measure, sources):
+            measured += [each] if each else []
+            advance()
+    return measured
+
+
+def list_lengths(table: BarTable) -> list[tuple[str, float | None]]:
+    """The code of each bar in `table`, and its length where that is filled in."""
+    rows = [(row, code) for row in table.sheet.rows if (code := table.code(row))]
+    for row, code in rows:
+        check_code(code, table.sheet.at(row))
+    return [(code, table.length_um(row)) for row, code in rows]
+
+
+def _parse_option(bar_um: float | str | None) -> float | None:
+    try:
+        return None if bar_um is None else bar_micrometres(str(bar_um), "", "")
+    except ValueError as error:
+        raise MicrofaciesError(f"--bar-um: {error}") from error
+
+
+def _look_up(code: str, rows: list[tuple[str, float | None]], runtime: Runtime) -> float | None:
+    """The length in the row that fits best, unless a row with another fits nearly as well."""
+    if not rows:
+        return None
+    key = digest("bar match", BARS_VERSION, code, [each for each, _ in rows])
+    if not (kept := runtime.store.get(key)):
+        kept = json.dumps([compare_codes(code, each) for each, _ in rows]).encode()
+        runtime.store.put(key, kept)
+    scores = json.loads(kept)
+    limit = min(1, 1.5 * min(scores) + 0.01)
+    lengths = {um for score, (_, um) in zip(scores, rows, strict=True) if score < limit and um}
+    return lengths.pop() if len(lengths) == 1 else None
+
+
+def _check_one_lettering(barred: list[tuple[Source, Bar]], um: float) -> None:
+    codes = [PLAIN if bar.code.startswith(PLAIN) else bar.code for _, bar in barred]
+    if len(groups := group_codes(codes)) > 1:
+        kinds = (f"{len(members)} like {barred[members[0]][0].name}" for members in groups.values())
+        raise MicrofaciesError(
+            f"--bar-um {um:g} cannot hold for bars with {len(groups)} letterings: {listed(kinds)}. "
+            "Run `microfacies inspect DATA -o DIR` without it, fill in bar_um in DIR/bars.csv, "
+            "and give that file with --bars."
+        )
+
+
+def _scale_specimen(
+    specimen: Specimen, fields: Mapping[int, Measured], sizes: Mapping[int, float]
+) -> Specimen:
+    """A field with no bar shares the size of its specimen's fields of one objective and shape."""
+    alike: defaultdict[object, list[float]] = defaultdict(list)
+    for source in specimen.sources:
+        if source.objective and (field := fields.get(id(source))) and field.bar:
+            alike[source.objective, field.size].append(sizes.get(id(source), math.nan))
+
+    def scale(source: Source) -> Source:
+        if um := sizes.get(id(source)):
+            return replace(source, pixel_size_um=um, pixel_size_source="scale bar")
+        field = fields.get(id(source))
+        others = alike[source.objective, field.size] if field and not field.bar else []
+        if others and all(abs(um / others[0] - 1) <= 0.03 for um in others):
+            origin = "scale bar of another field"
+            return replace(source, pixel_size_um=others[0], pixel_size_source=origin)
+        return source
+
+    return replace(specimen, sources=tuple(map(scale, specimen.sources)))
+
+
+def _write_notes(fields: list[tuple[Measured, Source]]) -> list[str]:
+    """What came of each field, given as it was measured and as it now is."""
+    sizes = [source.pixel_size_um for _, source in fields if source.pixel_size_um]
+    unknown = [field for field, source in fields if not source.pixel_size_um]
+    notes = []
+    if sizes:
+        span = " to ".join(dict.fromkeys(f"{um:.3g}" for um in (min(sizes), max(sizes))))
+        notes.append(
+            f"Scale bars give the pixel size of {len(sizes)} of {len(fields)} images: {span} µm."
+            + " That is finer than light can show. For millimetres, write a length as `1 mm`."
+            * (min(sizes) < _LEAST_UM)
+        )
+    if names := [field.source.name for field in unknown if field.bar]:
+        notes.append(
+            f"The pixel size is unknown where a bar has no length, or two: {listed(names, 3)}. "
+            "Run `microfacies inspect` on this data with --bars, and fill in its bars.csv."
+        )
+    if names := [field.source.name for field in unknown if not field.bar]:
+        notes.append(
+            f"The pixel size is unknown where no bar was measured: {listed(names, 3)}. "
+            "Give it in a sheet's pixel_size_um column."
+        )
+    return notes
