@@ -42,7 +42,7 @@ def read_earlier_rows(folder: Path | None, given: Any) -> list[Row]:
 def report_bars(
     measured: Sequence[Measured], earlier: list[Row], folder: Path | None, run: dict[str, Any]
 ) -> None:
-    """Put the distinct bars in `run`, with notes. With a `folder`, write their table and picture."""
+    """Note the distinct bars in `run`. With a `folder`, write their table and picture."""
     barred = [(each.source, each.bar) for each in measured if each.bar]
     typed = [row for row in earlier if any(t for name, t in row.items() if name not in COLUMNS)]
     kept = [row for row in earlier if row["bar_um"] or row in typed]

@@ -14,7 +14,7 @@ from microfacies.catalog.units import bar_micrometres
 from microfacies.errors import MicrofaciesError, UnreadableError, listed
 from microfacies.runtime.run import Runtime, started
 from microfacies.runtime.workstore import digest
-from microfacies.views.bar_match import PLAIN, check_code, compare_codes, group_codes
+from microfacies.views.bar_match import PLAIN, check_code, compare_codes, group_codes, is_tiny
 from microfacies.views.bars import BARS_VERSION, RECIPE, Bar, read_bar
 from microfacies.views.build import VIEWS_VERSION
 from microfacies.views.rectangle import Rectangle
@@ -165,6 +165,11 @@ def _write_notes(fields: list[tuple[Measured, Source]]) -> list[str]:
             f"Scale bars give the pixel size of {len(sizes)} of {len(fields)} images: {span} µm."
             + " That is finer than light can show. For millimetres, write a length as `1 mm`."
             * (min(sizes) < _LEAST_UM)
+        )
+    if any(s.pixel_size_um and not s.bar_um and f.bar and is_tiny(f.bar.code) for f, s in fields):
+        notes.append(
+            "The bars' letters are too small to tell one digit from another. Check them in the "
+            "bars.png that `microfacies inspect` writes."
         )
     if names := [field.source.name for field in unknown if field.bar]:
         notes.append(

@@ -22,7 +22,7 @@ class Source:
     #: The path relative to the data folder, with forward slashes.
     name: str
     content: Path | Scan | NDArray[Any]
-    #: As the user gave it, or by a bar of the length that they gave. It wins over what the files say.
+    #: As the user gave it, or from a bar of a given length. It wins over what the files say.
     pixel_size_um: float | None = None
     hints: Hints = NO_HINTS
     #: "plane", "crossed" or a lab's own word, where the sheet has a `light` column.

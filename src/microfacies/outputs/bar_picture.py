@@ -13,6 +13,7 @@ from microfacies.runtime.atomic import replacing
 from microfacies.views.bar_match import is_tiny
 from microfacies.views.bars import RECIPE, Bar
 from microfacies.views.fields import field_of, picture_of
+from microfacies.views.rectangle import Rectangle
 
 _COLUMNS, _WIDTH, _HEIGHT, _GAP, _LINE = 5, 260, 76, 10, 22
 _MOST_BARS, _MOST_TINY = 200, 100
@@ -60,7 +61,7 @@ def _cut_out(source: Source, bar: Bar) -> Image.Image:
     picture = picture_of(source, RECIPE)
     whole = field_of(picture, source, RECIPE).whole
     zoom, margin = whole.shape[1] / picture.width, 3 + max(whole.shape) // 80
-    place = bar.place._make(round(side * zoom) for side in bar.place).grown(margin, margin, whole)
+    place = Rectangle(*(round(side * zoom) for side in bar.place)).grown(margin, margin, whole)
     cut = Image.fromarray(whole[place.slices])
     cut = cut.rotate(-90, expand=True) if cut.height > cut.width else cut
     zoom = min(_WIDTH / cut.width, _HEIGHT / cut.height)

@@ -46,8 +46,8 @@ def _find_strokes(bar: Line, ink: Ink, tallest: int) -> Floats:
     else:
         # Rock has thin, pale things too, so only what is paler than most of it counts.
         power, side = 2, max(5, tallest // 6) | 1
-        ground = cv2.morphologyEx(plane, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
-        ground = np.maximum(ground, np.uint8(np.quantile(tones, 0.6)))
+        opened = cv2.morphologyEx(plane, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+        ground = np.asarray(np.maximum(opened, np.quantile(tones, 0.6)), np.uint8)
         level = float(np.median(plane[bar.place.slices], axis=1).max()) if ink is bar.ink else 255
     cover = cv2.subtract(plane, ground) / np.maximum(np.float32(level) - ground, 16)
     strokes = np.asarray(cover.clip(0, 1) ** power * is_free, np.float32)
@@ -56,7 +56,7 @@ def _find_strokes(bar: Line, ink: Ink, tallest: int) -> Floats:
 
 
 def _erase_ticks(strokes: Floats, bar: Rectangle, inked: NDArray[np.bool_]) -> None:
-    """Clear the straight stems that stand on `bar`. Those at its ends may touch a letter."""
+    """Clear the straight stems that stand on `bar`."""
     near = bar.grown(3, 3, strokes)
     _, _, stats, _ = cv2.connectedComponentsWithStats((strokes > 0.5).view(np.uint8))
     for x, y, width, height, _ in stats[1:].tolist():
@@ -65,11 +65,6 @@ def _erase_ticks(strokes: Floats, bar: Rectangle, inked: NDArray[np.bool_]) -> N
             whole = stem._replace(top=min(y, bar.bottom), bottom=max(stem.bottom, bar.top))
             if inked[whole.slices].mean(axis=1).min() > 0.6:
                 strokes[stem.grown(1, 1, strokes).slices] = 0
-    for x in (*range(near.left, bar.left + 3), *range(bar.right - 3, near.right)):
-        column = strokes[:, x] > 0.15
-        column[bar.grown(0, 2, strokes).slices[0]] = True
-        top, bottom = run_through(column, bar.top, bar.bottom, pause=1)
-        strokes[top:bottom, x] = 0
 
 
 def _find_words(strokes: Floats, bar: Line, tallest: int) -> list[Rectangle]:
@@ -99,16 +94,22 @@ def _find_words(strokes: Floats, bar: Line, tallest: int) -> list[Rectangle]:
             number
             and is_near
             and (4 if bar.box else 6) <= thickness <= 1.5 * tallest
-            and length >= 1.3 * thickness
+            and 1.3 <= length / thickness <= 40
         ):
             words.append((masses[number], place))
     return sorted(place for mass, place in words if mass >= 0.25 * words[0][0])
 
 
 def _cut_out(strokes: Floats, word: Rectangle) -> Floats:
-    """`word` laid level, with room at each end for a digit that was too faint to be found."""
+    """`word` laid level, with any letters on its line that were too faint to be found.
+
+    Without its first digit, a label would match every other. So blank ends are a part of it.
+    """
     if word.height > word.width:
         strokes, word = strokes.T, word.transposed()
-    room = word.height + 1
+    masses, room = strokes[word.slices[0]].mean(axis=0), word.height + 1
+    inked = masses >= 0.6 * masses[word.slices[1]].mean()
+    inked[word.slices[1]] = True
+    left, right = run_through(inked, word.left, word.right, pause=word.height)
     padded = np.pad(strokes, ((1, 1), (room, room)))
-    return padded[word.top : word.bottom + 2, word.left : word.right + 2 * room]
+    return padded[word.top : word.bottom + 2, left : right + 2 * room]

@@ -39,8 +39,16 @@ class Line(NamedTuple):
     length: float
     ink: Ink
     upright: bool
+    #: Whether it is fully black, white or coloured, as a tinted box is not.
+    is_pure: bool
     #: The box or strip that it lies in with its label, if it does.
     box: Rectangle | None
+
+    @property
+    def is_enclosed(self) -> bool:
+        """Whether its box has a margin on both its sides."""
+        box, place = self.box, self.place
+        return box is not None and box.top < place.top and place.bottom < box.bottom
 
 
 class _Tone(NamedTuple):
@@ -99,14 +107,13 @@ def _is_cell(line: Line, other: Line) -> bool:
 
 def _is_outline(line: Line, other: Line) -> bool:
     """Whether `line` is a side or a margin of the box that `other` lies in, or rock beside it."""
-    box, place = other.box, other.place
-    if (
-        not (box and box.top < place.top < place.bottom < box.bottom)
-        or other.length < 0.55 * line.length
-    ):
+    if other.length < 0.55 * line.length:
         return False
-    return line.box is None or (
-        other.ink is line.ink
+    if line.box is None:
+        return other.is_enclosed or (other.is_pure and not line.is_pure)
+    return (
+        other.is_enclosed
+        and other.ink is line.ink
         and line.place.left + 2 <= other.place.left < other.place.right <= line.place.right - 2
         and line.place.gaps(other.place)[1] > 0
     )
@@ -140,9 +147,8 @@ def _lines(ink: Ink, upright: bool, shortest: int) -> Iterator[Line]:
             if any(max(seed.gaps(k)) <= 1 and abs(place.width - k.width) <= 3 for k in known):
                 continue
             known.append(place)
-            yield Line(
-                place, length, ink, upright, None if ink.is_coloured else _find_box(plane, place)
-            )
+            box = None if ink.is_coloured else _find_box(plane, place)
+            yield Line(place, length, ink, upright, ink.is_coloured or found[1].level >= 235, box)
 
 
 def _follow(plane: Plane, seed: Rectangle, is_coloured: bool) -> tuple[Rectangle, _Tone] | None:
@@ -204,6 +210,10 @@ def _find_ends(
         slack = 0.55 * float(np.median(profile[row.left : row.right]))
     level, middle = float(np.median(profile[row.left : row.right])), (row.left + row.right) // 2
     left, right = run_through(profile >= level - slack, middle, middle + 1, tone.blur + 1)
+    if tone.blur > 2:  # A faint line may break, and then go on.
+        beyond = (profile[: max(left - 4, 0)][-16:], profile[right + 4 :][:16])
+        if any(len(each) >= 8 and np.median(each) > 0.5 * level for each in beyond):
+            return None
     stop = _find_end(profile, right - 1, level)
     start = _find_end(profile[::-1], len(profile) - 1 - left, level)
     return None if start is None or stop is None else (len(profile) - start, stop)
@@ -237,7 +247,7 @@ def _has_sides(bare: Mask, place: Rectangle, blur: int) -> bool:
     sides = np.array([s[:blur, place.left : place.right].any(axis=0) for s in beyond if len(s)])
     if not len(sides) or sides.mean(axis=1).min() < 0.3 or sides.mean(axis=1).max() < 0.75:
         return False
-    seen, tick = sides.any(axis=0), max(3 * blur, 1.5 * place.height, place.width / 25)
+    seen, tick = np.asarray(sides.any(axis=0)), max(3 * blur, 1.5 * place.height, place.width / 25)
     return len(sides) == 1 or bool(max(seen.argmax(), seen[::-1].argmax()) <= tick)
 
 
@@ -286,7 +296,7 @@ def _find_box(plane: Plane, bar: Rectangle) -> Rectangle | None:
 
     def span(part: tuple[slice, slice], axis: int, start: int, stop: int) -> tuple[int, int]:
         """Out through the lines that letters break, to the last that is nearly all ground."""
-        first, last = run_through(pale[part].mean(axis) > 0.15, start, stop, pause=1)
+        first, last = run_through(flat[part].mean(axis) > 0.1, start, stop, pause=1)
         plain = np.flatnonzero(flat[part].mean(axis)[first:last] > 0.7) + first
         return int(plain.min(initial=start)), int(plain.max(initial=stop - 1)) + 1
 

@@ -123,9 +123,11 @@ def group_codes(codes: Sequence[str], known: Sequence[str] = ()) -> dict[str, li
     shapes = {code: shape(code) for code in codes}
     counts = Counter(map(shapes.get, codes))
     # Rock beside the letters gives an odd shape, so a lettering of a common one is clean.
-    for code in sorted(shapes, key=lambda code: (-counts[shapes[code]], shapes[code], len(code))):
-        if all(compare(code, leader) >= 1 for leader in leaders):
-            leaders.append(code)
+    rest = sorted(shapes, key=lambda code: (-counts[shapes[code]], shapes[code]))
+    while rest := [code for code in rest if all(compare(code, each) >= 1 for each in leaders)]:
+        sample = rest[:: len(rest) // 24 + 1]
+        costs = {one: sum(min(compare(c, one), 1) for c in sample) for one in rest[:8]}
+        leaders.append(min(costs, key=costs.__getitem__))
     best = [min((compare(code, leader), leader) for leader in leaders) for code in codes]
     groups: dict[str, list[int]] = {}
     for at in sorted(range(len(codes)), key=lambda at: best[at][0]):
@@ -149,7 +151,7 @@ def _compare(one: Lettering, other: Lettering) -> float:
 
 
 def _compare_at(small: Lettering, large: Lettering, zoom: float) -> float:
-    """The unlikeness of the worst stretch of about one letter, if `large` is `zoom` times larger."""
+    """The unlikeness of the worst letter, if the text of `large` is `zoom` times as large."""
     if large.height > 5 * zoom * small.height:
         return math.inf
     cells = _ROWS / small.height
@@ -159,7 +161,9 @@ def _compare_at(small: Lettering, large: Lettering, zoom: float) -> float:
     field = np.pad(field, [(each, each) for each in spare])
     # A tiny letter is drawn differently at each fraction of a pixel.
     blur, same = (0.8 * cells, 2 * _SAME) if small.is_tiny else (max(0.7, 0.3 * cells), _SAME)
-    word, field = (cv2.GaussianBlur(each, (0, 0), blur) for each in (word, field))
+    word, field = (
+        np.asarray(cv2.GaussianBlur(each, (0, 0), blur), np.float32) for each in (word, field)
+    )
     x, y = cv2.minMaxLoc(cv2.matchTemplate(field[2:-2, 2:-2], word, cv2.TM_CCORR))[3]
     # Each letter may shift a little by itself, since text is drawn to whole pixels.
     found = field[y + 1 : y + 3 + len(word), x : x + 4 + word.shape[1]]

@@ -50,6 +50,7 @@ def measure_bar(pixels: Pixels, overlays: Overlays, reduced: int = 1) -> Bar | N
     marks = (mark.moved(crop.left, crop.top) for mark in overlays.marks)
     parts: list[tuple[Rectangle, Rectangle | None]]
     parts = [(mark.grown(side // 40, side // 30, pixels), mark) for mark in marks]
+    crop = crop.grown(3 + side // 500, 3 + side // 500, pixels)  # A frame takes a little rock.
     strips = (
         whole._replace(top=crop.bottom),
         whole._replace(bottom=crop.top),
@@ -84,7 +85,7 @@ def _measure_in(
     # A tick or a letter's stem is a short line too, and a strip has edges.
     least = max(overlay.width, overlay.height) / 2
     least = least if text is None else min(least, 2.5 * min(label.width, label.height))
-    is_drawn = max(bar.gaps(mark)) < 0 if mark else line.box or line.ink.is_coloured
+    is_drawn = max(bar.gaps(mark)) < 0 if mark else line.is_enclosed or line.ink.is_coloured
     if length < least or not is_drawn:
         return None
     if text is not None:
