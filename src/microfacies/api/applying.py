@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Unpack
 
+from microfacies.api.bar_scale import scale_by_bars
 from microfacies.api.delivery import check_output, deliver
 from microfacies.api.options import (
     AnswerOptions,
@@ -195,6 +196,7 @@ def _begin(
     loaded = model if isinstance(model, Model) else load_model(model)
     fitted = replace(loaded.fitted, target=loaded.fitted.target.ruled(options))
     catalog = _catalog_for(loaded, data, labels, options, labelled=command == "evaluate")
+    catalog = scale_by_bars(catalog, options)
     run = run_record(command, catalog, options, labels)
     run["model"] = {"path": path, "sha256": loaded.sha256, "method": loaded.method}
     run["model"] |= {key: loaded.run.get(key) for key in ("scored", "scheme", "grouping")}

@@ -1,6 +1,6 @@
 """The verb that shows what the others would see."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
@@ -11,7 +11,7 @@ from microfacies.api.bar_scale import measure_bars, scale_by_bars
 from microfacies.api.options import DataOptions, check, layout_of, recipe_of, run_record, runtime_of
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
 from microfacies.catalog.specimen import Source, Specimen
-from microfacies.errors import MicrofaciesError, UnreadableError
+from microfacies.errors import MicrofaciesError, UnreadableError, listed
 from microfacies.fitting.extract import Extracted, ViewRecord
 from microfacies.fitting.groups import group
 from microfacies.outputs.contact_sheet import ContactSheet
@@ -140,6 +140,7 @@ def _row(item: Extracted, previews: Sequence[Preview]) -> Row:
         "left_out_share": round(sum(shares) / len(shares), 4) if shares else None,
         "group": None,
         "duplicate_of": None,
+        "same_rock_as": None,
     }
     facts = dict(item.specimen.facts)
     if row["objective"] == facts.get("objective"):  # The sheet's column would only repeat it.
@@ -154,9 +155,16 @@ def _add_relations(run: dict[str, Any], rows: Sequence[Row], items: Sequence[Ext
     grouping = group(items, run["kind"])
     run["grouping"] = grouping.rule
     rows = [row for row in rows if row["status"] == "ok"]
-    twins = defaultdict(list)
-    for first, second in grouping.duplicates:
-        twins[second].append(items[first].specimen.name)
-    for at, row in enumerate(rows):
-        row["group"] = int(grouping.groups[at]) + 1
-        row["duplicate_of"] = "; ".join(twins[at]) or None
+    for row, number in zip(rows, grouping.groups, strict=True):
+        row["group"] = int(number) + 1
+    for column, pairs in ("duplicate_of", grouping.duplicates), ("same_rock_as", grouping.overlaps):
+        for first, second in pairs:
+            name, earlier = items[first].specimen.name, rows[second][column]
+            rows[second][column] = f"{earlier}; {name}" if earlier else name
+    if grouping.overlaps:
+        names = [item.specimen.name for item in items]
+        cases = listed((f"{names[a]} and {names[b]}" for a, b in grouping.overlaps), 3)
+        run["notes"].append(
+            f"These show the same rock, in another light or overlapping, and share a fold: {cases}."
+            " The column same_rock_as lists them all."
+        )

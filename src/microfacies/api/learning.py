@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from microfacies.api.applying import evaluate_model
+from microfacies.api.bar_scale import scale_by_bars
 from microfacies.api.delivery import check_output, deliver
 from microfacies.api.options import (
     FitOptions,
@@ -38,7 +39,7 @@ from microfacies.runtime.run import Runtime
 from microfacies.views.view import Recipe
 
 #: A model is passed around, so it does not tell where the lab keeps its files.
-_NOT_IN_MODEL = ("labels", "backbone", "jobs", "cluster")
+_NOT_IN_MODEL = ("labels", "bars", "backbone", "jobs", "cluster")
 _FITTING_ONLY = ("method", "nested", "folds", "task", "log_target")
 
 
@@ -208,7 +209,7 @@ def _begin(
     options: Mapping[str, Any],
     runtime: Runtime,
 ) -> tuple[Collection, dict[str, Any]]:
-    catalog = build_catalog(data, labels, layout_of(options), labelled=True)
+    catalog = scale_by_bars(build_catalog(data, labels, layout_of(options), labelled=True), options)
     run = run_record(command, catalog, {**options, "method": names}, labels)
     recipe = recipe_of(options, Recipe(catalog.kind))
     collection = Collection(catalog, names, recipe, options, runtime)

@@ -31,7 +31,7 @@ from microfacies.methods.method import Parts
 from microfacies.methods.screening import restore_screen
 from microfacies.runtime.atomic import replacing, sweep
 from microfacies.runtime.workstore import pack
-from microfacies.views.fingerprint import stacked
+from microfacies.views.fingerprint import join_reliefs, restore_fingerprints, stacked
 from microfacies.views.view import Recipe
 
 FORMAT_VERSION = 3
@@ -105,11 +105,12 @@ class Model:
             "run": {**self.run, "failed": {}},
         }
         training = [vars(member) | {"fingerprints": None} for member in self.training]
-        prints = stacked([each for member in self.training for each in member.fingerprints])
+        prints = [each for member in self.training for each in member.fingerprints]
         members = {
             _MANIFEST: json.dumps(manifest, indent=1).encode(),
             "training.json": json.dumps(training).encode(),
-            "fingerprints.npy": pack(prints),
+            "fingerprints.npy": pack(stacked(prints)),
+            "reliefs.npy": pack(join_reliefs(prints)),
             **{f"graphs/{name}.onnx": graph for name, graph in parts.graphs.items()},
             **{f"arrays/{name}.npy": pack(array) for name, array in parts.arrays.items()},
         }
@@ -222,7 +223,10 @@ def _read(members: Mapping[str, bytes], manifest: dict[str, Any]) -> Model:
     views = sum(len(member["digests"]) for member in listed)
     if stored.shape != (views, *stacked([]).shape[1:]) or stored.dtype != stacked([]).dtype:
         raise ValueError("its fingerprints are not those of its training views")
-    prints = iter(stored)
+    # Formats 1 and 2 have none, and so know only copies.
+    has_reliefs = manifest["format_version"] > 2
+    reliefs = checked_array("reliefs.npy", members["reliefs.npy"]) if has_reliefs else None
+    prints = iter(restore_fingerprints(stored, reliefs))
     training = [
         Identity(
             member["name"],
@@ -230,7 +234,7 @@ def _read(members: Mapping[str, bytes], manifest: dict[str, Any]) -> Model:
             member["named"],
             tuple(member["paths"]),
             tuple(member["digests"]),
-            tuple(row.tobytes() for _, row in zip(member["digests"], prints, strict=False)),
+            tuple(next(prints) for _ in member["digests"]),
         )
         for member in listed
     ]

@@ -148,15 +148,19 @@ def inventory(rows: Sequence[Row], run: Run) -> Iterator[RenderableType]:
     yield Text(f"{len(read)} {what}, with {sum(row['views'] for row in read)} views", "bold")
     if read:
         columns = ("specimen", "shape", "dtype", "pixel_size_um", "pixel_size_source")
-        cells = [[_plain(row[column]) for column in columns] for row in read[:_MOST_ROWS]]
+        extra = ["objective"] * any(row["objective"] for row in read)
+        cells = [
+            [_plain(row[column]) for column in (*columns, *extra)] for row in read[:_MOST_ROWS]
+        ]
         cells += [[f"and {len(read) - _MOST_ROWS} more"]] * (len(read) > _MOST_ROWS)
-        yield table(["Specimen", "Shape", "Type", "Pixel (µm)", "Size from"], cells, left=5)
+        titles = ["Specimen", "Shape", "Type", "Pixel (µm)", "Size from", *map(str.title, extra)]
+        yield table(titles, cells, left=6)
     if classes := Counter(row["label"] for row in read if row["label"]):
         yield Text("Classes: " + ", ".join(f"{name} ({count})" for name, count in classes.items()))
         yield Text(f"Folds: {run['grouping']}.")
     findings = [f"{row['specimen']}: {row['notes']}" for row in read if row["notes"]]
     findings += [
-        f"{row['specimen']} shows the same rock as {row['duplicate_of']}."
+        f"{row['specimen']} is a copy of {row['duplicate_of']}."
         for row in read
         if row["duplicate_of"]
     ]

@@ -15,7 +15,7 @@ from microfacies.decisions.classes import Classes
 from microfacies.decisions.dunham import in_order, neighbours
 from microfacies.decisions.metrics import class_metrics
 from microfacies.fitting.extract import Extracted
-from microfacies.fitting.groups import Grouping, group
+from microfacies.fitting.groups import Grouping, Identity, alike, group
 from microfacies.methods.method import Examples, Floats, Integers
 from microfacies.methods.ridge import CONTRASTS, fit_ridge, spread_over, standardiser
 
@@ -49,6 +49,8 @@ class Learner:
         self._items = [_thinned(item, most) for item in items]
         self._kind: Kind = kind
         self._seed = seed
+        # Once, since it would take longer than each refit.
+        self._likeness = alike([Identity.of(item) for item in self._items])
         self._owners = np.repeat(np.arange(len(items)), [len(i.views) for i in self._items])
         self._vectors = np.array([a[0] for item in self._items for a in item.arrays], np.float32)
         copies = (np.array(item.arrays)[:, :-CONTRASTS] for item in self._items)
@@ -110,7 +112,7 @@ class Learner:
             item = self._items[at]
             specimen = replace(item.specimen, label=labels[at])
             items.append(Extracted(specimen, [item.views[view] for view in own - start]))
-        return chosen, group(items, self._kind)
+        return chosen, group(items, self._kind, likeness=self._likeness.among(places.tolist()))
 
 
 def _score(
