@@ -57,6 +57,13 @@ def read_picture(path: Path, least_pixels: int | None = None) -> Picture:
         return deep or _read_with_pillow(path, least_pixels)
 
 
+def reduction(width: int, height: int, least_pixels: int | None) -> int:
+    """The most of 8, 4, 2 and 1 that the sides can be divided by, leaving `least_pixels`."""
+    share = math.sqrt((least_pixels or width * height) / (width * height))
+    spare = min(side // math.ceil(side * share) for side in (width, height))
+    return next((factor for factor in (8, 4, 2) if factor <= spare), 1)
+
+
 def pixel_count(path: Path) -> int:
     """The number of pixels, from the header alone."""
     with explained(path):
@@ -158,9 +165,8 @@ def _read_with_pillow(path: Path, least_pixels: int | None) -> Picture:
         width, height = image.size
         if width * height > MAX_PIXELS:
             raise _too_large(path)
-        if least_pixels and least_pixels < width * height:
-            share = math.sqrt(least_pixels / (width * height))
-            image.draft(None, (math.ceil(width * share), math.ceil(height * share)))
+        if (factor := reduction(width, height, least_pixels)) > 1:
+            image.draft(None, (width // factor, height // factor))
         if image.format == "PNG" and ";16" in str(image.tile[0].args) and image.mode != "I;16":
             # Pillow keeps only the high byte, which is 4 bits of a 12-bit camera's signal.
             import imagecodecs

@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct.tiff import TIFF_SUFFIXES, is_stack
-from microfacies.readers.images import Picture, eight_bit, read_picture
+from microfacies.readers.images import Picture, eight_bit, read_picture, reduction
 from microfacies.views.overlays import Overlays, find_overlays
 from microfacies.views.rectangle import Rectangle
 from microfacies.views.view import Recipe, View, filled
@@ -19,6 +20,31 @@ SMALLEST_SIDE = 16
 
 
 def picture_of(source: Source, recipe: Recipe) -> Picture:
+    """The source's pixels, reduced where the recipe needs fewer, alike for every format."""
+    picture = _read(source, recipe)
+    is_whole = picture.pixels.shape[1] == picture.width
+    if not (recipe.reduces_all and is_whole):
+        return picture
+    factor = reduction(picture.width, picture.height, recipe.least_pixels)
+    return replace(picture, pixels=_average_blocks(picture.pixels, factor))
+
+
+def _average_blocks(pixels: NDArray[Any], side: int) -> NDArray[Any]:
+    """What a JPEG decoder gives at a reduced size, to within rounding."""
+    if side == 1 or np.atleast_3d(pixels).shape[2] > 4:
+        return pixels
+    if pixels.dtype not in (np.uint8, np.uint16):
+        pixels = pixels.astype(np.float32)
+    # Halving has a fast path, which three times over is still quicker than one step.
+    for _ in range(side.bit_length() - 1):
+        down, across = (length % 2 for length in pixels.shape[:2])
+        if down or across:
+            pixels = cv2.copyMakeBorder(pixels, 0, down, 0, across, cv2.BORDER_REPLICATE)
+        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return pixels
+
+
+def _read(source: Source, recipe: Recipe) -> Picture:
     if isinstance(source.content, Path):
         if source.content.suffix.lower() in TIFF_SUFFIXES and is_stack(source.content, surely=True):
             raise UnreadableError(

@@ -22,7 +22,7 @@ class Recipe:
     """How views are cut from a source. A model stores it, so every command sees the same rock."""
 
     kind: Kind
-    #: A large JPEG may be decoded at reduced size, as long as this many pixels remain.
+    #: A large picture is reduced as it is read, as long as this many pixels remain.
     least_pixels: int | None = None
     slices: int = 100
     axis: Axis = "z"
@@ -36,6 +36,8 @@ class Recipe:
     most_tiles: int | None = None
     #: The hash by which a model knows its training views.
     digests: Literal["sha256", "xxh3"] = "xxh3"
+    #: Whether `least_pixels` holds for every format. Before model format 3 it held only for JPEG.
+    reduces_all: bool = True
 
 
 @dataclass(frozen=True)
