@@ -13,6 +13,7 @@ import torch
 from torch.nn import functional
 
 from microfacies.errors import MicrofaciesError
+from microfacies.methods.library_errors import first_line
 
 #: Texture is in the early layers: past two blocks at 1/32 size, more cost time and add nothing.
 _BLOCKS_AT_COARSEST = 2
@@ -82,7 +83,7 @@ def export_backbone(name: str, folder: Path | None) -> bytes:
             )
         except Exception as error:
             raise MicrofaciesError(
-                f"The backbone {name} cannot be exported to ONNX ({_first_line(error)}). "
+                f"The backbone {name} cannot be exported to ONNX ({first_line(error)}). "
                 "Choose another with --backbone."
             ) from error
     assert program is not None
@@ -111,12 +112,8 @@ def _pretrained(name: str, folder: Path | None) -> Any:
             f"https://huggingface.co/timm/{hub_name} into a folder and give it with --backbone."
         )
         raise MicrofaciesError(
-            f"Cannot load the backbone {name} ({_first_line(error)}). {remedy}"
+            f"Cannot load the backbone {name} ({first_line(error)}). {remedy}"
         ) from error
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0].partition(". ")[0] or type(error).__name__
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """Train a network as the micro-CT paper does: Adam, class weights, and early stopping."""
 
+import copy
 import math
 import time
 from collections import defaultdict
@@ -12,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from microfacies.errors import MicrofaciesError
+from microfacies.methods.library_errors import first_line
 from microfacies.methods.method import Examples, Floats, Integers, Options
 from microfacies.methods.network_layers import DROPOUT, HIDDEN, Network
 from microfacies.methods.networks import SIDE, NetworkPredictor, exported
@@ -86,7 +88,7 @@ class OnDevice:
         # bfloat16 needs no loss scaling. Older cards, which lack it, keep full precision.
         self.mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
         one_size = len({image.shape for image in self.images}) == 1
-        self.compiled = torch.compile(self._loss) if one_size and device.type == "cuda" else None
+        self.loss = torch.compile(self._loss) if one_size and device.type == "cuda" else self._loss
 
     def _loss(self, images: Tensor, targets: Tensor, kept: Tensor) -> Tensor:
         network = self.network
@@ -95,16 +97,6 @@ class OnDevice:
         return summed_loss(scores.float(), targets)
 
     def backward(self, batch: Integers, kept: Tensor) -> Tensor:
-        if self.compiled:
-            try:
-                return self._backward(self.compiled, batch, kept)
-            except RuntimeError:
-                # Compiling needs Triton, a C compiler and a recent card. It only adds speed, and
-                # any other fault comes again below.
-                self.compiled = None
-        return self._backward(self._loss, batch, kept)
-
-    def _backward(self, summed: Callable[..., Tensor], batch: Integers, kept: Tensor) -> Tensor:
         by_size = defaultdict(list)
         for at, example in enumerate(batch):
             by_size[self.images[example].shape].append(at)
@@ -114,7 +106,7 @@ class OnDevice:
             images = torch.stack([self.images[example] for example in batch[places]])[:, None]
             chosen = torch.from_numpy(batch[places]).to(self.device, non_blocking=True)
             neurons = kept[places].to(self.device, non_blocking=True)
-            loss = summed(images, self.targets[chosen], neurons) / len(batch)
+            loss = self.loss(images, self.targets[chosen], neurons) / len(batch)
             loss.backward()  # type: ignore[no-untyped-call]
             total += loss.detach()
         return total
@@ -193,9 +185,6 @@ def training_session(
     name: str, training: Examples, options: Options, seed: int, runtime: Runtime
 ) -> Iterator[tuple[Network, Callable[[int], float]]]:
     """A new network, and a function that trains it on so many images and returns the mean loss."""
-    on_cuda = options.device != "cpu" and torch.cuda.is_available()
-    if options.device == "cuda" and not on_cuda:
-        raise MicrofaciesError("PyTorch finds no CUDA device here. Give --device cpu.")
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         network = Network(name, training.targets.shape[1])
@@ -213,16 +202,46 @@ def training_session(
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        engine = (
-            OnDevice(network, training, torch.device("cuda"))
-            if on_cuda
-            else OnCores(network, training, runtime.executor)
-        )
-        optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE, fused=True)
-        yield network, run_epoch
+        on_card = _start_on_card(network, training, options, runtime)
+        engine = on_card or OnCores(network, training, runtime.executor)
+        optimiser = torch.optim.Adam(engine.network.parameters(), LEARNING_RATE, fused=True)
+        yield engine.network, run_epoch
     except torch.OutOfMemoryError as error:
         raise MicrofaciesError(
             "The GPU is out of memory. Give fewer --slices, a smaller --batch-size or --device cpu."
         ) from error
     finally:
         torch.set_num_threads(threads)
+
+
+def _start_on_card(
+    network: Network, training: Examples, options: Options, runtime: Runtime
+) -> OnDevice | None:
+    """A copy of `network` on a GPU that has shown that it can train it, or None for the CPU.
+
+    PyTorch calls a card available even where it has no code for it, and compiles only when called.
+    """
+    if options.device == "cuda" and not torch.cuda.is_available():
+        raise MicrofaciesError("PyTorch finds no CUDA device here. Give --device cpu.")
+    if options.device == "cpu" or "cuda" in runtime.failed_devices or not torch.cuda.is_available():
+        return None
+    try:
+        engine = OnDevice(copy.deepcopy(network), training, torch.device("cuda"))
+        # An epoch's last batch is shorter, and is compiled apart. `float` waits for the card.
+        count, size = len(training.inputs), options.batch_size
+        for length in (min(count, size), count % size or size):
+            float(engine.backward(np.arange(length), torch.ones(length, HIDDEN, dtype=torch.bool)))
+        return engine
+    except Exception as error:  # CUDA, cuDNN, Triton and the C compiler each have their own.
+        cause = f"The GPU cannot train this network ({first_line(error)})."
+        remedy = (
+            "To use it, install a PyTorch that supports it or, where only compiling fails, set "
+            "TORCH_COMPILE_DISABLE=1."
+        )
+        if isinstance(error, torch.OutOfMemoryError):
+            remedy = "To use it, give fewer --slices or a smaller --batch-size."
+        if options.device == "cuda":
+            raise MicrofaciesError(f"{cause} {remedy} Or give --device cpu.") from error
+        runtime.failed_devices.add("cuda")
+        runtime.progress.say(f"{cause} The CPU is used instead. {remedy}")
+        return None

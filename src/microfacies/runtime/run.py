@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from threadpoolctl import threadpool_limits
 
@@ -19,6 +19,8 @@ class Runtime:
     progress: Progress
     #: Where specimens are read and embedded: local threads, or a cluster. Fits are always local.
     workers: Workers
+    #: Those that could not train, so that the next fold does not try them again.
+    failed_devices: set[str] = field(default_factory=set)
 
     def within(self, tasks: int) -> Executor:
         """The executor for use inside each of `tasks` tasks that go to the workers."""
