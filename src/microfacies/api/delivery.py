@@ -1,6 +1,7 @@
 """Write a finished run to its results folder."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from microfacies.catalog.build import Data, Labels, PathLike
@@ -16,6 +17,7 @@ from microfacies.results.gallery import Gallery, readings_of
 from microfacies.results.origin import check_origin, samples_of
 from microfacies.results.results import Results
 from microfacies.results.store import STORE_NAME
+from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.run import Runtime
 
 
@@ -23,6 +25,14 @@ def check_output(output: PathLike | None, data: Data, labels: Labels | None) -> 
     if output is not None:
         check_folder(Path(output), data, labels, [*EXPORTS, REPORT], [STORE_NAME, SKIPPED])
         check_origin(Path(output), data)
+
+
+@contextmanager
+def claim_output(output: PathLike | None, data: Data, labels: Labels | None) -> Iterator[None]:
+    """Check that `output` may take the results of `data`, and keep other commands out of it."""
+    check_output(output, data, labels)
+    with lock_folder(None if output is None else Path(output)):
+        yield
 
 
 def deliver(

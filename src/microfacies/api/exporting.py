@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from microfacies.catalog.build import PathLike
-from microfacies.outputs.log_files import planned, write_log
+from microfacies.outputs.log_files import lock_logs, planned, write_log
 from microfacies.results.log import Log, build_log
 from microfacies.results.placing import Given
 from microfacies.results.store import load_results
@@ -54,5 +54,6 @@ def deliver(folder: Path, outputs: Sequence[PathLike], given: Given) -> tuple[Lo
     """Build the log and write it. Every path is checked before the first is written."""
     log = build_log(load_results(folder), folder, given, deliver=True)
     plan = planned(log, outputs, folder)
-    write_log(log, plan, folder)
+    with lock_logs(outputs):
+        write_log(log, plan, folder)
     return log, list(plan)

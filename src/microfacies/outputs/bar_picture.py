@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
 from microfacies.outputs.fonts import font
-from microfacies.runtime.atomic import replacing
+from microfacies.runtime.atomic import remove, replacing
 from microfacies.views.bar_match import is_tiny
 from microfacies.views.bars import RECIPE, Bar
 from microfacies.views.fields import field_of, picture_of
@@ -24,7 +24,7 @@ Members = Sequence[tuple[Source, Bar]]
 def write_bar_picture(bars: Sequence[tuple[str, Members]], path: Path) -> None:
     """Under each title, the likest of the bar's members and the least like. No bars, no file."""
     if not bars:
-        path.unlink(missing_ok=True)
+        remove(path)
         return
     strips = [_draw_strip(title, members) for title, members in bars[:_MOST_BARS]]
     size = max(strip.width for strip in strips), sum(strip.height for strip in strips)

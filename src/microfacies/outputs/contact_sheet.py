@@ -5,7 +5,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from microfacies.outputs.fonts import font
-from microfacies.runtime.atomic import replacing
+from microfacies.runtime.atomic import remove, replacing
 from microfacies.views.preview import THUMBNAIL, Thumbnail
 
 _COLUMNS, _ROWS = 6, 8
@@ -36,7 +36,7 @@ class ContactSheet:
             self._write()
         number = len(self.pages) + 1
         while (stale := self._folder / _page_name(number)).exists():
-            stale.unlink()
+            remove(stale)
             number += 1
 
     def _write(self) -> None:

@@ -3,7 +3,8 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from microfacies.errors import MicrofaciesError
@@ -14,6 +15,7 @@ from microfacies.outputs.log_workbook import write_workbook
 from microfacies.outputs.own import is_own, writing_own
 from microfacies.outputs.tables import EXPORTS, SKIPPED, write_rows
 from microfacies.results.log import Log, WellLog
+from microfacies.runtime.lock import lock_folder
 
 _FORMATS = (".las", ".csv", ".xlsx", ".png", ".pdf")
 _ONE_WELL_A_FILE = (".las", ".png")
@@ -39,6 +41,16 @@ def planned(log: Log, outputs: Sequence[str | os.PathLike[str]], folder: Path) -
                 f"Cannot write {path}: {error.strerror}. Give -o another name."
             ) from error
     return plan
+
+
+@contextmanager
+def lock_logs(outputs: Sequence[str | os.PathLike[str]]) -> Iterator[None]:
+    """By name, so that logs of other names may be written to the same folder meanwhile."""
+    paths = {path.resolve(): path for output in outputs for path in _paths(output)}
+    with ExitStack() as stack:
+        for path in paths.values():
+            stack.enter_context(lock_folder(path.parent, only=path.name))
+        yield
 
 
 def write_log(log: Log, plan: Plan, folder: Path) -> None:

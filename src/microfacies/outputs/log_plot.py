@@ -59,11 +59,14 @@ def write_plot(log: Log, wells: Sequence[WellLog], suffix: str, path: Path) -> N
             return
         from matplotlib.backends.backend_pdf import PdfPages
 
-        with PdfPages(path, metadata={"Creator": _WRITER, "CreationDate": None}) as pdf:
+        # In memory, since Matplotlib cannot close a PDF that it failed to write.
+        content = io.BytesIO()
+        with PdfPages(content, metadata={"Creator": _WRITER, "CreationDate": None}) as pdf:
             for well in wells:
                 pdf.savefig(_overview(log, well))
                 for page in _at_true_scale(log, well):
                     pdf.savefig(page)
+        path.write_bytes(content.getvalue())
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The log as an xlsx workbook."""
 
+import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,7 +37,9 @@ def write_workbook(log: Log, path: Path) -> None:
     missing += [(name, None, "reviewed, but no longer in the results", "") for name in log.gone]
     if missing:
         _add(workbook, "Left out", ["specimen", "sheet_row", "reason", "typed"], missing)
-    workbook.save(path)
+    # In memory, since openpyxl leaves open a file that it failed to write.
+    workbook.save(content := io.BytesIO())
+    path.write_bytes(content.getvalue())
 
 
 def _add(

@@ -3,6 +3,7 @@
 The results store keeps a hash of each log, label sheet, model, report and map.
 """
 
+import ast
 import hashlib
 import os
 from collections.abc import Iterator
@@ -10,8 +11,8 @@ from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
+from microfacies.errors import MicrofaciesError
 from microfacies.results import memory
-from microfacies.results.store import is_writable
 from microfacies.runtime.atomic import replacing
 from microfacies.runtime.workstore import WorkStore, digest
 
@@ -28,8 +29,12 @@ def is_own(folder: Path, path: Path, shared: bool = False) -> bool:
         return True
     if not shared:
         return False
+    ending = f"/{_path_in_project(folder, path).as_posix()}"
+    places = (key.removeprefix("wrote ") for key in memory.find_keys(folder, content))
+    if any(ast.literal_eval(place).endswith(ending) for place in places):
+        return True
     with closing(WorkStore()) as store:
-        return store.get(_shared_key(path, content)) is not None
+        return any(store.get(key) for key in _shared_keys(folder, path, content))
 
 
 def own_path(folder: Path, name: str) -> Path:
@@ -45,12 +50,15 @@ def writing_own(folder: Path, path: Path, shared: bool = False) -> Iterator[Path
     with replacing(path) as partial:
         yield partial
         content = _hash(partial)
-        if is_writable(folder):
+        try:
             # Both versions count, in case the command is killed before the file is replaced.
             memory.revise(folder, _key(folder, path), lambda _: [_hash(path), content])
+        except MicrofaciesError:
+            if not shared:  # A log is delivered even from a full or read-only folder.
+                raise
         if shared:  # Results folders know nothing of each other, but they share the cache.
             with closing(WorkStore()) as store:
-                store.put(_shared_key(path, content), b"written")
+                store.put_all(dict.fromkeys(_shared_keys(folder, path, content), b"written"))
 
 
 def _key(folder: Path, path: Path) -> str:
@@ -60,8 +68,18 @@ def _key(folder: Path, path: Path) -> str:
     return f"wrote {name.as_posix()!a}"
 
 
-def _shared_key(path: Path, content: str | None) -> str:
-    return digest("own file 1", os.fsencode(_place(path)), content)
+def _shared_keys(folder: Path, path: Path, content: str | None) -> list[str]:
+    places = _place(path), _path_in_project(folder, path)
+    return [digest("own file 1", os.fsencode(place), content) for place in places]
+
+
+def _path_in_project(folder: Path, path: Path) -> Path:
+    """`path` from the nearest folder that holds `folder` too, which a move of both leaves alone.
+
+    On Windows, a path on another drive has no such folder, and is given whole.
+    """
+    folder, path = folder.resolve(), _place(path)
+    return next((path.relative_to(up) for up in path.parents if folder.is_relative_to(up)), path)
 
 
 def _place(path: Path) -> Path:

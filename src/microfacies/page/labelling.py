@@ -27,6 +27,7 @@ from microfacies.page.learner import Learner
 from microfacies.results import memory
 from microfacies.results.origin import samples_of
 from microfacies.results.results import Row, view_row
+from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.progress import Progress
 from microfacies.views.build import glimpse
 from microfacies.views.view import Pixels, Recipe
@@ -159,7 +160,7 @@ class Labelling(Desk):
         text, worked = "Saving the model failed. See the command's terminal.", False
         try:
             text, worked = self._save(), True
-        except MicrofaciesError as error:
+        except (MicrofaciesError, OSError) as error:
             text = f"Saving the model failed, and your labels are safe. {error}"
         finally:
             count = self.saved["count"] + 1 if self.saved else 1
@@ -171,13 +172,13 @@ class Labelling(Desk):
         options = {**options, "kind": self.kind}
         # The label sheet has the usual headers, whatever the user's own sheet has.
         plain = {k: v for k, v in options.items() if k != "target" and not k.endswith("_column")}
-        with tempfile.TemporaryDirectory() as scratch:
+        with lock_folder(self.folder), tempfile.TemporaryDirectory() as scratch:
             # A fixed fold may hold all that has been labelled of a class so far.
             self.write_sheet(Path(scratch, SHEET_NAME), with_folds=False)
             model = train(data, labels=Path(scratch, SHEET_NAME), task="classes", **plain)
-        path = own_path(self.folder, MODEL_NAME)
-        with writing_own(self.folder, path) as partial:
-            model.save(partial)
+            path = own_path(self.folder, MODEL_NAME)
+            with writing_own(self.folder, path) as partial:
+                model.save(partial)
         own = [model.sha256, str(self._root)]
         memory.revise(self.folder, "own runs", lambda runs: [*(runs or ()), own])
         predict(path, data, self.folder, labels=labels, **options)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from microfacies.api.delivery import check_output
+from microfacies.api.delivery import claim_output
 from microfacies.errors import MicrofaciesError
 from microfacies.page.correcting import Correcting
 from microfacies.page.desk import Desk
@@ -37,30 +37,35 @@ def open_desk(
                 f"{data} is a results folder, and remembers its data. Leave out -o and the flags "
                 "that describe the data."
             )
-        folder, results, assignment = data, _predictions(data), Assignment.kept_in(data)
+        results, assignment = _predictions(data), Assignment.kept_in(data)
         if results or not assignment:
-            return Correcting(folder, results or load_results(folder), examples, reviewer)
+            return Correcting(data, results or load_results(data), examples, reviewer)
         if not Path(assignment.data).exists():
             raise MicrofaciesError(
-                f"The specimens of {folder} are no longer in {assignment.data}. Give their new "
-                f"place: `microfacies review DATA -o {folder}`, with the same flags as before."
+                f"The specimens of {data} are no longer in {assignment.data}. Give their new "
+                f"place: `microfacies review DATA -o {data}`, with the same flags as before."
             )
-        assignment = assignment.updated(assignment.data, None, given)
-    elif output is None:
+        return _label(data, assignment.updated(assignment.data, None, given), reviewer, options)
+    if output is None:
         raise MicrofaciesError(
             f"{data} has no {STORE_NAME}. Give the folder that `predict` wrote or, to label these "
             "specimens, add -o DIR."
         )
-    else:
-        if _predictions(output):
-            raise MicrofaciesError(
-                f"{output} holds predictions. Run `microfacies review {output}` to review them, "
-                "or give -o another folder to label from nothing."
-            )
-        check_output(output, data, labels)
+    if _predictions(output):
+        raise MicrofaciesError(
+            f"{output} holds predictions. Run `microfacies review {output}` to review them, "
+            "or give -o another folder to label from nothing."
+        )
+    # Only until the folder knows its data. An open page shares it with other commands.
+    with claim_output(output, data, labels):
         place, sheet = str(data.resolve()), str(labels.resolve()) if labels else None
         earlier = Assignment.kept_in(output) or Assignment(place, None, {})
-        folder, assignment = output, earlier.updated(place, sheet, given)
+        return _label(output, earlier.updated(place, sheet, given), reviewer, options)
+
+
+def _label(
+    folder: Path, assignment: Assignment, reviewer: str, options: Mapping[str, Any]
+) -> Labelling:
     collection = embedded(assignment, options.get("progress"))
     keep_origin(folder, collection.root, collection.recipe.kind, collection.samples)
     assignment.keep(folder)

@@ -5,12 +5,14 @@ import re
 import sqlite3
 import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
 
 from microfacies.catalog.specimen import spelling_key
 from microfacies.decisions import dunham
-from microfacies.results.store import STORE_NAME, has_table, is_writable, opened, writing
+from microfacies.errors import MicrofaciesError
+from microfacies.results.store import STORE_NAME, has_table, opened, writing
 
 #: Delivered logs hold these numbers, so they must never change.
 _DUNHAM = {
@@ -52,11 +54,11 @@ def codes_in(folder: Path | None) -> dict[str, int]:
 
 def keep_codes(folder: Path, model: Sequence[str], added: Sequence[str]) -> dict[str, int]:
     """Like `assign`, but no later class can take a code from one of these."""
-    codes = codes_in(folder)
-    # A read-only folder gets no later class, so there is nothing to guard against.
-    if assign(model, added, codes) == codes or not is_writable(folder):
-        return assign(model, added, codes)
-    with writing(folder, _TABLES) as db:
+    kept = codes_in(folder)
+    if (codes := assign(model, added, kept)) == kept:
+        return codes
+    # A full or read-only folder must still give its log, which carries its own legend.
+    with suppress(MicrofaciesError), writing(folder, _TABLES) as db:
         codes = assign(model, added, _stored(db))
         rows = ((json.dumps(key), code) for key, code in codes.items())
         db.executemany("INSERT OR IGNORE INTO facies_codes VALUES (?, ?)", rows)

@@ -20,6 +20,15 @@ def recall(folder: Path, key: str) -> Any:
         return json.loads(found[0]) if found else None
 
 
+def find_keys(folder: Path, text: str) -> list[str]:
+    """The keys whose value holds `text`."""
+    if not (folder / STORE_NAME).is_file():
+        return []
+    with opened(folder) as db:
+        query = "SELECT key FROM memory WHERE instr(value, ?)"
+        return [key for (key,) in db.execute(query, (text,))] if has_table(db, "memory") else []
+
+
 def revise(folder: Path, key: str, change: Callable[[Any], Any]) -> None:
     """Replace a value by `change` of it, in one transaction, so that no tab's change is lost."""
     with writing(folder, _TABLES) as db:

@@ -69,10 +69,6 @@ def stored_run(folder: Path) -> dict[str, Any]:
         return {key: json.loads(value) for key, value in rows}
 
 
-def is_writable(folder: Path) -> bool:
-    return all(os.access(p, os.W_OK) for p in (folder, folder / STORE_NAME) if p.exists())
-
-
 def has_table(db: sqlite3.Connection, name: str) -> bool:
     return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchone())
 

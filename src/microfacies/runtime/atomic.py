@@ -17,6 +17,16 @@ def sweep(path: Path) -> None:
             partial.unlink()
 
 
+def remove(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise MicrofaciesError(
+            f"Cannot remove {path}, which is out of date: {error.strerror}. Close any program that "
+            "has it open, and run the command again."
+        ) from error
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` once the block has ended well."""

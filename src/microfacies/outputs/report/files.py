@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from microfacies.errors import MicrofaciesError
 from microfacies.outputs.own import is_free, is_own, own_path
-from microfacies.runtime.atomic import sweep
+from microfacies.runtime.atomic import remove, sweep
 
 REPORT, MAPS = "report.html", "maps"
 
@@ -14,16 +13,6 @@ def remove_report(folder: Path) -> None:
         if is_own(folder, path):
             remove(path)
     sweep(own_path(folder, REPORT))
-
-
-def remove(path: Path) -> None:
-    try:
-        path.unlink(missing_ok=True)
-    except OSError as error:
-        raise MicrofaciesError(
-            f"Cannot remove {path}, which is out of date: {error.strerror}. Close any program that "
-            "has it open, and run the command again."
-        ) from error
 
 
 def takes_maps(folder: Path, data: str | None) -> bool:
