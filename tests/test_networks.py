@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from microfacies.decisions.classes import Classes
 from microfacies.errors import MicrofaciesError
-from microfacies.methods import create, restore
+from microfacies.methods import create, network_training, restore
 from microfacies.methods.method import Examples, Options
 from microfacies.methods.network_layers import Network
 from microfacies.methods.network_training import OnCores, OnDevice, class_weights
@@ -138,3 +138,68 @@ def test_the_first_model_has_no_native_size():
 def test_cuda_is_never_silently_replaced():
     with pytest.raises(MicrofaciesError, match="no CUDA device"):
         fitted(stripes(3, 1), device="cuda")
+
+
+FAULTS = {
+    "old card": torch.AcceleratorError("CUDA error: no kernel image is available\nSearch for..."),
+    "start-up": torch.cuda.DeferredCudaCallError("CUDA call failed lazily at initialization"),
+    "compiler": RuntimeError("Failed to find C compiler. Please specify via CC"),
+    "memory": torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB"),
+}
+
+
+@pytest.fixture
+def card(monkeypatch):
+    """The CPU plays a GPU. It records its steps, and spoils the weights before any `fault`."""
+
+    class Card(OnDevice):
+        fault, steps = None, 0
+
+        def __init__(self, network, examples, device):
+            super().__init__(network, examples, torch.device("cpu"))
+
+        def backward(self, batch, kept):
+            Card.steps += 1
+            if Card.fault and len(batch) < 8:  # Only the epoch's last batch.
+                self.network.output.weight.data.fill_(np.nan)
+                raise Card.fault
+            return super().backward(batch, kept)
+
+    class Torch:
+        """Only the training sees the card, since PyTorch's optimiser would look for it."""
+
+        cuda = type("cuda", (), {"is_available": lambda: True})
+
+        def __getattr__(self, name):
+            return getattr(torch, name)
+
+    monkeypatch.setattr(network_training, "torch", Torch())
+    monkeypatch.setattr(network_training, "OnDevice", Card)
+    return Card
+
+
+def two_folds(device):
+    said, progress = [], Progress()
+    progress.say = said.append
+    options = Options(native_size=True, batch_size=8, max_epochs=1, device=device)
+    with started(1, progress) as runtime:
+        method = create("cnn-gap", options, progress)
+        fits = [method.fit(stripes(9, 0), stripes(3, 1), 0, runtime) for _ in range(2)]
+    return scores_of(fits[0], stripes(3, 2)), said
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_card_that_fails_gives_way_to_the_cpu_unless_it_was_asked_for(card, fault):
+    card.fault = FAULTS[fault]
+    scores, (said,) = two_folds("auto")
+    assert np.array_equal(scores, two_folds("cpu")[0])
+    assert str(card.fault)[:18] in said
+    assert "The CPU is used instead" in said
+    with pytest.raises(MicrofaciesError, match=r"^The GPU cannot train .* Or give --device cpu\.$"):
+        two_folds("cuda")
+
+
+def test_a_card_that_works_is_used_and_its_trial_teaches_nothing(card):
+    scores, said = two_folds("auto")
+    assert (card.steps, said) == (8, [])
+    np.testing.assert_allclose(scores, two_folds("cpu")[0], atol=1e-3)

@@ -111,6 +111,8 @@ def _pretrained(name: str, folder: Path | None) -> Any:
             else "Connect to the internet once, or copy config.json and model.safetensors from "
             f"https://huggingface.co/timm/{hub_name} into a folder and give it with --backbone."
         )
+        if "No space left" in str(error) or "not enough space" in str(error):
+            remedy = "Free some space, or set HF_HOME to a folder on another disk."
         raise MicrofaciesError(
             f"Cannot load the backbone {name} ({first_line(error)}). {remedy}"
         ) from error
