@@ -20,7 +20,7 @@ from microfacies.catalog.specimen import Source
 from microfacies.fitting.components import components
 from microfacies.fitting.groups import Identity, alike
 from microfacies.views.build import views_of
-from microfacies.views.fingerprint import fingerprint
+from microfacies.views.fingerprint import fingerprint, thin
 from microfacies.views.view import Recipe, View
 
 RNG = np.random.default_rng(0)
@@ -133,6 +133,16 @@ def search(title, cases, others=()):
         print(f"    {name}: {found[name]} of {len(pairs)}")
 
 
+def search_as_a_model(cases):
+    """One of each pair is in a model, which keeps it thinned, and the other is new."""
+    for name, pairs in cases.items():
+        views = [thin(pair[0]) for _, pair in pairs] + [pair[1] for _, pair in pairs]
+        members = [Identity("", "", False, ("",), (str(at),), (v,)) for at, v in enumerate(views)]
+        found = {pair for kind in alike(members, len(pairs)) for pair in kind}
+        count = sum((at, at + len(pairs)) in found for at in range(len(pairs)))
+        print(f"By a model, {name}: {count} of {len(pairs)}")
+
+
 def main(sizes):
     folder, sheet = sycamore()
     fields = [(row.specimen, read(folder / row.path)) for row in pd.read_csv(sheet).itertuples()]
@@ -140,6 +150,7 @@ def main(sizes):
     cases = planted(folder.parent, fields, gulf)
     for name, pairs in cases.items():
         search("Alone", {name: pairs})
+    search_as_a_model(cases)
     rocks, views = zip(*fields, strict=True)
     spoilt = list(zip(rocks, through_one_bad_camera(views), strict=True))
     for title, some in ("sycamore", fields), ("gulf", gulf), ("One bad camera", spoilt):

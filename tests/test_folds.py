@@ -37,12 +37,22 @@ def test_the_papers_sixty_plugs_give_thirty_models_on_even_folds():
     assert {"".join(labels[split.test]) for split in splits} == {"gggpppssss"}
 
 
-def test_a_small_class_lowers_the_folds_and_a_lone_specimen_is_only_learnt_from():
+def test_a_small_class_keeps_the_folds_and_a_lone_specimen_is_only_learnt_from():
     folds = deal(*specimens("aaaaaaabbbbc"), np.arange(12), None, 2, seed=0)
-    assert len(folds.names) == 4
+    assert len(folds.names) == 6
     assert all(11 in split.training for split in folds.splits(False, False))
-    assert 'fewer than 2 separate specimens: "c" (1)' in folds.notes[0]
-    assert '4 folds, because "b"' in folds.notes[1]
+    assert ['fewer than 2 separate specimens: "c" (1)' in note for note in folds.notes] == [True]
+    few = deal(*specimens("aaaabbb"), np.arange(7), 6, 2, seed=0)
+    assert (len(few.names), few.notes) == (4, ["4 folds, because no class has over 4 to hold out."])
+
+
+@given(st.lists(st.integers(2, 9), min_size=1, max_size=5), st.integers(1, 3), st.integers(0, 99))
+def test_a_rare_class_is_spread_over_as_many_folds_as_it_can_fill(counts, files, seed):
+    labels = np.repeat(list("abcdef")[: len(counts) + 1], [20, *counts]).repeat(files)
+    groups = np.arange(len(labels)) // files
+    folds = deal(*specimens(labels.tolist()), groups, 6, 2, seed)
+    filled = [len(set(folds.of[labels == name])) for name in sorted(set(labels))]
+    assert filled == [min(6, count) for count in (20, *counts)]
 
 
 def test_one_scorable_class_is_no_score():

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import microfacies
 from microfacies.catalog.specimen import Source, Specimen
 from microfacies.fitting import copies, overlaps
 from microfacies.fitting.extract import Extracted, ViewRecord
@@ -15,7 +16,14 @@ from microfacies.fitting.seen import seen
 from microfacies.synthetic.plugs import plug
 from microfacies.synthetic.sections import TEXTURES, thin_section
 from microfacies.views.build import views_of
-from microfacies.views.fingerprint import fingerprint, join_reliefs, restore_fingerprints, stacked
+from microfacies.views.fingerprint import (
+    Relief,
+    fingerprint,
+    join_reliefs,
+    restore_fingerprints,
+    stacked,
+    thin,
+)
 from microfacies.views.view import Recipe, View
 
 SECTION = thin_section("Packstone", 1, fields=1, size=(480, 360))[0][..., 1]
@@ -139,7 +147,7 @@ def test_a_copy_of_a_scan_is_found_and_other_plugs_are_not():
 
 def test_a_model_knows_the_rock_that_it_saw_and_an_old_one_its_copies():
     wide = rock(0, (150, 400))
-    training = [Identity.of(item) for item in items(wide[:, :200], rock(1), label="B")]
+    training = [Identity.of(item).thin() for item in items(wide[:, :200], rock(1), label="B")]
     new = items(rock(2), wide[:, 100:300], wide[:, 200:], np.rot90(rock(1)))
     assert seen(new, training, "thin-section", by_name=False) == {
         1: "shows the same rock as IMG_B0000.jpg, a training specimen",
@@ -151,13 +159,23 @@ def test_a_model_knows_the_rock_that_it_saw_and_an_old_one_its_copies():
 
 
 def test_fingerprints_are_stored_whole_and_damage_is_refused():
-    prints = [fingerprint(view(each)) for each in (SECTION, rock(0, (20, 20)), rock(1))]
+    prints = [thin(fingerprint(view(each))) for each in (SECTION, rock(0, (20, 20)), rock(1))]
     sketches, reliefs = stacked(prints), join_reliefs(prints)
     assert restore_fingerprints(sketches, reliefs) == prints
     assert restore_fingerprints(sketches, None) == [each[:256] for each in prints]
     for damaged in (reliefs[:-1], reliefs[1:], reliefs[:0], np.tile(reliefs, 2)):
         with pytest.raises(ValueError, match="relief"):
             restore_fingerprints(sketches, damaged)
+
+
+def test_a_model_keeps_a_third_of_each_relief(model_path, sections):
+    kept = Relief.of(microfacies.load_model(model_path).training[0].fingerprints[0]).signs()
+    path = sections / "Grainstone/TS-2/field-1.jpg"
+    whole = Relief.of(
+        fingerprint(next(views_of(Source("f", path), Recipe("thin-section"))))
+    ).signs()
+    assert np.count_nonzero(kept) == kept.size // 3
+    assert np.array_equal(kept[kept != 0], whole[kept != 0])
 
 
 def test_sorting_finds_the_copies_that_comparing_all_would(monkeypatch):

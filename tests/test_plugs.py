@@ -38,9 +38,9 @@ def shares(model, data, **options):
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_format_gives_the_same_prediction(name, model, tmp_path):
-    path = WRITERS[name](NEW, tmp_path, 40.0)
-    given = 40.0 if name in WITHOUT_VOXEL_SIZE else None
-    expected = shares(model, NEW, pixel_size_um=40.0)
+    path = WRITERS[name](NEW, tmp_path, 50.0)
+    given = 50.0 if name in WITHOUT_VOXEL_SIZE else None
+    expected = shares(model, NEW, pixel_size_um=50.0)
     np.testing.assert_allclose(shares(model, path, pixel_size_um=given), expected, atol=1e-4)
 
 
@@ -54,7 +54,7 @@ def test_every_format_gives_the_same_prediction(name, model, tmp_path):
     ids=["float", "window", "8-bit"],
 )
 def test_bit_depth_and_grey_window_do_not_change_the_answer(changed, model):
-    one, two = (shares(model, volume, pixel_size_um=40.0) for volume in (NEW, changed))
+    one, two = (shares(model, volume, pixel_size_um=50.0) for volume in (NEW, changed))
     np.testing.assert_allclose(one, two, atol=0.03)
 
 
@@ -70,8 +70,8 @@ def test_slices_are_equally_spaced_and_all_rock():
 
 @pytest.mark.parametrize(("axis", "order"), [("y", (1, 0, 2)), ("x", (1, 2, 0))])
 def test_axis_undoes_a_reslice(axis, order, model):
-    turned = shares(model, NEW.transpose(order), pixel_size_um=40.0, axis=axis)
-    np.testing.assert_allclose(turned, shares(model, NEW, pixel_size_um=40.0), atol=1e-4)
+    turned = shares(model, NEW.transpose(order), pixel_size_um=50.0, axis=axis)
+    np.testing.assert_allclose(turned, shares(model, NEW, pixel_size_um=50.0), atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -128,9 +128,9 @@ def test_each_bad_plug_fails_alone_with_its_cause(model, tmp_path):
 def test_a_sheet_gives_a_raw_file_its_geometry(model, tmp_path):
     (tmp_path / "data").mkdir()
     NEW.astype(">u2").tofile(tmp_path / "data" / "P7.raw")
-    (tmp_path / "s.csv").write_text("path,raw_shape,raw_dtype,pixel_size_um\nP7,96x96x24,>u2,40")
+    (tmp_path / "s.csv").write_text("path,raw_shape,raw_dtype,pixel_size_um\nP7,96x96x24,>u2,50")
     from_sheet = shares(model, tmp_path / "data", labels=tmp_path / "s.csv")
-    assert np.array_equal(from_sheet, shares(model, NEW, pixel_size_um=40.0))
+    assert np.array_equal(from_sheet, shares(model, NEW, pixel_size_um=50.0))
 
 
 def test_a_sheet_can_name_single_slices_as_specimens(model, tmp_path):

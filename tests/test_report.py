@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -253,7 +254,9 @@ def test_each_scan_gets_a_map_and_only_our_stale_ones_go(model_path, few, tmp_pa
         saved(SCAN)(scans / name)
     (out / "maps").mkdir(parents=True)
     (out / "maps/c.png").write_bytes(b"mine")
-    results = microfacies.predict(model_path, scans, out, report=False)
+    model = microfacies.load_model(model_path)  # The drawn scan has no magnification to speak of.
+    model = replace(model, fitted=replace(model.fitted, magnification=None))
+    results = microfacies.predict(model, scans, out, report=False)
     assert {p.name for p in out.glob("maps/*")} == {"a_b.png", "a_b-2.png", "c.png", "c-2.png"}
     with Image.open(out / "maps/a_b.png") as image:
         image.verify()

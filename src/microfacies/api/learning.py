@@ -11,6 +11,7 @@ from microfacies.api.applying import evaluate_model
 from microfacies.api.bar_scale import scale_by_bars
 from microfacies.api.delivery import check_output, deliver
 from microfacies.api.options import (
+    AnswerOptions,
     FitOptions,
     check,
     layout_of,
@@ -40,7 +41,11 @@ from microfacies.views.view import Recipe
 
 #: A model is passed around, so it does not tell where the lab keeps its files.
 _NOT_IN_MODEL = ("labels", "bars", "backbone", "jobs", "cluster")
-_FITTING_ONLY = ("method", "nested", "folds", "task", "log_target")
+_FITTING_ONLY = {"method", "nested", *FitOptions.__annotations__} - {
+    "group_by",
+    "seed",
+    *AnswerOptions.__annotations__,
+}
 
 
 def train(
@@ -80,7 +85,8 @@ def train(
 
         run |= {"data": None, "sheet_rows": {}}
         run["settings"] = {k: v for k, v in run["settings"].items() if k not in _NOT_IN_MODEL}
-        learnt = [Identity.of(study.items[at]) for at in (*final.training, *final.validation)]
+        places = (*final.training, *final.validation)
+        learnt = [Identity.of(study.items[at]).thin() for at in places]
         pictures = pictures_of(fitted, study, recipe, runtime) if embed_examples else {}
         model = Model(method, recipe, fitted, learnt, run, pictures)
         if collection.catalog.root:
@@ -151,7 +157,8 @@ def evaluate(
     check(options, FitOptions)
     check_output(output, data, labels)
     fitting: dict[str, Any] = {"method": method, "nested": nested, **options}
-    unused = [f"--{name.replace('_', '-')}" for name in _FITTING_ONLY if fitting.get(name)]
+    given = (name for name, value in fitting.items() if value and name in _FITTING_ONLY)
+    unused = [f"--{name.replace('_', '-')}" for name in given]
     if model is not None and unused:
         raise MicrofaciesError(f"--model fits nothing: leave out {listed(unused)}.")
     with runtime_of(options) as runtime:

@@ -16,6 +16,7 @@ def _flag(
     name: str, kind: Any, panel: str | None, text: str, metavar: str | None = None
 ) -> inspect.Parameter:
     spelled = f"--{name.replace('_', '-')}"
+    spelled += f"/--no-{spelled[2:]}" * (name == "log_target")
     option = typer.Option(spelled, help=text, metavar=metavar, rich_help_panel=panel)
     annotation = Annotated[kind | None, option]
     return inspect.Parameter(
@@ -61,11 +62,11 @@ RULE_FLAGS = [
 FIT_FLAGS = [
     *RULE_FLAGS,
     _flag("task", str, _FIT, "classes or number, where the labels leave it open.", "TASK"),
-    _flag("log_target", bool, _FIT, "Fit the logarithm of a number, as for permeability."),
+    _flag("log_target", bool, _FIT, "Fit the logarithm of a number (where it is skewed)."),
     _flag("group_by", str, _FIT, "Hold out whole wells, or any other column.", "COLUMN"),
     _flag("folds", int, _FIT, "Number of folds (6, or the sheet's own).", "K"),
     _flag("seed", int, _FIT, "Seed of the folds and the fit (0).", "N"),
-    _flag("backbone", str, _FIT, "texture: a timm model's name, or its folder.", "NAME"),
+    _flag("backbone", str, _FIT, "A timm model's name, or its folder.", "NAME"),
     _flag("native_size", bool, _FIT, "Networks: do not resize to 256×256."),
     _flag("max_epochs", int, _FIT, "Networks (100) and mlp: the most epochs.", "N"),
     _flag("batch_size", int, _FIT, "Networks and mlp: images in a batch (32).", "N"),

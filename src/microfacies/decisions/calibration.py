@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -87,14 +88,19 @@ def calibrate(scores: Sequence[Floats], truth: Floats) -> Calibration:
     means = np.add.reduceat(single, np.cumsum(counts) - counts) / counts[:, None]
     power = best(lambda factor: _sharpened(means, counts[:, None], factor), soft, np.ones(size))
     pooled = _sharpened(means, counts[:, None], power)
-    return Calibration(
-        gain,
-        power,
-        _risks(pooled, truth, np.ones(size)),
-        _risks(single, truth[owner], weights),
-        size,
-        pooled.mean(axis=0).clip(min=1e-6).tolist(),
-    )
+    risks = measure_risks(np.split(single, np.cumsum(counts)[:-1]), pooled, truth)
+    return Calibration(gain, power, shares=pooled.mean(axis=0).clip(min=1e-6).tolist(), **risks)
+
+
+def measure_risks(estimates: Sequence[Floats], pooled: Floats, truth: Floats) -> dict[str, Any]:
+    """The fields of a calibration that `--max-error` rests on, from held-out specimens."""
+    counts = np.array([len(rows) for rows in estimates])
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return {
+        "pooled_risk": _risks(pooled, truth, np.ones(len(counts))),
+        "single_risk": _risks(np.concatenate(estimates), truth[owner], 1 / counts[owner]),
+        "specimens": len(counts),
+    }
 
 
 def _sharpened(means: Floats, views: int | Floats, power: float) -> Floats:

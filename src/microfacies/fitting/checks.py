@@ -13,6 +13,7 @@ from microfacies.errors import listed
 from microfacies.fitting.answers import Answer
 from microfacies.fitting.components import Pair
 from microfacies.fitting.extract import Extracted
+from microfacies.fitting.magnification import name_objectives
 from microfacies.fitting.study import Study
 
 _MOST_DISPUTES = 50
@@ -97,6 +98,10 @@ def _image_size(item: Extracted) -> float:
     return median(view.box[2] * view.box[3] for view in item.views)
 
 
+def _objective(item: Extracted) -> str | None:
+    return name_objectives(filter(None, (s.objective for s in item.specimen.sources))) or None
+
+
 def _well(item: Extracted) -> str | None:
     return spelling_key(item.specimen.well or "") or None
 
@@ -104,6 +109,7 @@ def _well(item: Extracted) -> str | None:
 _FACTS: dict[str, Callable[[Extracted], Any]] = {
     "pixel size": _pixel_size,
     "image size": _image_size,
+    "objective": _objective,
     "well": _well,
 }
 

@@ -1,7 +1,8 @@
 """Which specimens must stay in one fold."""
 
+import json
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from microfacies.catalog.specimen import Kind, spelling_key
@@ -12,7 +13,8 @@ from microfacies.fitting.copies import find_copies, is_retaken
 from microfacies.fitting.extract import Extracted
 from microfacies.fitting.overlaps import find_overlaps
 from microfacies.methods.method import Integers
-from microfacies.views.fingerprint import Relief, stacked
+from microfacies.runtime.workstore import WorkStore, digest
+from microfacies.views.fingerprint import Relief, stacked, thin
 
 #: A scan's slices overlap so much that this many of them find any copy of it.
 _PROBES_A_SOURCE = 8
@@ -40,6 +42,10 @@ class Identity:
             tuple(view.digest for view in item.views),
             tuple(bytes.fromhex(view.fingerprint) for view in item.views),
         )
+
+    def thin(self) -> "Identity":
+        """As a model keeps it, with too little of each view to make out the rock."""
+        return replace(self, fingerprints=tuple(map(thin, self.fingerprints)))
 
     @property
     def is_folder(self) -> bool:
@@ -164,6 +170,14 @@ def _sharing(
         if key is not None
     )
     return [(first, at) for first, at in pairs if first != at]
+
+
+def recall_likeness(items: Sequence[Extracted], store: WorkStore) -> Likeness:
+    """What `alike` finds among `items`. A rerun takes it from the work store."""
+    key = digest("likeness-1", [[(view.digest, view.box) for view in item.views] for item in items])
+    if (stored := store.get(key)) is None:
+        store.put(key, stored := json.dumps(alike([Identity.of(i) for i in items])).encode())
+    return Likeness(*([(one, other) for one, other in pairs] for pairs in json.loads(stored)))
 
 
 def alike(members: Sequence[Identity], known: int = 0) -> Likeness:

@@ -15,6 +15,8 @@ from microfacies.views.fingerprint import Relief
 
 #: Up to this many pairs (155 views), all are checked. Beyond it, each view gets a few candidates.
 _MOST_IN_FULL = 12_000
+#: The same against a model's views, whose thinned reliefs the index often misses.
+_MOST_WITH_KNOWN = 100_000
 _CANDIDATES = 6
 #: A camera's own marks do not make two pictures of rock agree this well.
 _STRONG = 0.6
@@ -31,7 +33,8 @@ def find_overlaps(reliefs: Sequence[Relief], owners: Integers, known: int = 0) -
     sides = np.where(np.arange(len(owners)) < known, -1, owners)
     if len(set(sides.tolist())) < 2:
         return set()
-    pairs = list(dict.fromkeys(propose(reliefs, sides, _CANDIDATES) + sorted(_unprompted(sides))))
+    unprompted = _unprompted(sides, _MOST_WITH_KNOWN if known else _MOST_IN_FULL)
+    pairs = list(dict.fromkeys(propose(reliefs, sides, _CANDIDATES) + sorted(unprompted)))
     aligner = Aligner(reliefs)
     found = list(filter(None, starmap(aligner.align, sorted(pairs))))
     matched = {at for each in found for at in (each.this, each.that)}
@@ -41,10 +44,10 @@ def find_overlaps(reliefs: Sequence[Relief], owners: Integers, known: int = 0) -
     return {(each.this, each.that) for each in _without_camera_marks(found, reliefs, owners)}
 
 
-def _unprompted(owners: Integers) -> set[Pair]:
+def _unprompted(owners: Integers, most: int) -> set[Pair]:
     """Every pair where they are few. Otherwise neighbours, as files are often named in order."""
     names, counts = np.unique(owners, return_counts=True)
-    if len(owners) ** 2 - counts @ counts > 2 * _MOST_IN_FULL:
+    if len(owners) ** 2 - counts @ counts > 2 * most:
         return {(at, at + 1) for at in np.flatnonzero(np.diff(owners)).tolist()}
     return {
         (min(this, that), max(this, that))
@@ -65,12 +68,12 @@ def _without_camera_marks(
     fields = components(int(owners.max()) + 1, strong)[owners]
     by_size = defaultdict(list)
     for at, relief in enumerate(reliefs):
-        by_size[relief.level, relief.shape].append(at)
+        by_size[relief.level, relief.shape, relief.is_thin].append(at)
 
     def is_common(match: Alignment, moved: int, still: int, way: int) -> bool:
         """Whether `moved` agrees half as well with a crowd of others in the place of `still`."""
         rows, columns = shape = reliefs[still].shape
-        peers = np.array(by_size[match.level, shape], int)
+        peers = np.array(by_size[match.level, shape, reliefs[still].is_thin], int)
         peers = peers[~np.isin(fields[peers], fields[[moved, still]])]
         peers = peers[np.argsort(np.abs(peers - still), kind="stable")[:_MOST_PEERS]]
         is_comparable = reliefs[still].level == match.level and not (match.degrees and way < 0)

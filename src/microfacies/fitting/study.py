@@ -11,7 +11,7 @@ from microfacies.decisions.target import Target
 from microfacies.decisions.task import choose_log, target_of, task_of
 from microfacies.errors import MicrofaciesError, listed
 from microfacies.fitting.extract import Extracted, extract
-from microfacies.fitting.groups import Grouping, group
+from microfacies.fitting.groups import Grouping, group, recall_likeness
 from microfacies.fitting.scale import sized
 from microfacies.methods.method import Integers, Method, Options
 from microfacies.methods.screening import Screen, choose_screen
@@ -100,7 +100,8 @@ class Collection:
 
     @cached_property
     def grouping(self) -> Grouping:
-        return group(self._items, self._recipe.kind, self._options.get("group_by"))
+        likeness = recall_likeness(self._items, self._runtime.store)
+        return group(self._items, self._recipe.kind, self._options.get("group_by"), likeness)
 
     def recipe(self, name: str) -> Recipe:
         return replace(self._recipe, least_pixels=self._methods[name].least_pixels)

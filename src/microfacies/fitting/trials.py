@@ -1,11 +1,13 @@
 """Fit on each split and try the fit on specimens that it did not see."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from microfacies.decisions.calibration import measure_risks
+from microfacies.decisions.classes import Classes
 from microfacies.decisions.target import Target, restored
 from microfacies.fitting import fit as fitting
 from microfacies.fitting.answers import Answer, Fitted, Reading
@@ -27,6 +29,10 @@ class Trial:
     history: Mapping[str, list[float]]
     #: Where its predictor is in the work store, if it is.
     key: str | None = None
+
+    @property
+    def target(self) -> Target:
+        return next(iter(self.answers.values())).target
 
     @property
     def tested(self) -> list[tuple[int, Answer]]:
@@ -93,14 +99,42 @@ def cross_validate(
         for trial in executor.map(run, splits):
             trials.append(trial)
             advance()
+    if study.method.stops_early and study.thresholds.get("max_error"):
+        return [_with_risks_of_others(study, trial, trials) for trial in trials]
     return trials
+
+
+def _with_risks_of_others(study: Study, trial: Trial, trials: Sequence[Trial]) -> Trial:
+    """Set a trial's threshold for `--max-error` on the other folds' test answers.
+
+    Its validation fold is too small for that, and flatters the fit, which stopped on it.
+    """
+    own = set(study.groups[trial.split.test].tolist())
+    others = {at: each for t in trials for at, each in t.tested if study.groups[at] not in own}
+    return _answer_again(study, trial, trial.readings, _with_risks(trial.target, others.values()))
+
+
+def _with_risks(target: Target, answers: Iterable[Answer]) -> Target:
+    """`target`, with the error rates that these answers on unseen specimens had."""
+    pure = [answer for answer in answers if not target.is_transitional(answer.label)]
+    if not (isinstance(target, Classes) and pure):
+        return target
+    truth = target.targets([answer.label for answer in pure])
+    estimates = [answer.estimates for answer in pure]
+    risks = measure_risks(estimates, np.array([answer.pooled for answer in pure]), truth)
+    return replace(target, calibration=replace(target.calibration, **risks))
+
+
+def _answer_again(
+    study: Study, trial: Trial, readings: Mapping[int, Reading], target: Target
+) -> Trial:
+    return replace(_trial(study, trial.split, readings, target, trial.history), key=trial.key)
 
 
 def refer_all(study: Study, trial: Trial, doubt: str) -> Trial:
     """The trial with every answer referred, for this reason where it has no other."""
     readings = {at: replace(r, doubt=r.doubt or doubt) for at, r in trial.readings.items()}
-    target = next(iter(trial.answers.values())).target
-    return replace(_trial(study, trial.split, readings, target, trial.history), key=trial.key)
+    return _answer_again(study, trial, readings, trial.target)
 
 
 def calibrated_on(fitted: Fitted, study: Study, trials: Sequence[Trial]) -> Fitted:
@@ -112,7 +146,11 @@ def calibrated_on(fitted: Fitted, study: Study, trials: Sequence[Trial]) -> Fitt
         if at not in trial.split.training and not study.target.is_transitional(answer.label)
     ]
     labels, scores = zip(*unseen, strict=True)
-    return replace(fitted, target=fitted.target.calibrated(labels, scores))
+    target = fitted.target.calibrated(labels, scores)
+    if study.method.takes_long:  # It is one fit, whose validation fold would flatter its risks.
+        tested = _answer_again(study, trials[0], trials[0].readings, target).tested
+        target = _with_risks(target, (answer for _, answer in tested))
+    return replace(fitted, target=target)
 
 
 def _trial(
@@ -123,8 +161,13 @@ def _trial(
     history: Mapping[str, list[float]],
 ) -> Trial:
     target = target.ruled(study.thresholds)
+    # At a wrong scale an answer is referred, but still shown, because it counts in the score.
+    shown = {
+        at: replace(each, doubt=each.wrong_scale or each.doubt, wrong_scale=None)
+        for at, each in readings.items()
+    }
     answers = {
         at: Answer.of(study.items[at], reading, target, study.kind == "ct")
-        for at, reading in readings.items()
+        for at, reading in shown.items()
     }
     return Trial(split, answers, readings, history)

@@ -125,7 +125,10 @@ class Embedding:
         if scale is None:
             return None
         if pixel_size_um is None:
-            return f"its pixel size is unknown, and the model works at {scale:.3g} µm"
+            return (
+                f"its pixel size is unknown, and the model works at {scale:.3g} µm. Give "
+                "--pixel-size-um, or the length of its scale bar with --bars"
+            )
         if pixel_size_um > MAX_ENLARGEMENT * scale:
             return f"{pixel_size_um:.3g} µm pixels are too coarse for a model at {scale:.3g} µm"
         # The network needs two cells, so a smaller view is enlarged past the model's scale.

@@ -5,6 +5,7 @@ under a second however many specimens there are. The saved model is fitted on ev
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,9 +16,10 @@ from microfacies.decisions.classes import Classes
 from microfacies.decisions.dunham import in_order, neighbours
 from microfacies.decisions.metrics import class_metrics
 from microfacies.fitting.extract import Extracted
-from microfacies.fitting.groups import Grouping, Identity, alike, group
+from microfacies.fitting.groups import Grouping, group, recall_likeness
 from microfacies.methods.method import Examples, Floats, Integers
 from microfacies.methods.ridge import CONTRASTS, fit_ridge, spread_over, standardiser
+from microfacies.runtime.workstore import WorkStore
 
 #: This many labels come from the spread before the head chooses.
 SPREAD = 12
@@ -50,7 +52,8 @@ class Learner:
         self._kind: Kind = kind
         self._seed = seed
         # Once, since it would take longer than each refit.
-        self._likeness = alike([Identity.of(item) for item in self._items])
+        with closing(WorkStore()) as store:
+            self._likeness = recall_likeness(self._items, store)
         self._owners = np.repeat(np.arange(len(items)), [len(i.views) for i in self._items])
         self._vectors = np.array([a[0] for item in self._items for a in item.arrays], np.float32)
         copies = (np.array(item.arrays)[:, :-CONTRASTS] for item in self._items)

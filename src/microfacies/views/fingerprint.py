@@ -11,6 +11,7 @@ import struct
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -24,6 +25,8 @@ SKETCH_BYTES = SKETCH_SIDE * SKETCH_SIDE
 #: A relief with fewer cells on a side holds too little to tell a match from chance.
 LEAST_CELLS = 32
 _MOST_CELLS = 49152
+#: A model keeps one cell in so many.
+_THINNING = 3
 #: A relief's level, rows and columns. Its signs follow, eight to a byte.
 _HEADER = struct.Struct("<BHH")
 
@@ -36,6 +39,8 @@ class Relief:
     level: int
     shape: tuple[int, int]
     bits: bytes
+    #: Whether it has only the cells that `thin` keeps. The bits of the others are 0.
+    is_thin: bool = False
 
     @classmethod
     def of(cls, fingerprint: bytes) -> "Relief | None":
@@ -43,7 +48,13 @@ class Relief:
         if len(fingerprint) <= SKETCH_BYTES:
             return None
         level, rows, columns = _HEADER.unpack_from(fingerprint, SKETCH_BYTES)
-        return cls(level, (rows, columns), fingerprint[SKETCH_BYTES + _HEADER.size :])
+        bits = fingerprint[SKETCH_BYTES + _HEADER.size :]
+        if len(bits) * 8 >= rows * columns:
+            return cls(level, (rows, columns), bits)
+        kept = _kept_cells(rows * columns)
+        cells = np.zeros(len(kept), np.uint8)
+        cells[kept] = np.unpackbits(np.frombuffer(bits, np.uint8), count=len(kept) // _THINNING)
+        return cls(level, (rows, columns), np.packbits(cells).tobytes(), True)
 
     def shape_at(self, level: int) -> tuple[int, int]:
         """The rows and columns that cover the view with the cells of another level."""
@@ -54,6 +65,8 @@ class Relief:
         """The grid of 1 and −1, averaged to `shape` if one is given."""
         bits = np.unpackbits(np.frombuffer(self.bits, np.uint8), count=math.prod(self.shape))
         grid = bits.reshape(self.shape).astype(np.float32) * 2 - 1
+        if self.is_thin:
+            grid *= _kept_cells(grid.size).reshape(self.shape)
         if shape in (None, self.shape):
             return grid
         return np.asarray(cv2.resize(grid, shape[::-1], interpolation=cv2.INTER_AREA))
@@ -65,6 +78,25 @@ def fingerprint(view: View) -> bytes:
     return _sketch(grey) + (_relief(grey, view) if grey.dtype == np.uint8 else b"")
 
 
+def thin(fingerprint: bytes) -> bytes:
+    """With only a scattered third of the relief's cells, as a model keeps it.
+
+    A whole relief shows the outlines of grains and fossils, and a model is passed around.
+    """
+    relief = Relief.of(fingerprint)
+    if relief is None or relief.is_thin:
+        return fingerprint
+    cells = relief.signs().ravel() > 0
+    kept = np.packbits(cells[_kept_cells(len(cells))])
+    return fingerprint[: SKETCH_BYTES + _HEADER.size] + kept.tobytes()
+
+
+@lru_cache(64)
+def _kept_cells(count: int) -> NDArray[np.bool_]:
+    """Part of the model format. NumPy promises that RandomState never changes its draws."""
+    return np.random.RandomState(0).permutation(count) < count // _THINNING
+
+
 def stacked(fingerprints: Sequence[bytes]) -> NDArray[np.int8]:
     """The sketches, one a row."""
     sketches = b"".join(each[:SKETCH_BYTES] for each in fingerprints)
@@ -72,7 +104,7 @@ def stacked(fingerprints: Sequence[bytes]) -> NDArray[np.int8]:
 
 
 def join_reliefs(fingerprints: Sequence[bytes]) -> NDArray[np.uint8]:
-    """All that `stacked` leaves out, end to end, for a model's file."""
+    """All that `stacked` leaves out of thinned fingerprints, end to end, for a model's file."""
     none = _HEADER.pack(0, 0, 0)
     return np.frombuffer(b"".join(each[SKETCH_BYTES:] or none for each in fingerprints), np.uint8)
 
@@ -91,7 +123,7 @@ def restore_fingerprints(
             min(rows, columns) < LEAST_CELLS or rows * columns > _MOST_CELLS or level > 64
         ):
             raise ValueError(f"it has a relief of {rows}×{columns} cells at level {level}")
-        end = start + _HEADER.size + math.ceil(rows * columns / 8)
+        end = start + _HEADER.size + math.ceil(rows * columns // _THINNING / 8)
         fingerprints.append(row.tobytes() + (content[start:end] if rows else b""))
         start = end
     if start != len(content):
