@@ -1,7 +1,7 @@
 """Calibration, referral, unfamiliar rock, disputed labels and numbers, on real rock.
 
     python benchmarks/trust.py            with `texture`
-    python benchmarks/trust.py METHOD...  only unfamiliar rock, with other methods
+    python benchmarks/trust.py METHOD...  only unfamiliar rock and --max-error, with other methods
 
 A network is fitted on one split only, for at most 15 epochs.
 """
@@ -28,6 +28,16 @@ def referral():
         print(rule or "The paper's rule", metrics["decisions"])
     for level in ("views", "specimens"):
         print(f"Calibration error of {level}: {metrics[level]['calibration_error']:.3f}")
+
+
+def promised_error(method):
+    """Over eight deals of the folds, because one has too few accepted answers to tell."""
+    for rate in (0.05, 0.1, 0.2):
+        options = {"labels": LABELS, "method": method, "folds": 6, "max_error": rate}
+        runs = (microfacies.evaluate(FOLDER, seed=seed, **options).run for seed in range(8))
+        counts = pd.DataFrame(run["metrics"][method]["decisions"] for run in runs).sum()
+        wrong = counts.accepted - counts.accepted_right
+        print(f"{method}, --max-error {rate}: {wrong} wrong of {counts.accepted} accepted")
 
 
 def unfamiliar(method, scratch):
@@ -74,11 +84,11 @@ def flipped_labels(scratch):
 def numbers():
     folder = FOLDER.parent / "arab-d"
     sheet = {"labels": folder / "CO3_TS_Image.xlsx", "path_column": "TS_Path"}
-    for target, log in (("Porosity", False), ("Permeability", True)):
+    for target in ("Porosity", "Permeability"):
         runs = pd.DataFrame(
-            microfacies.evaluate(folder, target=target, log_target=log, seed=seed, **sheet).run[
-                "metrics"
-            ]["texture"]["specimens"]
+            microfacies.evaluate(folder, target=target, seed=seed, **sheet).run["metrics"][
+                "texture"
+            ]["specimens"]
             for seed in range(6)
         )
         print(target, runs[["r2", "mae", "coverage"]].round(3).to_dict("list"))
@@ -88,6 +98,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         for name in sys.argv[1:] or ["texture"]:
             unfamiliar(name, Path(temporary))
+            if not name.startswith("cnn"):
+                promised_error(name)
         if not sys.argv[1:]:
             referral()
             flipped_labels(Path(temporary))

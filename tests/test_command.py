@@ -5,8 +5,10 @@ import sys
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 from microfacies.api.options import DataOptions, FitOptions
+from microfacies.cli.commands import app
 from microfacies.cli.flags import DATA_FLAGS, FIT_FLAGS
 
 
@@ -83,3 +85,19 @@ def test_a_folder_in_use_is_left_alone(command, sections, tmp_path):
     (tmp_path / "run.json").write_text("mine")
     done = run(command, *([sections, "-o"] if command == "inspect" else []), tmp_path)
     assert (done.returncode, [file.name for file in tmp_path.iterdir()]) == (2, ["run.json"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["-o", "a", "--output", "b"], "--output is given 2 times"),
+        (["--method", "mlp", "--method", "cnn", "--model", "m"], "leave out --method."),
+        (
+            ["--model", "m", "--backbone", "b", "--patience", "3"],
+            "leave out --backbone, --patience",
+        ),
+        (["--model", "m", "--max-epochs", "2", "--device", "cpu"], "--max-epochs, --device"),
+    ],
+)
+def test_a_flag_that_would_be_ignored_is_refused(flags, message):
+    assert message in str(CliRunner().invoke(app, ["evaluate", "data", *flags]).exception)

@@ -120,7 +120,10 @@ def test_a_model_of_the_demos_rock_says_so_and_accepts_no_other(kind, tmp_path):
     specimens = None if kind == "ct" else "folders"
     results = microfacies.predict(tmp_path / "m", new, tmp_path / "out", specimens=specimens)
     assert ["synthetic" in (row["reason"] or "") for row in results.specimen_rows] == [False, True]
-    assert results.specimens.status[1] == "unfamiliar"
+    assert [results.specimen_rows[1][key] for key in ("status", "predicted")] == [
+        "unfamiliar",
+        None,
+    ]
     assert "synthetic rock" in results.run["notes"][0]
     assert "None on real rock" in (tmp_path / "out/report.html").read_text()
     assert microfacies.info(tmp_path / "m")["synthetic"]

@@ -9,12 +9,13 @@ import typer
 
 import microfacies
 from microfacies.cli import export, features, review
-from microfacies.cli.flags import DATA_FLAGS, FIT_FLAGS, RULE_FLAGS, Data, taking
+from microfacies.cli.flags import DATA_FLAGS, FIT_FLAGS, RULE_FLAGS, Data, EachFlagOnce, taking
 from microfacies.cli.terminal import Bars, finish, given, show
 from microfacies.errors import MicrofaciesError
 from microfacies.outputs import summary
 
 app = typer.Typer(
+    cls=EachFlagOnce,
     help="Classify carbonate rock from thin sections and micro-CT scans.",
     epilog=(
         "Examples:\n\n"

@@ -1,11 +1,15 @@
 """The flags that several commands share. Each becomes the API's keyword of the same name."""
 
 import inspect
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
+from typer.core import TyperGroup
+
+from microfacies.errors import MicrofaciesError
 
 Command = TypeVar("Command", bound=Callable[..., None])
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A file, or a folder of specimens.")]
@@ -73,6 +77,20 @@ FIT_FLAGS = [
     _flag("patience", int, _FIT, "Networks and mlp: checks without gain to stop at (10).", "N"),
     _flag("device", str, _FIT, "Networks: train on auto, cpu or cuda.", "DEVICE"),
 ]
+
+
+class EachFlagOnce(TyperGroup):
+    """Refuses a flag that is given twice, of which Typer would silently keep the last."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None:
+            own = command.context_class(command, parent=ctx, info_name=name)
+            given = command.make_parser(own).parse_args(list(rest))[2]
+            for flag, count in Counter(given).items():
+                if count > 1 and not flag.multiple:
+                    raise MicrofaciesError(f"{flag.opts[0]} is given {count} times. Give it once.")
+        return name, command, rest
 
 
 def taking(flags: list[inspect.Parameter]) -> Callable[[Command], Command]:

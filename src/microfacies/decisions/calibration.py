@@ -92,13 +92,15 @@ def calibrate(scores: Sequence[Floats], truth: Floats) -> Calibration:
     return Calibration(gain, power, shares=pooled.mean(axis=0).clip(min=1e-6).tolist(), **risks)
 
 
-def measure_risks(estimates: Sequence[Floats], pooled: Floats, truth: Floats) -> dict[str, Any]:
+def measure_risks(
+    estimates: Sequence[Floats], pooled: Floats, truth: Floats, spare: int = 1
+) -> dict[str, Any]:
     """The fields of a calibration that `--max-error` rests on, from held-out specimens."""
     counts = np.array([len(rows) for rows in estimates])
     owner = np.repeat(np.arange(len(counts)), counts)
     return {
-        "pooled_risk": _risks(pooled, truth, np.ones(len(counts))),
-        "single_risk": _risks(np.concatenate(estimates), truth[owner], 1 / counts[owner]),
+        "pooled_risk": _risks(pooled, truth, np.ones(len(counts)), spare),
+        "single_risk": _risks(np.concatenate(estimates), truth[owner], 1 / counts[owner], spare),
         "specimens": len(counts),
     }
 
@@ -108,13 +110,13 @@ def _sharpened(means: Floats, views: int | Floats, power: float) -> Floats:
     return np.asarray(raised / raised.sum(axis=-1, keepdims=True))
 
 
-def _risks(estimates: Floats, truth: Floats, weights: Floats) -> list[float]:
-    """The share that is wrong above each threshold, had one more specimen been accepted and wrong.
+def _risks(estimates: Floats, truth: Floats, weights: Floats, spare: int) -> list[float]:
+    """The share that is wrong above each threshold, had `spare` more been accepted and wrong.
 
-    That is the correction of conformal risk control (Angelopoulos and others 2022). A specimen's
-    views together weigh as one.
+    With one, that is the correction of conformal risk control (Angelopoulos and others 2022). A
+    specimen's views together weigh as one.
     """
     accepted = estimates.max(axis=1) > THRESHOLDS[:, None]
     wrong = estimates.argmax(axis=1) != truth.argmax(axis=1)
-    risks = (accepted @ (weights * wrong) + 1) / (accepted @ weights + 1)
+    risks = (accepted @ (weights * wrong) + spare) / (accepted @ weights + spare)
     return [round(risk, 5) for risk in risks.tolist()]

@@ -82,9 +82,9 @@ class Classes:
         needed = math.ceil(1 / rate) - 1
         return (
             f"{known} held-out specimens are too few{', or too often wrong,' * (known >= needed)} "
-            f"to support an error rate of {100 * rate:g}%, which takes {needed} sure and right "
-            f"answers, and {needed + 1} more for each wrong one. Train again with more specimens, "
-            "or raise --max-error."
+            f"to support an error rate of {100 * rate:g}%, which takes at least {needed} sure and "
+            f"right answers, and {needed + 1} more for each wrong one. Train again with more "
+            "specimens, or raise --max-error."
         )
 
     def estimates(self, scores: Floats) -> Floats:

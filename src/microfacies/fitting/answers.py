@@ -30,10 +30,11 @@ class Reading:
 
     #: One row a view.
     scores: Floats
-    #: Each of these three is a reason not to accept the answer, if there is one.
+    #: Each of these three is a reason not to accept the answer, if there is one. Where the
+    #: specimen does not suit the model, as at another scale, no answer is even shown.
     doubt: str | None
     unfamiliar: str | None
-    wrong_scale: str | None
+    unsuited: str | None
     nearest: Sequence[Example]
 
 
@@ -84,25 +85,25 @@ class Fitted:
         if blank.all():
             return Reading(scores, None, "it is blank", None, [])
         if self.synthetic and not all(is_marked(each.files) for each in item.specimen.sources):
-            return Reading(scores, None, _NOT_SYNTHETIC, None, [])
+            return Reading(scores, None, _NOT_SYNTHETIC, _NOT_SYNTHETIC, [])
 
         magnification, is_settled = self.magnification, True
-        wrong_scale, doubt = item.doubt(self.predictor.doubt), self._light_doubt(item)
-        if magnification and not wrong_scale:
-            is_settled, wrong_scale = magnification.judge_stated(item)
+        unsuited, doubt = item.doubt(self.predictor.doubt), self._light_doubt(item)
+        if magnification and not unsuited:
+            is_settled, unsuited = magnification.judge_stated(item)
         unfamiliar, nearest = None, []
         if self.familiar and measures:
             nearest = self.familiar.nearest(measures[1])
             # At a wrong scale or in another light any rock is strange, and that says why.
-            if not (wrong_scale or doubt):
+            if not (unsuited or doubt):
                 unfamiliar = self.familiar.reason(screened[0], measures[0])
         doubt = doubt or ("one of its views is blank" if blank.any() else None)
         if magnification and not (is_settled or doubt):
             shrunk = np.array([rows[Shot.SHRUNK] for rows in item.screened.values()])
             is_plain, doubt = magnification.judge_pixels(screened[1], shrunk)
-            wrong_scale = doubt if is_plain else None
+            unsuited = doubt if is_plain else None
         doubt = doubt or self._untried or self.doubt
-        return Reading(scores, doubt, unfamiliar, wrong_scale, nearest)
+        return Reading(scores, doubt, unfamiliar, unsuited, nearest)
 
     @property
     def _untried(self) -> str | None:
@@ -128,7 +129,7 @@ class Answer:
     #: Of `specimens.csv`.
     columns: dict[str, Any]
     nearest: Sequence[Example]
-    #: Whether no class or number is shown, because the scale does not suit the model.
+    #: Whether no class or number is shown, because the specimen does not suit the model.
     is_withheld: bool = False
 
     @classmethod
@@ -139,12 +140,14 @@ class Answer:
         if target.names and (is_plug or any(view.is_tile for view in item.views)):
             places = [view.index for view in item.views] if is_plug else None
             columns |= make_up(target.names, estimates, places)
-        if reading.wrong_scale:
-            columns = dict.fromkeys(columns) | {"status": "review", "reason": reading.wrong_scale}
+        if reading.unsuited:
+            columns = dict.fromkeys(columns) | {"status": "review", "reason": reading.unsuited}
         if reading.unfamiliar:
-            reason = ", and ".join(filter(None, (reading.unfamiliar, reading.wrong_scale)))
+            reason = ", and ".join(
+                filter(None, dict.fromkeys((reading.unfamiliar, reading.unsuited)))
+            )
             columns |= {"status": "unfamiliar", "reason": reason}
-        is_withheld = bool(reading.wrong_scale)
+        is_withheld = bool(reading.unsuited)
         return cls(item, target, estimates, pooled, columns, reading.nearest, is_withheld)
 
     @property

@@ -54,7 +54,7 @@ def cross_validate(
 ) -> list[Trial]:
     """Fit and try each split. Finished ones are in the work store, so a broken run resumes."""
     content = digest(
-        "trial-9",
+        "trial-10",
         study.method.key,
         study.screen and study.screen.prepare.key,
         study.seed,
@@ -115,13 +115,16 @@ def _with_risks_of_others(study: Study, trial: Trial, trials: Sequence[Trial]) -
 
 
 def _with_risks(target: Target, answers: Iterable[Answer]) -> Target:
-    """`target`, with the error rates that these answers on unseen specimens had."""
+    """`target`, with the error rates that these answers on unseen specimens had.
+
+    Fits that stop early differ much from each other, so the rates allow for two more errors.
+    """
     pure = [answer for answer in answers if not target.is_transitional(answer.label)]
     if not (isinstance(target, Classes) and pure):
         return target
     truth = target.targets([answer.label for answer in pure])
     estimates = [answer.estimates for answer in pure]
-    risks = measure_risks(estimates, np.array([answer.pooled for answer in pure]), truth)
+    risks = measure_risks(estimates, np.array([answer.pooled for answer in pure]), truth, spare=2)
     return replace(target, calibration=replace(target.calibration, **risks))
 
 
@@ -147,9 +150,10 @@ def calibrated_on(fitted: Fitted, study: Study, trials: Sequence[Trial]) -> Fitt
     ]
     labels, scores = zip(*unseen, strict=True)
     target = fitted.target.calibrated(labels, scores)
-    if study.method.takes_long:  # It is one fit, whose validation fold would flatter its risks.
-        tested = _answer_again(study, trials[0], trials[0].readings, target).tested
-        target = _with_risks(target, (answer for _, answer in tested))
+    if study.method.stops_early:  # A fold that it stopped on would flatter its risks.
+        tests = [trial for trial in trials if trial.split.test[0] not in trial.split.validation]
+        again = (_answer_again(study, trial, trial.readings, target) for trial in tests)
+        target = _with_risks(target, (answer for trial in again for _, answer in trial.tested))
     return replace(fitted, target=target)
 
 
@@ -163,7 +167,7 @@ def _trial(
     target = target.ruled(study.thresholds)
     # At a wrong scale an answer is referred, but still shown, because it counts in the score.
     shown = {
-        at: replace(each, doubt=each.wrong_scale or each.doubt, wrong_scale=None)
+        at: replace(each, doubt=each.unsuited or each.doubt, unsuited=None)
         for at, each in readings.items()
     }
     answers = {
