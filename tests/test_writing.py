@@ -97,6 +97,18 @@ def test_a_command_that_fails_leaves_no_folder(field, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_the_lock_is_taken_though_its_folder_vanishes_once(tmp_path, monkeypatch):
+    usual = FileLock.acquire
+
+    def vanish(lock):
+        monkeypatch.setattr(FileLock, "acquire", usual)
+        raise FileNotFoundError
+
+    monkeypatch.setattr(FileLock, "acquire", vanish)
+    with lock_folder(tmp_path), pytest.raises(MicrofaciesError, match=BUSY), lock_folder(tmp_path):
+        pass
+
+
 @pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS])
 def test_a_share_without_locks_still_takes_a_log(number, tmp_path, monkeypatch):
     def refuse(*_):

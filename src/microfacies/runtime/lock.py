@@ -1,10 +1,14 @@
 """Keep two commands from writing to one place at once."""
 
+import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from microfacies.errors import MicrofaciesError
+
+#: A command that is just ending may remove the empty folder from under a try.
+_TRIES = 5
 
 
 @contextmanager
@@ -21,27 +25,27 @@ def lock_folder(folder: Path | None, only: str = "") -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     path = folder / f"{only and '.'}{only}.microfacies-lock"
-    with ExitStack() as stack:
+    made = [each for each in path.parents if not os.path.exists(each)]  # noqa: PTH110 - never raises
+    # Any user of a shared folder must be able to open it. A soft lock could outlast a kill.
+    lock = FileLock(path, timeout=0, mode=0o666, fallback_to_soft=False)
+    for _ in range(_TRIES):
         try:
-            for made in reversed([each for each in path.parents if not each.exists()]):
-                stack.callback(_remove_if_empty, made)
-            # Any user of a shared folder must be able to open it. A soft lock could outlast a kill.
-            stack.enter_context(FileLock(path, timeout=0, mode=0o666, fallback_to_soft=False))
+            lock.acquire()
+            break
         except Timeout as error:
             raise MicrofaciesError(
                 f"Another microfacies command is writing to {folder / only}. Wait for it to end, "
                 "or write somewhere else."
             ) from error
         except OSError:
-            pass
-        try:
-            yield
-        finally:
-            # While it is held, so that it is never another command's. On Windows filelock does it.
-            with suppress(OSError):
-                path.unlink()
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()
+            continue
+    try:
+        yield
+    finally:
+        # While it is held, so that it is never another command's. On Windows filelock does it.
+        with suppress(OSError):
+            path.unlink()
+        lock.release()
+        with suppress(OSError):  # A command that wrote nothing leaves no empty folder.
+            for each in made:
+                each.rmdir()
