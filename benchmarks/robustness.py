@@ -2,7 +2,7 @@
 
     python benchmarks/robustness.py
 
-Training sees copies with each kind of disturbance, drawn by other code, but for the last three.
+Training sees copies with each kind of disturbance, drawn by other code, but for the last two.
 """
 
 import io
@@ -58,8 +58,8 @@ DISTURBANCES = {
     "saturation ×0.6": (lambda image, _: ImageEnhance.Color(image).enhance(0.6), 1),
     "sharpened": (lambda image, _: image.filter(ImageFilter.UnsharpMask(2, 150, 0)), 1),
     "uneven light": (unevenly_lit, 3),
-    "colour fringes": (fringed, 1),
     "denoised, 3×3 median": (lambda image, _: image.filter(ImageFilter.MedianFilter(3)), 1),
+    "colour fringes": (fringed, 1),
     "16 levels a channel": (lambda image, _: ImageOps.posterize(image, 4), 1),
 }
 

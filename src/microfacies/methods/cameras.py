@@ -68,7 +68,7 @@ def _denoise(pixels: NDArray[Any], rng: Generator) -> NDArray[Any]:
 
 def _sharpen(pixels: NDArray[Any], rng: Generator) -> NDArray[Any]:
     """An unsharp mask."""
-    amount, blurred = rng.uniform(0.6, 2), cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.8, 2.5))
+    amount, blurred = rng.uniform(0.6, 2.6), cv2.GaussianBlur(pixels, (0, 0), rng.uniform(1, 3))
     return cv2.addWeighted(pixels, 1 + amount, blurred, -amount, 0)
 
 

@@ -57,7 +57,7 @@ class Screen:
 
     @property
     def prepare(self) -> Step:
-        return Step(digest("shots-3", self.encode.key), self._prepare)
+        return Step(digest("shots-4", self.encode.key), self._prepare)
 
     def _encode(self, view: View) -> Floats:
         field = self.embedding.fields(view)[0].shrink()
