@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,12 @@ from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct import Scan, Volume, VoxelSize, open_scan, resliced
 from microfacies.readers.ct.array import ArrayVolume
+from microfacies.readers.ct.positions import UnevenStack, spaced_by_position
+from microfacies.readers.ct.projections import (
+    RECONSTRUCT,
+    named_as_reconstruction,
+    shows_projections,
+)
 from microfacies.views.rock import Rock, find_rock, spaced
 from microfacies.views.view import Axis, Box, Recipe, View, filled
 
@@ -30,6 +36,9 @@ class Plug:
     def chosen(self, count: int) -> list[int]:
         """Equally spaced slices of `across`, from end to end of the rock; one is the middle."""
         first, last = self.rock.first, self.rock.last
+        if isinstance(self.across, UnevenStack):
+            inside = self.across.positions[first : last + 1]
+            return [first + index for index in spaced_by_position(inside, count)]
         if count == 1:
             return [(first + last) // 2]
         return spaced(first, last, count)
@@ -40,8 +49,8 @@ class Plug:
             box = self.rock.box(at)
             values = cropped(self.across.read(at), box)
             if view := _view(values, self.rock.window, box, self.places[at], self.voxel):
+                yield view if found else replace(view, notes=self.across.notes)
                 found += 1
-                yield view
         if not found:
             raise UnreadableError("Every slice taken is blank. Export the reconstruction again.")
 
@@ -114,6 +123,11 @@ def opened_plug(source: Source, recipe: Recipe) -> Iterator[Plug]:
             raise UnreadableError(
                 "The file says that it is segmented. The model needs the greyscale "
                 "reconstruction: give that instead."
+            )
+        if not any(map(named_as_reconstruction, source.files[:1])) and shows_projections(volume):
+            raise UnreadableError(
+                f"These look like X-ray projections, not slices. {RECONSTRUCT} If they are slices, "
+                'add "_rec" to the name of their folder.'
             )
         across, places = turned(volume, recipe)
         yield Plug(volume, across, places, find_rock(across), voxel_of(source, across))

@@ -3,7 +3,9 @@
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from importlib import import_module
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.errors import listed
+from microfacies.readers.ct.positions import UnevenStack, check_one_scan, judge_steps
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.spacing import Spacing
 from microfacies.readers.ct.stack import (
@@ -30,9 +33,9 @@ _IMAGE_TYPE, _SERIES, _INSTANCE = 0x00080008, 0x0020000E, 0x00200013
 _POSITION, _ORIENTATION = 0x00200032, 0x00200037
 _FRAMES, _ROWS, _SPACING = 0x00280008, 0x00280010, 0x00280030
 _INTERCEPT, _SLOPE = 0x00281052, 0x00281053
-_SOP_CLASS = 0x00080016
+_SOP_CLASS, _ACQUISITION = 0x00080016, 0x00200012
 _TAGS = [
-    *(_IMAGE_TYPE, _SOP_CLASS, _SERIES, _INSTANCE, _POSITION, _ORIENTATION),
+    *(_IMAGE_TYPE, _SOP_CLASS, _SERIES, _ACQUISITION, _INSTANCE, _POSITION, _ORIENTATION),
     *(_FRAMES, _ROWS, _SPACING, _INTERCEPT, _SLOPE),
 ]
 #: The SOP classes of presentation states and structured reports, which hold no pixels.
@@ -43,6 +46,7 @@ _REPORTS = ("1.2.840.10008.5.1.4.1.1.11.", "1.2.840.10008.5.1.4.1.1.88.")
 class _Header:
     file: Path
     series: str
+    acquisition: str
     is_slice: bool
     frames: int
     instance: float
@@ -51,6 +55,8 @@ class _Header:
     #: Millimetres between columns, then rows.
     steps: tuple[float, ...]
     rescale: tuple[float, float]
+    #: Which frame of a multi-frame file this is.
+    frame: int | None = None
 
 
 def is_dicom(file: Path) -> bool:
@@ -78,6 +84,7 @@ def is_multiframe(file: Path) -> bool:
 def _pydicom() -> Any:
     import pydicom
 
+    import_module("microfacies.readers.ct.dicom_codecs")
     # Industrial scanners bend the standard, and pydicom warns of each such value.
     warnings.filterwarnings("ignore", module="pydicom")
     return pydicom
@@ -100,21 +107,24 @@ def _read_header(file: Path) -> _Header:
     report = text(_SOP_CLASS).startswith(_REPORTS)
     if _ROWS not in values and not report:
         raise ValueError("it has no DICOM image header")
-    position = None
-    if origin := numbers(_POSITION):
-        a, b, c, d, e, f = numbers(_ORIENTATION, 1, 0, 0, 0, 1, 0)
-        x, y, z = origin
-        position = x * (b * f - c * e) + y * (c * d - a * f) + z * (a * e - b * d)
     return _Header(
         file,
         series=text(_SERIES),
+        acquisition=text(_ACQUISITION),
         is_slice=not report and "LOCALIZER" not in text(_IMAGE_TYPE),
         frames=int(numbers(_FRAMES, 1)[0]),
         instance=numbers(_INSTANCE, 0)[0],
-        position=position,
+        position=_along_normal(numbers(_POSITION), numbers(_ORIENTATION)),
         steps=numbers(_SPACING)[::-1],
         rescale=(numbers(_SLOPE, 1)[0], numbers(_INTERCEPT, 0)[0]),
     )
+
+
+def _along_normal(origin: Sequence[float], orientation: Sequence[float]) -> float | None:
+    if not origin:
+        return None
+    (x, y, z), (a, b, c, d, e, f) = origin, orientation or (1, 0, 0, 0, 1, 0)
+    return x * (b * f - c * e) + y * (c * d - a * f) + z * (a * e - b * d)
 
 
 def _read_pixels(file: Path, frame: int | None = None) -> NDArray[Any]:
@@ -143,31 +153,34 @@ def open_dicom(scan: Scan, hints: Hints) -> Stack:
     if others := [header.file.name for header in headers if not header.is_slice]:
         notes.append(f"Scout views and reports are left out: {listed(others)}.")
     headers = _one_series(scan.path, [header for header in headers if header.is_slice])
-    multiframe = len(headers) == 1 and headers[0].frames > 1
-    if multiframe:
-        steps, rescales = _per_frame(headers[0])
-    else:
-        headers, between = _in_order(scan.path, headers, notes)
-        steps, rescales = (*headers[0].steps, *between), [header.rescale for header in headers]
-    scaled = set(rescales) != {(1, 0)}
-
-    def stored(index: int) -> tuple[Path, NDArray[Any]]:
-        file = headers[0 if multiframe else index].file
-        return file, _read_pixels(file, index if multiframe else None)
-
-    first = stored(0)[1]
+    if len(headers) == 1 and headers[0].frames > 1:
+        headers = _per_frame(headers[0])
+    headers, positions = _in_order(scan.path, headers, notes)
+    between, doubts = judge_steps(positions, [_name(header) for header in headers])
+    scaled = any(header.rescale != (1, 0) for header in headers)
+    first = _read_pixels(headers[0].file, headers[0].frame)
     expected = describe(first.shape, first.dtype)
 
     def fetch(index: int) -> NDArray[Any]:
-        file, pixels = stored(index)
+        file = headers[index].file
+        pixels = _read_pixels(file, headers[index].frame)
         if (found := describe(pixels.shape, pixels.dtype)) != expected:
             raise mixed_slices(file, f"this is {found}", expected)
-        slope, intercept = rescales[index]
+        slope, intercept = headers[index].rescale
         return pixels.astype(np.float32) * slope + intercept if scaled else pixels
 
+    steps = (*headers[0].steps, *between) if headers[0].steps else ()
     spacing = Spacing(steps, "mm", f"PixelSpacing of {headers[0].file.name}")
-    shape = (len(rescales), *first.shape)
-    return Stack(scan.path, shape, first.dtype, fetch, spacing=spacing, notes=notes)
+    shape, kind = (len(headers), *first.shape), UnevenStack if doubts else Stack
+    stack = kind(scan.path, shape, first.dtype, fetch, spacing=spacing, notes=notes + doubts)
+    if isinstance(stack, UnevenStack):
+        stack.positions = positions
+    check_one_scan(scan.path, stack)
+    return stack
+
+
+def _name(header: _Header) -> str:
+    return header.file.name if header.frame is None else f"frame {header.frame + 1}"
 
 
 def _one_series(path: Path, headers: list[_Header]) -> list[_Header]:
@@ -185,47 +198,61 @@ def _one_series(path: Path, headers: list[_Header]) -> list[_Header]:
 
 def _in_order(
     path: Path, headers: Sequence[_Header], notes: list[str]
-) -> tuple[list[_Header], tuple[float, ...]]:
-    """The slices by rising position, and their distance if it is known. Adds to `notes`."""
+) -> tuple[list[_Header], NDArray[np.float64]]:
+    """The slices by rising position, and those positions if they are known. Adds to `notes`."""
     positions = np.array([header.position for header in headers], dtype=float)
-    if len(headers) == 1:
-        return list(headers), ()
     if np.isnan(positions).any() or np.ptp(positions) == 0:
-        notes.append("The slices state no positions; they are ordered by instance number.")
-        return sorted(headers, key=lambda header: header.instance), ()
+        if len(headers) > 1 and headers[0].frame is None:
+            notes.append("The slices state no positions; they are ordered by instance number.")
+        return sorted(headers, key=lambda header: header.instance), positions[:0]
+    if headers[0].frame is not None and positions[0] > positions[-1]:
+        positions = -positions  # Frames keep the direction that they are stored in.
     ordered = [headers[index] for index in np.argsort(positions, kind="stable")]
+    # A medical scanner may count each turn as an acquisition. Those follow one another.
+    runs = [next(run) for _, run in groupby(ordered, lambda header: header.acquisition)]
+    starts = {header.acquisition: _name(header) for header in reversed(runs)}
+    if len(runs) > len(starts):
+        raise unreadable(
+            path,
+            f"holds {len(starts)} DICOM series, as acquisitions that overlap (from "
+            f"{listed(sorted(starts.values()))}). Put each in a folder of its own.",
+        )
     steps = np.diff(np.sort(positions))
     if not steps.all():
         at = int(np.argmin(steps))
         raise unreadable(
             path,
-            f"{ordered[at].file.name} and {ordered[at + 1].file.name} lie at one position. "
+            f"{_name(ordered[at])} and {_name(ordered[at + 1])} lie at one position. "
             "Remove copies, or put each acquisition in a folder of its own.",
         )
-    usual = float(np.quantile(steps, 0.5, method="lower"))
-    if gaps := [ordered[index].file.name for index in np.flatnonzero(steps > 1.5 * usual)]:
-        notes.append(f"Gaps in the slice positions after {listed(gaps)}.")
-    return ordered, (usual,)
+    return ordered, np.sort(positions)
 
 
-def _per_frame(header: _Header) -> tuple[tuple[float, ...], list[tuple[float, float]]]:
-    """Pixel spacing and each frame's rescale, which an enhanced file keeps in sequences."""
+def _per_frame(header: _Header) -> list[_Header]:
+    """A header for each frame, from the sequences in which an enhanced file keeps them."""
     with Bounded(header.file) as stream:
         dataset = _pydicom().dcmread(stream, stop_before_pixels=True, force=True)
     as_volume_shape(header.file, (header.frames, dataset.Rows, dataset.Columns))
     shared = list(dataset.get("SharedFunctionalGroupsSequence", []))
     own = list(dataset.get("PerFrameFunctionalGroupsSequence", []))
 
-    def find(frame: int, keyword: str) -> Any:
-        groups = own[frame : frame + 1] + shared
-        return next((group[keyword][0] for group in groups if keyword in group), {})
-
-    rescales = []
-    for frame in range(header.frames):
-        item = find(frame, "PixelValueTransformationSequence")
-        slope, intercept = header.rescale
-        rescales.append(
-            (float(item.get("RescaleSlope", slope)), float(item.get("RescaleIntercept", intercept)))
+    def find(frame: int, sequence: str, keyword: str, default: Any = ()) -> Any:
+        items = (
+            group[sequence][0] for group in own[frame : frame + 1] + shared if sequence in group
         )
-    stated = find(0, "PixelMeasuresSequence").get("PixelSpacing", ())
-    return tuple(map(float, stated))[::-1] or header.steps, rescales
+        return next((item.get(keyword, default) for item in items), default)
+
+    stated = find(0, "PixelMeasuresSequence", "PixelSpacing")
+    steps = tuple(map(float, stated))[::-1] or header.steps
+    orientation = find(0, "PlaneOrientationSequence", "ImageOrientationPatient")
+    frames, scaling = [], "PixelValueTransformationSequence"
+    for frame in range(header.frames):
+        slope = float(find(frame, scaling, "RescaleSlope", header.rescale[0]))
+        intercept = float(find(frame, scaling, "RescaleIntercept", header.rescale[1]))
+        at = _along_normal(
+            find(frame, "PlanePositionSequence", "ImagePositionPatient"), orientation
+        )
+        frames.append(
+            replace(header, frame=frame, position=at, steps=steps, rescale=(slope, intercept))
+        )
+    return frames

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,7 +23,9 @@ _FEWEST_SLICES = 20
 _MOST_FOLDERS = 60
 _MOST_ENTRIES = 3000
 _MOST_TIFFS = 12
+_MOST_GLANCES = 12
 _MOST_SERIES = 3
+_PICTURES_A_SCAN = 3
 
 
 def ct_evidence(path: Path) -> Evidence | None:
@@ -30,21 +33,23 @@ def ct_evidence(path: Path) -> Evidence | None:
 
     "certain" for volumes, stacks, DICOM and scanner logs. "likely" for a long series of grey
     images whose neighbours look alike, which overlapping fields of a thin section can be too.
+    None where a few scans have strayed among photomicrographs.
     """
     tiffs_left = _MOST_TIFFS
     candidates: list[list[Path]] = []
-    for listing in _sample(path):
-        if listing.volumes or listing.dicoms or listing.logs or listing.acquisitions:
-            return "certain"
+    listings, scans = list(_sample(path)), 0
+    for listing in listings:
+        scans += len({file.stem for file in listing.volumes}) + _is_scanner_folder(listing)
         tiffs = [file for file in listing.images if file.suffix.lower() in TIFF_SUFFIXES]
         for file in list(dict.fromkeys(tiffs[:1] + tiffs[-1:]))[:tiffs_left]:
             tiffs_left -= 1
-            if is_stack(file, surely=True):
-                return "certain"
+            scans += is_stack(file, surely=True)
         if len(listing.images) >= _FEWEST_SLICES and len(candidates) < _MOST_SERIES:
             longest = split_series(listing.images)[0]
             if len(longest) >= _FEWEST_SLICES:
                 candidates.append(longest)
+    if scans:
+        return None if _outnumbered_by_photographs(scans, listings) else "certain"
     for series in candidates:
         try:
             middle = series[len(series) // 2]
@@ -55,6 +60,25 @@ def ct_evidence(path: Path) -> Evidence | None:
         except (UnreadableError, OSError):
             continue
     return None
+
+
+def _is_scanner_folder(listing: Listing) -> bool:
+    return bool(listing.dicoms or listing.logs or listing.acquisitions)
+
+
+def _outnumbered_by_photographs(scans: int, listings: Sequence[Listing]) -> bool:
+    """Whether there are more pictures in colour than a lab would keep beside so many scans."""
+    folders = [each.images for each in listings if each.images and not _is_scanner_folder(each)]
+    if sum(map(len, folders)) <= _PICTURES_A_SCAN * scans:
+        return False
+    photographs = 0
+    for images in folders[:: 1 + len(folders) // _MOST_GLANCES]:
+        with suppress(UnreadableError, OSError):
+            if coloured(_glance(images[len(images) // 2])):
+                photographs += len(images)
+            else:
+                scans += 1
+    return photographs > _PICTURES_A_SCAN * scans
 
 
 def _sample(path: Path) -> Iterator[Listing]:

@@ -1,4 +1,4 @@
-"""From a tree of files to its scans, by names and small headers only."""
+"""From a tree of files to its scans, by names and small headers where those tell."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -13,14 +13,18 @@ from microfacies.readers.ct.dicom import is_multiframe
 from microfacies.readers.ct.formats import FORMATS, format_of
 from microfacies.readers.ct.listing import Listing, list_folder
 from microfacies.readers.ct.netcdf import is_block
+from microfacies.readers.ct.projections import RECONSTRUCT, named_as_projection
 from microfacies.readers.ct.scan import Found, Scan
 from microfacies.readers.ct.series import split_series
 from microfacies.readers.ct.stack import blaming, unreadable
 from microfacies.readers.ct.tiff import TIFF_SUFFIXES, is_stack
+from microfacies.readers.ct.twins import find_twins
 
 _natural = natsort_keygen(alg=ns.PATH | ns.IGNORECASE)
 #: So few images beside volumes or plug folders are pictures of them, not a scan.
 _FEW = 3
+_PROJECTION = "a projection; the reconstruction is used"
+_TWIN = "the same reconstruction is used in another format"
 
 
 def find_scans(path: Path) -> Found:
@@ -40,6 +44,11 @@ def _failed(path: Path, files: Iterable[Path], format: str, cause_and_remedy: st
 
 def _skip(found: Found, files: Iterable[Path], reason: str) -> None:
     found.skipped.extend((file, reason) for file in files)
+
+
+def _stray(found: Found, files: Sequence[Path], reason: str) -> None:
+    _skip(found, files, reason)
+    found.strays.extend(files)
 
 
 def _in_file(file: Path) -> Found:
@@ -87,9 +96,11 @@ def _in_folder(folder: Path, above: frozenset[Path]) -> Found:
     for part in parts:
         found.scans.extend(part.scans)
         found.skipped.extend(part.skipped)
+        found.strays.extend(part.strays)
 
     projections = _take_projections(folder, listing, series)
     _add_slices(found, folder, series)
+    _keep_one_of_each(found, folder)
     _settle_scanner_folder(found, folder, listing, projections)
     return found
 
@@ -157,15 +168,23 @@ def _own_reconstructions(folder: Path, listing: Listing) -> list[Path]:
     return [child for child in listing.folders if child.name.lower() in own]
 
 
+def _witnesses(folder: Path, listing: Listing) -> list[Path]:
+    """The files and folders that a scanner leaves beside its projections."""
+    recs = [child for child in listing.folders if child.name.lower().endswith("_rec")]
+    return [*listing.acquisitions, *recs, *_own_reconstructions(folder, listing)]
+
+
 def _take_projections(folder: Path, listing: Listing, series: list[list[Path]]) -> list[Path]:
-    """Remove the projections from `series`. They look like slices, but their company tells."""
-    beside_rec = any(child.name.lower().endswith("_rec") for child in listing.folders)
-    scanner = listing.acquisitions or beside_rec or _own_reconstructions(folder, listing)
-    if not scanner or folder.absolute().name.lower().endswith("_rec"):
+    """Remove the projections from `series`. Their company or their names tell them from slices."""
+    if folder.absolute().name.lower().endswith("_rec"):
         return []
-    projections = [files for files in series if not named_as_slices(files[0].stem)]
-    series[:] = [files for files in series if named_as_slices(files[0].stem)]
-    return [file for files in projections for file in files]
+    taken = [files for files in series if not named_as_slices(files[0].stem)]
+    if not _witnesses(folder, listing):
+        named = [files for files in series if len(files) > _FEW and named_as_projection(files[0])]
+        # The short series among them are their flat and dark fields.
+        taken = [f for f in taken if named and (f in named or len(f) <= len(named[0]) / 2)]
+    series[:] = [files for files in series if files not in taken]
+    return [file for files in taken for file in files]
 
 
 def _slices(path: Path, files: Sequence[Path]) -> Scan:
@@ -180,22 +199,37 @@ def _add_slices(found: Found, folder: Path, series: list[list[Path]]) -> None:
     longest = len(series[0])
     names = {scan.path.name.partition(".")[0] for scan in found.scans}
     if found.scans and (longest <= _FEW or all(file.stem in names for file in images)):
-        _skip(found, images, "a picture beside the scans, not a series of slices")
+        names |= {file.stem for scan in found.scans if scan.path == folder for file in scan.files}
+        _skip(found, (file for file in images if file.stem in names), "a preview")
+        others = [file for file in images if file.stem not in names]
+        _stray(found, others, "a picture beside the scans, not a series of slices")
     elif longest == 1:
         found.scans.append(_slices(folder, sorted(images, key=_natural)))
     else:
         stray = [len(files) == 1 or len(files) <= min(_FEW, longest // 10) for files in series]
         kept = [files for files, out in zip(series, stray, strict=True) if not out]
         for files in series[len(kept) :]:
-            _skip(found, files, f"not numbered like the slices ({series[0][0].name})")
-        if len(kept) == 1:
-            found.scans.append(_slices(folder, kept[0]))
-        else:
-            each = listed(f"{len(files)} files from {files[0].name}" for files in kept)
-            cause = f"holds {len(kept)} series ({each}). Put each in a folder of its own."
-            found.scans.append(
-                _failed(folder, (file for files in kept for file in files), "slices", cause)
-            )
+            _stray(found, files, f"not numbered like the slices ({series[0][0].name})")
+        found.scans.extend(_slices(folder, files) for files in kept)
+
+
+def _keep_one_of_each(found: Found, folder: Path) -> None:
+    """Skip a reconstruction's other formats. Series that still share the folder fail it."""
+    near = [scan for scan in found.scans if folder in (scan.path, scan.path.parent)]
+    for twin, used in find_twins(near):
+        found.scans.remove(twin)
+        reason = _PROJECTION if twin.format in ("projections", "txrm") else _TWIN
+        _skip(found, sorted(set(twin.files) - set(used.files)), reason)
+    own = sorted((s for s in found.scans if s.path == folder), key=lambda s: -len(s.files))
+    while len(own) > 1 and len(own[-1].files) <= min(_FEW, len(own[0].files) // 4):
+        found.scans.remove(own[-1])
+        _stray(found, own.pop().files, f"not one of the slices ({own[0].files[0].name})")
+    if len(own) > 1:
+        series = [[file for file in s.files if file.suffix.lower() != ".log"] for s in own]
+        each = listed(f"{len(files)} files from {files[0].name}" for files in series)
+        cause = f"holds {len(own)} series ({each}). Put each in a folder of its own."
+        found.scans[:] = [scan for scan in found.scans if scan.path != folder]
+        found.scans.append(_failed(folder, (f for s in own for f in s.files), "slices", cause))
 
 
 def _settle_scanner_folder(
@@ -205,17 +239,18 @@ def _settle_scanner_folder(
     logs = [*listing.logs, *listing.acquisitions]
     if not found.scans and (logs or projections):
         if projections:
+            witnesses = _witnesses(folder, listing)
+            sign = f"{witnesses[0].name} beside them" if witnesses else "their names"
             cause = (
-                f"holds {len(projections)} projections, not slices, going by "
-                f"{(listing.acquisitions or listing.folders)[0].name} beside them. "
-                "Reconstruct the scan and give its slices or volume."
+                f"holds {len(projections)} projections, not slices, going by {sign}. {RECONSTRUCT}"
             )
         else:
             cause = (
                 f"has {logs[0].name} without its slices or volume. "
                 "Put the reconstructed scan beside it."
             )
-        found.scans.append(_failed(folder, (*projections, *logs), "slices", cause))
+        format = "projections" if projections else "slices"
+        found.scans.append(_failed(folder, (*projections, *logs), format, cause))
         return
 
     # A Zeiss scan leaves its projections in a file, beside whatever was exported from them.
@@ -227,7 +262,7 @@ def _settle_scanner_folder(
         ):
             found.scans.remove(scan)
             projections = [*projections, scan.path]
-    _skip(found, projections, "a projection; the reconstruction is used")
+    _skip(found, projections, _PROJECTION)
     used = {file for scan in found.scans for file in scan.files[-1:]}
     _skip(found, (log for log in logs if log not in used), "a scanner log that is not needed")
 

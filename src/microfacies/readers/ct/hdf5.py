@@ -1,5 +1,6 @@
 """HDF5, and what NetCDF shares with it: the lock, reading ahead and the choice of a dataset."""
 
+import json
 import math
 import threading
 from collections.abc import Callable, Collection
@@ -48,7 +49,9 @@ def choose_variable(
 ) -> str:
     """The 3D dataset that the user named, or the only one, or the only one among `usual`."""
     if not names:
-        raise unreadable(path, "holds no 3D dataset. Export the reconstructed volume.")
+        raise unreadable(
+            path, "holds no 3D dataset. Export the reconstructed volume, in one channel."
+        )
     if wanted:
         if wanted.strip("/") in names:
             return wanted.strip("/")
@@ -64,6 +67,18 @@ def choose_variable(
     )
 
 
+def _volume_axes(dataset: Any) -> list[int] | None:
+    """Which axes are slices, rows and columns, if any others, such as channels, have length one."""
+    shape = getattr(dataset, "shape", None) or ()
+    axes = [axis for axis, size in enumerate(shape) if size > 1 or len(shape) == 3]
+    # ilastik names the axes, and may store them in any order.
+    if len(shape) >= 3 and "axistags" in dataset.attrs:
+        keys = [axis["key"] for axis in json.loads(dataset.attrs["axistags"])["axes"]]
+        axes = [keys.index(key) for key in "zyx" if key in keys]
+    is_whole = math.prod(shape[axis] for axis in axes) == math.prod(shape)
+    return axes if len(axes) == 3 and is_whole else None
+
+
 def open_hdf5(scan: Scan, hints: Hints) -> Stack:
     import h5py
 
@@ -74,7 +89,7 @@ def open_hdf5(scan: Scan, hints: Hints) -> Stack:
         file = opened.enter_context(h5py.File(path, "r", locking=False))
         everything: list[str] = []
         file.visit(everything.append)
-        names = [name for name in everything if getattr(file[name], "ndim", 0) == 3]
+        axes = {name: zyx for name in everything if (zyx := _volume_axes(file[name]))}
         # Data Exchange keeps a synchrotron's projections beside their angles and flat fields.
         if not hints.variable and {"exchange/theta", "exchange/data_white"} & set(everything):
             raise unreadable(
@@ -82,9 +97,18 @@ def open_hdf5(scan: Scan, hints: Hints) -> Stack:
                 "holds projections, not slices. Reconstruct the scan, "
                 "or name a reconstructed dataset with --variable.",
             )
-        dataset = file[choose_variable(path, names, hints.variable)]
-        shape, dtype, chunks = dataset.shape, dataset.dtype, dataset.chunks or (1,)
-        slabs = Slabs(dataset.__getitem__, chunks[0], math.prod(shape[1:]) * dtype.itemsize)
+        plain = [name for name in axes if file[name].ndim == 3]
+        name = choose_variable(path, axes, hints.variable, plain)
+        dataset, zyx = file[name], axes[name]
+        shape, dtype = [dataset.shape[axis] for axis in zyx], dataset.dtype
+
+        def slab(slices: slice) -> Any:
+            kept = dict(zip(zyx, (slices, slice(None), slice(None)), strict=True))
+            stored = dataset[tuple(kept.get(axis, 0) for axis in range(dataset.ndim))]
+            return stored.transpose([sorted(zyx).index(axis) for axis in zyx])
+
+        depth = dataset.chunks[zyx[0]] if dataset.chunks else 1
+        slabs = Slabs(slab, depth, math.prod(shape[1:]) * dtype.itemsize)
 
         def release() -> None:
             slabs.clear()

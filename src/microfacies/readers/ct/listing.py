@@ -18,6 +18,11 @@ _PREVIEW = re.compile(
 _ACQUISITION_SUFFIXES = (".pca", ".xtekct")
 
 
+def is_preview(file: Path) -> bool:
+    """Whether a picture's name says that it only shows what other files hold."""
+    return _PREVIEW.search(file.stem) is not None
+
+
 @dataclass
 class Listing:
     """Every entry of a folder, in exactly one list."""
@@ -37,7 +42,7 @@ class Listing:
     def add_file(self, file: Path) -> None:
         suffix = file.suffix.lower()
         if suffix in IMAGE_SUFFIXES:
-            (self.previews if _PREVIEW.search(file.stem) else self.images).append(file)
+            (self.previews if is_preview(file) else self.images).append(file)
         elif format_of(file.name):
             self.volumes.append(file)
         elif suffix in _ACQUISITION_SUFFIXES:

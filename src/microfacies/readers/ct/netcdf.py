@@ -1,5 +1,6 @@
 """NetCDF: ANU's, in one file or in blocks, GeoSlicer's, and any other with a 3D variable."""
 
+import mmap
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -34,16 +35,28 @@ def is_block(file: Path) -> bool:
     return re.fullmatch(r"block\d+\.nc", file.name) is not None
 
 
+def _open_dataset(path: Path) -> Any:
+    """On Windows the C library garbles a path that is not ASCII, so Python maps such a file.
+
+    Other files go by name, since the library cannot read every small classic file from memory.
+    """
+    import netCDF4
+
+    if str(path).isascii():
+        return netCDF4.Dataset(path)
+    with path.open("rb") as file:
+        mapped: Any = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    return netCDF4.Dataset("mapped", memory=mapped)
+
+
 class _File:
     """One open file and its 3D variable. Use it under `LOCK`."""
 
     def __init__(self, path: Path, wanted: str | None) -> None:
-        import netCDF4
-
         self.path = path
         with blaming(path):
             check_heaps(path)
-            self._dataset: Any = netCDF4.Dataset(path)
+            self._dataset: Any = _open_dataset(path)
             try:
                 self._describe(wanted)
             except BaseException:

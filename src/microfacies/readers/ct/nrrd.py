@@ -44,7 +44,10 @@ def _read_header(path: Path) -> tuple[dict[str, str], int]:
         if not file.readline(16).startswith(b"NRRD"):
             raise ValueError("it does not start with NRRD")
         while line := decoded(file.readline(HEADER_BYTES)).strip():
-            key, _, value = line.partition(":")
+            # A writer's own `key:=value` pair is no field, whatever its key.
+            is_pair = ":=" in line.partition(": ")[0]
+            key, _, value = line.partition(":=" if is_pair else ":")
+            key += ":=" * is_pair
             fields[key.lower().replace(" ", "")] = value.strip()
         return fields, file.tell()
 
@@ -84,7 +87,7 @@ def open_nrrd(scan: Scan, hints: Hints) -> Stack:
         trailer=data == header,
     )
     # 3D Slicer describes each segment of a segmentation in the header.
-    segmented = "segment0_id" in fields
+    segmented = "segment0_id:=" in fields
     return flat_volume(layout, spacing=_spacing(header, fields), segmented=segmented)
 
 

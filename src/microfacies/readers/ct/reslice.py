@@ -6,6 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.errors import UnreadableError
+from microfacies.readers.ct.positions import UnevenStack
 from microfacies.readers.ct.spacing import is_square
 from microfacies.readers.ct.volume import Volume, VoxelSize
 
@@ -17,6 +19,13 @@ def resliced(volume: Volume, axis: Literal["y", "x"], indices: Sequence[int]) ->
     takes a line from every stored slice, so the first read gathers them all in one pass.
     Closing the result frees the sections and leaves `volume` open.
     """
+    if isinstance(volume, UnevenStack):
+        at, steps = volume.positions, np.diff(volume.positions)
+        if np.abs(at - np.linspace(at[0], at[-1], len(at))).max() > 0.1 * steps.sum():
+            raise UnreadableError(
+                f"The slices are {steps.min():.3g} to {steps.max():.3g} mm apart, so sections "
+                f"along {axis} would be distorted. Export them evenly spaced, or give --axis z."
+            )
     return _Resliced(volume, {"y": 0, "x": 1}[axis], indices)
 
 

@@ -26,6 +26,8 @@ class Found:
 
     scans: list[Scan] = field(default_factory=list)
     skipped: list[tuple[Path, str]] = field(default_factory=list)
+    #: Those of the skipped files that are pictures in their own right, and so must be missed.
+    strays: list[Path] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
