@@ -14,6 +14,7 @@ from microfacies.api.options import DataOptions, check, layout_of, recipe_of, ru
 from microfacies.catalog.build import Data, PathLike, build_catalog
 from microfacies.catalog.specimen import Catalog, Source, Specimen
 from microfacies.errors import MicrofaciesError, UnreadableError
+from microfacies.fitting.extract import join_notes
 from microfacies.methods.features import NAMES, grey_of, measure
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.feature_plots import plot_stems, write_plot
@@ -37,6 +38,7 @@ class FeatureTable:
     #: The reason for each file that has no row.
     failed: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
 
 
 def features(
@@ -53,6 +55,7 @@ def features(
     Scale bars, captions and frames are left out, unless `whole_image` is set. Slices and tiles
     have a row each, and a last column `index`. `plots` is a folder for the paper's figures. Files
     that cannot be read give a warning, and their reasons are in the table's `attrs["failed"]`.
+    Its `attrs["skipped"]` names every file that is not used, and `attrs["notes"]` has the notes.
     """
     import pandas as pd
 
@@ -64,7 +67,7 @@ def features(
     frame = pd.DataFrame(table.rows)
     if "index" in frame:
         frame["index"] = frame["index"].astype("Int64")
-    frame.attrs["failed"] = table.failed
+    frame.attrs.update(failed=table.failed, skipped=table.skipped, notes=table.notes)
     return frame
 
 
@@ -86,7 +89,8 @@ def feature_table(
     catalog = scale_by_bars(_catalog_of(data, labels, options), options)
     recipe = recipe_of(options, Recipe(catalog.kind, masks_overlays=not whole_image))
     failed = {each.name: each.problem for each in catalog.specimens if each.problem}
-    table = FeatureTable(failed=failed, notes=list(catalog.notes))
+    table = FeatureTable(failed=failed, notes=list(catalog.notes), skipped=dict(catalog.skipped))
+    noted = []
     sources = [source for each in catalog.specimens for source in each.sources]
     stems = plot_stems([source.name for source in sources])
     starts = [None if plots is None else Path(plots, stem) for stem in stems]
@@ -103,8 +107,10 @@ def feature_table(
             if isinstance(outcome, str):
                 table.failed[source.name] = outcome
             else:
-                table.rows += outcome
+                table.rows += [row for row, _ in outcome]
+                noted += [(source.name, notes) for _, notes in outcome if notes]
             advance()
+    table.notes += join_notes(noted)
     if not table.rows:
         raise MicrofaciesError(f"No image could be read. {_reasons(table.failed)}")
     if output is not None:
@@ -132,17 +138,18 @@ def sources_of(images: Iterable[Any]) -> list[Source]:
 
 def _rows_of(
     source: Source, recipe: Recipe, plot_start: Path | None, executor: Executor
-) -> list[Row] | str:
-    """A row for each view, or why the source cannot be read."""
+) -> list[tuple[Row, tuple[str, ...]]] | str:
+    """A row for each view with the view's notes, or why the source cannot be read."""
 
-    def row(view: View) -> Row:
+    def row(view: View) -> tuple[Row, tuple[str, ...]]:
         found = measure(grey_of(view), view.mask)
         part = "slice" if recipe.kind == "ct" else "tile" if view.is_tile else None
         if plot_start:
             # No stem has a dot, so a number after one cannot make another source's name.
             title, end = (f", {part} {view.index}", f".{view.index}") if part else ("", "")
             write_plot(view, found, source.name + title, Path(f"{plot_start}{end}-features.png"))
-        return {"path": source.name} | found.features | ({"index": view.index} if part else {})
+        index = {"index": view.index} if part else {}
+        return {"path": source.name} | found.features | index, view.notes
 
     try:
         return list(executor.map(row, views_of_any_size(source, recipe)))

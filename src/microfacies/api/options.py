@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -70,6 +71,7 @@ class FitOptions(AnswerOptions, total=False):
     device: Literal["auto", "cpu", "cuda"]
 
 
+_LONG_SERIES = 100
 _CHOICES = {
     "kind": ("thin-section", "ct"),
     "specimens": ("files", "folders"),
@@ -163,8 +165,23 @@ def run_record(
         "model": None,
         "metrics": {},
         "notes": list(catalog.notes),
+        "skipped": _skipped(catalog),
         "failed": {},
         "left_out": {},
+    }
+
+
+def _skipped(catalog: Catalog) -> dict[str, str]:
+    """Each file that is not used, with the reason. A long series beside a scan is one entry."""
+    if catalog.kind != "ct":
+        return dict(catalog.skipped)
+    alike: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for name, reason in catalog.skipped:
+        alike[name.rpartition("/")[0], reason].append(name)
+    return {
+        name: reason
+        for (_, reason), names in alike.items()
+        for name in (names if len(names) <= _LONG_SERIES else [f"{names[0]} to {names[-1]}"])
     }
 
 

@@ -16,9 +16,13 @@ from microfacies.catalog.columns import Columns
 from microfacies.catalog.files import Listing, list_data
 from microfacies.catalog.rows import catalog_of_sheet
 from microfacies.catalog.specimen import NO_HINTS, Catalog, Kind, Source, Specimen, spelling_key
+from microfacies.catalog.splits import find_splits
 from microfacies.catalog.table import read_sheet
+from microfacies.catalog.typos import describe_typos
+from microfacies.catalog.unused import describe_skipped, fail_unread
 from microfacies.errors import MicrofaciesError, listed
 from microfacies.readers.ct import Hints, ct_evidence
+from microfacies.readers.ct.listing import is_preview
 
 PathLike = str | os.PathLike[str]
 Arrays = NDArray[Any] | Sequence[NDArray[Any]]
@@ -63,7 +67,7 @@ def build_catalog(
     if is_plain and not any(specimen.label for specimen in catalog.specimens):
         return catalog
     spelling = _usual_spellings([s.label for s in catalog.specimens if s.label])
-    specimens = (
+    specimens = tuple(
         replace(
             specimen,
             label=specimen.label and spelling[spelling_key(specimen.label)],
@@ -71,7 +75,8 @@ def build_catalog(
         )
         for specimen in catalog.specimens
     )
-    return replace(catalog, specimens=tuple(specimens))
+    typos = describe_typos(specimens, catalog.sheet)
+    return replace(catalog, specimens=specimens, notes=(*catalog.notes, *typos))
 
 
 def _usual_spellings(labels: list[str]) -> dict[str, str]:
@@ -101,11 +106,14 @@ def _of_files(data: Path, labels: Labels | None, layout: Layout, labelled: bool 
         raise MicrofaciesError("With a folder, `labels` is the path of a CSV, TSV or xlsx sheet.")
     if not listing.sources:
         wanted = "micro-CT scans" if listing.kind == "ct" else "JPEG, PNG, TIFF or BMP images"
-        raise MicrofaciesError(f"There are no {wanted} under {data}.")
-    if labelled is None:
-        tops = {source.name.partition("/")[:2] for source in listing.sources}
-        labelled = sum(bool(slash) for _, slash in tops) > max(1, len(tops) / 2)
+        causes = "".join(f" {listed(names, 3)}: {why}" for why, names in _by_cause(listing.unread))
+        raise MicrofaciesError(f"There are no {wanted} under {data}.{causes}")
     return _of_folders(listing, layout, labelled)
+
+
+def _by_cause(unread: Mapping[str, str]) -> list[tuple[str, list[str]]]:
+    causes = dict.fromkeys(unread.values())
+    return [(cause, [name for name in unread if unread[name] == cause]) for cause in causes]
 
 
 def _kind_of(data: Path) -> Kind:
@@ -118,40 +126,58 @@ def _kind_of(data: Path) -> Kind:
     return "ct" if evidence else "thin-section"
 
 
-def _of_folders(listing: Listing, layout: Layout, labelled: bool) -> Catalog:
+def _of_folders(listing: Listing, layout: Layout, labelled: bool | None) -> Catalog:
     """`<class>/<specimen>` where `labelled`; otherwise each file, or each folder, by itself."""
+    names = [source.name for source in listing.sources]
+    inner, splits = ({}, []) if labelled is False else find_splits([*names, *listing.unread])
+    if labelled is None:
+        tops = {inner.get(name, name).partition("/")[:2] for name in names}
+        classes = sum(bool(slash) for _, slash in tops)
+        labelled = classes > (0 if splits else max(1, len(tops) / 2))
+
+    def class_of(name: str) -> str | None:
+        top, slash, _ = inner.get(name, name).partition("/")
+        return top if labelled and slash else None
+
     pools = listing.kind != "ct" and labelled
     pools = {"files": False, "folders": True, None: pools}[layout.specimens]
     members: defaultdict[str, list[Source]] = defaultdict(list)
-    loose = []
+    skipped, unread = list(listing.skipped), dict(listing.unread)
     for source in listing.sources:
-        parts = source.name.split("/")
-        if labelled and len(parts) == 1:
-            loose.append(source.name)
+        name, parts = source.name, source.name.split("/")
+        if labelled and class_of(name) is None:
+            if is_preview(Path(name)):
+                skipped.append((name, "a preview"))
+            else:
+                unread[name] = "not in a class folder. Move it into one, or out of this folder."
         elif not pools:
-            members[source.name].append(source)
-        else:
-            name = "/".join(parts[:2] if labelled else parts[:-1]) or listing.root.name
             members[name].append(source)
+        else:
+            depth = 2 + name.count("/") - inner.get(name, name).count("/") if labelled else -1
+            members["/".join(parts[:depth]) or listing.root.name].append(source)
     if not members:
+        where = f" inside {listed(splits)}" * bool(splits)
         raise MicrofaciesError(
-            f"{listing.root} has no class folders. Put each specimen in a folder named for its "
-            "class, or give a sheet of paths and labels with --labels."
+            f"{listing.root} has no class folders{where}. Put each specimen in a folder named for "
+            "its class, or give a sheet of paths and labels with --labels."
             + " If these are not scans, give --kind thin-section."
             * (listing.kind == "ct")
         )
-    specimens = tuple(
-        Specimen(
-            name,
-            tuple(sources),
-            label=name.split("/")[0] if labelled else None,
-            named=name != sources[0].name,
-        )
+    specimens = [
+        Specimen(name, tuple(sources), class_of(sources[0].name), named=name != sources[0].name)
         for name, sources in members.items()
-    )
-    skipped = listing.skipped + [(name, "not in a class folder") for name in loose]
-    notes = (f"Not in a class folder, so left out: {listed(loose, 3)}.",) if loose else ()
-    return Catalog(listing.root, listing.kind, specimens, tuple(skipped), notes)
+    ]
+    failed = fail_unread(unread, listing.kind == "ct")
+    specimens += [replace(each, label=class_of(each.name)) for each in failed]
+    notes = describe_skipped(skipped)
+    if splits and labelled:
+        notes.append(
+            f"The folders {listed(splits)} are a split, not classes. The split is not kept: their "
+            "specimens are pooled, and any folds are dealt anew. To keep it, train on the "
+            "training part alone, and give the test part to `evaluate --model`."
+        )
+    skipped += [(name, problem.rstrip(".")) for name, problem in unread.items()]
+    return Catalog(listing.root, listing.kind, tuple(specimens), tuple(skipped), tuple(notes))
 
 
 def _of_arrays(

@@ -6,7 +6,7 @@ import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -15,12 +15,23 @@ from natsort import natsorted
 
 from microfacies.catalog.objectives import find_objectives
 from microfacies.catalog.specimen import Kind, Source, spelling_key
+from microfacies.catalog.unused import WRONG_KIND, is_unread_format, why_unread
 from microfacies.errors import UnreadableError, listed
 from microfacies.readers.ct import find_scans
 from microfacies.readers.images import IMAGE_SUFFIXES, is_litter
 
 _MOST_HINTS = 200
 _NO_HINT = "Correct the path or delete the row."
+_STRAY = "Move it out of this folder, or add `_preview` to its name."
+
+
+class UnreadFileError(UnreadableError):
+    """A sheet names a file that cannot be used, or a folder that holds only such files."""
+
+    def __init__(self, name: str, problem: str, meant: str) -> None:
+        super().__init__(f"{name}: {problem}")
+        #: The true names of that file, and of what the sheet names.
+        self.names = {name, meant}
 
 
 @dataclass(frozen=True)
@@ -32,7 +43,10 @@ class Listing:
     folder: Path
     kind: Kind
     sources: list[Source]
+    #: The files that need no answer, each with the reason.
     skipped: list[tuple[str, str]]
+    #: The pictures and scans that cannot be used, each with the cause and the remedy.
+    unread: dict[str, str] = field(default_factory=dict)
 
     def match(self, typed: str) -> tuple[str, list[Source]]:
         """The true name of the file or folder that a sheet calls `typed`, and its sources.
@@ -50,12 +64,19 @@ class Listing:
             return found[0].name, found
         if str(path) in self._by_name:
             return str(path), self._by_name[str(path)]
+        # A folder whose scan gave way to its twin in another format.
+        is_ct_folder = self.kind == "ct" and str(path) in self._skipped_folders
+        if is_ct_folder and (found := list_data(self.folder / path, "ct", self.root).sources):
+            return found[0].name, found
         elsewhere = path.is_absolute() or ".." in path.parts or bool(PureWindowsPath(typed).drive)
         if elsewhere:
             if os.path.exists(self.folder / path):  # noqa: PTH110 - never raises on a typed name
-                found = list_data(self.folder / path, self.kind, self.root).sources
-                if found:
-                    return _relative(self.folder / path, self.root), found
+                other = list_data(self.folder / path, self.kind, self.root)
+                self.unread.update(other.unread)
+                if other.sources:
+                    return _relative(self.folder / path, self.root), other.sources
+                for name, problem in other.unread.items():
+                    raise UnreadFileError(name, problem, _relative(self.folder / path, self.root))
             tails = ("/".join(path.parts[start:]) for start in range(len(path.parts)))
         else:
             inside = path.parts[1:] if path.parts[:1] == (self.root.name,) else ()
@@ -75,6 +96,10 @@ class Listing:
                     f'"{typed}" could be any of {listed(names)}. Give the whole path under '
                     f"{self.root.name}/, with its extension."
                 )
+        for key in (spelling_key(str(path)), spelling_key(path.name) * elsewhere):
+            if key in self._unread_by_spelling:
+                name, meant = self._unread_by_spelling[key]
+                raise UnreadFileError(name, self.unread[name], meant)
         raise UnreadableError(
             f'no file or folder "{typed}" under {self.root.name}/. {self._hint(path)}'
         )
@@ -83,8 +108,8 @@ class Listing:
         """Whether `typed` means one file or folder."""
         try:
             return bool(typed.strip("./\\ ")) and bool(self.match(typed))
-        except UnreadableError:
-            return False
+        except UnreadableError as error:
+            return isinstance(error, UnreadFileError)
 
     def _hint(self, path: PurePosixPath) -> str:
         # Only the first faults get one, and only neighbours in sorted order are compared, or a
@@ -105,6 +130,23 @@ class Listing:
     @cached_property
     def _own_names(self) -> set[str]:
         return {source.name for source in self.sources}
+
+    @cached_property
+    def _skipped_folders(self) -> set[str]:
+        return {name.rpartition("/")[0] for name, _ in self.skipped}
+
+    @cached_property
+    def _unread_by_spelling(self) -> dict[str, tuple[str, str]]:
+        """An unread file, and itself or its folder, by each end of the path of the latter."""
+        return {
+            key: (name, meant)
+            for name in reversed(self.unread)
+            for meant in (name.rpartition("/")[0], name)
+            for parts in [spelling_key(meant).split("/")]
+            for tail in ("/".join(parts[start:]) for start in range(len(parts)))
+            for key in (tail, without_suffix(tail))
+            if key
+        }
 
     @cached_property
     def _spellings(self) -> list[str]:
@@ -168,23 +210,39 @@ def list_data(data: Path, kind: Kind, root: Path | None = None) -> Listing:
         if any(scan.path == root for scan in found.scans):
             root = root.parent
         sources = [Source(_relative(scan.path, root), scan) for scan in found.scans]
-        skipped = [(_relative(path, root), reason) for path, reason in found.skipped]
-        return Listing(root, folder, kind, sources, skipped)
+        skipped, strays = dict(found.skipped), set(found.strays)
+        problems = {path: f"{why}. {_STRAY}" for path, why in skipped.items() if path in strays}
+    else:
+        images, skipped, problems = {}, {}, {}
+        for path in _walk(data, problems) if data.is_dir() else [data]:
+            if path.suffix.lower() in IMAGE_SUFFIXES or (
+                path == data and not is_unread_format(path)
+            ):
+                images[_relative(path, root)] = path
+            else:
+                skipped[path] = "not a picture that is read"
+        powers = find_objectives(images)
+        sources = [Source(n, images[n], objective=powers.get(n)) for n in natsorted(images)]
 
-    images, skipped = {}, []
-    for path in _walk(data, skipped) if data.is_dir() else [data]:
-        if path.suffix.lower() in IMAGE_SUFFIXES or path == data:
-            images[_relative(path, root)] = path
+    read = {without_suffix(source.name) for source in sources} if skipped else set()
+    for path in skipped:
+        if path in problems or not (problem := why_unread(path, kind == "ct")):
+            continue
+        if problem != WRONG_KIND and _relative(path.with_suffix(""), root) in read:
+            skipped[path] = "its namesake in another format is used"
         else:
-            skipped.append((_relative(path, root), "not a JPEG, PNG, TIFF or BMP file"))
-    powers = find_objectives(images)
-    sources = [Source(name, images[name], objective=powers.get(name)) for name in natsorted(images)]
-    return Listing(root, folder, kind, sources, skipped)
+            problems[path] = problem
+    unread = {_relative(path, root): problems[path] for path in natsorted(problems, str)}
+    others = [(_relative(path, root), why) for path, why in skipped.items() if path not in problems]
+    return Listing(root, folder, kind, sources, others, unread)
 
 
-def _walk(folder: Path, skipped: list[tuple[str, str]]) -> list[Path]:
+def _walk(folder: Path, problems: dict[Path, str]) -> list[Path]:
+    """The files under `folder`. A folder that cannot be listed goes into `problems`."""
+
     def refused(error: OSError) -> None:
-        skipped.append((_relative(Path(error.filename), folder), f"{error.strerror}"))
+        cause = f"cannot be listed ({error.strerror}). Check its permissions."
+        problems[Path(error.filename)] = cause
 
     files = []
     for parent, folders, names in os.walk(folder, onerror=refused, followlinks=True):
@@ -197,4 +255,7 @@ def _walk(folder: Path, skipped: list[tuple[str, str]]) -> list[Path]:
 
 
 def _relative(path: Path, root: Path) -> str:
-    return os.path.relpath(path, root).replace(os.sep, "/")
+    try:
+        return os.path.relpath(path, root).replace(os.sep, "/")
+    except ValueError:  # On Windows, no relative path leads to another drive.
+        return path.as_posix()

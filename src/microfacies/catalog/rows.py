@@ -3,13 +3,15 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from microfacies.catalog.columns import Columns, Understood
-from microfacies.catalog.files import Listing
+from microfacies.catalog.files import Listing, UnreadFileError
 from microfacies.catalog.objectives import parse_objective
 from microfacies.catalog.sheet import Row, Sheet, is_numeral
 from microfacies.catalog.specimen import Catalog, Source, Specimen, spelling_key
 from microfacies.catalog.units import bar_micrometres, micrometres
+from microfacies.catalog.unused import describe_skipped, fail_unread
 from microfacies.catalog.words import has_value, is_unmeasured, light_named
 from microfacies.errors import MicrofaciesError, UnreadableError, listed
 from microfacies.readers.ct import Hints, parse_shape
@@ -28,19 +30,36 @@ def catalog_of_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled:
         )
     used = {source.name for specimen in specimens for source in specimen.sources}
     unlisted = [source.name for source in listing.sources if source.name not in used]
-    notes = list(table.notes)
-    if unread := list(reader.unread_objectives.values()):
+    meant = reader.names | used
+    # What lies in a folder that a row names was meant to be read. The rest was left out.
+    unread = {name: problem for name, problem in listing.unread.items() if name not in meant}
+    missed = {n: p for n, p in unread.items() if meant & set(map(str, PurePosixPath(n).parents))}
+    unlisted += [name for name in unread if name not in missed]
+    skipped = _still_skipped(listing, specimens)
+    specimens += fail_unread(missed, listing.kind == "ct")
+    notes = [*table.notes, *describe_skipped(skipped)]
+    if odd := list(reader.unread_objectives.values()):
         notes.append(
-            f'{sheet.at(*unread)}: "{table.cell(unread[0], "objective")[:30]}" is not taken as an '
+            f'{sheet.at(*odd)}: "{table.cell(odd[0], "objective")[:30]}" is not taken as an '
             "objective. Write its power, such as 10X."
         )
     if unlisted:
         notes.append(f"Not in {sheet.name}, so left out: {listed(unlisted, 3)}.")
-    skipped = listing.skipped + [(name, f"not in {sheet.name}") for name in unlisted]
+    failed = (listing.unread.keys() - used).difference(unlisted)
+    skipped += [(name, why.rstrip(".")) for name, why in listing.unread.items() if name in failed]
+    skipped += [(name, f"not in {sheet.name}") for name in unlisted]
     found = (listing.root, listing.kind, tuple(specimens), tuple(skipped), tuple(notes))
     headers = {r: name for r in ("label", "well", "depth") if (name := table.header[r])}
     units = {table.carried[c]: unit for c, unit in table.units.items() if c in table.carried}
     return Catalog(*found, sheet.name, headers, units)
+
+
+def _still_skipped(listing: Listing, specimens: list[Specimen]) -> list[tuple[str, str]]:
+    """A row may name the very slices that the listing passed over for another format."""
+    if listing.kind != "ct":
+        return list(listing.skipped)
+    files = {file for specimen in specimens for source in specimen.sources for file in source.files}
+    return [(name, why) for name, why in listing.skipped if listing.root / name not in files]
 
 
 class _RowReader:
@@ -49,6 +68,8 @@ class _RowReader:
         self.carried, self.units, self.listing = table.carried, table.units, listing
         #: By number, the rows whose objective neither the cell nor the path gives.
         self.unread_objectives: dict[int, Row] = {}
+        #: The true names of the files and folders that the rows mean.
+        self.names: set[str] = set()
 
     def specimens(self) -> list[Specimen]:
         """The specimens in the sheet's order."""
@@ -83,8 +104,11 @@ class _RowReader:
         try:
             name, sources = self.listing.match(typed)
         except UnreadableError as error:
+            if isinstance(error, UnreadFileError):
+                self.names |= error.names
             problem = f"{self.sheet.at(row)}: {error}"
             return Specimen(given or typed, (), named=bool(given), problem=problem)
+        self.names.add(name)
         is_folder = name != sources[0].name and (self.listing.kind != "ct" or len(sources) > 1)
         described = tuple(self._described(source, row) for source in sources)
         return Specimen(given or name, described, named=bool(given) or is_folder)

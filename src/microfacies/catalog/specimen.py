@@ -73,6 +73,11 @@ class Specimen:
     #: Its first row in the sheet, for messages.
     row: int | None = None
 
+    @property
+    def is_passed_over(self) -> bool:
+        """Whether it only stands for a picture or a scan that is in no specimen."""
+        return not self.sources and self.row is None
+
 
 @dataclass(frozen=True)
 class Catalog:

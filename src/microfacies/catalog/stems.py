@@ -11,6 +11,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from microfacies.catalog.names import Prefix, plain, prefixes
+from microfacies.catalog.splits import pool_splits
 
 #: With this many groups, a prefix is taken as a stem even if its groups mix classes.
 _ENOUGH_GROUPS = 6
@@ -63,7 +64,7 @@ def _candidates(path: str, label: str, evident: bool) -> list[Prefix]:
 
 def folders(paths: Sequence[str], labels: Sequence[str]) -> list[str | None]:
     """The folder of each path, at the first depth with enough folders for them to be specimens."""
-    parts = [list(filter(None, map(plain, path.split("/")[:-1]))) for path in paths]
+    parts = [list(filter(None, map(plain, path.split("/")[:-1]))) for path in pool_splits(paths)]
     for depth in range(1, max(map(len, parts), default=0) + 1):
         parents = ["/".join(each[:depth]) if len(each) >= depth else None for each in parts]
         if enough([parent or file for file, parent in enumerate(parents)], labels):

@@ -1,7 +1,8 @@
 """Run a method's step on every view, on all cores, doing nothing twice."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.catalog.specimen import Source, Specimen
-from microfacies.errors import UnreadableError
+from microfacies.errors import UnreadableError, listed
 from microfacies.methods.method import Step
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.run import Runtime
@@ -24,6 +25,7 @@ from microfacies.views.view import Box, Recipe, View
 
 #: About so many of a plug's slices are screened, and one in so many of a scan's tiles.
 _SCREENED = 8
+_MOST_NOTES = 20
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,15 @@ class ViewRecord:
     digest: str
     #: In hexadecimal; empty where it was not asked for.
     fingerprint: str
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, view: View, source: Source, recipe: Recipe, fingerprinted: bool) -> "ViewRecord":
         where = (source.name, view.index, view.box)
         content = digest(view.pixels, view.mask, by=recipe.digests)
         sketch = fingerprint(view).hex() if fingerprinted else ""
-        return cls(*where, look_of(view), view.is_tile, view.pixel_size_um, content, sketch)
+        facts = (look_of(view), view.is_tile, view.pixel_size_um)
+        return cls(*where, *facts, content, sketch, view.notes)
 
 
 @dataclass(frozen=True)
@@ -60,11 +64,28 @@ class Extracted:
     #: What the screen gave, by the view's place. Of a plug or a scan, only some views are screened.
     screened: Mapping[int, NDArray[Any]] = field(default_factory=dict)
 
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know of how its files were read."""
+        return list(dict.fromkeys(note for view in self.views for note in view.notes))
+
     def doubt(self, judge: Callable[[float | None, int], str | None]) -> str | None:
         """The first reason that `judge` finds to refer a view, by its scale and shorter side."""
         return next(
             filter(None, (judge(v.pixel_size_um, min(v.box[2:])) for v in self.views)), None
         )
+
+
+def join_notes(noted: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
+    """A run's notes, from each specimen's name and own notes. Those with one note share a line."""
+    names: defaultdict[str, list[str]] = defaultdict(list)
+    for name, notes in noted:
+        for note in notes:
+            names[note].append(name)
+    lines = [f"{listed(each, 3)}: {note}" for note, each in names.items()]
+    if len(lines) > _MOST_NOTES:
+        lines[_MOST_NOTES:] = [f"`inspect` lists {len(lines) - _MOST_NOTES} more notes on files."]
+    return lines
 
 
 #: Each view's record, with the array of each step that was run on it.
@@ -149,7 +170,7 @@ class _Task:
 
     @cached_property
     def _how(self) -> str:
-        return digest("records-4", VIEWS_VERSION, self.recipe, self.fingerprints)
+        return digest("records-5", VIEWS_VERSION, self.recipe, self.fingerprints)
 
     def shortcut(self, source: Source) -> str | None:
         stamp = source.stamp() if self.steps[0].keep else None
@@ -160,6 +181,7 @@ class _Task:
         records = self.store.get(shortcut) if self.store and shortcut else None
         done: Done = []
         for place, (index, box, look, *rest) in enumerate(json.loads(records) if records else ()):
+            rest[-1] = tuple(rest[-1])
             record = ViewRecord(source.name, index, tuple(box), Look(*look), *rest)
             done.append((record, []))
             for step in self._steps_at(place):

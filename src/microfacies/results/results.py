@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 NEAREST = ("nearest_1", "nearest_2", "nearest_3")
-_OWN_COLUMNS = frozenset({"label", "method", "fold", "validation_fold", "beds", *NEAREST})
+_OWN_COLUMNS = frozenset(
+    {"label", "method", "fold", "validation_fold", "beds", "file_notes", *NEAREST}
+)
 _TABLES = ("classes", "confusion", "reliability")
 
 
@@ -65,6 +67,8 @@ class Results:
         tail = _label(specimen, target) | where
         nearest = {f"nearest_{at + 1}": self._key(each) for at, each in enumerate(answer.nearest)}
         row = {"specimen": specimen.name} | answer.columns | tail | nearest
+        if notes := answer.item.notes:
+            row["file_notes"] = " ".join(notes)
         self.specimen_rows.append(with_facts(row, specimen.facts))
         for view, estimate in zip(answer.item.views, answer.estimates, strict=True):
             own = target.view_columns(estimate)

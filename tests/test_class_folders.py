@@ -1,0 +1,104 @@
+"""Folders that are a split and not classes, and class names that are slips."""
+
+import pytest
+
+from microfacies.catalog.build import Layout, build_catalog
+from microfacies.catalog.stems import folders
+from microfacies.catalog.typos import is_slip
+from microfacies.errors import MicrofaciesError
+
+
+def read(root, names, sheet=None, labelled=True):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+    return build_catalog(root, sheet, Layout("thin-section"), labelled)
+
+
+@pytest.mark.parametrize("labelled", [True, None])
+@pytest.mark.parametrize(
+    "layout", ["{split}/{label}", "{label}/{split}", "set/{split}/{label}", "fold1/{split}/{label}"]
+)
+@pytest.mark.parametrize(
+    "splits",
+    [
+        ("train", "val", "test"),
+        ("Training", "Validation"),
+        ("TrainSet", "test_images"),
+        ("01_train_aug", "02_valid"),
+        ("treino", "validação"),
+    ],
+)
+def test_the_classes_are_found_round_a_split(splits, layout, labelled, tmp_path):
+    places = {layout.format(split=s, label=label): label for s in splits for label in "AB"}
+    catalog = read(tmp_path, [f"{p}/TS1/{n}.jpg" for p in places for n in "12"], None, labelled)
+    found = {s.name: (s.label, len(s.sources)) for s in catalog.specimens}
+    assert found == {f"{place}/TS1": (label, 2) for place, label in places.items()}
+    assert "are a split, not classes" in catalog.notes[0]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["test/1.jpg", "ooid/1.jpg"],
+        ["foram test/1.jpg", "echinoid test/1.jpg"],
+        ["A/Test 1/1.jpg", "B/Test 2/1.jpg"],
+        ["Strain/1.jpg", "Interval/1.jpg"],
+    ],
+)
+def test_classes_and_specimens_may_be_named_like_a_split(names, tmp_path):
+    catalog = read(tmp_path, names)
+    assert {s.label for s in catalog.specimens} == {name.split("/")[0] for name in names}
+    assert not catalog.notes
+
+
+def test_what_lies_beside_a_split_is_no_class(tmp_path):
+    catalog = read(tmp_path, ["train/A/1.jpg", "test/2.jpg", "unsorted/3.jpg"])
+    assert [(s.label, bool(s.problem)) for s in catalog.specimens] == [
+        ("A", False),
+        *[(None, True)] * 2,
+    ]
+
+
+def test_a_split_with_no_classes_is_refused(tmp_path):
+    with pytest.raises(MicrofaciesError, match="no class folders inside test, train"):
+        read(tmp_path, ["train/1.jpg", "test/2.jpg"])
+
+
+def test_a_split_is_not_taken_for_specimens():
+    paths = [f"{split}/{label}/1.jpg" for split in ("train", "val", "test") for label in "AB"]
+    assert folders(paths, "AB" * 3) == [None] * 6
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        *("Packstone|Pack stone", "Mudstone|Mudstone.", "Grainstone|grain-stone", "F1|F 1"),
+        *("Wackestone|Wackstone", "Grainstone|Grianstone", "Mudstone|Mudstones"),
+        *("Calcário|Calcario", "Ooid packstone|Ooid packstome", "PACKSTONE|Pakstone"),
+    ],
+)
+def test_slips(pair):
+    assert is_slip(*pair.split("|"))
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        *("MCSt|MCcSt", "AMdst|BMdst", "F1|F2", "F2.1|F21", "2.1|21", "A+|A-", "A|A-", "A|A'"),
+        *("Mudstone|Rudstone", "Facies A|Facies B", "faciesa|faciesb", "Type II|Type III"),
+        *("Microporous|Macroporous", "Packstone|Packstone 2", "Interparticle|Intraparticle"),
+        *("Bindstone|Boundstone", "Packstone|Wackestone", "泥岩|砂岩"),
+    ],
+)
+def test_classes_that_merely_differ_by_little(pair):
+    assert not is_slip(*pair.split("|"))
+
+
+def test_a_slip_is_named_in_folders_and_in_a_sheet(tmp_path):
+    data, names = tmp_path / "data", ["Pack stone/1.jpg", "Packstone/2.jpg", "Packstone/3.jpg"]
+    expected = '"Pack stone" (1) is probably a typo for "Packstone" (2)'
+    assert read(data, names).notes[0].startswith(expected)
+    sheet = tmp_path / "labels.csv"
+    sheet.write_text("path,label\n" + "".join(f"{n},{n.split('/')[0]}\n" for n in names))
+    assert read(data, names, sheet).notes[0].startswith(f"labels.csv, row 2: {expected}")
