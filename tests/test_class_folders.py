@@ -1,7 +1,10 @@
 """Folders that are a split and not classes, and class names that are slips."""
 
+import shutil
+
 import pytest
 
+import microfacies
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.catalog.stems import folders
 from microfacies.catalog.typos import is_slip
@@ -68,6 +71,15 @@ def test_a_split_with_no_classes_is_refused(tmp_path):
 def test_a_split_is_not_taken_for_specimens():
     paths = [f"{split}/{label}/1.jpg" for split in ("train", "val", "test") for label in "AB"]
     assert folders(paths, "AB" * 3) == [None] * 6
+
+
+def test_a_specimen_on_both_sides_of_a_split_stays_in_one_fold(sections, tmp_path):
+    for label, specimen in (("A", "TS-0"), ("B", "TS-1")):
+        fields = sorted(sections.glob(f"*/{specimen}/*.jpg"))
+        for split, field in zip(("train", "test"), fields, strict=False):
+            (folder := tmp_path / split / label / "core").mkdir(parents=True)
+            shutil.copy(field, folder)
+    assert [row["group"] for row in microfacies.inspect(tmp_path).specimen_rows] == [1, 2, 1, 2]
 
 
 @pytest.mark.parametrize(

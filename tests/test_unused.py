@@ -110,6 +110,11 @@ def test_an_original_beside_its_export_is_only_noted(tmp_path):
     assert found.notes == ("Not used: A/1.nd2 (its namesake in another format is used).",)
 
 
+def test_a_row_without_a_suffix_means_the_export(tmp_path):
+    found = catalog(write(tmp_path / "data", "1.svs", "1.tif"), sheet="path,label\n1,a")
+    assert [specimen.name for specimen in found.specimens] == ["1.tif"]
+
+
 def test_a_series_among_pictures_fails_once_and_so_does_a_broken_link(tmp_path):
     write(write(tmp_path, "A/1.jpg"), *(f"A/ct/IM{n}" for n in range(12)), content=DICOM)
     (tmp_path / "B").symlink_to(tmp_path / "unplugged")

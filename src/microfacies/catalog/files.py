@@ -21,6 +21,7 @@ from microfacies.readers.ct import find_scans
 from microfacies.readers.images import IMAGE_SUFFIXES, is_litter
 
 _MOST_HINTS = 200
+_EXPORTED = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff")
 _NO_HINT = "Correct the path or delete the row."
 _STRAY = "Move it out of this folder, or add `_preview` to its name."
 
@@ -89,6 +90,9 @@ class Listing:
             names = self._by_spelling.get(key, [])
             if elsewhere:  # D:/Well2/1.png is not Well1/1.png, so no folder may be left off.
                 names = [name for name in names if name.count("/") == tail.count("/")]
+            if self.kind != "ct" and len(set(map(without_suffix, names))) == 1:
+                # An export wins over its original.
+                names = [name for name in names if name.lower().endswith(_EXPORTED)] or names
             if len(names) == 1:
                 return names[0], self._by_name[names[0]]
             if names:
