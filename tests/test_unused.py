@@ -16,6 +16,7 @@ from microfacies.catalog.build import Layout, build_catalog
 from microfacies.errors import MicrofaciesError
 from microfacies.page.labelling import Assignment, embedded
 from microfacies.readers.ct import find_scans
+from microfacies.results.placing import Given, place
 from microfacies.runtime.progress import Progress
 
 JPEG = b"\xff\xd8\xff\xe0" + bytes(20)
@@ -163,6 +164,12 @@ def test_a_path_on_another_drive_keeps_its_whole_name(tmp_path, monkeypatch):
     monkeypatch.setattr(os.path, "relpath", as_on_windows)
     (source,) = catalog(root, sheet=f"path,label\n{far},a").specimens[0].sources
     assert (source.name, source.content) == (far.as_posix(), far)
+
+
+def test_an_unread_file_in_a_rows_folder_is_no_gap_in_the_log():
+    rows = [{"specimen": "A", "depth": "10"}, {"specimen": "A/2.nd2", "status": "failed"}]
+    placed, unplaced = place(rows, {"sheet_rows": {"A": 2}}, Given(), strict=False)
+    assert (placed[0].rows, unplaced) == ([(10, rows[0])], [])
 
 
 class Heard(Progress):
