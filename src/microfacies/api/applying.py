@@ -27,7 +27,7 @@ from microfacies.decisions.task import check_numbers
 from microfacies.errors import MicrofaciesError, listed
 from microfacies.fitting.answers import SYNTHETIC_NOTICE, Answer, Fitted, caveats
 from microfacies.fitting.apply import apply
-from microfacies.fitting.extract import Extracted
+from microfacies.fitting.extract import Extracted, join_notes
 from microfacies.fitting.groups import group
 from microfacies.fitting.model import Model, load_model
 from microfacies.fitting.scores import counted, score
@@ -55,12 +55,15 @@ def predict(
     model, fitted, catalog, results = _begin("predict", model, data, labels, options)
     failed: list[Extracted] = []
     reasons: list[str | None] = []
+    noted = []
     learnt, repeats = {key for member in model.training for key in member.digests}, []
     with runtime_of(options) as runtime:
         recipe = recipe_of(options, model.recipe)
         for outcome in apply(fitted, catalog.specimens, recipe, runtime, fingerprints=False):
             if isinstance(outcome, Answer):
                 results.add(outcome)
+                if own := outcome.item.notes:
+                    noted.append((outcome.item.specimen.name, own))
                 reasons.append(outcome.caveat and sys.intern(outcome.caveat))
                 if any(view.digest in learnt for view in outcome.item.views):
                     repeats.append(outcome.item.specimen.name)
@@ -68,7 +71,7 @@ def predict(
                 results.add_failed(outcome, fitted.target)
                 failed.append(outcome)
         notes = results.run["notes"]
-        notes += caveats(reasons, "The model")
+        notes += join_notes(noted) + caveats(reasons, "The model")
         if repeats:
             notes.append(
                 f"The model was trained on {len(repeats)} of these specimens "
@@ -108,6 +111,7 @@ def evaluate_model(
     answers = [each for each in outcomes if isinstance(each, Answer)]
 
     items = [answer.item for answer in answers]
+    run["notes"] += join_notes((item.specimen.name, item.notes) for item in items)
     known = seen(items, model.training, catalog.kind, by_name=not ignore_names)
     left_out, reasons = _left_out(answers, known, model)
     run["left_out"] = {items[at].specimen.name: why for at, why in sorted(left_out.items())}

@@ -83,7 +83,7 @@ def train(
             tested = (answer.caveat for trial in trials for _, answer in trial.tested)
             run["notes"] += caveats(tested, "Cross-validation")
 
-        run |= {"data": None, "sheet_rows": {}}
+        run |= {"data": None, "sheet_rows": {}, "skipped": {}}
         run["settings"] = {k: v for k, v in run["settings"].items() if k not in _NOT_IN_MODEL}
         places = (*final.training, *final.validation)
         learnt = [Identity.of(study.items[at]).thin() for at in places]

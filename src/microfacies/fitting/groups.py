@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from microfacies.catalog.specimen import Kind, spelling_key
+from microfacies.catalog.splits import pool_splits
 from microfacies.catalog.stems import enough, folders, purity, stems
 from microfacies.errors import listed
 from microfacies.fitting.components import Pair, components
@@ -146,6 +147,9 @@ def _of_specimen_folders(members: Sequence[Identity], scopes: Sequence[str | Non
     labels = [members[at].label for at in guessed]
     names = [members[at].name + "/field" * members[at].named for at in guessed]
     pairs = _sharing(zip(guessed, stems(names, labels, evident=True), strict=True), scopes)
+    # A specimen's folder may be in both `train/` and `test/`.
+    pooled = zip(guessed, pool_splits(names), strict=True)
+    pairs += _sharing(((at, name) for at, name in pooled if members[at].named), scopes)
 
     owners = [at for at in guessed for _ in members[at].paths]
     labels = [members[at].label for at in owners]

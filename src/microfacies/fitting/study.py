@@ -10,7 +10,7 @@ from microfacies.catalog.specimen import Catalog, Kind
 from microfacies.decisions.target import Target
 from microfacies.decisions.task import choose_log, target_of, task_of
 from microfacies.errors import MicrofaciesError, listed
-from microfacies.fitting.extract import Extracted, extract
+from microfacies.fitting.extract import Extracted, extract, join_notes
 from microfacies.fitting.groups import Grouping, group, recall_likeness
 from microfacies.fitting.scale import sized
 from microfacies.methods.method import Integers, Method, Options
@@ -58,11 +58,14 @@ class Collection:
         runtime: Runtime,
     ) -> None:
         self.catalog, self._options, self._runtime = catalog, options, runtime
-        unlabelled = [s.name for s in catalog.specimens if not s.label]
+        found = [s for s in catalog.specimens if not s.is_passed_over]
+        unlabelled = [s.name for s in found if not s.label]
         self.unlabelled = unlabelled
-        self.specimens = [s for s in catalog.specimens if s.label]
-        self.size = len(self.specimens)
-        self.failed: list[Extracted] = []
+        self.specimens = [s for s in found if s.label]
+        self.failed = [
+            Extracted(s, problem=s.problem) for s in catalog.specimens if s.is_passed_over
+        ]
+        self.size = len(self.specimens) + len(self.failed)
         self.notes = [f"No label, so left out: {listed(unlabelled)}."] * bool(unlabelled)
         self._log = bool(options.get("log_target"))
         self._task = task_of(self.specimens, options.get("task"), self._log)
@@ -124,6 +127,8 @@ class Collection:
             self.failed += failed
             self._items = [item for item in items if not item.problem]
             self.specimens = [item.specimen for item in self._items]
+            if not self._prepared_as:
+                self.notes += join_notes((item.specimen.name, item.notes) for item in self._items)
             self._prepared_as = (method.prepare.key, recipe)
             doubts = {item.specimen.name: item.doubt(method.doubt) for item in self._items}
             if odd := [f"{specimen} ({doubt})" for specimen, doubt in doubts.items() if doubt]:

@@ -15,7 +15,7 @@ from microfacies.api.options import layout_of, recipe_of, record_failures, runti
 from microfacies.catalog.build import build_catalog
 from microfacies.catalog.specimen import Source
 from microfacies.errors import MicrofaciesError, listed
-from microfacies.fitting.extract import Extracted, extract
+from microfacies.fitting.extract import Extracted, extract, join_notes
 from microfacies.fitting.scale import sized
 from microfacies.fitting.study import TRAINING_TILES
 from microfacies.methods.method import Options
@@ -82,6 +82,9 @@ def embedded(assignment: Assignment, progress: Progress | None) -> Embedded:
         method = method.sized_for(extents) if extents else method
         recipe = replace(recipe, least_pixels=method.least_pixels, most_tiles=TRAINING_TILES)
         items = list(extract(catalog.specimens, recipe, method.prepare, runtime, True))
+        failed = [f"Failed: {item.specimen.name}: {item.problem}" for item in items if item.problem]
+        for note in (*join_notes((item.specimen.name, item.notes) for item in items), *failed):
+            runtime.progress.say(note)
     record_failures({}, items, len(items))
     headings = Headings(catalog.headers, catalog.units)
     return Embedded(items, recipe, catalog.root, headings, samples_of(catalog))

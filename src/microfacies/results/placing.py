@@ -57,6 +57,8 @@ def place(
         raise MicrofaciesError(f'--depth-unit is "{given.depth_unit}". Give m or ft.')
     if given.well is not None and not given.well.strip():
         raise MicrofaciesError("--well is empty. Give the well's name.")
+    if in_sheet := run.get("sheet_rows"):  # An unread file in a row's folder has no row itself.
+        rows = [row for row in rows if row["specimen"] in in_sheet or row.get("status") != "failed"]
     columns = _Columns(rows, run)
     column = columns.depth(given)
     cells = [_cell(row, column) for row in rows]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -70,12 +70,20 @@ class Tiling:
         least = min(_LEAST_ROCK, max(shares.max(), 0.05))
         return [int(index) for index in np.flatnonzero(shares >= least)]
 
+    @property
+    def caption(self) -> str:
+        return f"{len(self.on_rock):,} of {len(self.grid):,} tiles"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (f"A whole-section scan: {self.caption} of {self.side} pixels show rock.",)
+
     def views(self) -> Iterator[View]:
         found = False
         for index in _spread(self.on_rock, self.recipe.most_tiles):
             if view := self.view(index, self.grid[index]):
+                yield view if found else replace(view, notes=self.notes)
                 found = True
-                yield view
         if not found:
             raise UnreadableError(
                 f"{self.section.path.name} shows only bare glass. Check the scanned area and the "
@@ -171,16 +179,15 @@ def previewed_section(
     """The preview, and the views that any other command would analyse."""
     with opened_tiling(source, recipe) as tiling:
         section, size = tiling.section, tiling.pixel_size
-        tiles = f"{len(tiling.on_rock):,} of {len(tiling.grid):,} tiles"
         preview = SectionPreview(
             section.path.suffix[1:].lower(),
             (section.width, section.height),
             f"{section.dtype} {'colour' if section.is_colour else 'grey'}",
             size.um if size else None,
             size.source if size else None,
-            (f"A whole-section scan: {tiles} of {tiling.side} pixels show rock.",),
+            tiling.notes,
             tiling.marked_overview(),
-            tiles,
+            tiling.caption,
         )
         yield preview, tiling.views()
 

@@ -64,6 +64,8 @@ class View:
     pixel_size_um: float | None = None
     #: Whether it is a tile of a whole-section scan.
     is_tile: bool = False
+    #: What the user should know of how its file was read. One view of a file carries these.
+    notes: tuple[str, ...] = ()
 
     def eight_bit(self) -> NDArray[np.uint8]:
         if self.pixels.dtype == np.uint8:
