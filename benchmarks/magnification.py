@@ -2,8 +2,8 @@
 
     python benchmarks/magnification.py [METHOD]
 
-Each is done with the names, which state the objective, and with bare pixels. The 10X fields are
-also cut to their middle half, which stands for 20X.
+Each is done with the names, which state the objective, and with bare pixels. The fields are also
+cut to their middle half and enlarged, which stands for 5X and 20X.
 """
 
 import sys
@@ -47,6 +47,7 @@ def report(title, table, truth):
 
 def main(scratch, method="texture"):
     truth, unseen = SHEET.groupby("specimen").label.first(), SHEET.fold < 3
+    of_files = SHEET.set_index("path").label
     at = {name: SHEET.path.str.contains(f"_{name}_", regex=False) for name in ("10X", "2.5X")}
     for own, is_own in at.items():
         SHEET[is_own & ~unseen].drop(columns="fold").to_csv(scratch / "training.csv", index=False)
@@ -58,6 +59,8 @@ def main(scratch, method="texture"):
             report(f"{own} model, {other}, named", named.specimens, truth)
             bare = microfacies.predict(model, fields(rows))
             report(f"{own} model, {other}, pixels only", bare.specimens, truth)
+            alone = microfacies.predict(model, fields(rows.assign(specimen=rows.path)))
+            report(f"{own} model, {other}, pixels of one image", alone.specimens, of_files)
             doubled = microfacies.predict(model, fields(rows, 2))
             report(f"{own} model, twice {other}, pixels only", doubled.specimens, truth)
 

@@ -30,7 +30,7 @@ _LEAST_LIMIT, _PLAIN = 0.3, 0.45
 _LEEWAY = 1.6
 #: An objective counts as learnt where this share of the specimens had it, or this many did.
 _ENOUGH_SHARE, _ENOUGH = 0.15, 10
-_REMEDY = "Take it as the training images were taken, or train again with some like it"
+_REMEDY = "Retake it, or train again with some like it"
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,8 @@ class Magnification:
             readings = np.sort(vectors[:, : len(gauge) - 1] @ gauge[:-1] + gauge[-1])
             third, mean = readings[-math.ceil(len(readings) / 3)], readings.mean()
             over += [(third, word)] * bool(third > single)
-            over += [(mean, word)] * bool(mean > pooled and len(readings) > 1)
+            limit = pooled if len(readings) > 1 else (single + pooled) / 2
+            over += [(mean, word)] * bool(mean > limit)
         if not over:
             return False, None
         reading, word = max(over)

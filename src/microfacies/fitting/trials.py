@@ -54,7 +54,7 @@ def cross_validate(
 ) -> list[Trial]:
     """Fit and try each split. Finished ones are in the work store, so a broken run resumes."""
     content = digest(
-        "trial-10",
+        "trial-11",
         study.method.key,
         study.screen and study.screen.prepare.key,
         study.seed,

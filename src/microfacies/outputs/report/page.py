@@ -58,6 +58,7 @@ def write_report(
         "verdict": verdict(run, rows),
         "total": len(rows),
         "statuses": Counter(row["status"] for row in rows),
+        "with_answer": sum(map(has_answer, rows)),
         "cards": cards_of(results, rows, album, maps),
         "decisions": decisions,
         "logs": logs,
