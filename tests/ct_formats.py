@@ -59,9 +59,8 @@ def bruker(volume, folder, voxel_um):
 
 def tiff(volume, folder, voxel_um, **options):
     path = _made(folder) / "plug.tif"
-    tifffile.imwrite(
-        path, volume, photometric="minisblack", metadata=None, **_per_cm(voxel_um), **options
-    )
+    options = {"photometric": "minisblack"} | _per_cm(voxel_um) | options
+    tifffile.imwrite(path, volume, metadata=None, **options)
     return path
 
 
@@ -229,6 +228,9 @@ WRITERS: dict[str, Writer] = {
     "tiff": tiff,
     "tiff-compressed": partial(tiff, compression="zlib"),
     "bigtiff": partial(tiff, bigtiff=True, byteorder=">"),
+    "tiff-volumetric": partial(tiff, volumetric=True, tile=(4, 16, 16), compression="zlib"),
+    "tiff-volumetric-strips": partial(tiff, volumetric=True),
+    "tiff-white-is-zero": lambda volume, *rest: tiff(~volume, *rest, photometric="miniswhite"),
     "imagej": imagej,
     "imagej-channels": partial(imagej, axes="CYX"),
     "imagej-time": partial(imagej, axes="TYX"),

@@ -10,14 +10,15 @@ import numpy as np
 import openpyxl
 import tifffile
 from ct_formats import WRITERS, rock
+from picture_formats import CONTAINERS
 from PIL import Image
 
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.decisions.task import target_of, task_of
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.readers.ct import ct_evidence, find_scans, open_scan
-from microfacies.readers.images import decode
-from microfacies.readers.pyramid import tiff_header
+from microfacies.readers.images import read_picture
+from microfacies.readers.pyramid import read_header
 from microfacies.readers.sections import opened_section
 
 WORDS = b"0 -1 1 3 60000 2147483648 99999999999999999999 1e999 1e-320 nan 1,5 \" ' ; , = \n".split(
@@ -79,11 +80,11 @@ def read_scans(path):
 
 def read_image(path):
     with suppress(UnreadableError):
-        if tiff_header(path):
+        if read_header(path):
             with opened_section(path) as section:
                 section.read(section.around(20, 20, 32))
                 section.overview()
-    assert decode(path).ndim in (2, 3)
+    assert read_picture(path).pixels.ndim in (2, 3)
 
 
 def read_labels(path):
@@ -122,6 +123,14 @@ def _photograph(suffix):
     return write
 
 
+def _form(name, container, **how):
+    def write(folder):
+        CONTAINERS[container](path := folder / name, rock((24, 32, 3)).astype(np.uint8), **how)
+        return path, lambda: read_image(path)
+
+    return write
+
+
 def _sheet(name, separator=None, encoding="utf-8"):
     def write(folder):
         (folder / "data").mkdir()
@@ -154,7 +163,10 @@ SAMPLES = {
     "svs": _image(
         levels=2, tile=(32, 32), compression="jpeg", description="Aperio |MPP = 0.5", metadata=None
     ),
-    **{suffix: _photograph(f".{suffix}") for suffix in ("png", "jpg", "bmp")},
+    **{suffix: _photograph(f".{suffix}") for suffix in ("png", "jpg", "bmp", "webp", "jp2")},
+    "channels": _form("image.tif", "tiff", layout="ome channels", page_order="thumbnail first"),
+    "heic": _form("image.heic", "heic"),
+    "czi": _form("image.czi", "czi"),
     "csv": _sheet("labels.csv", ";", "cp1252"),
     "tsv": _sheet("labels.tsv", "\t"),
     "xlsx": _sheet("labels.xlsx"),

@@ -11,7 +11,7 @@ from damage import SAMPLES, trials
 
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct.stack import MAX_SLICES
-from microfacies.readers.images import decode
+from microfacies.readers.images import read_picture
 
 #: Seeds that a longer run found to hang, to fill memory or to print.
 ONCE_FAILED = {
@@ -24,10 +24,12 @@ ONCE_FAILED = {
     "npy-fortran": [301],
     "field": [7, 56],
     "field-16-bit": [112],
+    "field-lzw": [72],
+    "heic": [16],
+    "tiff-volumetric": [80],
 }
 
 
-@pytest.mark.filterwarnings("ignore:::PIL.TiffImagePlugin")  # As the reader does; pytest resets it.
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_damaged_file_is_read_or_refused(name, tmp_path, capfd, monkeypatch):
     # Under pytest the root logger has handlers, which would hide what a user's terminal shows.
@@ -45,12 +47,12 @@ def test_a_damaged_file_is_read_or_refused(name, tmp_path, capfd, monkeypatch):
     assert refused or name == "bruker", "the damage reaches nothing"
 
 
-def test_libtiff_prints_nothing_of_damaged_pixels(tmp_path, capfd):
+def test_damaged_pixels_are_refused_in_silence(tmp_path, capfd):
     path, _ = SAMPLES["field-lzw"](tmp_path)
     content = path.read_bytes()
     path.write_bytes(content[:1000] + b"\xff" * 2000 + content[3000:])
     with pytest.raises(UnreadableError, match=r"image\.tif cannot be read"):
-        decode(path)
+        read_picture(path)
     assert capfd.readouterr().err == ""
 
 

@@ -1,3 +1,5 @@
+import sys
+
 import cv2
 import imagecodecs
 import numpy as np
@@ -5,12 +7,14 @@ import pytest
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
 from microfacies.fitting.copies import find_copies
 from microfacies.readers import images
+from microfacies.readers.ct.stack import blaming
+from microfacies.readers.faults import explained
 from microfacies.synthetic.sections import thin_section
 from microfacies.views.build import views_of
 from microfacies.views.fingerprint import fingerprint, stacked
@@ -73,7 +77,7 @@ def test_a_palette_gives_colours_not_indices(tmp_path):
     assert np.array_equal(view_of(tmp_path / "p.png").pixels, image.convert("RGB"))
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_exif_orientation_is_applied_once(suffix, orientation, tmp_path):
     exif = Image.Exif()
@@ -102,7 +106,7 @@ def test_what_lies_under_transparent_pixels_is_never_seen():
     assert np.array_equal(one.mask, alpha > 0)
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".bmp"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".bmp", ".webp", ".jp2"])
 def test_a_truncated_file_is_refused(suffix, tmp_path):
     Image.fromarray(RGB).save(path := tmp_path / f"cut{suffix}")
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
@@ -135,6 +139,60 @@ def test_a_stack_is_not_taken_for_its_first_page(tmp_path):
     tifffile.imwrite(tmp_path / "s.tif", np.stack([GREY] * 30))
     with pytest.raises(UnreadableError, match="stack of slices"):
         view_of(tmp_path / "s.tif")
+
+
+def test_a_png_with_a_long_history_is_read(tmp_path):
+    notes = PngImagePlugin.PngInfo()
+    notes.add_itxt("XML:com.adobe.xmp", "<edit/>" * 300_000, zip=True)
+    Image.fromarray(RGB).save(tmp_path / "a.png", pnginfo=notes)
+    assert np.array_equal(view_of(tmp_path / "a.png").pixels, RGB)
+
+
+@given(
+    st.sampled_from([1023, 4095, 16383]),
+    st.lists(st.tuples(st.integers(0, 3), st.integers(0, 5), st.integers(1, 2)), max_size=4),
+    st.sampled_from([None, 30 * 40, 15 * 20]),
+)
+def test_stuck_pixels_do_not_set_the_range(top, spots, least_pixels):
+    stuck = deep(RGB, top)
+    for row, column, side in spots:
+        stuck[37 * row :, 31 * column :][:side, :side] = 65535
+    clean = view_of(deep(RGB, top), least_pixels).pixels
+    assert np.abs(view_of(stuck, least_pixels).pixels.astype(int) - clean).mean() < 0.1
+
+
+def test_a_small_bright_grain_in_a_dark_field_does_set_the_range():
+    glint = np.zeros(GREY.shape, np.float32)
+    glint[60, 80] = 1
+    glint = cv2.GaussianBlur(glint, (0, 0), 1.5)
+    field = (deep(GREY, 1023) + glint / glint.max() * 2900).astype(np.uint16)
+    assert np.array_equal(view_of(field).pixels, (field * (255 / 4095)).round())
+
+
+@pytest.mark.parametrize(
+    ("start", "module", "package"),
+    [
+        (b"ZISRAWFILE", "pylibCZIrw", "pylibCZIrw"),
+        (b"\0\0\0\x18ftypheic", "pillow_heif", "pillow-heif"),
+    ],
+)
+def test_a_missing_extra_is_named(start, module, package, tmp_path, monkeypatch):
+    (path := tmp_path / "a.img").write_bytes(start + bytes(1000))
+    with pytest.raises(UnreadableError, match=r"a\.img cannot be read"):
+        view_of(path)
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(UnreadableError, match=f"a.img needs .* Run: pip install {package}$"):
+        view_of(path)
+
+
+@pytest.mark.parametrize("guard", [explained, blaming])
+@pytest.mark.parametrize("fault", ["raise ValueError('dtype size changed')", "import lost_part"])
+def test_a_broken_library_is_not_blamed_on_the_file(guard, fault, tmp_path, monkeypatch):
+    (tmp_path / "brokenlib.py").write_text(fault)
+    monkeypatch.syspath_prepend(tmp_path)
+    message = r"library brokenlib, which fails to load .*--force-reinstall brokenlib$"
+    with pytest.raises(UnreadableError, match=message), guard(tmp_path / "a.tif"):
+        import brokenlib  # noqa: F401
 
 
 def test_the_pixel_limit_holds_on_both_sides(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import tracemalloc
 from dataclasses import replace
+from itertools import product
 
 import cv2
 import numpy as np
@@ -22,6 +23,7 @@ from drawn_scans import (
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from pylibCZIrw import czi
 
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
@@ -76,6 +78,14 @@ def sparse(path):
     tifffile.imwrite(path, tiles, shape=SCAN.shape, dtype=np.uint8, compression="zlib", **TILE)
 
 
+def mosaic(path):
+    """As a Zeiss scanner stores it: the camera's fields, at their places on the stage."""
+    with czi.create_czi(str(path)) as file:
+        for top, left in product(range(0, HEIGHT, 256), range(0, WIDTH, 384)):
+            field = SCAN[top : top + 256, left : left + 384, ::-1]
+            file.write(np.ascontiguousarray(field), (left - 5000, top + 70))
+
+
 WRITERS = {
     "plain.tif": saved(SCAN),
     "jpeg.btf": saved(SCAN, compression="jpeg", bigtiff=True),
@@ -91,6 +101,7 @@ WRITERS = {
     ),
     "sparse.tif": sparse,
     "aperio.svs": svs,
+    "mosaic.czi": mosaic,
     "pyramid.ome.tif": ome,
     "channels.ome.tif": lambda path: ome(path, channels=True),
 }
@@ -304,6 +315,12 @@ COLOUR_TYPES = {
         {"photometric": "palette", "colormap": np.stack([RAMP, RAMP[::-1], RAMP])},
         np.dstack([GREY, ~GREY, GREY]),
     ),
+    "ink": (np.dstack([~ROCK[:256], 0 * GREY]), {"photometric": "separated"}, ROCK),
+    "Aperio's YCbCr": (
+        np.asarray(Image.fromarray(ROCK[:256]).convert("YCbCr")),
+        {"compression": 33003, "compressionargs": {"reversible": True, "mct": False}},
+        ROCK,
+    ),
     "YCbCr": (
         np.asarray(Image.fromarray(ROCK).convert("YCbCr")),
         {"photometric": "ycbcr", "subsampling": (1, 1)},
@@ -319,6 +336,39 @@ def test_colour_types(tmp_path, name):
     assert apart(view.pixels, cut(shown, view.box)) < 1.5
 
 
-def test_ink_colours_are_refused(tmp_path):
+def test_a_scan_of_another_depth_is_refused(tmp_path):
     with pytest.raises(UnreadableError, match="not a grey or RGB scan"):
-        tiles_of(tmp_path / "a.tif", np.dstack([GREY] * 4), photometric="separated")
+        tiles_of(tmp_path / "a.tif", GREY.astype(np.int32), photometric="minisblack")
+
+
+@pytest.mark.parametrize("levels", [0, 2])
+def test_stuck_pixels_do_not_set_a_scans_range(tmp_path, levels):
+    def tiles(name, scan):
+        with tifffile.TiffWriter(tmp_path / name) as tiff:
+            tiff.write(scan, subifds=levels, **TILE)
+            for level in range(levels):
+                tiff.write(halved(scan, 2 << level), subfiletype=1, **TILE)
+        return np.array([view.pixels for view in views_of(source(tmp_path / name), RECIPE)])
+
+    stuck = DEEP >> 4
+    stuck[300::200, 100::400] = 65535
+    assert apart(tiles("stuck.tif", stuck), tiles("clean.tif", DEEP >> 4)) < 0.01
+
+
+def test_six_channels_are_one_scan_in_two_lights(tmp_path):
+    crossed = SCAN[..., ::-1] // 3
+    channels = np.dstack([SCAN, crossed]).transpose(2, 0, 1)
+    how = {"photometric": "minisblack", "ome": True, "metadata": {"axes": "CYX"}}
+    views = tiles_of(tmp_path / "a.tif", channels, **how)
+    assert [view.index for view in views] == ON_ROCK + [27 + index for index in ON_ROCK]
+    for view, scan in ((views[7], SCAN), (views[19], crossed)):
+        assert np.array_equal(view.pixels, cut(scan, view.box))
+        shown = glimpse(source(tmp_path / "a.tif"), RECIPE, view.index, view.box, 256)
+        assert np.array_equal(shown, view.pixels)
+
+
+def test_a_scan_is_read_in_its_sharpest_plane(tmp_path):
+    planes = np.stack([cv2.blur(SCAN, (side, side)) for side in (7, 1, 5)])
+    views = tiles_of(tmp_path / "a.tif", planes, ome=True, metadata={"axes": "ZYXS"})
+    assert [view.index for view in views] == ON_ROCK
+    assert np.array_equal(views[7].pixels, cut(SCAN, views[7].box))

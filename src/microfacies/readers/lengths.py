@@ -31,11 +31,14 @@ class Bounded(io.BufferedReader):
 def check_page(page: Any) -> None:
     """Raise ValueError where a TIFF page cannot be what its tags say."""
     size = page.parent.filehandle.size
+    if page.dtype is None or not page.size:
+        raise ValueError("it declares no pixels of a known type")
     if page.samplesperpixel > _MOST_SAMPLES:
         raise ValueError(f"it declares {page.samplesperpixel:,} values to a pixel")
     # Tiles may be missing from a sparse file, and YCbCr may keep its colour at a lower resolution.
     is_whole = page.compression == _UNCOMPRESSED and not (page.is_tiled or page.is_subsampled)
-    needed = page.size * page.bitspersample // 8 if is_whole else 0
+    bits = page.bitspersample  # It is a tuple where the colours differ in depth.
+    needed = page.size * (bits if isinstance(bits, int) else min(bits)) // 8 if is_whole else 0
     if max(needed, *page.databytecounts, 0) > size:
         raise ValueError("it is cut short, or declares more pixels than it holds")
     if page.is_tiled and math.prod(page.chunks) * page.dtype.itemsize > _MOST_SEGMENT_BYTES:

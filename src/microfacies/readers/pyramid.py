@@ -1,120 +1,115 @@
-"""What a TIFF's headers say of a whole-section scan: its levels and its pixel size."""
+"""What the headers of a TIFF or CZI say: whether it is a whole-section scan, and its pixel size."""
 
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
-from typing import Any
 
+from microfacies.readers.contents import Level, Stored
 from microfacies.readers.ct.spacing import Spacing
-from microfacies.readers.ct.tiff import is_print_resolution, ome_pixels, page_spacing
+from microfacies.readers.ct.tiff import holds_scan, is_print_resolution, page_spacing
 from microfacies.readers.ct.volume import VoxelSize
-from microfacies.readers.images import explained, is_tiff
+from microfacies.readers.czi import Czi, open_czi_file
+from microfacies.readers.faults import explained
+from microfacies.readers.images import container_of
+from microfacies.readers.tiff import LONGEST_PYRAMID_FIELD, Tiff, open_tiff_file
+from microfacies.readers.tiff_planes import TiffPlane
 
 #: A tiled TIFF with no longer side than this is a camera's field.
 LONGEST_TILED_FIELD = 2100
-#: Cameras write no pyramids, so one is a scan as soon as it holds a few tiles.
-LONGEST_PYRAMID_FIELD = 1024
 #: Above what any camera gives. A TIFF in strips with more pixels is a stitched section.
 LARGEST_FIELD = 80_000_000
-_MOST_PAGES = 64
 #: Plain resolution tags are believed only above 2,540 dpi, the finest that printers use.
 _FINEST_PRINT_UM = 10.0
-_NOT_ROCK = re.compile(r"(^|[\r\n])\s*(label|macro)\b|<ImageType>(Label|Overview)", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Level:
-    """One resolution of a scan: a page, or a page for each of red, green and blue."""
-
-    pages: tuple[Any, ...]
-
-    @property
-    def width(self) -> int:
-        return int(self.pages[0].imagewidth)
-
-    @property
-    def height(self) -> int:
-        return int(self.pages[0].imagelength)
 
 
 @dataclass(frozen=True)
 class Header:
+    """Of a file's largest picture."""
+
     width: int
     height: int
     is_section: bool
     #: None where the file states no measurement.
     pixel_size: VoxelSize | None
+    #: That of each field, by its number.
+    field_pixel_sizes: Sequence[VoxelSize | None] = ()
+    #: Whether it is a CT scan, and so neither fields nor a section.
+    is_stack: bool = False
+    #: How many pictures lie beside a section's and are of another size.
+    unused: int = 0
 
 
-def tiff_header(path: Path) -> Header | None:
-    """None for a file that is no TIFF. No pixel is decoded."""
+def read_header(path: Path) -> Header | None:
+    """None for a file that is neither TIFF nor CZI."""
     with explained(path):
-        if not is_tiff(path):
+        if container_of(path) not in ("tiff", "czi"):
             return None
-        import tifffile
-
-        with tifffile.TiffFile(path) as tiff:
-            levels = levels_of(tiff)
-            base = levels[0]
-            size = _pixel_size(path, tiff, base.pages[0])
-            return Header(base.width, base.height, _is_section(tiff, levels), size)
+    with open_largest(path) as (header, _):
+        return header
 
 
-def levels_of(tiff: Any) -> list[Level]:
-    """The largest image and its reduced copies, finest first, without label and macro pages."""
-    pages = list(islice(tiff.pages, _MOST_PAGES))
-    rock = [page for page in pages if not _NOT_ROCK.search(page.description[:2000])]
-    base = max(rock or [tiff.pages.first], key=lambda page: page.imagewidth * page.imagelength)
-    planes = [page for page in pages if page.shape == base.shape][:3]
-    if not _has_colour_pages(tiff, base) or len(planes) < 3:
-        planes = [base]
-    if base.subifds:
-        copies = list(zip(*(list(page.pages or ()) for page in planes), strict=False))
-    elif tiff.is_ome or len(planes) > 1:  # The other pages are other images.
-        copies = []
-    else:
-        copies = [(page,) for page in rock if page.is_tiled or page.subfiletype == 1]
-    reduced = [Level(copy) for copy in copies if _is_reduced(copy[0], base)]
-    return [Level(tuple(planes)), *sorted(reduced, key=lambda level: -level.width)]
+@contextmanager
+def open_largest(path: Path) -> Iterator[tuple[Header, Sequence[Stored[Level]]]]:
+    """A file's header, and all its pictures of the largest size."""
+    with ExitStack() as opened:
+        with explained(path):
+            if container_of(path) == "czi":
+                found = _describe_czi(path, opened.enter_context(open_czi_file(path)))
+            else:
+                found = _describe_tiff(path, opened.enter_context(open_tiff_file(path)))
+        yield found
 
 
-def _has_colour_pages(tiff: Any, base: Any) -> bool:
-    if base.samplesperpixel > 1:
-        return False
-    if tiff.is_imagej:
-        return bool((tiff.imagej_metadata or {}).get("channels") == 3)
-    ome = ome_pixels(tiff, base)
-    return ome.get("SizeC") == "3" and ome.get("SizeZ", "1") == ome.get("SizeT", "1") == "1"
+_Described = tuple[Header, Sequence[Stored[Level]]]
 
 
-def _is_reduced(page: Any, base: Any) -> bool:
-    """Whether `page` has the shape of `base` at a smaller size, to within rounding."""
-    if (page.samplesperpixel, page.dtype) != (base.samplesperpixel, base.dtype):
-        return False
-    skew = abs(page.imagewidth * base.imagelength - page.imagelength * base.imagewidth)
-    longer = max(base.imagewidth, base.imagelength)
-    return bool(0 < page.imagewidth < base.imagewidth and skew <= 2 * longer)
+def _describe_czi(path: Path, czi: Czi) -> _Described:
+    size, _ = Spacing(czi.read_steps(), "m", f"CZI metadata of {path.name}").judge()
+    pictures = czi.pictures
+    base = max((each.levels[0] for each in pictures), key=lambda p: p.width * p.height)
+    is_section = czi.is_mosaic and max(base.width, base.height) > LONGEST_TILED_FIELD
+    if is_section := is_section or base.width * base.height > LARGEST_FIELD:
+        pictures = czi.list_whole_slide()
+        base = pictures[0].levels[0]
+    return Header(base.width, base.height, is_section, size, [size] * len(pictures)), pictures
 
 
-def _is_section(tiff: Any, levels: list[Level]) -> bool:
+def _describe_tiff(path: Path, tiff: Tiff) -> _Described:
+    pictures = tiff.pictures
+    largest = max(pictures, key=lambda each: each.levels[0].width * each.levels[0].height)
+    base, sides = largest.levels[0], (largest.levels[0].width, largest.levels[0].height)
+    if holds_scan(tiff):
+        return Header(*sides, False, None, is_stack=True), ()
+    tiff.check_whole()
+    alike = [each for each in pictures if (each.levels[0].width, each.levels[0].height) == sides]
+    size = _pixel_size(path, tiff, base)
+    if _is_section(tiff, largest.levels):
+        return Header(*sides, True, size, unused=len(pictures) - len(alike)), alike
+    sizes = [_pixel_size(path, tiff, each.levels[0]) for each in pictures]
+    return Header(*sides, False, size, sizes), alike
+
+
+def _is_section(tiff: Tiff, levels: Sequence[TiffPlane]) -> bool:
     base = levels[0]
     longer = max(base.width, base.height)
     # A lone, much smaller copy is a camera's thumbnail.
-    if tiff.is_svs or (len(levels) > 1 and 4.1 * levels[1].width >= base.width):
-        pyramid = base.pages[0].is_tiled or len(levels) > 2
+    if tiff.file.is_svs or (len(levels) > 1 and 4.1 * levels[1].width >= base.width):
+        pyramid = base.is_tiled or len(levels) > 2
         if pyramid and longer > LONGEST_PYRAMID_FIELD:
             return True
-    tiled = base.pages[0].is_tiled and longer > LONGEST_TILED_FIELD
-    return bool(tiled or base.width * base.height > LARGEST_FIELD)
+    tiled = base.is_tiled and longer > LONGEST_TILED_FIELD
+    return tiled or base.width * base.height > LARGEST_FIELD
 
 
-def _pixel_size(path: Path, tiff: Any, base: Any) -> VoxelSize | None:
+def _pixel_size(path: Path, tiff: Tiff, plane: TiffPlane) -> VoxelSize | None:
+    page = plane.frames[0].keyframe
     try:
-        if stated := re.search(r"^Aperio.*\|\s*MPP\s*=\s*([^|]+)", base.description, re.DOTALL):
+        if stated := re.search(r"^Aperio.*\|\s*MPP\s*=\s*([^|]+)", page.description, re.DOTALL):
             um = float(stated[1].replace(",", "."))
             spacing = Spacing((um, um), "um", f"Aperio MPP of {path.name}", one_is_default=False)
-        elif (tagged := page_spacing(path, tiff, base)) is None:
+        elif (tagged := page_spacing(path, tiff, page)) is None:
             return None
         else:
             spacing = tagged

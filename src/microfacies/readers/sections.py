@@ -1,10 +1,10 @@
 """A whole-section scan, opened but not loaded: any part of it, at any size."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.errors import UnreadableError
-from microfacies.readers.images import eight_bit, explained
-from microfacies.readers.pyramid import Level, levels_of
-from microfacies.readers.segments import Region, Segments
+from microfacies.readers.contents import Level, Region, Stored, find_in_focus
+from microfacies.readers.faults import explained
+from microfacies.readers.pixels import eight_bit, mend_stuck_pixels
+from microfacies.readers.pyramid import open_largest
 
 #: A 26×46 mm section at 0.22 µm has 25 gigapixels.
 MAX_SECTION_PIXELS = 40 * 10**9
@@ -24,9 +25,8 @@ MAX_SECTION_PIXELS = 40 * 10**9
 OVERVIEW_SIDE = 1024
 #: A large region is read, and shrunk, in blocks of about this side.
 _BLOCK = 1024
-_WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _YCBCR = 0, 1, 2, 3, 6
-#: Compressions whose decoders turn YCbCr to RGB themselves: JPEG and JPEG 2000.
-_GIVE_RGB = frozenset({6, 7, 33003, 33004, 33005, 33007, 34712, 34892})
+#: The side of the squares that are looked at in full detail.
+_SAMPLE = 512
 
 
 @dataclass(frozen=True)
@@ -47,25 +47,37 @@ class Patch:
 class Section:
     """Regions are in the pixels of the finest level. Not for use by two threads at once."""
 
-    def __init__(self, path: Path, levels: list[Level]) -> None:
-        self.path, self.levels = path, levels
+    def __init__(self, path: Path, pictures: Sequence[Stored[Level]], number: int = 0) -> None:
+        """`pictures` are the file's of one size, and this is the one with that `number`."""
+        self.path, self.levels = path, (levels := pictures[number].levels)
+        self._pictures, self._number = pictures, number
         self.width, self.height = levels[0].width, levels[0].height
         if self.width * self.height > MAX_SECTION_PIXELS:
             raise UnreadableError(
                 f"{path.name} is {self.width:,}×{self.height:,} pixels, over the limit of "
                 f"{MAX_SECTION_PIXELS // 10**9} gigapixels. Export it at a lower resolution."
             )
-        page = levels[0].pages[0]
-        channels = len(levels[0].pages) * page.samplesperpixel
-        known = page.photometric in (_WHITE_IS_ZERO, _GREY, _RGB, _PALETTE, _YCBCR)
-        if not known or channels > 4 or page.dtype not in ("uint8", "uint16", "float32"):
+        self.dtype, self.is_colour = levels[0].dtype, levels[0].is_colour
+        if self.dtype not in ("uint8", "uint16", "float32"):
             raise UnreadableError(
                 f"{path.name} is not a grey or RGB scan of 8 or 16 bits. Export it as one."
             )
-        self.dtype: np.dtype[Any] = page.dtype
-        self.is_colour = bool(channels > 2 or page.photometric == _PALETTE)
-        self._segments = [[Segments(path, page) for page in level.pages] for level in levels]
         self._top = 0.0
+
+    @cached_property
+    def lights(self) -> list["Section"]:
+        """This scan in each light that the file holds, leaving out blurred focal planes."""
+        middle = self.around(self.width / 2, self.height / 2, 2 * _SAMPLE)
+
+        def sample(picture: Stored[Level]) -> NDArray[Any]:
+            found = picture.levels[0].read_region(middle)
+            return found[0] if found else np.zeros((1, 1))
+
+        with explained(self.path):
+            numbers = find_in_focus(self._pictures, sample)
+        return [
+            self if n == self._number else Section(self.path, self._pictures, n) for n in numbers
+        ]
 
     def read(self, region: Region, coarseness: float = 1) -> Patch:
         """`region` in 8 bits, with pixels at most `coarseness` times as wide as the finest."""
@@ -81,7 +93,7 @@ class Section:
     def _surveyed(self) -> tuple[Patch, float]:
         with explained(self.path):
             stat = self.path.stat()
-        memo = _memo(self.path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        memo = _memo(self.path, self._number, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
         if not memo:
             memo.append(self._survey())
         return memo[0]
@@ -92,10 +104,14 @@ class Section:
         longer = max(self.width, self.height)
         whole = self._stored((0, 0, self.width, self.height), longer / OVERVIEW_SIDE)
         if whole.pixels.dtype != np.uint8:
-            # A coarse level has averaged the highlights away, so look where it is brightest.
-            row, column = np.unravel_index(whole.pixels.argmax(), whole.pixels.shape)[:2]
-            zoom = self.width / whole.pixels.shape[1]
-            self._stored(self.around(float(column * zoom), float(row * zoom), 512), 1)
+            # A coarse level has averaged the highlights away, and smeared stuck pixels so that
+            # they pass for rock. So look in full detail where it is brightest.
+            smooth = cv2.medianBlur(whole.pixels, 5)
+            zoom = self.width / smooth.shape[1]
+            self._top = max(self._top, float(smooth.max()))
+            for pixels in (whole.pixels, smooth):
+                row, column = np.unravel_index(pixels.argmax(), pixels.shape)[:2]
+                self._stored(self.around(float(column * zoom), float(row * zoom), _SAMPLE), 1)
         return Patch(eight_bit(whole.pixels, self._top), whole.scanned), self._top
 
     def around(self, x: float, y: float, side: int) -> Region:
@@ -129,21 +145,18 @@ class Section:
     def _shrunk(self, at: int, region: Region, shrink: int) -> Patch:
         x, y, width, height = region
         columns, rows = width // shrink, height // shrink
-        if columns < self.levels[at].width // shrink:
-            for segments in self._segments[at]:
-                segments.keep_rows(height)
-        if shrink == 1 and (whole := self._block(at, region)):
+        band = height if columns < self.levels[at].width // shrink else 0
+        if shrink == 1 and (whole := self._block(at, region, band)):
             return whole
-        wide = max(1, _BLOCK // shrink) if self._segments[at][0].is_tiled else columns
+        wide = max(1, _BLOCK // shrink) if self.levels[at].is_tiled else columns
         tall = max(1, _BLOCK**2 // (wide * shrink**2))
-        is_palette = self.levels[at].pages[0].photometric == _PALETTE
         shape = (rows, columns, 3) if self.is_colour else (rows, columns)
-        pixels = np.zeros(shape, np.uint8 if is_palette else self.dtype)
+        pixels = np.zeros(shape, self.dtype)
         scanned = np.zeros((rows, columns), bool)
         for top, left in product(range(0, rows, tall), range(0, columns, wide)):
             size = min(wide, columns - left), min(tall, rows - top)
             corner = x + left * shrink, y + top * shrink
-            if block := self._block(at, (*corner, size[0] * shrink, size[1] * shrink)):
+            if block := self._block(at, (*corner, size[0] * shrink, size[1] * shrink), band):
                 place = np.s_[top : top + size[1], left : left + size[0]]
                 pixels[place] = _halved(block.pixels, shrink)
                 scanned[place] = block.scanned is None or (
@@ -151,39 +164,29 @@ class Section:
                 )
         return Patch(pixels, None if scanned.all() else scanned)
 
-    def _block(self, at: int, region: Region) -> Patch | None:
+    def _block(self, at: int, region: Region, band: int) -> Patch | None:
         """None where no part of it was scanned."""
-        parts = [list(segments.pieces(region)) for segments in self._segments[at]]
-        if not any(parts):
+        if (found := self.levels[at].read_region(region, band)) is None:
             return None
-        channels = len(parts) * self._segments[at][0].channels
-        pixels = np.zeros((region[3], region[2], channels), self.dtype)
-        scanned = np.zeros(pixels.shape[:2], bool)
-        for channel, pieces in enumerate(parts):
-            for place, part in pieces:
-                pixels[..., channel:][place] = part
-                scanned[place[:2]] = True
+        pixels, scanned = found
         if self.dtype.kind == "f":
             scanned &= np.isfinite(pixels).all(axis=2)
-            np.nan_to_num(pixels, copy=False, posinf=0, neginf=0)
-        page = self.levels[at].pages[0]
-        if channels in (2, 4) and page.extrasamples and page.extrasamples[0]:
+            pixels = np.nan_to_num(pixels, posinf=0, neginf=0)
+        if pixels.shape[2] in (2, 4):
             scanned &= pixels[..., -1] > 0
-        pixels = _colour(page, pixels[..., :3] if channels > 2 else pixels[..., 0])
-        if pixels.dtype != np.uint8:
+        pixels = np.ascontiguousarray(pixels[..., :3] if self.is_colour else pixels[..., 0])
+        if pixels.dtype != np.uint8 and at == 0:
+            pixels = mend_stuck_pixels(pixels)
             self._top = max(self._top, float(pixels.max()))
         return Patch(pixels, None if scanned.all() else scanned)
 
 
 @contextmanager
 def opened_section(path: Path) -> Iterator[Section]:
-    import tifffile
-
-    with explained(path):
-        tiff = tifffile.TiffFile(path)
-    with tiff:
+    """The scan in its first light."""
+    with open_largest(path) as (_, pictures):
         with explained(path):
-            section = Section(path, levels_of(tiff))
+            section = Section(path, pictures).lights[0]
         yield section
 
 
@@ -199,15 +202,3 @@ def _halved(pixels: NDArray[Any], shrink: int) -> NDArray[Any]:
         size = pixels.shape[1] // 2, pixels.shape[0] // 2
         pixels, shrink = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), shrink // 2
     return pixels
-
-
-def _colour(page: Any, pixels: NDArray[Any]) -> NDArray[Any]:
-    """Stored values as grey or RGB."""
-    if page.photometric == _PALETTE:
-        palette = page.colormap.T
-        return np.asarray(eight_bit(palette, float(palette.max()))[pixels])
-    if page.photometric == _WHITE_IS_ZERO and pixels.dtype.kind == "u":
-        return np.asarray(2**page.bitspersample - 1 - pixels)
-    if page.photometric == _YCBCR and page.compression not in _GIVE_RGB:
-        return cv2.cvtColor(pixels[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
-    return np.ascontiguousarray(pixels)

@@ -3,16 +3,13 @@
 from collections import OrderedDict
 from collections.abc import Iterator
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.errors import UnreadableError
-
-#: `x`, `y`, `width` and `height`.
-Region = tuple[int, int, int, int]
+from microfacies.readers.contents import Region
 
 _KEPT_BYTES = 32 << 20
 #: No more than this is held decoded, so no strip may be larger.
@@ -23,11 +20,10 @@ _PLAIN_ROWS = 64
 class Segments:
     """A page's tiles or strips. The latest are kept, since neighbouring regions share them."""
 
-    def __init__(self, path: Path, page: Any) -> None:
-        self._path, self._page, self._file = path, page, page.parent.filehandle
+    def __init__(self, page: Any) -> None:
+        self._page, self._file = page, page.parent.filehandle
         self._planes, depth, self._rows, self._columns, self._samples = page.shaped
         self.channels: int = self._planes * self._samples
-        self.is_tiled: bool = page.is_tiled
         # Uncompressed rows can be read in any number, though the file calls them one strip.
         self._is_plain = not page.is_tiled and page.is_contiguous and page.predictor == 1
         self._is_plain &= page.fillorder == 1 and page.bitspersample % 8 == 0
@@ -37,43 +33,50 @@ class Segments:
             self._tall = _PLAIN_ROWS if self._is_plain else min(page.rowsperstrip, self._rows)
             self._wide = self._columns
         self._down, self._across = -(-self._rows // self._tall), -(-self._columns // self._wide)
+        # The tiles of a volumetric page are several layers thick.
+        self._thick = page.tiledepth if page.is_tiled else 1
+        self._deep = -(-depth // self._thick)
         self._kept: OrderedDict[int, NDArray[Any]] = OrderedDict()
-        self._bytes = self._tall * self._wide * self._samples * page.dtype.itemsize
+        self._row_bytes = self._wide * self._samples * page.dtype.itemsize
+        self._bytes = self._thick * self._tall * self._row_bytes
         self._room = max(self._planes, _KEPT_BYTES // self._bytes)
-        self._check(depth)
+        self._check()
 
-    def _check(self, depth: int) -> None:
-        page, name = self._page, self._path.name
-        if depth > 1:
-            raise UnreadableError(f"{name} is a volume, not a section. Export one plane of it.")
+    def _check(self) -> None:
+        page, name = self._page, self._file.name
         if self._bytes * self._planes > _MOST_BYTES:
             raise UnreadableError(
                 f"{name} is compressed in pieces too large to read one at a time. "
                 "Export it as a tiled TIFF."
             )
         offsets, counts = (np.array(v, np.uint64) for v in (page.dataoffsets, page.databytecounts))
-        needed = 1 if self._is_plain else self._planes * self._down * self._across
+        needed = 1 if self._is_plain else self._planes * self._deep * self._down * self._across
         if self._is_plain:  # Its rows are read from where they should be, whatever the counts say.
             counts[:1] = page.nbytes
         if not needed <= len(offsets) == len(counts) or (offsets + counts).max() > self._file.size:
             raise UnreadableError(f"{name} is cut short or damaged. Copy it again.")
 
     def keep_rows(self, rows: int) -> None:
-        """Make room for a band of strips, which every region along that band needs."""
-        if not self.is_tiled:
-            band = self._planes * (rows // self._tall + 2)
+        """Make room for a band of strips or of thick tiles, which the next regions need too."""
+        if rows and (self._thick > 1 or not self._page.is_tiled):
+            band = self._planes * self._across * (rows // self._tall + 2)
             self._room = max(self._room, min(band, _MOST_BYTES // self._bytes))
 
-    def pieces(self, region: Region) -> Iterator[tuple[tuple[slice, slice, slice], NDArray[Any]]]:
+    def pieces(
+        self, region: Region, layer: int
+    ) -> Iterator[tuple[tuple[slice, slice, slice], NDArray[Any]]]:
         """Each stored part of `region`, after its place there. A sparse file leaves gaps."""
         x, y, width, height = region
         rows = range(y // self._tall, (y + height - 1) // self._tall + 1)
         columns = range(x // self._wide, (x + width - 1) // self._wide + 1)
         for row, column, plane in product(rows, columns, range(self._planes)):
-            segment = self._segment((plane * self._down + row) * self._across + column)
+            slab = plane * self._deep + layer // self._thick
+            segment = self._segment((slab * self._down + row) * self._across + column)
             if segment is not None:
                 top, left = row * self._tall - y, column * self._wide - x
-                part = segment[max(0, -top) : height - top, max(0, -left) : width - left]
+                part = segment[
+                    layer % self._thick, max(0, -top) : height - top, max(0, -left) : width - left
+                ]
                 top, left = max(0, top), max(0, left)
                 down, across = slice(top, top + part.shape[0]), slice(left, left + part.shape[1])
                 yield (down, across, slice(plane, plane + self._samples)), part
@@ -99,14 +102,13 @@ class Segments:
         pixels, _, _ = page.decode(
             data, index, jpegtables=page.jpegtables, jpegheader=page.jpegheader
         )
-        return np.asarray(pixels[0])
+        return np.asarray(pixels)
 
     def _plain(self, index: int) -> NDArray[Any]:
         page = self._page
-        plane, strip = divmod(index, self._down)
+        slab, strip = divmod(index, self._down)
         top = strip * self._tall
-        row_bytes = self._bytes // self._tall
-        self._file.seek(page.dataoffsets[0] + (plane * self._rows + top) * row_bytes)
-        data = self._file.read(min(self._tall, self._rows - top) * row_bytes)
+        self._file.seek(page.dataoffsets[0] + (slab * self._rows + top) * self._row_bytes)
+        data = self._file.read(min(self._tall, self._rows - top) * self._row_bytes)
         stored = np.frombuffer(data, page.dtype.newbyteorder(page.parent.byteorder))
-        return stored.reshape(-1, self._columns, self._samples)
+        return stored.reshape(1, -1, self._columns, self._samples)

@@ -10,8 +10,8 @@ from microfacies.catalog.specimen import Source
 from microfacies.runtime.workstore import digest
 from microfacies.views.bar_label import find_label
 from microfacies.views.bar_length import find_bar, split_inks
-from microfacies.views.bar_match import PLAIN, UNCLEAR, Lettering
-from microfacies.views.fields import field_of, picture_of
+from microfacies.views.bar_match import PLAIN, UNCLEAR, Lettering, compare_codes
+from microfacies.views.fields import field_of, read_fields
 from microfacies.views.overlays import Overlays
 from microfacies.views.rectangle import Rectangle
 from microfacies.views.view import Pixels, Recipe
@@ -34,11 +34,23 @@ class Bar(NamedTuple):
 
 
 def read_bar(source: Source) -> tuple[Bar | None, tuple[int, int]]:
-    """A field's bar, if it has one, and the field's size. Raises UnreadableError."""
-    picture = picture_of(source, RECIPE)
-    field = field_of(picture, source, RECIPE)
-    zoom = round(picture.width / field.whole.shape[1])
-    return measure_bar(field.whole, field.overlays, zoom), (picture.width, picture.height)
+    """A field's bar, if it has one, and the field's size. Raises UnreadableError.
+
+    A source has one scale, so a file of several fields has a bar only where theirs agree.
+    """
+    bars, sizes = [], []
+    for picture, _ in read_fields(source, RECIPE):
+        field = field_of(picture, source, RECIPE)
+        zoom = round(picture.width / field.whole.shape[1])
+        bars.append(measure_bar(field.whole, field.overlays, zoom))
+        sizes.append((picture.width, picture.height))
+    first = bars[0]
+    is_shared = first is not None and all(
+        math.isclose(bar.length, first.length, rel_tol=0.02)
+        and compare_codes(bar.code, first.code) < 1
+        for bar in filter(None, bars[1:])
+    )
+    return first if is_shared and len(set(sizes)) == 1 else None, sizes[0]
 
 
 def measure_bar(pixels: Pixels, overlays: Overlays, reduced: int = 1) -> Bar | None:

@@ -12,29 +12,27 @@ from numpy.typing import NDArray
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
 from microfacies.readers.images import pixel_count
-from microfacies.readers.pyramid import Header
-from microfacies.views.fields import picture_of, view_of_picture
+from microfacies.views.fields import cut_fields, field_of, read_fields
 from microfacies.views.plugs import cropped, open_volume, opened_plug, slice_again, turned, voxel_of
 from microfacies.views.tiles import header_of, is_section, opened_tiling, pixel_size_of
 from microfacies.views.view import Box, Extent, Recipe, View, resized
 
 #: Raise this whenever the same files would give other views, so that caches are not reused.
-VIEWS_VERSION = 3
+VIEWS_VERSION = 4
 #: The square in a round plug that nearly fills its frame covers about this much of the frame.
 _BOX_SHARE = 0.4
 
 
 def views_of(source: Source, recipe: Recipe) -> Iterator[View]:
     """Yield views one at a time. Raises UnreadableError where the source cannot be used."""
-    header = header_of(source, recipe)
     if recipe.kind == "ct":
         with opened_plug(source, recipe) as plug:
             yield from plug.views(recipe)
-    elif header and header.is_section:
+    elif is_section(source, recipe):
         with opened_tiling(source, recipe) as tiling:
             yield from tiling.views()
     else:
-        yield view_of_picture(picture_of(source, recipe), _scaled(source, header), recipe)
+        yield from cut_fields(source, recipe)
 
 
 def extent_of(source: Source, recipe: Recipe) -> Extent:
@@ -47,7 +45,8 @@ def extent_of(source: Source, recipe: Recipe) -> Extent:
                 math.ceil(_BOX_SHARE * math.prod(across.shape[1:])), voxel.um if voxel else None
             )
     header = header_of(source, recipe)
-    um = _scaled(source, header).pixel_size_um
+    size = pixel_size_of(source, header)
+    um = size.um if size else None
     if header and header.is_section and recipe.tile_pixels:
         return Extent(recipe.tile_pixels**2, um, "tile")
     return Extent(header.width * header.height if header else _pixels_in(source), um, "field")
@@ -64,7 +63,7 @@ def view_at(source: Source, recipe: Recipe, index: int, box: Box) -> View:
         with opened_tiling(source, recipe) as tiling:
             view = tiling.view(index, box)
     else:
-        (view,) = views_of(source, recipe)
+        view = next(cut_fields(source, recipe, index), None)
     if view is None:
         raise _changed(source)
     return view
@@ -77,12 +76,14 @@ def glimpse(source: Source, recipe: Recipe, index: int, box: Box, side: int) -> 
         pixels = view_at(source, recipe, index, box).eight_bit()
     elif is_section(source, recipe):
         with opened_tiling(source, recipe) as tiling:
-            pixels = tiling.section.read(box, coarseness).on_white()
+            pixels = tiling.light_of(index).read(box, coarseness).on_white()
     else:
-        least = math.ceil(_pixels_in(source) / coarseness**2)
+        least = math.ceil(_pixels_in(source, index) / coarseness**2)
         quick = replace(recipe, least_pixels=least, masks_overlays=False)
-        picture = picture_of(source, quick)
-        whole = view_of_picture(picture, source, quick).pixels
+        picture, _ = next(read_fields(source, quick, index), (None, None))
+        if picture is None:
+            raise _changed(source)
+        whole = field_of(picture, source, quick).view.pixels
         x, y, width, height = (round(value * whole.shape[1] / picture.width) for value in box)
         pixels = cropped(whole, (x, y, max(1, width), max(1, height)))
     if not pixels.size:
@@ -92,15 +93,10 @@ def glimpse(source: Source, recipe: Recipe, index: int, box: Box, side: int) -> 
     return resized(pixels, *(max(1, round(length * zoom)) for length in pixels.shape[1::-1]))
 
 
-def _scaled(source: Source, header: Header | None) -> Source:
-    size = pixel_size_of(source, header)
-    return replace(source, pixel_size_um=size.um) if size else source
-
-
-def _pixels_in(source: Source) -> int:
+def _pixels_in(source: Source, index: int = 0) -> int:
     content = source.content
     if isinstance(content, Path):
-        return pixel_count(content)
+        return pixel_count(content, index)
     return math.prod(np.asarray(content).shape[:2])
 
 

@@ -1,5 +1,6 @@
 """A photomicrograph to a view."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,10 @@ from numpy.typing import NDArray
 
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct.tiff import TIFF_SUFFIXES, is_stack
-from microfacies.readers.images import Picture, eight_bit, read_picture, reduction
+from microfacies.readers.ct import VoxelSize
+from microfacies.readers.images import Picture, read_pictures, reduction
+from microfacies.readers.pixels import eight_bit, mend_stuck_pixels
+from microfacies.readers.pyramid import read_header
 from microfacies.views.overlays import Overlays, find_overlays
 from microfacies.views.rectangle import Rectangle
 from microfacies.views.view import Recipe, View, filled
@@ -19,14 +22,44 @@ from microfacies.views.view import Recipe, View, filled
 SMALLEST_SIDE = 16
 
 
+def read_fields(
+    source: Source, recipe: Recipe, index: int | None = None
+) -> Iterator[tuple[Picture, VoxelSize | None]]:
+    """Each field of a source, or only number `index`, with the pixel size given or stated for it.
+
+    They are reduced where the recipe needs fewer pixels, alike for every format.
+    """
+    content = source.content
+    header = read_header(content) if isinstance(content, Path) else None
+    if header and header.is_stack:
+        raise UnreadableError(
+            f"{source.files[0].name} is a stack of slices, not a photomicrograph. A scan needs "
+            "--kind ct, and a model trained on scans."
+        )
+    # Recipes from before scans were tiled take no size from the file.
+    sizes = dict(enumerate(header.field_pixel_sizes)) if header and recipe.tile_pixels else {}
+    um = source.pixel_size_um
+    for picture in _read(source, recipe, index):
+        pixels = mend_stuck_pixels(picture.pixels)
+        if recipe.reduces_all and pixels.shape[1] == picture.width and pixels.size:
+            factor = reduction(picture.width, picture.height, recipe.least_pixels)
+            pixels = _average_blocks(pixels, factor)
+        size = VoxelSize(um, source.pixel_size_source) if um else sizes.get(picture.index)
+        yield replace(picture, pixels=pixels), size
+
+
 def picture_of(source: Source, recipe: Recipe) -> Picture:
-    """The source's pixels, reduced where the recipe needs fewer, alike for every format."""
-    picture = _read(source, recipe)
-    is_whole = picture.pixels.shape[1] == picture.width
-    if not (recipe.reduces_all and is_whole):
-        return picture
-    factor = reduction(picture.width, picture.height, recipe.least_pixels)
-    return replace(picture, pixels=_average_blocks(picture.pixels, factor))
+    """The source's first field."""
+    return next(read_fields(source, recipe))[0]
+
+
+def cut_fields(
+    source: Source, recipe: Recipe, index: int | None = None, smallest: int = SMALLEST_SIDE
+) -> Iterator[View]:
+    """The view of each of `read_fields`."""
+    for picture, size in read_fields(source, recipe, index):
+        scaled = replace(source, pixel_size_um=size.um) if size else source
+        yield field_of(picture, scaled, recipe, smallest).view
 
 
 def _average_blocks(pixels: NDArray[Any], side: int) -> NDArray[Any]:
@@ -44,18 +77,13 @@ def _average_blocks(pixels: NDArray[Any], side: int) -> NDArray[Any]:
     return pixels
 
 
-def _read(source: Source, recipe: Recipe) -> Picture:
+def _read(source: Source, recipe: Recipe, index: int | None) -> Iterable[Picture]:
     if isinstance(source.content, Path):
-        if source.content.suffix.lower() in TIFF_SUFFIXES and is_stack(source.content, surely=True):
-            raise UnreadableError(
-                f"{source.content.name} is a stack of slices, not a photomicrograph. A scan needs "
-                "--kind ct, and a model trained on scans."
-            )
-        return read_picture(source.content, recipe.least_pixels)
+        return read_pictures(source.content, recipe.least_pixels, index)
     array = np.asarray(source.content)
     if array.ndim not in (2, 3) or array.dtype.kind not in "buif":
         raise UnreadableError(f"An array of {array.dtype} and shape {array.shape} is not an image.")
-    return Picture(array, array.shape[1], array.shape[0])
+    return [Picture(array, array.shape[1], array.shape[0])]
 
 
 @dataclass(frozen=True)
@@ -70,16 +98,10 @@ class Field:
     has_holes: bool
 
 
-def view_of_picture(
-    picture: Picture, source: Source, recipe: Recipe, smallest: int = SMALLEST_SIDE
-) -> View:
-    """The field in 8 bits. Transparent and NaN pixels are masked, and overlays if so asked."""
-    return field_of(picture, source, recipe, smallest).view
-
-
 def field_of(
     picture: Picture, source: Source, recipe: Recipe, smallest: int = SMALLEST_SIDE
 ) -> Field:
+    """The field in 8 bits. Transparent and NaN pixels are masked, and overlays if so asked."""
     name = source.name.rpartition("/")[2]
     if min(picture.width, picture.height) < smallest:
         raise UnreadableError(
@@ -93,6 +115,7 @@ def field_of(
     view = View(
         whole,
         (0, 0, picture.width, picture.height),
+        picture.index,
         mask=visible,
         pixel_size_um=source.pixel_size_um,
     )
@@ -109,7 +132,7 @@ def field_of(
         return untouched
     pixels = whole[crop.slices]
     if stored.dtype != np.uint8:  # A bar of full white must not set a 12-bit camera's range.
-        pixels = eight_bit(filled(stored[crop.slices], mask))
+        pixels = eight_bit(mend_stuck_pixels(filled(stored[crop.slices], mask)))
     pixels = np.ascontiguousarray(overlays.hidden(pixels))
     box = crop.box(picture.width / whole.shape[1], picture.height / whole.shape[0])
     return replace(

@@ -11,13 +11,11 @@ from numpy.typing import NDArray
 
 from microfacies.catalog.specimen import Source
 from microfacies.readers.ct import Scan
-from microfacies.views.fields import Field, field_of, picture_of
+from microfacies.views.fields import Field, field_of, read_fields
 from microfacies.views.plugs import Plug, opened_plug, windowed
 from microfacies.views.tiles import (
     SectionPreview,
-    header_of,
     is_section,
-    pixel_size_of,
     previewed_section,
 )
 from microfacies.views.view import Box, Recipe, View, resized
@@ -62,20 +60,39 @@ def previewed(source: Source, recipe: Recipe) -> Iterator[tuple[Preview, Iterato
         with previewed_section(source, recipe) as (section, tiles):
             yield _of_section(section), tiles
         return
-    picture, size = picture_of(source, recipe), pixel_size_of(source, header_of(source, recipe))
-    field = field_of(picture, replace(source, pixel_size_um=size.um if size else None), recipe)
-    preview = Preview(
-        content.suffix[1:].lower() if isinstance(content, Path) else "array",
-        (picture.width, picture.height),
-        f"{picture.pixels.dtype} {'colour' if field.whole.ndim == 3 else 'grey'}",
-        size.um if size else None,
-        size.source if size else None,
-        (),
-        [_tinted(field)],
-        tuple(field.overlays.names) + ("transparency",) * field.has_holes,
-        1 - float(_analysed(field).mean()),
+    previews, views = [], []
+    for picture, size in read_fields(source, recipe):
+        field = field_of(picture, replace(source, pixel_size_um=size.um if size else None), recipe)
+        views.append(field.view)
+        previews.append(
+            Preview(
+                content.suffix[1:].lower() if isinstance(content, Path) else "array",
+                (picture.width, picture.height),
+                f"{picture.pixels.dtype} {'colour' if field.whole.ndim == 3 else 'grey'}",
+                size.um if size else None,
+                size.source if size else None,
+                (),
+                [_tinted(field)],
+                tuple(field.overlays.names) + ("transparency",) * field.has_holes,
+                1 - float(_analysed(field).mean()),
+            )
+        )
+    yield _join(previews, views), iter(views)
+
+
+def _join(previews: list[Preview], views: list[View]) -> Preview:
+    """One preview for all the fields of a file. Its size and scale are those of the first."""
+    if len(previews) == 1:
+        return previews[0]
+    return replace(
+        previews[0],
+        thumbnails=[
+            replace(preview.thumbnails[0], caption=f"field {view.index}")
+            for preview, view in zip(previews, views, strict=True)
+        ],
+        left_out=tuple(dict.fromkeys(name for each in previews for name in each.left_out)),
+        left_out_share=float(np.mean([each.left_out_share or 0 for each in previews])),
     )
-    yield preview, iter([field.view])
 
 
 def _analysed(field: Field) -> NDArray[np.bool_]:

@@ -8,14 +8,28 @@ from numpy.typing import NDArray
 from microfacies.readers.ct.bruker import read_log
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.series import numbering_notes
-from microfacies.readers.ct.stack import Stack, blaming, describe, grey, mixed_slices
+from microfacies.readers.ct.stack import (
+    Stack,
+    as_volume_shape,
+    blaming,
+    describe,
+    grey,
+    mixed_slices,
+)
 from microfacies.readers.ct.tiff import TIFF_SUFFIXES, tiff_spacing
-from microfacies.readers.images import decode
+from microfacies.readers.images import container_of, read_picture
+from microfacies.readers.tiff import open_tiff_file
 
 
 def _read(file: Path) -> NDArray[Any]:
     with blaming(file):
-        return grey(file, decode(file))
+        if container_of(file) != "tiff":
+            return grey(file, read_picture(file).pixels)
+        with open_tiff_file(file) as tiff:
+            plane = tiff.pictures[0].levels[0]
+            as_volume_shape(file, (plane.height, plane.width))
+            tiff.check_whole()
+            return grey(file, plane.read(false_colour=False))
 
 
 def open_slices(scan: Scan, hints: Hints) -> Stack:

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct.spacing import Spacing
+from microfacies.readers.faults import blame_library
 from microfacies.readers.images import MAX_PIXELS
 
 MAX_SLICES = 100_000
@@ -36,7 +37,7 @@ def blaming(path: Path) -> Iterator[None]:
         ) from error
     except Exception as error:
         cause = f"no {error} entry" if isinstance(error, KeyError) else str(error)
-        raise unreadable(
+        raise blame_library(path, error) or unreadable(
             path, f"damaged or cut short ({cause or type(error).__name__}). {COPY_AGAIN}"
         ) from error
 

@@ -1,217 +1,153 @@
-"""Stacks in one TIFF: plain multi-page, ImageJ, OME and BigTIFF.
+"""Stacks in one TIFF: plain multi-page, volumetric, ImageJ, OME and BigTIFF."""
 
-Pages are addressed directly. tifffile's `series` parses every page of a plain stack, and takes
-a damaged stack for a shorter one.
-"""
-
-import json
-import logging
 import math
-import re
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.readers.ct.flat import Layout, flat_volume
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.spacing import Spacing
-from microfacies.readers.ct.stack import COPY_AGAIN, Stack, describe, grey, mixed_slices, unreadable
-from microfacies.readers.lengths import check_page
+from microfacies.readers.ct.stack import (
+    COPY_AGAIN,
+    Stack,
+    as_volume_shape,
+    coloured,
+    describe,
+    grey,
+    mixed_slices,
+    unreadable,
+)
+from microfacies.readers.tiff import Tiff, find_in_ome, open_tiff_file, read_imagej
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8")
 #: More than any detector gives. A larger image is a whole-section scan, and slow to decode.
 MOST_SLICE_PIXELS = 8192**2
+#: From so many grey pictures in a file it is taken for CT, and from so many it cannot be fields.
+_LIKELY_SLICES, _CERTAIN_SLICES = 4, 20
 #: What image editors write when nothing was measured.
 _PRINT_DPI = (72, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600, 1200)
-
-# Damage is reported once, as an error. Without a handler, logging would print it as well.
-logging.getLogger("tifffile").addHandler(logging.NullHandler())
-
-
-def _open(path: Path) -> Any:
-    import tifffile
-
-    return tifffile.TiffFile(path)
 
 
 def is_stack(path: Path, *, surely: bool = False) -> bool:
     """Whether a TIFF holds several slices, rather than one image and its thumbnail or pyramid.
 
-    With `surely`, it must have more pages than a photomicrograph has channels or exposures.
+    With `surely`, they must be grey, and more than a photomicrograph has channels or exposures.
     """
     try:
-        with _open(path) as tiff:
-            first = tiff.pages.first
-            if tiff.is_svs or (surely and first.imagewidth * first.imagelength > MOST_SLICE_PIXELS):
-                return False
-            # A pyramid may hold channels, lights and focal planes, each on a page.
-            few = first.samplesperpixel == 1 and not (first.subifds and first.is_tiled)
-            least = (4 if few else 20) if surely else 2
-            room = tiff.filehandle.size // first.nbytes
-            if first.is_contiguous and min(math.prod(_declared_axes(tiff)), room) >= least:
-                return True
-            try:
-                return bool(tiff.pages[least - 1].shape == first.shape)
-            except IndexError:
-                return not surely and _chain_is_broken(tiff)
+        with open_tiff_file(path) as tiff:
+            if surely:
+                return holds_scan(tiff, _LIKELY_SLICES)
+            return not tiff.file.is_svs and (tiff.is_cut_short or _count_slices(tiff) > 1)
     except Exception:  # Opening it as a slice will say what is wrong.
         return False
 
 
+def holds_scan(tiff: Tiff, least: int = _CERTAIN_SLICES) -> bool:
+    """Whether an open TIFF has `least` grey pictures, or very many of grey saved as colour."""
+    slices = _count_slices(tiff)
+    if slices < least or tiff.file.is_svs:
+        return False
+    plane, *copies = tiff.pictures[len(tiff.pictures) // 2].levels
+    if plane.width * plane.height > MOST_SLICE_PIXELS:
+        return False
+    if len(plane.frames) > 1 and len(tiff.series[0].axes) == 1:
+        return slices >= _CERTAIN_SLICES  # Some writers declare slices to be channels.
+    count = max(len(tiff.pictures), tiff.in_block)
+    if count >= _CERTAIN_SLICES:
+        return not (plane.is_colour and coloured(plane.read(false_colour=False)))
+    # A pyramid may hold channels, lights and focal planes, each on a page.
+    is_grey = len(plane.frames) == plane.pages[0].samplesperpixel == 1
+    return count >= least and is_grey and not (copies and plane.is_tiled)
+
+
+def _count_slices(tiff: Tiff) -> int:
+    return int(max(tiff.in_block, *(len(s.pages) * s.key.imagedepth for s in tiff.series)))
+
+
 def is_pyramid(path: Path) -> bool:
-    """Whether a file is a tiled TIFF with smaller pages after or under its first."""
+    """Whether a file is a tiled TIFF with reduced copies."""
     try:
-        with _open(path) as tiff:
-            first = tiff.pages.first
-            return bool(first.is_tiled and (first.subifds or tiff.pages[1].size < first.size))
-    except Exception:  # It has one page, or is no TIFF.
+        with open_tiff_file(path) as tiff:
+            return any(series.key.is_tiled and series.copies for series in tiff.series)
+    except Exception:  # It is damaged, or no TIFF.
         return False
 
 
 def tiff_spacing(path: Path) -> Spacing | None:
     """The spacing in the tags of a single slice."""
-    with _open(path) as tiff:
-        return page_spacing(path, tiff)
+    with open_tiff_file(path) as tiff:
+        return page_spacing(path, tiff, tiff.series[0].key)
 
 
 def open_tiff(scan: Scan, hints: Hints) -> Stack:
     path = scan.path
+    kept = ExitStack()
     with ExitStack() as opened:
-        tiff = opened.enter_context(_open(path))
-        first, axes = tiff.pages.first, _declared_axes(tiff)
-        if len(axes) > 1 or first.imagedepth > 1:
+        tiff = opened.enter_context(open_tiff_file(path))
+        if tiff.is_cut_short:
+            count = max(len(tiff.file.pages), tiff.in_block)
+            raise unreadable(path, f"cut short or damaged at page {count}. {COPY_AGAIN}")
+        key = tiff.series[0].key
+        as_volume_shape(path, (_count_slices(tiff), key.imagelength, key.imagewidth))
+        if any(len(s.axes) + (s.key.imagedepth > 1) > 1 for s in tiff.series):
             raise unreadable(
                 path,
                 "is a hyperstack, with several channels or times for each slice. "
                 "Export one channel as a plain stack.",
             )
-        size, spacing = (first.imagelength, first.imagewidth), page_spacing(path, tiff)
-        if axes and _is_one_block(tiff, axes[0]):
-            dtype = first.dtype.newbyteorder(tiff.byteorder)
-            layout = Layout(path, (*axes, *size), dtype, first.dataoffsets[0], trailer=True)
-            return flat_volume(layout, spacing=spacing)
-        count = _count_slices(path, tiff)
+        slices = tiff.slices
+        last = slices[-1].pages[0]
+        if last.dataoffsets[-1] + last.databytecounts[-1] > tiff.file.filehandle.size:
+            raise unreadable(path, f"cut short or damaged at page {len(slices)}. {COPY_AGAIN}")
 
         def fetch(index: int) -> NDArray[Any]:
-            page = tiff.pages[index]
-            if (page.shape, page.dtype) != (first.shape, first.dtype):
-                found = f"page {index + 1} is {describe(page.shape, page.dtype)}"
-                raise mixed_slices(path, found, describe(first.shape, first.dtype))
-            check_page(page)
-            pixels = page.asarray(maxworkers=1)
-            return grey(path, np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels)
+            page = slices[index].pages[0]
+            if (page.shape, page.dtype) != (key.shape, key.dtype):
+                found = f"page {page.index + 1} is {describe(page.shape, page.dtype)}"
+                raise mixed_slices(path, found, describe(key.shape, key.dtype))
+            return grey(path, slices[index].read(false_colour=False))
 
+        size = (key.imagelength, key.imagewidth)
         notes = []
-        if axes and count < axes[0]:
-            notes.append(f"{path.name} declares {axes[0]} slices and holds {count}.")
+        if 1 < len(slices) < tiff.declared:
+            notes.append(f"{path.name} declares {tiff.declared} slices and holds {len(slices)}.")
         stack = Stack(
             path,
-            (count, *size),
-            first.dtype,
+            (len(slices), *(size[::-1] if slices[0].orientation > 4 else size)),
+            slices[0].dtype,
             fetch,
-            spacing=spacing,
+            spacing=page_spacing(path, tiff, key),
             notes=notes,
-            release=tiff.close,
+            release=kept.close,
         )
-        opened.pop_all()
+        kept.push(opened.pop_all())
         return stack
-
-
-def ome_pixels(tiff: Any, page: Any = None) -> dict[str, str]:
-    """The attributes of the first image in OME-XML, or of the first with the size of `page`."""
-    from html import unescape
-
-    size = None if page is None else (str(page.imagewidth), str(page.imagelength))
-    for element in re.finditer(r"<(?:\w+:)?Pixels\s[^>]*>", tiff.pages.first.description):
-        pairs = re.findall(r"""(\w+)=["'](.*?)["']""", element[0])
-        found = {key: unescape(value) for key, value in pairs}
-        if size in (None, (found.get("SizeX"), found.get("SizeY"))):
-            return found
-    return {}
-
-
-def _imagej(tiff: Any) -> dict[str, str]:
-    """ImageJ's description. Its binary metadata, with a label for each slice, is not needed."""
-    text = tiff.pages.first.imagej_description or ""
-    return dict(line.split("=", 1) for line in text.splitlines() if "=" in line)
-
-
-def _declared_axes(tiff: Any) -> list[int]:
-    """Lengths above one of the axes across pages, whether tagged depth, channel or time."""
-    first = tiff.pages.first
-    if imagej := _imagej(tiff):
-        sizes = [int(imagej.get(key, 1)) for key in ("frames", "slices", "channels")]
-        if math.prod(sizes) == 1:
-            sizes = [int(imagej.get("images", 1))]
-    elif ome := ome_pixels(tiff):
-        sizes = [int(ome.get(f"Size{axis}", 1)) for axis in "TZC"]
-        sizes[2] //= first.samplesperpixel
-    elif (first.shaped_description or "").startswith("{"):
-        shape = json.loads(first.shaped_description)["shape"]
-        sizes = [size for size in shape if size > 1][: -len(first.shape)]
-    else:
-        sizes = []
-    return [size for size in sizes if size > 1]
-
-
-def _is_one_block(tiff: Any, count: int) -> bool:
-    """Whether the slices lie end to end, as in an ImageJ stack, which over 4 GB has one header."""
-    first = tiff.pages.first
-    if not first.is_final or first.samplesperpixel > 1 or ome_pixels(tiff):
-        return False
-    start = first.dataoffsets[0]
-    try:
-        second = tiff.pages[1]
-    except IndexError:
-        return True
-    # Other writers may append more pages than their first header declares.
-    return bool(
-        _imagej(tiff)
-        and second.dataoffsets[0] == start + first.nbytes
-        and not start < second.offset < start + count * first.nbytes
-    )
-
-
-def _chain_is_broken(tiff: Any) -> bool:
-    """Whether the last page that can be reached points to another."""
-    tiff.filehandle.seek(tiff.pages.next_page_offset)
-    pointer = tiff.filehandle.read(tiff.tiff.offsetsize)
-    return len(pointer) < tiff.tiff.offsetsize or any(pointer)
-
-
-def _count_slices(path: Path, tiff: Any) -> int:
-    count = len(tiff.pages)
-    broken = _chain_is_broken(tiff)
-    while not broken and count > 1 and tiff.pages[count - 1].is_reduced:
-        count -= 1
-    if not broken:
-        last = tiff.pages[count - 1]
-        broken = last.dataoffsets[-1] + last.databytecounts[-1] > tiff.filehandle.size
-    if broken:
-        raise unreadable(path, f"cut short or damaged at page {count}. {COPY_AGAIN}")
-    return count
 
 
 def is_print_resolution(dpi: float) -> bool:
     return any(math.isclose(dpi, usual, rel_tol=0.006) for usual in _PRINT_DPI)
 
 
-def page_spacing(path: Path, tiff: Any, page: Any = None) -> Spacing | None:
-    """The spacing that an open TIFF states for `page`, or for its first."""
-    if ome := ome_pixels(tiff, page):
+def page_spacing(path: Path, tiff: Tiff, page: Any) -> Spacing | None:
+    """The spacing that an open TIFF states for one of its pages."""
+    size = str(page.imagewidth), str(page.imagelength)
+    images = find_in_ome(tiff.file, "Pixels")
+    if len(images) == len(tiff.file.series):
+        pairs = zip(images, tiff.file.series, strict=True)
+        images = [image for image, s in pairs if s.keyframe.offset == page.offset] or images
+    if ome := next((i for i in images if (i.get("SizeX"), i.get("SizeY")) == size), None):
         unit = ome.get("PhysicalSizeXUnit", "\u00b5m")  # The schema's default.
         axes = [a for a in "XYZ" if ome.get(f"PhysicalSize{a}Unit", "\u00b5m") == unit]
         steps = [float(ome.get(f"PhysicalSize{axis}", "nan")) for axis in axes]
         return Spacing(steps, unit, f"OME metadata of {path.name}")
-    first, imagej = tiff.pages.first if page is None else page, _imagej(tiff)
-    tags = [first.tags.valueof(name) for name in ("XResolution", "YResolution")]
+    imagej = read_imagej(tiff.file)
+    tags = [page.tags.valueof(name) for name in ("XResolution", "YResolution")]
     if not all(isinstance(tag, tuple) and len(tag) == 2 and all(tag) for tag in tags):
         return None
     steps = [denominator / numerator for numerator, denominator in tags]
-    unit = imagej.get("unit") or {2: "inch", 3: "cm"}.get(first.resolutionunit, "")
+    unit = imagej.get("unit") or {2: "inch", 3: "cm"}.get(page.resolutionunit, "")
     dpi = {"inch": 1, "cm": 2.54}.get(unit, 0) / steps[0]
     if not unit or is_print_resolution(dpi):
         return None
