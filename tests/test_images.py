@@ -96,6 +96,12 @@ def test_a_large_jpeg_is_decoded_small_but_keeps_its_box(tmp_path):
     assert (view.pixels.shape, view.box) == ((600, 800, 3), (0, 0, 1600, 1200))
 
 
+def test_a_nearly_square_jpeg_is_not_taken_to_be_turned(tmp_path):
+    Image.fromarray(RGB).resize((1000, 999)).save(tmp_path / "a.jpg")
+    view = view_of(tmp_path / "a.jpg", least_pixels=100 * 100)
+    assert (view.pixels.shape, view.box) == ((125, 125, 3), (0, 0, 1000, 999))
+
+
 def test_what_lies_under_transparent_pixels_is_never_seen():
     alpha = np.full(GREY.shape, 255, np.uint8)
     alpha[:30] = 0

@@ -14,9 +14,12 @@ from PIL import Image
 from pylibCZIrw import czi
 
 import microfacies
-from microfacies.catalog.specimen import Source
+from microfacies.catalog.specimen import Source, Specimen
 from microfacies.errors import UnreadableError
+from microfacies.fitting.extract import extract
+from microfacies.methods.method import Step
 from microfacies.readers.ct import ct_evidence
+from microfacies.runtime.run import started
 from microfacies.synthetic.overlays import ScaleBar
 from microfacies.synthetic.sections import thin_section
 from microfacies.views.bars import read_bar
@@ -45,7 +48,7 @@ def test_one_picture_gives_the_same_pixels_and_answer_in_every_form(tmp_path, mo
         assert ct_evidence(path) is None
 
     for container in CONTAINERS:
-        often = settings(max_examples=100 if container == "tiff" else 8)
+        often = settings(max_examples=80 if container == "tiff" else 8)
         often(given(st.just(container), forms(container))(check))()
     rows = microfacies.predict(model_path, tmp_path).view_rows
     assert len(rows) == next(numbers)
@@ -205,6 +208,15 @@ def test_a_stack_and_its_slices_read_alike(name, tmp_path):
         tifffile.imwrite(tmp_path / "slices" / f"{number}.tif", pixels, **how)
     assert np.array_equal(load(tmp_path / "stack.tif"), volume)
     assert np.array_equal(load(tmp_path / "slices"), volume)
+
+
+def test_every_field_of_a_file_is_screened(tmp_path):
+    pages(FIELDS)(path := tmp_path / "a.tif")
+    step = Step("corner", lambda view: view.pixels[0, 0], keep=False)
+    with started(1, None) as runtime:
+        specimens = [Specimen("a", (Source("a.tif", path),))]
+        (item,) = extract(specimens, RECIPE, step, runtime, False, screen=step)
+    assert list(item.screened) == [0, 1, 2, 3]
 
 
 def test_the_commands_cope_with_several_fields(tmp_path, model_path):

@@ -30,6 +30,10 @@ class Plane(Protocol):
     @property
     def height(self) -> int: ...
 
+    @property
+    def orientation(self) -> int:
+        """The EXIF orientation that `read` applies. The width and height are from before it."""
+
     def read(self) -> NDArray[Any]:
         """Upright grey or RGB pixels of the stored depth, with any transparency last."""
 

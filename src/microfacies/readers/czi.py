@@ -28,6 +28,7 @@ class CziPlane:
     scene: int | None
     shrink: int = 1
     is_tiled: bool = True
+    orientation: int = 1
 
     @property
     def width(self) -> int:
@@ -96,7 +97,7 @@ class Czi:
         """The width and height of a pixel in metres, as far as they are stated."""
         from xml.etree import ElementTree
 
-        root = ElementTree.fromstring(self._reader.raw_metadata)
+        root = ElementTree.fromstring(self._reader.raw_metadata or "<none/>")
         stated = (root.findtext(f"Metadata/Scaling/Items/Distance[@Id='{a}']/Value") for a in "XY")
         return [float(value or "nan") for value in stated]
 

@@ -17,7 +17,7 @@ from microfacies.errors import UnreadableError
 from microfacies.readers.contents import Plane, Stored, find_in_focus
 from microfacies.readers.czi import open_czi_file
 from microfacies.readers.faults import explained
-from microfacies.readers.pixels import turn_upright
+from microfacies.readers.pixels import TURNED, turn_upright
 from microfacies.readers.tiff import open_tiff_file
 
 IMAGE_SUFFIXES = frozenset(
@@ -72,8 +72,7 @@ def read_pictures(
         for number in numbers:
             plane = pictures[number].levels[0]
             pixels, sides = plane.read(), (plane.width, plane.height)
-            is_turned = (pixels.shape[1] > pixels.shape[0]) != (plane.width > plane.height)
-            width, height = sides[::-1] if is_turned else sides
+            width, height = sides[::-1] if plane.orientation in TURNED else sides
             yield Picture(pixels, width, height, number)
 
 
@@ -155,9 +154,10 @@ class _HeifPlane:
     image: Any
     width: int
     height: int
+    #: libheif turns it upright, and its EXIF only repeats that turn.
+    orientation: int = 1
 
     def read(self) -> NDArray[Any]:
-        """libheif turns it upright, and its EXIF only repeats that turn."""
         return np.array(self.image)
 
 
@@ -172,13 +172,17 @@ class _Frame:
     height: int
     least_pixels: int | None
 
+    @property
+    def orientation(self) -> Any:
+        return self.image.getexif().get(_ORIENTATION, 1)
+
     def read(self) -> NDArray[Any]:
         image = self.image
         if self.number:
             image.seek(self.number)
         if (factor := reduction(self.width, self.height, self.least_pixels)) > 1:
             image.draft(None, (self.width // factor, self.height // factor))
-        return turn_upright(self._decode(), image.getexif().get(_ORIENTATION, 1))
+        return turn_upright(self._decode(), self.orientation)
 
     def _decode(self) -> NDArray[Any]:
         image = self.image

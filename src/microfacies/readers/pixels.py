@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+#: The EXIF orientations that swap width and height.
+TURNED = (5, 6, 7, 8)
 #: The greatest values of floats, and of cameras with 8, 10, 12, 14 and 16 bits.
 _RANGES = (1, 255, 1023, 4095, 16383, 65535)
 #: Resampling overshoots 1 a little.
@@ -67,7 +69,7 @@ def mend_stuck_pixels(pixels: NDArray[Any]) -> NDArray[Any]:
 
 def turn_upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
     """Apply an EXIF orientation."""
-    if orientation in (5, 6, 7, 8):
+    if orientation in TURNED:
         pixels = pixels.swapaxes(0, 1)
     if orientation in (2, 3, 6, 7):
         pixels = pixels[:, ::-1]

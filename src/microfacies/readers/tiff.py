@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from microfacies.readers.contents import Stored, group_channels, show_same_rock, sketch_of
+from microfacies.readers.lengths import check_page
 from microfacies.readers.segments import Segments
 from microfacies.readers.tiff_planes import PALETTE, TiffPlane
 
@@ -91,10 +92,6 @@ class Tiff:
     def series(self) -> list[Series]:
         """All but labels, masks and thumbnails, in the file's order, each with its pyramid."""
         found = _gather_series(self.file)
-        if not found or not all(each.key.size for each in found):
-            raise ValueError("it declares no pixels")
-        for volume in (each.key for each in found if each.key.imagedepth > 1):
-            self._segments_of(volume)  # It checks the depth against the tiles that are there.
         kept: list[Series] = []
         for series in sorted(found, key=lambda each: (each.key.is_reduced, -each.area)):
             base = next((each for each in kept if self._is_copy(series, each)), None)
@@ -103,6 +100,12 @@ class Tiff:
                     base.copies.append(series.pages)
             elif not (base or (kept and _is_thumbnail(series, kept[0]))):
                 kept.append(series)
+        if not kept:
+            raise ValueError("it holds no picture")
+        for series in kept:
+            check_page(series.key)
+            if series.key.imagedepth > 1:
+                self._segments_of(series.key)  # It holds the depth to the tiles that are there.
         return sorted(kept, key=lambda each: each.key.treeindex)
 
     @cached_property

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from microfacies.errors import UnreadableError
 from microfacies.readers.contents import Region, Scanned
 from microfacies.readers.lengths import check_page
-from microfacies.readers.pixels import eight_bit, turn_upright
+from microfacies.readers.pixels import turn_upright
 from microfacies.readers.segments import Segments
 
 WHITE_IS_ZERO, GREY, RGB, PALETTE, CMYK, YCBCR, LAB = 0, 1, 2, 3, 5, 6, 8
@@ -136,7 +136,9 @@ class TiffPlane:
     def _to_colour(self, samples: NDArray[Any], full: int) -> NDArray[Any]:
         page, dtype = self.pages[0], samples.dtype
         if self._has_palette:
-            return np.asarray(eight_bit(page.colormap.T).take(samples[..., 0], axis=0))
+            # The standard asks for 16 bits, and some writers give 8.
+            palette = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
+            return np.asarray(palette.astype(np.uint8).take(samples[..., 0], axis=0))
         if page.photometric == CMYK:
             paper = full - samples.astype(np.float32)
             colour = paper[..., :3] * paper[..., 3:4] / full

@@ -19,6 +19,7 @@ from microfacies.readers.ct.stack import (
     mixed_slices,
     unreadable,
 )
+from microfacies.readers.pixels import TURNED
 from microfacies.readers.tiff import Tiff, find_in_ome, open_tiff_file, read_imagej
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8")
@@ -115,7 +116,7 @@ def open_tiff(scan: Scan, hints: Hints) -> Stack:
             notes.append(f"{path.name} declares {tiff.declared} slices and holds {len(slices)}.")
         stack = Stack(
             path,
-            (len(slices), *(size[::-1] if slices[0].orientation > 4 else size)),
+            (len(slices), *(size[::-1] if slices[0].orientation in TURNED else size)),
             slices[0].dtype,
             fetch,
             spacing=page_spacing(path, tiff, key),
