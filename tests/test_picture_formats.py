@@ -154,6 +154,7 @@ def test_every_field_of_a_file_is_a_view(name, tmp_path):
     for view, pixels in zip(views, expected, strict=True):
         assert np.array_equal(view.pixels, pixels)
     assert len({view.index for view in views}) == len(views)
+    assert views[0].notes == ("A focus stack: 5 of 6 planes are too blurred.",) * ("focus" in name)
     last = views[-1]
     assert np.array_equal(view_at(source, RECIPE, last.index, last.box).pixels, last.pixels)
     assert np.array_equal(glimpse(source, RECIPE, last.index, last.box, 160), last.pixels)

@@ -372,3 +372,4 @@ def test_a_scan_is_read_in_its_sharpest_plane(tmp_path):
     views = tiles_of(tmp_path / "a.tif", planes, ome=True, metadata={"axes": "ZYXS"})
     assert [view.index for view in views] == ON_ROCK
     assert np.array_equal(views[7].pixels, cut(SCAN, views[7].box))
+    assert views[0].notes[1:] == ("Smaller images or blurred focal planes left out: 2.",)

@@ -45,6 +45,8 @@ class Picture:
     height: int
     #: Its number among the file's pictures, from 0.
     index: int = 0
+    #: What the user should know of the file. Its first picture carries these.
+    notes: tuple[str, ...] = ()
 
 
 def is_litter(name: str) -> bool:
@@ -65,15 +67,19 @@ def read_pictures(
             raise ValueError("it holds no picture")
         if any(each.levels[0].width * each.levels[0].height > MAX_PIXELS for each in pictures):
             raise _too_large(path)
+        notes: tuple[str, ...] = ()
         if index is None:
             numbers = find_in_focus(pictures, lambda each: each.levels[0].read())
+            if blurred := len(pictures) - len(numbers):
+                notes = (f"A focus stack: {blurred} of {len(pictures)} planes are too blurred.",)
         else:
             numbers = [index] if index < len(pictures) else []
         for number in numbers:
             plane = pictures[number].levels[0]
             pixels, sides = plane.read(), (plane.width, plane.height)
             width, height = sides[::-1] if plane.orientation in TURNED else sides
-            yield Picture(pixels, width, height, number)
+            yield Picture(pixels, width, height, number, notes)
+            notes = ()
 
 
 def read_picture(path: Path, least_pixels: int | None = None) -> Picture:

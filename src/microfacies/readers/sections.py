@@ -63,6 +63,8 @@ class Section:
                 f"{path.name} is not a grey or RGB scan of 8 or 16 bits. Export it as one."
             )
         self._top = 0.0
+        #: What the user should know of the file's other pictures.
+        self.notes: tuple[str, ...] = ()
 
     @cached_property
     def lights(self) -> list["Section"]:
@@ -184,9 +186,14 @@ class Section:
 @contextmanager
 def opened_section(path: Path) -> Iterator[Section]:
     """The scan in its first light."""
-    with open_largest(path) as (_, pictures):
+    with open_largest(path) as (header, pictures):
         with explained(path):
             section = Section(path, pictures).lights[0]
+            lights = len(section.lights)
+        if lights > 1:
+            section.notes += (f"It holds {lights} lights, and each is analysed.",)
+        if unused := header.unused + len(pictures) - lights:
+            section.notes += (f"Smaller images or blurred focal planes left out: {unused}.",)
         yield section
 
 

@@ -118,6 +118,7 @@ def field_of(
         picture.index,
         mask=visible,
         pixel_size_um=source.pixel_size_um,
+        notes=picture.notes,
     )
     untouched = Field(view, whole, Overlays(Rectangle.around(whole)), visible is not None)
     if not recipe.masks_overlays:

@@ -71,7 +71,7 @@ def previewed(source: Source, recipe: Recipe) -> Iterator[tuple[Preview, Iterato
                 f"{picture.pixels.dtype} {'colour' if field.whole.ndim == 3 else 'grey'}",
                 size.um if size else None,
                 size.source if size else None,
-                (),
+                picture.notes,
                 [_tinted(field)],
                 tuple(field.overlays.names) + ("transparency",) * field.has_holes,
                 1 - float(_analysed(field).mean()),
