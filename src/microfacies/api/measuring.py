@@ -22,7 +22,7 @@ from microfacies.outputs.tables import write_csv
 from microfacies.results.rows import Row
 from microfacies.runtime.executor import Executor
 from microfacies.views.build import views_of
-from microfacies.views.fields import picture_of, view_of_picture
+from microfacies.views.fields import cut_fields
 from microfacies.views.tiles import is_section
 from microfacies.views.view import Recipe, View
 
@@ -52,10 +52,10 @@ def features(
 ) -> "pd.DataFrame":
     """`path` and the 23 features of each image, at the size given. `output` is a CSV file.
 
-    Scale bars, captions and frames are left out, unless `whole_image` is set. Slices and tiles
-    have a row each, and a last column `index`. `plots` is a folder for the paper's figures. Files
-    that cannot be read give a warning, and their reasons are in the table's `attrs["failed"]`.
-    Its `attrs["skipped"]` names every file that is not used, and `attrs["notes"]` has the notes.
+    Scale bars, captions and frames are left out, unless `whole_image` is set. Slices, tiles and
+    a file's several fields have a row each, and a last column `index`. `plots` is a folder for the
+    paper's figures. Files that cannot be read give a warning, with reasons in `attrs["failed"]`.
+    The table's `attrs["skipped"]` names every file not used, and `attrs["notes"]` has the notes.
     """
     import pandas as pd
 
@@ -123,7 +123,7 @@ def views_of_any_size(source: Source, recipe: Recipe) -> Iterator[View]:
     if recipe.kind == "ct" or is_section(source, recipe):
         yield from views_of(source, recipe)
     else:
-        yield view_of_picture(picture_of(source, recipe), source, recipe, smallest=1)
+        yield from cut_fields(source, recipe, smallest=1)
 
 
 def sources_of(images: Iterable[Any]) -> list[Source]:
@@ -144,6 +144,7 @@ def _rows_of(
     def row(view: View) -> tuple[Row, tuple[str, ...]]:
         found = measure(grey_of(view), view.mask)
         part = "slice" if recipe.kind == "ct" else "tile" if view.is_tile else None
+        part = part or ("field" if view.index else None)
         if plot_start:
             # No stem has a dot, so a number after one cannot make another source's name.
             title, end = (f", {part} {view.index}", f".{view.index}") if part else ("", "")
@@ -152,9 +153,12 @@ def _rows_of(
         return {"path": source.name} | found.features | index, view.notes
 
     try:
-        return list(executor.map(row, views_of_any_size(source, recipe)))
+        rows = list(executor.map(row, views_of_any_size(source, recipe)))
     except UnreadableError as error:
         return str(error)
+    if rows[1:]:
+        rows[0][0].setdefault("index", 0)
+    return rows
 
 
 def _catalog_of(data: Any, labels: PathLike | None, options: DataOptions) -> Catalog:

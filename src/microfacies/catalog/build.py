@@ -105,7 +105,7 @@ def _of_files(data: Path, labels: Labels | None, layout: Layout, labelled: bool 
     if labels is not None:
         raise MicrofaciesError("With a folder, `labels` is the path of a CSV, TSV or xlsx sheet.")
     if not listing.sources:
-        wanted = "micro-CT scans" if listing.kind == "ct" else "JPEG, PNG, TIFF or BMP images"
+        wanted = "micro-CT scans" if listing.kind == "ct" else "images"
         causes = "".join(f" {listed(names, 3)}: {why}" for why, names in _by_cause(listing.unread))
         raise MicrofaciesError(f"There are no {wanted} under {data}.{causes}")
     return _of_folders(listing, layout, labelled)

@@ -184,22 +184,24 @@ class _Task:
             rest[-1] = tuple(rest[-1])
             record = ViewRecord(source.name, index, tuple(box), Look(*look), *rest)
             done.append((record, []))
-            for step in self._steps_at(place):
+            for step in self._steps_at(place, record):
                 if (array := self._stored(step, record)) is None:
                     return None
                 done[-1][1].append(array)
         return _Outcome(done) if done else None
 
-    def _steps_at(self, place: int) -> Sequence[Step]:
+    def _steps_at(self, place: int, record: ViewRecord) -> Sequence[Step]:
         """Those to run on a source's view number `place`, counted from 0."""
-        stride = max(1, self.recipe.slices // _SCREENED) if self.recipe.kind == "ct" else _SCREENED
+        stride = _SCREENED if record.is_tile else 1
+        if self.recipe.kind == "ct":
+            stride = max(1, self.recipe.slices // _SCREENED)
         return self.steps[:1] if place % stride else self.steps
 
     def _work(
         self, place: int, view: View, source: Source
     ) -> tuple[ViewRecord, list[NDArray[Any]]]:
         record = ViewRecord.of(view, source, self.recipe, self.fingerprints)
-        stored = ((step, self._stored(step, record)) for step in self._steps_at(place))
+        stored = ((step, self._stored(step, record)) for step in self._steps_at(place, record))
         return record, [step.run(view) if array is None else array for step, array in stored]
 
     def _stored(self, step: Step, record: ViewRecord) -> NDArray[Any] | None:

@@ -117,7 +117,7 @@ class Collection:
             self._items = []
             shots = screen.prepare if screen else None
             read = extract(self.specimens, recipe, method.prepare, self._runtime, True, shots)
-            items = [_without_blanks(item) for item in read]
+            items = [item if recipe.kind == "ct" else _without_blanks(item) for item in read]
             failed = [item for item in items if item.problem]
             if failed and self._prepared_as:
                 raise MicrofaciesError(
@@ -159,7 +159,7 @@ class Collection:
 def _without_blanks(item: Extracted) -> Extracted:
     """Nothing can be learnt from a blank field. It fails its specimen, as a damaged one does."""
     for view in item.views:
-        if view.look.is_blank and not (view.index or view.is_tile):
+        if view.look.is_blank and not view.is_tile:
             name = view.path.rpartition("/")[2]
             return Extracted(
                 item.specimen, problem=f"{name} is blank: all of it has one colour. Take it again."

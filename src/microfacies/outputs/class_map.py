@@ -14,7 +14,7 @@ from PIL import Image, ImageColor, ImageDraw
 from microfacies.catalog.specimen import Source
 from microfacies.decisions.dunham import colours
 from microfacies.outputs.fonts import font
-from microfacies.readers.pyramid import tiff_header
+from microfacies.readers.pyramid import read_header
 from microfacies.readers.sections import Section, opened_section
 from microfacies.views.tiles import cells_of, pixel_size_of
 from microfacies.views.view import resized
@@ -36,7 +36,7 @@ def class_map(source: Source, view_rows: Rows, classes: Sequence[str]) -> bytes:
     Raises UnreadableError where the scan cannot be read.
     """
     path = source.files[0]
-    size = pixel_size_of(source, tiff_header(path))
+    size = pixel_size_of(source, read_header(path))
     with opened_section(path) as section:
         overview = section.overview().on_white()
     zoom = _SIDE / max(section.width, section.height)
@@ -85,7 +85,8 @@ def _painted(
     """Tiles in their colours, over the scan in pale grey."""
     grey = np.dstack([cv2.cvtColor(plain, cv2.COLOR_RGB2GRAY)] * 3)
     painted = 153 + 0.4 * grey
-    for row, tone in zip(rows, tones, strict=True):
+    # Where a file holds several lights, the first is painted last, and shows.
+    for row, tone in zip(rows[::-1], tones[::-1], strict=True):
         place = cells_of((row["x"], row["y"], row["width"], row["height"]), section, grey.shape)
         painted[place] = _OPACITY * tone + (1 - _OPACITY) * grey[place]
     return np.asarray(painted + 0.5, np.uint8)

@@ -98,12 +98,14 @@ def _short(text: str) -> str:
 def _unit(desk: Desk, card: Card) -> str:
     if desk.kind == "ct":
         return "slice"
-    return "field" if len(card.paths) == len(card.views) else "tile"
+    # A file's several fields all start near its corner, and a scan's tiles do not.
+    is_spread = any(4 * v["x"] >= v["width"] or 4 * v["y"] >= v["height"] for v in card.views)
+    return "tile" if is_spread and len(card.paths) < len(card.views) else "field"
 
 
 def _caption(view: Row, unit: str) -> str:
     place = {
-        "field": "",
+        "field": f", field {view['index']}" if view["index"] else "",
         "slice": f", slice {view['index']} of the scan",
         "tile": f", at x {view['x']}, y {view['y']}",
     }[unit]

@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct import VoxelSize
-from microfacies.readers.ct.tiff import is_stack
-from microfacies.readers.pyramid import Header, tiff_header
+from microfacies.readers.pyramid import Header, read_header
 from microfacies.readers.sections import Section, opened_section
 from microfacies.views.glass import Cells, rock_of
 from microfacies.views.view import Box, Recipe, View, filled
@@ -76,12 +75,14 @@ class Tiling:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (f"A whole-section scan: {self.caption} of {self.side} pixels show rock.",)
+        tiled = f"A whole-section scan: {self.caption} of {self.side} pixels show rock."
+        return (tiled, *self.section.notes)
 
     def views(self) -> Iterator[View]:
         found = False
-        for index in _spread(self.on_rock, self.recipe.most_tiles):
-            if view := self.view(index, self.grid[index]):
+        tiles = _spread(self.on_rock, self.recipe.most_tiles)
+        for light, tile in product(range(len(self.section.lights)), tiles):
+            if view := self.view(light * len(self.grid) + tile, self.grid[tile]):
                 yield view if found else replace(view, notes=self.notes)
                 found = True
         if not found:
@@ -90,12 +91,17 @@ class Tiling:
                 "exposure."
             )
 
+    def light_of(self, index: int) -> Section:
+        """The scan that a tile is cut from. The tiles of a second light follow the first's."""
+        lights = self.section.lights
+        return lights[min(index // len(self.grid), len(lights) - 1)]
+
     def view(self, index: int, box: Box) -> View | None:
         """None for a tile with nothing in it, such as a scanner's filling."""
         least = self.recipe.least_pixels
         coarseness = math.sqrt(box[2] * box[3] / least) if least else 1
         needed = 2 ** math.ceil(math.log2(max(box[2:]) / WIDEST_READ))
-        patch = self.section.read(box, max(coarseness, needed))
+        patch = self.light_of(index).read(box, max(coarseness, needed))
         pixels, mask, rock = patch.pixels, patch.scanned, self._rock_in(box)
         if not rock.all():
             soft = cv2.resize(rock * np.uint8(255), pixels.shape[1::-1])
@@ -142,14 +148,10 @@ class SectionPreview:
 
 
 def header_of(source: Source, recipe: Recipe) -> Header | None:
-    """A TIFF's header. None for other sources, and for recipes from before scans were tiled."""
+    """A TIFF's or CZI's header. None for others, and for recipes from before scans were tiled."""
     if recipe.kind == "ct" or recipe.tile_pixels is None or not isinstance(source.content, Path):
         return None
-    header = tiff_header(source.content)
-    # A stack goes the way of a field, which tells the user what it is.
-    return (
-        None if header and header.is_section and is_stack(source.content, surely=True) else header
-    )
+    return read_header(source.content)
 
 
 def is_section(source: Source, recipe: Recipe) -> bool:
