@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from microfacies.api.bar_scale import scale_by_bars
-from microfacies.api.delivery import check_output, deliver
+from microfacies.api.delivery import claim_output, deliver
 from microfacies.api.options import (
     AnswerOptions,
     check,
@@ -51,13 +51,12 @@ def predict(
     `labels` is a sheet that says which files make a specimen; it needs no label column.
     """
     check(options, AnswerOptions)
-    check_output(output, data, labels)
-    model, fitted, catalog, results = _begin("predict", model, data, labels, options)
     failed: list[Extracted] = []
     reasons: list[str | None] = []
     noted = []
-    learnt, repeats = {key for member in model.training for key in member.digests}, []
-    with runtime_of(options) as runtime:
+    with claim_output(output, data, labels), runtime_of(options) as runtime:
+        model, fitted, catalog, results = _begin("predict", model, data, labels, options)
+        learnt, repeats = {key for member in model.training for key in member.digests}, []
         recipe = recipe_of(options, model.recipe)
         for outcome in apply(fitted, catalog.specimens, recipe, runtime, fingerprints=False):
             if isinstance(outcome, Answer):

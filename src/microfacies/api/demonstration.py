@@ -15,6 +15,7 @@ from microfacies.fitting.model import Model
 from microfacies.outputs.tables import write_csv
 from microfacies.results.results import Results
 from microfacies.runtime.atomic import replacing
+from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.run import started
 from microfacies.synthetic.collection import Order, write_plug, write_section
@@ -63,9 +64,8 @@ def demo(
         raise MicrofaciesError(f"{root} is in use. Give the demo a new or empty folder.")
     with replacing(root / _MARKER) as marker:
         marker.write_text("`microfacies demo` drew all the rock here. None of it is real.\n")
-    return [
-        _run(rocks, root / rocks.title.replace(" ", "-"), seed, jobs, progress) for rocks in _SETS
-    ]
+    with lock_folder(root):
+        return [_run(s, root / s.title.replace(" ", "-"), seed, jobs, progress) for s in _SETS]
 
 
 def _run(

@@ -20,6 +20,7 @@ from microfacies.outputs.tables import EXPORTS, SKIPPED, write_csv, write_export
 from microfacies.results.results import Results, Row, view_row, with_facts
 from microfacies.results.rows import Rows
 from microfacies.results.store import STORE_NAME
+from microfacies.runtime.lock import lock_folder
 from microfacies.views.preview import Preview, previewed
 from microfacies.views.view import Recipe
 
@@ -45,6 +46,13 @@ def inspect(
             raise MicrofaciesError(f"{folder} holds results. Give inspect a folder of its own.")
         pages = [page.name for page in folder.glob("contact-sheet*.png")]
         check_folder(folder, data, labels, [*EXPORTS, *pages, PICTURE], [SKIPPED])
+    with lock_folder(folder):
+        return _inspect(data, folder, labels, options)
+
+
+def _inspect(
+    data: Data, folder: Path | None, labels: Labels | None, options: DataOptions
+) -> Results:
     read_earlier_rows(folder, options.get("bars"))  # So that a fault shows before the work.
     unscaled = build_catalog(data, labels, layout_of(options), labelled=None)
     catalog = scale_by_bars(unscaled, options)

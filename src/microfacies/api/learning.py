@@ -9,7 +9,7 @@ import numpy as np
 
 from microfacies.api.applying import evaluate_model
 from microfacies.api.bar_scale import scale_by_bars
-from microfacies.api.delivery import check_output, deliver
+from microfacies.api.delivery import claim_output, deliver
 from microfacies.api.options import (
     AnswerOptions,
     FitOptions,
@@ -155,13 +155,12 @@ def evaluate(
     and by their names unless `ignore_names` is set.
     """
     check(options, FitOptions)
-    check_output(output, data, labels)
     fitting: dict[str, Any] = {"method": method, "nested": nested, **options}
     given = (name for name, value in fitting.items() if value and name in _FITTING_ONLY)
     unused = [f"--{name.replace('_', '-')}" for name in given]
     if model is not None and unused:
         raise MicrofaciesError(f"--model fits nothing: leave out {listed(unused)}.")
-    with runtime_of(options) as runtime:
+    with claim_output(output, data, labels), runtime_of(options) as runtime:
         if model is not None:
             results, catalog, saved = evaluate_model(
                 model, data, labels, ignore_names, options, runtime

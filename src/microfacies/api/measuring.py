@@ -21,6 +21,7 @@ from microfacies.outputs.feature_plots import plot_stems, write_plot
 from microfacies.outputs.tables import write_csv
 from microfacies.results.rows import Row
 from microfacies.runtime.executor import Executor
+from microfacies.runtime.lock import lock_folder
 from microfacies.views.build import views_of
 from microfacies.views.fields import cut_fields
 from microfacies.views.tiles import is_section
@@ -86,7 +87,17 @@ def feature_table(
         _check_output(Path(output), data, labels)
     if plots is not None:
         _check_plots(Path(plots), data, output)
-    catalog = scale_by_bars(_catalog_of(data, labels, options), options)
+    with lock_folder(None if plots is None else Path(plots)):
+        table = _measure_all(_catalog_of(data, labels, options), whole_image, plots, options)
+        if output is not None:
+            write_csv(table.rows, Path(output), first=_COLUMNS)
+    return table
+
+
+def _measure_all(
+    catalog: Catalog, whole_image: bool, plots: PathLike | None, options: DataOptions
+) -> FeatureTable:
+    catalog = scale_by_bars(catalog, options)
     recipe = recipe_of(options, Recipe(catalog.kind, masks_overlays=not whole_image))
     failed = {each.name: each.problem for each in catalog.specimens if each.problem}
     table = FeatureTable(failed=failed, notes=list(catalog.notes), skipped=dict(catalog.skipped))
@@ -113,8 +124,6 @@ def feature_table(
     table.notes += join_notes(noted)
     if not table.rows:
         raise MicrofaciesError(f"No image could be read. {_reasons(table.failed)}")
-    if output is not None:
-        write_csv(table.rows, Path(output), first=_COLUMNS)
     return table
 
 

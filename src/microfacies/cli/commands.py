@@ -203,3 +203,6 @@ def main() -> None:
     except MicrofaciesError as error:
         show([f"Error: {error}"], stderr=True)
         sys.exit(2)
+    except OSError as error:  # Such as a full disk under a library's temporary files, or a pipe.
+        show([f"Error: {error}. Check the disk's free space, and its permissions."], stderr=True)
+        sys.exit(2)

@@ -7,6 +7,7 @@ import tifffile
 from PIL import Image
 
 from microfacies.readers.synthetic_mark import MARK
+from microfacies.runtime.atomic import replacing
 from microfacies.synthetic.plugs import plug
 from microfacies.synthetic.sections import thin_section
 
@@ -25,23 +26,22 @@ class Order:
 
 def write_section(order: Order) -> Path:
     """A folder of three fields."""
-    order.path.mkdir(parents=True, exist_ok=True)
     for number, field in enumerate(thin_section(order.label, order.seed), start=1):
-        path = order.path / f"field-{number}.jpg"
-        Image.fromarray(field).save(path, quality=90, comment=MARK * order.marked)
+        with replacing(order.path / f"field-{number}.jpg") as partial:
+            Image.fromarray(field).save(partial, "JPEG", quality=90, comment=MARK * order.marked)
     return order.path
 
 
 def write_plug(order: Order, shape: tuple[int, int, int]) -> Path:
     """An ImageJ stack that states its voxel size."""
     made, path = plug(order.label, order.seed, shape), order.path.with_suffix(".tif")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    tifffile.imwrite(
-        path,
-        made.volume,
-        imagej=True,
-        software=MARK if order.marked else None,
-        resolution=(1 / made.voxel_um, 1 / made.voxel_um),
-        metadata={"axes": "ZYX", "unit": "um", "spacing": made.voxel_um},
-    )
+    with replacing(path) as partial:
+        tifffile.imwrite(
+            partial,
+            made.volume,
+            imagej=True,
+            software=MARK if order.marked else None,
+            resolution=(1 / made.voxel_um, 1 / made.voxel_um),
+            metadata={"axes": "ZYX", "unit": "um", "spacing": made.voxel_um},
+        )
     return path

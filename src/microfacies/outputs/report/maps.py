@@ -11,10 +11,11 @@ from microfacies.errors import UnreadableError
 from microfacies.outputs.file_names import safe_stem
 from microfacies.outputs.own import is_free, is_own, writing_own
 from microfacies.outputs.report.album import Album
-from microfacies.outputs.report.files import MAPS, remove
+from microfacies.outputs.report.files import MAPS
 from microfacies.outputs.report.rows import first_rows, views_by_specimen
 from microfacies.results.gallery import Gallery
 from microfacies.results.results import Results, Row
+from microfacies.runtime.atomic import remove
 from microfacies.views.tiles import is_section
 
 _LONGEST_NAME = 100
