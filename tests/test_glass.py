@@ -70,7 +70,7 @@ def test_an_even_mudstone_is_not_glass(tmp_path, mud):
 
 def test_a_pore_is_part_of_the_rock(tmp_path):
     scan = SCAN.copy()
-    scan[560:700, 820:980] = 240
+    cv2.ellipse(scan, (900, 630), (80, 70), 0, 0, 360, (240, 240, 240), -1)
     assert tiles_of(tmp_path / "a.tif", scan)[7].mask is None
 
 

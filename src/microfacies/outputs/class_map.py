@@ -16,7 +16,7 @@ from microfacies.decisions.dunham import colours
 from microfacies.outputs.fonts import font
 from microfacies.readers.pyramid import tiff_header
 from microfacies.readers.sections import Section, opened_section
-from microfacies.views.tiles import cells_of, pixel_size_of
+from microfacies.views.tiles import cells_of, pixel_size_of, rock_of
 from microfacies.views.view import resized
 
 Rows = Sequence[Mapping[str, Any]]
@@ -38,7 +38,7 @@ def class_map(source: Source, view_rows: Rows, classes: Sequence[str]) -> bytes:
     path = source.files[0]
     size = pixel_size_of(source, tiff_header(path))
     with opened_section(path) as section:
-        overview = section.overview().on_white()
+        overview, rock = section.overview().on_white(), rock_of(section)
     zoom = _SIDE / max(section.width, section.height)
     width, height = (max(1, round(zoom * side)) for side in (section.width, section.height))
     plain = np.asarray(Image.fromarray(resized(overview, width, height)).convert("RGB"))
@@ -54,7 +54,7 @@ def class_map(source: Source, view_rows: Rows, classes: Sequence[str]) -> bytes:
     pen = _Pen(page)
     pen.write(source.name, _GAP, _GAP, page.width - 2 * _GAP)
     pen.paste(plain, _GAP, top)
-    pen.paste(_painted(plain, section, view_rows, tones), _GAP + across, top + down)
+    pen.paste(_painted(plain, rock, section, view_rows, tones), _GAP + across, top + down)
     if size:
         pen.scale_bar(_GAP, top + down + height + _GAP // 2, size.um / zoom, width)
     if classes:
@@ -80,15 +80,21 @@ def _number_tones(values: Sequence[float]) -> NDArray[np.uint8]:
 
 
 def _painted(
-    plain: NDArray[np.uint8], section: Section, rows: Rows, tones: NDArray[np.uint8]
+    plain: NDArray[np.uint8],
+    rock: NDArray[np.bool_],
+    section: Section,
+    rows: Rows,
+    tones: NDArray[np.uint8],
 ) -> NDArray[np.uint8]:
-    """Tiles in their colours, over the scan in pale grey."""
+    """The rock of each tile in its colour, over the scan in pale grey."""
     grey = np.dstack([cv2.cvtColor(plain, cv2.COLOR_RGB2GRAY)] * 3)
-    painted = 153 + 0.4 * grey
+    pale = 153 + 0.4 * grey
+    painted = pale.copy()
     for row, tone in zip(rows, tones, strict=True):
         place = cells_of((row["x"], row["y"], row["width"], row["height"]), section, grey.shape)
         painted[place] = _OPACITY * tone + (1 - _OPACITY) * grey[place]
-    return np.asarray(painted + 0.5, np.uint8)
+    shown = cv2.resize(rock * np.uint8(255), grey.shape[1::-1]) > 127
+    return np.asarray(np.where(shown[..., None], painted, pale) + 0.5, np.uint8)
 
 
 class _Pen:

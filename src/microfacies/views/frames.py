@@ -26,6 +26,10 @@ class Circle:
     radius: float
 
 
+def to_grey(pixels: NDArray[np.uint8]) -> Plane:
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels)
+
+
 def inside_frame(grey: Plane) -> Rectangle:
     """What is left without the bands of one tone, with or without text, along the sides.
 

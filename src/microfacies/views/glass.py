@@ -12,15 +12,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.readers.sections import Section
+from microfacies.views.survey import SQUARE, Cells, Survey
 
-#: The scan is judged in square cells of at least this many pixels a side.
-_LEAST_CELL = 8
-_MOST_CELLS = 768
 #: Grey levels. Between the two lies most rock, and dimly lit glass.
 _BLACK, _WHITE = 45, 195
-#: The most that neighbouring cells of an even area differ by.
-_EVEN = 8
 #: The most that the channels of tinted glass differ by; blue epoxy is far beyond it.
 _TINT, _DIM_TINT = 60, 25
 #: Areas of tones this close are the same thing, parted by seams or by the rock.
@@ -32,12 +27,6 @@ _SHADING = 24
 _LEAST_ENCLOSED, _LEAST_GLASS = 0.02, 0.01
 #: Beyond these, an even area is glass even where the scan shows nothing else.
 _SURELY_BLACK, _SURELY_WHITE = 22, 218
-#: Grey levels of fabric, beyond noise, that make an area rock. JPEG's blocks alone stay below it.
-_FABRIC = 0.8
-_CLOSE_LOOKS, _CLOSE_SIDE = 7, 96
-_SQUARE = np.ones((3, 3), np.uint8)
-
-Cells = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -54,46 +43,30 @@ class _Area:
     is_at_edge: bool
 
 
-def rock_of(section: Section) -> Cells:
-    """A small picture of the whole scan: True for rock, False for glass and unscanned parts."""
-    overview = section.overview()
-    cell = max(_LEAST_CELL, max(section.width, section.height) / _MOST_CELLS)
-    size = max(1, round(section.width / cell)), max(1, round(section.height / cell))
-    shrunk = cv2.resize(overview.pixels, size, interpolation=cv2.INTER_AREA)
-    colour = np.asarray(cv2.medianBlur(shrunk, 3), np.uint8)
-    scanned = np.ones(colour.shape[:2], bool)
-    if overview.scanned is not None:
-        share = cv2.resize(overview.scanned.astype(np.float32), size, interpolation=cv2.INTER_AREA)
-        scanned = share > 0.99
-    areas = _glass_among(_even_areas(colour, scanned), section, _grey(colour))
-    rock = _without(areas, scanned)
-    if rock.mean() < 0.001:  # A very fine mudstone is likelier than an empty slide.
+def find_glass(survey: Survey) -> Cells:
+    """True for glass and unscanned parts."""
+    areas = _glass_among(_even_areas(survey), survey)
+    bare = _spread(areas, survey.scanned)
+    if bare.mean() > 0.999:  # A very fine mudstone is likelier than an empty slide.
         sure = [area for area in areas if not _SURELY_BLACK < area.grey < _SURELY_WHITE]
-        rock = _without(sure, scanned)
-    return rock
+        bare = _spread(sure, survey.scanned)
+    return bare
 
 
-def _without(glass: list[_Area], scanned: Cells) -> Cells:
+def _spread(glass: list[_Area], scanned: Cells) -> Cells:
     # Cells beside the rock are not even, and nor are those at dust, scratches and seams.
-    bare = cv2.dilate(_drawn(glass, scanned.shape), _SQUARE, iterations=2)
+    bare = cv2.dilate(_drawn(glass, scanned.shape), SQUARE, iterations=2)
     bare[~scanned] = 1
-    return np.asarray(cv2.morphologyEx(bare, cv2.MORPH_CLOSE, _SQUARE, iterations=2) == 0)
+    return np.asarray(cv2.morphologyEx(bare, cv2.MORPH_CLOSE, SQUARE, iterations=2) > 0)
 
 
-def _grey(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels)
-
-
-def _even_areas(colour: NDArray[np.uint8], scanned: Cells) -> list[_Area]:
+def _even_areas(survey: Survey) -> list[_Area]:
     """Those with a tone that glass can have: the likeliest to be glass first."""
-    grey = _grey(colour)
-    even = (cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _SQUARE) <= _EVEN) & scanned
-    inner = cv2.erode(scanned.astype(np.uint8), _SQUARE, iterations=3, borderValue=(0,))
-    edge = (scanned & (inner == 0)).ravel()
-    tones = colour.reshape(grey.size, -1)
+    grey, even, edge = survey.grey, survey.even, survey.edge.ravel()
+    tones = survey.colour.reshape(grey.size, -1)
     areas = []
     for band in (grey <= _BLACK, (grey > _BLACK) & (grey < _WHITE), grey >= _WHITE):
-        solid = cv2.morphologyEx((even & band).astype(np.uint8), cv2.MORPH_OPEN, _SQUARE)
+        solid = cv2.morphologyEx((even & band).astype(np.uint8), cv2.MORPH_OPEN, SQUARE)
         labels = cv2.connectedComponents(solid, connectivity=4)[1].ravel()
         order = np.argsort(labels, kind="stable")
         for cells in np.split(order, np.cumsum(np.bincount(labels))[:-1])[1:]:
@@ -108,8 +81,9 @@ def _even_areas(colour: NDArray[np.uint8], scanned: Cells) -> list[_Area]:
     )
 
 
-def _glass_among(areas: list[_Area], section: Section, grey: NDArray[np.uint8]) -> list[_Area]:
+def _glass_among(areas: list[_Area], survey: Survey) -> list[_Area]:
     """Each tone is judged once, with all the areas that have it."""
+    grey = survey.grey
     glass: list[_Area] = []
     while areas:
         first = areas[0]
@@ -125,7 +99,7 @@ def _glass_among(areas: list[_Area], section: Section, grey: NDArray[np.uint8]) 
         least = _WHITE if white is None else white - _SHADING
         if _BLACK < first.grey < least and not _surround_a_chip(outer, glass, grey):
             continue
-        if _shows_only_noise(_drawn(outer, grey.shape), section):
+        if survey.shows_only_noise(_drawn(outer, grey.shape)):
             glass += outer
     return glass
 
@@ -139,7 +113,7 @@ def _drawn(areas: list[_Area], shape: tuple[int, ...]) -> NDArray[np.uint8]:
 
 def _outer(alike: list[_Area], grey: NDArray[np.uint8]) -> list[_Area]:
     """Without the pores. Areas count as one where only a stitching seam parts them."""
-    near = cv2.dilate(_drawn(alike, grey.shape), _SQUARE, iterations=3) > 0
+    near = cv2.dilate(_drawn(alike, grey.shape), SQUARE, iterations=3) > 0
     joined = near & (np.abs(grey - alike[0].grey) <= _SHADING + _SAME_TONE)
     labels = cv2.connectedComponents(joined.astype(np.uint8), connectivity=4)[1]
     groups = np.array([labels.flat[area.cells].max() for area in alike])
@@ -152,29 +126,10 @@ def _surround_a_chip(areas: list[_Area], glass: list[_Area], grey: NDArray[np.ui
     """Whether grey areas lie round one darker body, as dim glass does and a matrix does not."""
     if areas[0].grey < _WHITE and np.ptp(areas[0].tone) > _DIM_TINT:
         return False
-    rest = 1 - cv2.dilate(_drawn(areas + glass, grey.shape), _SQUARE, iterations=3)
+    rest = 1 - cv2.dilate(_drawn(areas + glass, grey.shape), SQUARE, iterations=3)
     if rest.mean() < 0.03 or np.median(grey[rest > 0]) > areas[0].grey:
         return False
-    outline = rest > cv2.erode(rest, _SQUARE, borderValue=(0,))
-    beside = cv2.dilate(_drawn(areas, grey.shape), _SQUARE, iterations=4)
+    outline = rest > cv2.erode(rest, SQUARE, borderValue=(0,))
+    beside = cv2.dilate(_drawn(areas, grey.shape), SQUARE, iterations=4)
     bodies = cv2.connectedComponentsWithStats(rest)[2][1:, cv2.CC_STAT_AREA]
     return bool(beside[outline].mean() > 0.55 and bodies.max() > 0.5 * bodies.sum())
-
-
-def _shows_only_noise(area: NDArray[np.uint8], section: Section) -> bool:
-    """Whether most of a few places have no more fabric at full detail than their noise explains."""
-    zoom = section.width / area.shape[1]
-    depth = cv2.distanceTransform(np.pad(area, 1), cv2.DIST_C, 3)[1:-1, 1:-1].ravel()
-    room = min(float(depth.max()), _CLOSE_SIDE / 2 / zoom + 1)
-    deep = np.flatnonzero(depth >= room)
-    side = int(np.clip(2 * room * zoom, 32, _CLOSE_SIDE))
-    excess = []
-    for cell in deep[np.linspace(0, len(deep) - 1, _CLOSE_LOOKS + 2).astype(int)[1:-1]]:
-        row, column = divmod(int(cell), area.shape[1])
-        region = section.around((column + 0.5) * zoom, (row + 0.5) * zoom, side)
-        grey = _grey(section.read(region).pixels).astype(np.float32)
-        smooth = cv2.GaussianBlur(grey, (0, 0), 2)
-        fabric = float((smooth - cv2.GaussianBlur(smooth, (0, 0), 6)).std())
-        # White noise leaves 0.13 of itself in that band, and a little more once compressed.
-        excess.append(fabric - 0.2 * float((grey - smooth).std()))
-    return bool(np.median(excess) < _FABRIC)

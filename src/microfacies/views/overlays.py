@@ -1,18 +1,20 @@
-"""What was added to a photomicrograph and is not rock: bars, text, frames and vignettes."""
+"""What was added to a photomicrograph and is not rock: bars, text, frames, padding, epoxy."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.views.frames import Circle, inside_frame, round_field
+from microfacies.views.epoxy import find_mount
+from microfacies.views.frames import Circle, inside_frame, round_field, to_grey
 from microfacies.views.lettering import chroma_of, coloured_texts, plain_texts, with_label
+from microfacies.views.padding import Mask, find_padding
 from microfacies.views.rectangle import Rectangle
 from microfacies.views.scale_bars import drawn_at, ruled_runs, with_box
-from microfacies.views.view import Pixels
+from microfacies.views.view import Pixels, filled
 
 #: A larger picture is searched in a copy of at most this many pixels a side.
 _LONGEST = 1400
@@ -30,22 +32,33 @@ class Overlays:
     circle: Circle | None = None
     #: Scale bars and text, each with a margin.
     marks: tuple[Rectangle, ...] = ()
+    #: True on the flat fill of a mosaic or of a turned picture.
+    padding: Mask | None = None
+    #: True on all that lies round a whole chip in dyed epoxy. Marks may then lie beyond the crop.
+    mount: Mask | None = None
 
     @property
     def names(self) -> list[str]:
         found = {"frame": self.framed, "vignette": self.circle, "scale bar or text": self.marks}
+        found |= {"padding": self.padding is not None, "epoxy": self.mount is not None}
         return [name for name, present in found.items() if present]
+
+    @property
+    def _areas(self) -> list[Mask]:
+        return [area for area in (self.padding, self.mount) if area is not None]
 
     def rock(self) -> NDArray[np.bool_] | None:
         """True where the cropped picture shows rock; None where all of it does."""
-        if self.circle is None and not self.marks:
+        if self.circle is None and not self.marks and not self._areas:
             return None
         mask = np.full((self.crop.height, self.crop.width), self.circle is None)
         if self.circle:
             centre = round(self.circle.x), round(self.circle.y)
             cv2.circle(mask.view(np.uint8), centre, int(self.circle.radius), (1,), cv2.FILLED)
         for mark in self.marks:
-            mask[mark.slices] = False
+            mask[Rectangle(*(max(0, side) for side in mark)).slices] = False
+        for area in self._areas:
+            mask &= ~area
         return mask
 
     def hidden(self, cropped: Pixels) -> Pixels:
@@ -53,6 +66,8 @@ class Overlays:
 
         A flat patch would be as plain to a network as the bar that it hides.
         """
+        if self._areas and (rock := self.rock()) is not None:
+            return _mirror_rock(cropped, rock)
         if self.circle is None and not self.marks:
             return cropped
         pixels = _mirrored_outward(cropped, self.circle) if self.circle else cropped.copy()
@@ -72,18 +87,20 @@ def find_overlays(pixels: Pixels) -> Overlays:
     small = pixels[: rows * factor, : columns * factor]
     if factor > 1:
         small = np.asarray(cv2.resize(small, (columns, rows), interpolation=cv2.INTER_AREA))
-    grey = np.asarray(
-        cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) if small.ndim == 3 else small, np.uint8
-    )
+    grey = to_grey(small)
     crop = inside_frame(grey)
     framed = crop != Rectangle.around(grey)
-    circle = round_field(grey[crop.slices])
+    mount = find_mount(small)
+    circle = round_field(grey[crop.slices]) if mount is None else None
     if circle:
         x, y, radius = round(circle.x), round(circle.y), int(circle.radius)
         disc = Rectangle(x, y, x + 1, y + 1).grown(radius, radius, grey[crop.slices])
         crop = disc.moved(crop.left, crop.top)
         circle = Circle((x - disc.left) * factor, (y - disc.top) * factor, radius * factor)
     marks = _marks(small[crop.slices], grey[crop.slices])
+    padding = find_padding(small[crop.slices], grey[crop.slices], marks) if mount is None else None
+    if padding is not None and marks:
+        marks = _marks_beside(padding, small[crop.slices], marks)
     kept = crop.scaled(factor)
     if crop == Rectangle.around(grey):
         kept = whole.crop
@@ -91,7 +108,41 @@ def find_overlays(pixels: Pixels) -> Overlays:
     marks = [m.scaled(factor).grown(factor - 1, factor - 1, pixels[kept.slices]) for m in marks]
     if sum(mark.width * mark.height for mark in marks) > kept.width * kept.height / 2:
         marks = []  # This is a drawing or a grid, not a field with a bar on it.
-    return Overlays(kept, framed, circle, tuple(marks))
+    found = Overlays(kept, framed, circle, tuple(marks))
+    if mount is not None:
+        return _crop_to_chip(found, _enlarge(mount[crop.slices], kept))
+    return found if padding is None else replace(found, padding=_enlarge(padding, kept))
+
+
+def _marks_beside(padding: Mask, pixels: Pixels, marks: list[Rectangle]) -> list[Rectangle]:
+    """The marks again, with rock in place of the fill, whose shallow steps pass for bars.
+
+    Those that lie on the padding are kept as they are, to be measured.
+    """
+    grey, inner = to_grey(pixels), cv2.erode(padding.view(np.uint8), np.ones((7, 7), np.uint8)) > 0
+    inks = ((mark, grey[mark.slices][inner[mark.slices]]) for mark in marks)
+    written = [
+        mark for mark, ink in inks if ink.size and np.sum(abs(ink - np.median(ink)) > 60) > 20
+    ]
+    rock = _mirror_rock(pixels, ~padding)
+    others = (m for m in _marks(rock, to_grey(rock)) if padding[m.slices].mean() < 0.5)
+    return written + [m for m in others if all(max(m.gaps(each)) > 0 for each in written)]
+
+
+def _enlarge(area: Mask, to: Rectangle) -> Mask:
+    return np.asarray(cv2.resize(area.astype(np.uint8), (to.width, to.height)) > 0)
+
+
+def _crop_to_chip(found: Overlays, mount: Mask) -> Overlays:
+    """The chip then fills the view, as the rock of a field does."""
+    x, y, width, height = cv2.boundingRect((~mount).view(np.uint8))
+    chip = Rectangle(x, y, x + width, y + height)
+    return replace(
+        found,
+        crop=chip.moved(found.crop.left, found.crop.top),
+        marks=tuple(mark.moved(-x, -y) for mark in found.marks),
+        mount=mount[chip.slices],
+    )
 
 
 def _marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
@@ -178,6 +229,26 @@ def _mirror_over(pixels: Pixels, mark: Rectangle, later: tuple[Rectangle, ...]) 
     for start in range(0, mark.height, max(len(rock), 1)):
         target[start : start + len(rock)] = rock[: mark.height - start]
         rock = rock[::-1]
+
+
+def _mirror_rock(pixels: Pixels, rock: Mask) -> Pixels:
+    """`pixels` with all that is not `rock` replaced by its reflection in the nearest that is."""
+    _, labels = cv2.distanceTransformWithLabels(
+        (~rock).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    # The pixels of rock are labelled in order, from 1.
+    places = np.flatnonzero(~rock)
+    nearest = np.unravel_index(
+        np.flatnonzero(rock)[labels.flat[places].astype(int) - 1], rock.shape
+    )
+    hidden = np.unravel_index(places, rock.shape)
+    y, x = (
+        np.abs(last - np.abs(last - 2 * near + far)).clip(max=last)
+        for near, far, last in zip(nearest, hidden, np.array(rock.shape) - 1, strict=True)
+    )
+    pixels = filled(pixels, rock)
+    pixels[hidden] = pixels[y, x]
+    return pixels
 
 
 def _mirrored_outward(pixels: Pixels, circle: Circle) -> Pixels:

@@ -1,4 +1,4 @@
-"""A whole-section scan to views: square tiles of the rock, with bare glass skipped."""
+"""A whole-section scan to views: square tiles of the rock, without glass, epoxy or padding."""
 
 import math
 from collections.abc import Iterator
@@ -18,7 +18,11 @@ from microfacies.readers.ct import VoxelSize
 from microfacies.readers.ct.tiff import is_stack
 from microfacies.readers.pyramid import Header, tiff_header
 from microfacies.readers.sections import Section, opened_section
-from microfacies.views.glass import Cells, rock_of
+from microfacies.views.epoxy import find_chip
+from microfacies.views.frames import to_grey
+from microfacies.views.glass import find_glass
+from microfacies.views.padding import find_padding
+from microfacies.views.survey import Cells, survey_scan
 from microfacies.views.view import Box, Recipe, View, filled
 
 SMALLEST_TILE = 64
@@ -27,7 +31,7 @@ WIDEST_READ = 2048
 MAX_TILES = 250_000
 #: A tile is analysed where at least this share of it is rock.
 _LEAST_ROCK = 0.5
-_SKIPPED = (86, 180, 233)
+_SKIPPED = (255, 0, 255)
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,11 @@ class Tiling:
         if not rock.all():
             soft = cv2.resize(rock * np.uint8(255), pixels.shape[1::-1])
             mask = soft > 127 if mask is None else mask & (soft > 127)
+        # The unscanned fields of a large mosaic are too small to show in its overview.
+        if mask is None and (padding := find_padding(pixels, to_grey(pixels))) is not None:
+            if padding.mean() > 1 - _LEAST_ROCK:
+                return None
+            mask = ~padding
         if mask is not None and not mask.any():
             return None
         pixels = filled(pixels, mask)
@@ -101,7 +110,7 @@ class Tiling:
         return View(pixels, box, index, mask, um, is_tile=True)
 
     def marked_overview(self) -> NDArray[np.uint8]:
-        """The whole scan in RGB, with blue over all that is left out."""
+        """The whole scan in RGB, with magenta over all that is left out."""
         shown = self.section.overview().on_white()
         shown = shown if shown.ndim == 3 else np.dstack([shown] * 3)
         size = shown.shape[1::-1]
@@ -127,10 +136,18 @@ class SectionPreview:
     pixel_size_um: float | None
     pixel_size_source: str | None
     notes: tuple[str, ...]
-    #: RGB, with the skipped glass in blue.
+    #: RGB, with all that is skipped in magenta.
     overview: NDArray[np.uint8]
     #: Such as "412 of 600 tiles".
     caption: str
+
+
+def rock_of(section: Section) -> Cells:
+    """A small picture of the whole scan: True for rock, and False for all that lies round it."""
+    survey = survey_scan(section)
+    bare = find_glass(survey)
+    chip = find_chip(survey, bare)
+    return ~bare if chip is None else chip & ~bare
 
 
 def header_of(source: Source, recipe: Recipe) -> Header | None:
