@@ -5,12 +5,14 @@ in it, or spreads past its line. An outline has a bar within it. The longest oth
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from itertools import product
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.views.bar_ends import Tone, find_ends, is_buried
 from microfacies.views.lettering import chroma_of
 from microfacies.views.rectangle import Rectangle
 from microfacies.views.scale_bars import Plane, inked_with, run_through
@@ -43,24 +45,14 @@ class Line(NamedTuple):
     is_pure: bool
     #: The box or strip that it lies in with its label, if it does.
     box: Rectangle | None
+    #: Whether a grain hides one of its ends, so that its length is not known.
+    is_buried: bool
 
     @property
     def is_enclosed(self) -> bool:
         """Whether its box has a margin on both its sides."""
         box, place = self.box, self.place
         return box is not None and box.top < place.top and place.bottom < box.bottom
-
-
-class _Tone(NamedTuple):
-    """The ink of one line."""
-
-    level: float
-    #: How far it stands above what lies beside it.
-    contrast: float
-    #: How far it may fall and still be ink.
-    slack: float
-    #: The pixels over which its edges are smeared.
-    blur: int
 
 
 def split_inks(pixels: Plane) -> list[Ink]:
@@ -86,11 +78,23 @@ def find_bar(inks: list[Ink], shortest: int) -> Line | None:
     lines = [line for line in lines if not any(_is_cell(line, other) for other in lines)]
     bars = [line for line in lines if not any(_is_outline(line, other) for other in lines)]
     # One bar may give several lines. Its lettering is plainest by the coloured or the boxed one.
-    return max(
+    best = max(
         bars,
         key=lambda bar: bar.length * (1.1 if bar.ink.is_coloured else 1.02 if bar.box else 1),
         default=None,
     )
+    if best is None:
+        return None
+    # A level and an upright bar that agree outvote a line that runs on into the rock.
+    twins = (
+        bar
+        for bar, other in product(bars, bars)
+        if bar.upright == best.upright != other.upright
+        and abs(bar.length - other.length) <= 1.5
+        and 0.9 * best.length < bar.length < 0.985 * best.length
+    )
+    best = next(twins, best)
+    return None if best.is_buried else best
 
 
 def _is_cell(line: Line, other: Line) -> bool:
@@ -138,7 +142,7 @@ def _lines(ink: Ink, upright: bool, shortest: int) -> Iterator[Line]:
         if not (found := _follow(plane, seed, ink.is_coloured)):
             continue
         body = _find_body(plane, *found)
-        ends = body and _find_ends(plane, found[0], body, found[1])
+        ends = body and find_ends(plane, found[0], body, found[1])
         if body and ends and (length := ends[1] - ends[0]) >= shortest:
             place = _with_soft_edges(
                 plane, body._replace(left=round(ends[0]), right=round(ends[1]))
@@ -148,10 +152,13 @@ def _lines(ink: Ink, upright: bool, shortest: int) -> Iterator[Line]:
                 continue
             known.append(place)
             box = None if ink.is_coloured else _find_box(plane, place)
-            yield Line(place, length, ink, upright, ink.is_coloured or found[1].level >= 235, box)
+            # A margin of a tinted box has a bright row or two, where JPEG rings at the bar.
+            middle = np.median(plane[place.slices]) if place.height > 5 else 255
+            is_pure = ink.is_coloured or bool(min(found[1].level, middle) >= 235)
+            yield Line(place, length, ink, upright, is_pure, box, is_buried(plane, place, found[1]))
 
 
-def _follow(plane: Plane, seed: Rectangle, is_coloured: bool) -> tuple[Rectangle, _Tone] | None:
+def _follow(plane: Plane, seed: Rectangle, is_coloured: bool) -> tuple[Rectangle, Tone] | None:
     """The row of even ink that `seed` is a part of, and its tone. None where it is rock."""
     y, middle, row = seed.top, (seed.left + seed.right) // 2, seed
     for _ in range(2):  # The seed may be the strongest part of a faint line.
@@ -164,9 +171,9 @@ def _follow(plane: Plane, seed: Rectangle, is_coloured: bool) -> tuple[Rectangle
             return None
         # JPEG smears colour and makes it uneven. Black and white keep their tone and their edges.
         if is_coloured:
-            tone = _Tone(level, contrast, 0.6 * contrast, 4)
+            tone = Tone(level, contrast, 0.6 * contrast, 4)
         else:
-            tone = _Tone(level, contrast, min(contrast / 2, 10 + 5 * ripple), 2)
+            tone = Tone(level, contrast, min(contrast / 2, 10 + 5 * ripple), 2)
         left, right = run_through(plane[y] >= level - tone.slack, middle, middle + 1, tone.blur + 1)
         if right - left < 8:
             return None
@@ -174,7 +181,7 @@ def _follow(plane: Plane, seed: Rectangle, is_coloured: bool) -> tuple[Rectangle
     return row, tone
 
 
-def _find_body(plane: Plane, row: Rectangle, tone: _Tone) -> Rectangle | None:
+def _find_body(plane: Plane, row: Rectangle, tone: Tone) -> Rectangle | None:
     """The rows of the bar that `row` belongs to. None where it belongs to a box or a grain."""
     inked = plane >= tone.level - np.clip(tone.slack, tone.contrast / 4, tone.contrast / 2)
     part = inked[:, row.left : row.right]
@@ -195,28 +202,6 @@ def _find_body(plane: Plane, row: Rectangle, tone: _Tone) -> Rectangle | None:
         ):
             return body
     return None
-
-
-def _find_ends(
-    plane: Plane, row: Rectangle, body: Rectangle, tone: _Tone
-) -> tuple[float, float] | None:
-    """Where the bar starts and stops, to a fraction of a pixel."""
-    rows = plane[body.slices[0]]
-    lows = np.quantile(rows[:, row.left : row.right], 0.15, axis=1)
-    profile, slack = np.median(rows[lows >= lows.max() - tone.slack / 2], axis=0), tone.slack
-    if body.height <= tone.blur > 2:  # Stained rock shows through a coloured hairline.
-        beside = plane[body.grown(0, tone.blur, plane).slices[0]].min(axis=0)
-        profile = profile - cv2.medianBlur(beside[None], 15)[0]
-        slack = 0.55 * float(np.median(profile[row.left : row.right]))
-    level, middle = float(np.median(profile[row.left : row.right])), (row.left + row.right) // 2
-    left, right = run_through(profile >= level - slack, middle, middle + 1, tone.blur + 1)
-    if tone.blur > 2:  # A faint line may break, and then go on.
-        beyond = (profile[: max(left - 4, 0)][-16:], profile[right + 4 :][:16])
-        if any(len(each) >= 8 and np.median(each) > 0.5 * level for each in beyond):
-            return None
-    stop = _find_end(profile, right - 1, level)
-    start = _find_end(profile[::-1], len(profile) - 1 - left, level)
-    return None if start is None or stop is None else (len(profile) - start, stop)
 
 
 def _is_written(inked: Mask) -> bool:
@@ -249,23 +234,6 @@ def _has_sides(bare: Mask, place: Rectangle, blur: int) -> bool:
         return False
     seen, tick = np.asarray(sides.any(axis=0)), max(3 * blur, 1.5 * place.height, place.width / 25)
     return len(sides) == 1 or bool(max(seen.argmax(), seen[::-1].argmax()) <= tick)
-
-
-def _find_end(profile: NDArray[Any], last: int, level: float) -> float | None:
-    """Where `profile` falls halfway to the rock, by the inked pixel `last`.
-
-    None where the bar leaves the picture, or fades out and does not end.
-    """
-    beyond = profile[last + 1 : last + 4]
-    if not len(beyond) or level - beyond.min() < 12:
-        return None
-    half = (level + beyond.min()) / 2
-    while profile[last + 1] > half:
-        last += 1
-    while last and profile[last] <= half:
-        last -= 1
-    inner, outer = profile[last : last + 2]
-    return last + 0.5 + float((inner - half) / max(inner - outer, 1))
 
 
 def _with_soft_edges(plane: Plane, bar: Rectangle) -> Rectangle:
