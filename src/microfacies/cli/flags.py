@@ -1,11 +1,15 @@
 """The flags that several commands share. Each becomes the API's keyword of the same name."""
 
 import inspect
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
+from typer.core import TyperGroup
+
+from microfacies.errors import MicrofaciesError
 
 Command = TypeVar("Command", bound=Callable[..., None])
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A file, or a folder of specimens.")]
@@ -16,6 +20,7 @@ def _flag(
     name: str, kind: Any, panel: str | None, text: str, metavar: str | None = None
 ) -> inspect.Parameter:
     spelled = f"--{name.replace('_', '-')}"
+    spelled += f"/--no-{spelled[2:]}" * (name == "log_target")
     option = typer.Option(spelled, help=text, metavar=metavar, rich_help_panel=panel)
     annotation = Annotated[kind | None, option]
     return inspect.Parameter(
@@ -61,17 +66,31 @@ RULE_FLAGS = [
 FIT_FLAGS = [
     *RULE_FLAGS,
     _flag("task", str, _FIT, "classes or number, where the labels leave it open.", "TASK"),
-    _flag("log_target", bool, _FIT, "Fit the logarithm of a number, as for permeability."),
+    _flag("log_target", bool, _FIT, "Fit the logarithm of a number (where it is skewed)."),
     _flag("group_by", str, _FIT, "Hold out whole wells, or any other column.", "COLUMN"),
     _flag("folds", int, _FIT, "Number of folds (6, or the sheet's own).", "K"),
     _flag("seed", int, _FIT, "Seed of the folds and the fit (0).", "N"),
-    _flag("backbone", str, _FIT, "texture: a timm model's name, or its folder.", "NAME"),
+    _flag("backbone", str, _FIT, "A timm model's name, or its folder.", "NAME"),
     _flag("native_size", bool, _FIT, "Networks: do not resize to 256×256."),
     _flag("max_epochs", int, _FIT, "Networks (100) and mlp: the most epochs.", "N"),
     _flag("batch_size", int, _FIT, "Networks and mlp: images in a batch (32).", "N"),
     _flag("patience", int, _FIT, "Networks and mlp: checks without gain to stop at (10).", "N"),
     _flag("device", str, _FIT, "Networks: train on auto, cpu or cuda.", "DEVICE"),
 ]
+
+
+class EachFlagOnce(TyperGroup):
+    """Refuses a flag that is given twice, of which Typer would silently keep the last."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None:
+            own = command.context_class(command, parent=ctx, info_name=name)
+            given = command.make_parser(own).parse_args(list(rest))[2]
+            for flag, count in Counter(given).items():
+                if count > 1 and not flag.multiple:
+                    raise MicrofaciesError(f"{flag.opts[0]} is given {count} times. Give it once.")
+        return name, command, rest
 
 
 def taking(flags: list[inspect.Parameter]) -> Callable[[Command], Command]:

@@ -1,10 +1,12 @@
 """Which specimens must stay in one fold."""
 
+import json
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from microfacies.catalog.specimen import Kind, spelling_key
+from microfacies.catalog.splits import pool_splits
 from microfacies.catalog.stems import enough, folders, purity, stems
 from microfacies.errors import listed
 from microfacies.fitting.components import Pair, components
@@ -12,7 +14,8 @@ from microfacies.fitting.copies import find_copies, is_retaken
 from microfacies.fitting.extract import Extracted
 from microfacies.fitting.overlaps import find_overlaps
 from microfacies.methods.method import Integers
-from microfacies.views.fingerprint import Relief, stacked
+from microfacies.runtime.workstore import WorkStore, digest
+from microfacies.views.fingerprint import Relief, stacked, thin
 
 #: A scan's slices overlap so much that this many of them find any copy of it.
 _PROBES_A_SOURCE = 8
@@ -40,6 +43,10 @@ class Identity:
             tuple(view.digest for view in item.views),
             tuple(bytes.fromhex(view.fingerprint) for view in item.views),
         )
+
+    def thin(self) -> "Identity":
+        """As a model keeps it, with too little of each view to make out the rock."""
+        return replace(self, fingerprints=tuple(map(thin, self.fingerprints)))
 
     @property
     def is_folder(self) -> bool:
@@ -140,6 +147,9 @@ def _of_specimen_folders(members: Sequence[Identity], scopes: Sequence[str | Non
     labels = [members[at].label for at in guessed]
     names = [members[at].name + "/field" * members[at].named for at in guessed]
     pairs = _sharing(zip(guessed, stems(names, labels, evident=True), strict=True), scopes)
+    # A specimen's folder may be in both `train/` and `test/`.
+    pooled = zip(guessed, pool_splits(names), strict=True)
+    pairs += _sharing(((at, name) for at, name in pooled if members[at].named), scopes)
 
     owners = [at for at in guessed for _ in members[at].paths]
     labels = [members[at].label for at in owners]
@@ -164,6 +174,14 @@ def _sharing(
         if key is not None
     )
     return [(first, at) for first, at in pairs if first != at]
+
+
+def recall_likeness(items: Sequence[Extracted], store: WorkStore) -> Likeness:
+    """What `alike` finds among `items`. A rerun takes it from the work store."""
+    key = digest("likeness-1", [[(view.digest, view.box) for view in item.views] for item in items])
+    if (stored := store.get(key)) is None:
+        store.put(key, stored := json.dumps(alike([Identity.of(i) for i in items])).encode())
+    return Likeness(*([(one, other) for one, other in pairs] for pairs in json.loads(stored)))
 
 
 def alike(members: Sequence[Identity], known: int = 0) -> Likeness:
