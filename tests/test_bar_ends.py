@@ -11,11 +11,11 @@ def draw(ink, grain, thickness=2, ticks=False):
     """A bar of 150 pixels, whose right end meets a speckled grain."""
     rng = np.random.default_rng(0)
     pixels = np.repeat(rng.integers(70, 90, (60, 240, 1), np.uint8), 3, axis=2)
-    inside = cv2.circle(np.zeros((60, 240), np.uint8), (184, 30), 7, 1, -1) > 0
+    inside = cv2.circle(np.zeros((60, 240), np.uint8), (184, 30 + thickness // 2), 8, 1, -1) > 0
     pixels[inside] = np.clip(grain + rng.integers(-2, 3, (inside.sum(), 1)), 0, 255)
     pixels[30 : 30 + thickness, 30:180] = ink
     if ticks:
-        pixels[22:40, [30, 31, 178, 179]] = ink
+        pixels[24:42, [30, 31, 178, 179]] = ink
     return pixels
 
 

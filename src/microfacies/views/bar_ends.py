@@ -104,8 +104,8 @@ def _cut_stain(plane: Plane, bar: Rectangle, tone: Tone, stop: float) -> float:
     JPEG makes such a line as uneven as a stain, so its tone alone does not tell.
     """
     rows = plane[bar.grown(0, tone.blur + 1, plane).slices[0]]
-    strokes = cv2.morphologyEx(rows, cv2.MORPH_TOPHAT, np.ones((1, 3 * tone.blur + 1), np.uint8))
-    ticks = np.flatnonzero(np.median(strokes, axis=0)[bar.slices[1]] >= tone.contrast / 2)
+    strokes = cv2.morphologyEx(rows, cv2.MORPH_TOPHAT, np.ones((1, 2 * tone.blur + 1), np.uint8))
+    ticks = np.flatnonzero(np.median(strokes, axis=0)[bar.slices[1]] >= 0.4 * tone.contrast)
     end = bar.left + int(ticks.max(initial=0)) + 1
     if not tone.blur + 1 < bar.right - end <= _OVERRUN * bar.width:
         return stop

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from microfacies.views.epoxy import find_mount
 from microfacies.views.frames import Circle, inside_frame, round_field, to_grey
 from microfacies.views.lettering import chroma_of, coloured_texts, plain_texts, with_label
-from microfacies.views.padding import Mask, find_padding
+from microfacies.views.padding import Mask, find_padding, mirror_rock
 from microfacies.views.rectangle import Rectangle
 from microfacies.views.scale_bars import drawn_at, ruled_runs, with_box
-from microfacies.views.view import Pixels, filled
+from microfacies.views.view import Pixels
 
 #: A larger picture is searched in a copy of at most this many pixels a side.
 _LONGEST = 1400
@@ -36,6 +36,8 @@ class Overlays:
     padding: Mask | None = None
     #: True on all that lies round a whole chip in dyed epoxy. Marks may then lie beyond the crop.
     mount: Mask | None = None
+    #: The part of the picture within the frame, where `crop` is only the chip in it.
+    slide: Rectangle | None = None
 
     @property
     def names(self) -> list[str]:
@@ -67,7 +69,7 @@ class Overlays:
         A flat patch would be as plain to a network as the bar that it hides.
         """
         if self._areas and (rock := self.rock()) is not None:
-            return _mirror_rock(cropped, rock)
+            return mirror_rock(cropped, rock)
         if self.circle is None and not self.marks:
             return cropped
         pixels = _mirrored_outward(cropped, self.circle) if self.circle else cropped.copy()
@@ -124,7 +126,7 @@ def _marks_beside(padding: Mask, pixels: Pixels, marks: list[Rectangle]) -> list
     written = [
         mark for mark, ink in inks if ink.size and np.sum(abs(ink - np.median(ink)) > 60) > 20
     ]
-    rock = _mirror_rock(pixels, ~padding)
+    rock = mirror_rock(pixels, ~padding)
     others = (m for m in _marks(rock, to_grey(rock)) if padding[m.slices].mean() < 0.5)
     return written + [m for m in others if all(max(m.gaps(each)) > 0 for each in written)]
 
@@ -142,6 +144,7 @@ def _crop_to_chip(found: Overlays, mount: Mask) -> Overlays:
         crop=chip.moved(found.crop.left, found.crop.top),
         marks=tuple(mark.moved(-x, -y) for mark in found.marks),
         mount=mount[chip.slices],
+        slide=found.crop,
     )
 
 
@@ -229,26 +232,6 @@ def _mirror_over(pixels: Pixels, mark: Rectangle, later: tuple[Rectangle, ...]) 
     for start in range(0, mark.height, max(len(rock), 1)):
         target[start : start + len(rock)] = rock[: mark.height - start]
         rock = rock[::-1]
-
-
-def _mirror_rock(pixels: Pixels, rock: Mask) -> Pixels:
-    """`pixels` with all that is not `rock` replaced by its reflection in the nearest that is."""
-    _, labels = cv2.distanceTransformWithLabels(
-        (~rock).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
-    )
-    # The pixels of rock are labelled in order, from 1.
-    places = np.flatnonzero(~rock)
-    nearest = np.unravel_index(
-        np.flatnonzero(rock)[labels.flat[places].astype(int) - 1], rock.shape
-    )
-    hidden = np.unravel_index(places, rock.shape)
-    y, x = (
-        np.abs(last - np.abs(last - 2 * near + far)).clip(max=last)
-        for near, far, last in zip(nearest, hidden, np.array(rock.shape) - 1, strict=True)
-    )
-    pixels = filled(pixels, rock)
-    pixels[hidden] = pixels[y, x]
-    return pixels
 
 
 def _mirrored_outward(pixels: Pixels, circle: Circle) -> Pixels:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from microfacies.views.frames import Plane
 from microfacies.views.rectangle import Rectangle
-from microfacies.views.view import Pixels
+from microfacies.views.view import Pixels, filled
 
 Mask = NDArray[np.bool_]
 
@@ -68,6 +68,28 @@ def find_fills(
                 & fill
             )
             yield np.asarray(cv2.dilate(padding, _square(5)) > 0)
+
+
+def mirror_rock(pixels: Pixels, rock: Mask) -> Pixels:
+    """`pixels` with the `rock` mirrored over the rest: up and down, and then sideways.
+
+    Mirroring in the nearest edge would draw a kaleidoscope, which passes for large grains.
+    """
+    pixels, known = filled(pixels, rock), rock.copy()
+    for plane, mask in [(pixels, known), (pixels.swapaxes(0, 1), known.T)] * 2:
+        count = len(mask)
+        rows = np.arange(count, dtype=np.int32)[:, None]
+        above = np.maximum.accumulate(np.where(mask, rows, -2 * count))
+        below = np.minimum.accumulate(np.where(mask, rows, 3 * count)[::-1])[::-1]
+        y, x = np.nonzero(~mask)
+        up, down = above[y, x], below[y, x]
+        source = np.where(y - up <= down - y, 2 * up + 1, 2 * down - 1) - y
+        found = (source >= 0) & (source < count) & mask[source.clip(0, count - 1), x]
+        y, x, source = y[found], x[found], source[found]
+        plane[y, x], mask[y, x] = plane[source, x], True
+        if known.all():
+            break
+    return pixels
 
 
 def _square(side: int) -> Plane:

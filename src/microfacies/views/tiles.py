@@ -155,7 +155,7 @@ def rock_of(section: Section) -> Cells:
     survey = survey_scan(section)
     bare = find_glass(survey)
     chip = find_chip(survey, bare)
-    return ~bare if chip is None else chip & ~bare
+    return ~bare if chip is None else chip & survey.scanned
 
 
 def header_of(source: Source, recipe: Recipe) -> Header | None:
