@@ -101,7 +101,7 @@ def find_overlays(pixels: Pixels) -> Overlays:
         circle = Circle((x - disc.left) * factor, (y - disc.top) * factor, radius * factor)
     marks = _marks(small[crop.slices], grey[crop.slices])
     padding = find_padding(small[crop.slices], grey[crop.slices], marks) if mount is None else None
-    if padding is not None and marks:
+    if padding is not None and marks and not padding.all():
         marks = _marks_beside(padding, small[crop.slices], marks)
     kept = crop.scaled(factor)
     if crop == Rectangle.around(grey):
