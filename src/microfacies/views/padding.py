@@ -29,6 +29,7 @@ _LEAST_INNER, _LEAST_OUTER = 0.015, 0.002
 _CONTACT = 0.6
 #: JPEG disturbs a fill for this many pixels from its edge.
 _RINGING = 8
+_CORNERS = [0, 0, -1, -1], [0, -1, 0, -1]
 
 
 def find_padding(pixels: Pixels, grey: Plane, marks: Sequence[Rectangle] = ()) -> Mask | None:
@@ -106,7 +107,7 @@ def _find_flat_tones(grey: Plane, step: int, marks: Sequence[Rectangle]) -> list
     for mark in marks:
         patches[Rectangle(*(math.ceil(edge / step) for edge in mark)).slices] = False
     # Only a thin wedge fills no patch, and wedges start from the corners.
-    corners = grey[:: max(1, len(grey) - 1), :: max(1, grey.shape[1] - 1)].ravel().tolist()
+    corners = grey[_CORNERS].tolist()
     thin = (t for t in border[stretches[0]].tolist() if any(abs(t - c) <= _STEP for c in corners))
     tones = Counter([*sample[patches].tolist(), *thin])
     return [tone for tone, _ in tones.most_common(2)]
@@ -158,7 +159,7 @@ def _measure_outline(corners: NDArray[Any], rock: Mask, side: int) -> NDArray[np
 
 def _find_wedges(fill: Plane, rock: Mask) -> list[Plane]:
     """The fill that lies beyond each long, straight side of the rock's convex hull."""
-    if not fill[:: len(fill) - 1, :: fill.shape[1] - 1].any():
+    if not fill[_CORNERS].any():
         return []
     solid = cv2.morphologyEx(1 - fill, cv2.MORPH_OPEN, _square(3))
     outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
