@@ -55,6 +55,14 @@ def test_a_bar_beside_the_chip_is_still_measured():
     assert analysed(slide)[CHIP].mean() > 0.96
 
 
+def test_the_epoxy_beside_the_chip_is_no_bar():
+    slide = even(GLASS, 1)[SIZE].copy()
+    cv2.ellipse(slide, (520, 300), (350, 215), 0, 0, 360, BLUE, -1)
+    slide[CHIP] = ROCK[SIZE][CHIP]
+    assert find_overlays(slide).names == ["epoxy"]
+    assert measure_bar(slide, find_overlays(slide)) is None
+
+
 def test_a_field_keeps_the_epoxy_along_its_side_and_between_its_grains():
     field, grains = even(BLUE, 2)[SIZE].copy(), np.zeros((600, 900), "u1")
     for x in range(100, 900, 230):

@@ -97,3 +97,4 @@ def test_a_scan_loses_its_unscanned_fields(tmp_path, fill, how):
     assert not views[23].mask[88:124, 120:156].any()
     assert min(views[12].mask.mean(), views[23].mask.mean()) > 0.7
     assert views[4].mask is None
+    assert views[12].pixels[44:144, 132:232].std() > 0.5 * views[4].pixels.std()

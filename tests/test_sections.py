@@ -276,8 +276,8 @@ def test_the_preview_marks_the_glass(aperio):
         assert [view.index for view in views] == ON_ROCK
     assert (preview.shape, preview.caption) == ((WIDTH, HEIGHT), "12 of 27 tiles")
     assert preview.pixel_size_source == "Aperio MPP of aperio.svs"
-    red, _, blue = preview.overview[20, 20].astype(int)
-    assert blue - red > 50
+    red, green, blue = preview.overview[20, 20].astype(int)
+    assert min(red, blue) - green > 50
     assert apart(preview.overview[200:, 400:800], halved(SCAN)[200:, 400:800]) < 5
 
 

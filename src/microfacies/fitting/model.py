@@ -285,6 +285,6 @@ def _upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
         if manifest["method"] == "texture":
             manifest["settings"]["detail"] = None
     if manifest["format_version"] <= 2:
-        manifest["recipe"]["reduces_all"] = False
+        manifest["recipe"] |= {"reduces_all": False, "mirrors_tiles": False}
         manifest |= {"screen": None, "synthetic": False}
     return manifest

@@ -17,7 +17,7 @@ from microfacies.views.rectangle import Rectangle
 from microfacies.views.view import Pixels, Recipe
 
 #: Raise this whenever the same file would give another `Bar`, so that caches are not reused.
-BARS_VERSION = 1
+BARS_VERSION = 2
 #: In a picture of more pixels a side than this, a bar is measured in a smaller copy.
 _LONGEST = 2000
 #: One for every command and model, so that a file always gives the same bar.
@@ -62,6 +62,7 @@ def measure_bar(pixels: Pixels, overlays: Overlays, reduced: int = 1) -> Bar | N
     marks = (mark.moved(crop.left, crop.top) for mark in overlays.marks)
     parts: list[tuple[Rectangle, Rectangle | None]]
     parts = [(mark.grown(side // 40, side // 30, pixels), mark) for mark in marks]
+    crop = overlays.slide or crop
     crop = crop.grown(3 + side // 500, 3 + side // 500, pixels)  # A frame takes a little rock.
     strips = (
         whole._replace(top=crop.bottom),

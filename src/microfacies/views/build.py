@@ -18,7 +18,7 @@ from microfacies.views.tiles import header_of, is_section, opened_tiling, pixel_
 from microfacies.views.view import Box, Extent, Recipe, View, resized
 
 #: Raise this whenever the same files would give other views, so that caches are not reused.
-VIEWS_VERSION = 4
+VIEWS_VERSION = 5
 #: The square in a round plug that nearly fills its frame covers about this much of the frame.
 _BOX_SHARE = 0.4
 

@@ -20,7 +20,7 @@ from microfacies.readers.sections import Section, opened_section
 from microfacies.views.epoxy import find_chip
 from microfacies.views.frames import to_grey
 from microfacies.views.glass import find_glass
-from microfacies.views.padding import find_padding
+from microfacies.views.padding import find_padding, mirror_rock
 from microfacies.views.survey import Cells, survey_scan
 from microfacies.views.view import Box, Recipe, View, filled
 
@@ -117,7 +117,8 @@ class Tiling:
             mask = ~padding
         if mask is not None and not mask.any():
             return None
-        pixels = filled(pixels, mask)
+        if mask is not None:
+            pixels = (mirror_rock if self.recipe.mirrors_tiles else filled)(pixels, mask)
         if (pixels[0] == pixels[0, 0]).all() and (pixels == pixels[0]).all():
             return None
         um = self.pixel_size.um if self.pixel_size else None

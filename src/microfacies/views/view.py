@@ -38,6 +38,8 @@ class Recipe:
     digests: Literal["sha256", "xxh3"] = "xxh3"
     #: Whether `least_pixels` holds for every format. Before model format 3 it held only for JPEG.
     reduces_all: bool = True
+    #: Whether rock is mirrored over a tile's masked part. Before model format 3 that part was flat.
+    mirrors_tiles: bool = True
 
 
 @dataclass(frozen=True)
