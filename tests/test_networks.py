@@ -195,8 +195,17 @@ def test_a_card_that_fails_gives_way_to_the_cpu_unless_it_was_asked_for(card, fa
     assert np.array_equal(scores, two_folds("cpu")[0])
     assert str(card.fault)[:18] in said
     assert "The CPU is used instead" in said
-    with pytest.raises(MicrofaciesError, match=r"^The GPU cannot train .* Or give --device cpu\.$"):
+    with pytest.raises(MicrofaciesError, match=r"^The GPU cannot train .* Give --device cpu\.$"):
         two_folds("cuda")
+
+
+def test_a_card_that_was_asked_for_trains_though_it_cannot_compile(card, monkeypatch):
+    def start(self, *arguments, real=card.__init__):
+        real(self, *arguments)
+        self.loss = lambda *_: 1 / 0
+
+    monkeypatch.setattr(card, "__init__", start)
+    np.testing.assert_allclose(two_folds("cuda")[0], two_folds("cpu")[0], atol=1e-3)
 
 
 def test_a_card_that_works_is_used_and_its_trial_teaches_nothing(card):

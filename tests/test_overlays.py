@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
@@ -58,6 +58,8 @@ def changed(one, other):
     st.tuples(*[st.sampled_from([0, 0.05, 0.5, 0.8, 1])] * 2),
     st.booleans(),
 )
+@example(("black", "#ffffff90"), 0.25, 0.006, False, (0, 0), False)
+@example(("black", "white"), 0.2, 0.006, True, (0, 0), False)
 def test_a_bar_and_its_text_are_left_out_and_little_else(
     colours, length, thickness, ticks, place, lossy
 ):

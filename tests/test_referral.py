@@ -18,6 +18,7 @@ from microfacies.decisions.number import Number
 from microfacies.decisions.task import choose_log
 from microfacies.methods.method import Examples
 from microfacies.methods.ridge import CONTRASTS, fit_ridge
+from microfacies.results.results import describe_model
 from microfacies.synthetic.collection import Order, write_plug, write_section
 
 COMMON = Classes(("common", "rare"), calibration=Calibration(shares=[0.9, 0.1]))
@@ -127,6 +128,9 @@ def test_a_model_of_the_demos_rock_says_so_and_accepts_no_other(kind, tmp_path):
     assert "synthetic rock" in results.run["notes"][0]
     assert "None on real rock" in (tmp_path / "out/report.html").read_text()
     assert microfacies.info(tmp_path / "m")["synthetic"]
+    assert (
+        describe_model(microfacies.load_results(tmp_path / "out").run) == results.run["notes"][:1]
+    )
 
 
 def test_a_network_notices_another_rock_as_the_default_does(sections):

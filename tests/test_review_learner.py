@@ -18,7 +18,8 @@ def collection(centres, name="IMG_{:04}.jpg".format, views=1, picture=lambda at:
         for index in range(views):
             signs = np.random.default_rng([picture(at), index]).choice(np.int8([-1, 1]), 256)
             sketch = signs.tobytes().hex()
-            records.append(SimpleNamespace(path=name(at), digest=sketch, fingerprint=sketch))
+            record = SimpleNamespace(path=name(at), box=(), digest=sketch, fingerprint=sketch)
+            records.append(record)
         arrays = rng.normal(0, 0.05, (views, 4 + CONTRASTS, len(centre)))
         arrays[:, :4] += centre
         items.append(Extracted(Specimen(name(at), ()), records, list(arrays)))

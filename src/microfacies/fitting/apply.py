@@ -25,7 +25,10 @@ def apply(
     batch: list[Extracted] = []
     views = 0
     screen = fitted.screen.encode if fitted.screen else None
-    for item in extract(specimens, recipe, fitted.predictor.encode, runtime, fingerprints, screen):
+    # A shared screen only gauges the magnification, which a known objective settles.
+    gauged = fitted.magnification if fitted.screen and fitted.screen.shared else None
+    known, encode = gauged.objectives if gauged else (), fitted.predictor.encode
+    for item in extract(specimens, recipe, encode, runtime, fingerprints, screen, known):
         batch.append(item)
         views += len(item.views)
         if views >= _VIEWS_AT_ONCE:

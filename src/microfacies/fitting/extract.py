@@ -108,11 +108,17 @@ def extract(
     runtime: Runtime,
     fingerprints: bool,
     screen: Step | None = None,
+    unscreened: Sequence[float] = (),
 ) -> Iterator[Extracted]:
-    """Yield the specimens in order. One that cannot be read does not stop the others."""
+    """Yield the specimens in order. One that cannot be read does not stop the others.
+
+    `screen` is a second step. It is not run on fields whose objective is among `unscreened`.
+    """
     sources = [source for s in specimens if s.problem is None for source in s.sources]
     steps = (step, screen) if screen else (step,)
-    task = _Task(recipe, steps, fingerprints, runtime.within(len(sources)), runtime.store)
+    task = _Task(
+        recipe, steps, unscreened, fingerprints, runtime.within(len(sources)), runtime.store
+    )
     jobs = ((source, task.shortcut(source)) for source in sources)
     title = "Reading scans" if recipe.kind == "ct" else "Reading images"
     with (
@@ -141,13 +147,15 @@ class _Task:
     recipe: Recipe
     #: The method's, then any screen's.
     steps: Sequence[Step]
+    unscreened: Sequence[float]
     fingerprints: bool
     executor: Executor
     #: Only read from here. A cluster's worker has none.
     store: WorkStore | None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Task, (self.recipe, self.steps, self.fingerprints, self.executor, None)
+        settings = self.recipe, self.steps, self.unscreened, self.fingerprints
+        return _Task, (*settings, self.executor, None)
 
     def __call__(self, job: Job) -> _Outcome:
         source, shortcut = job
@@ -184,24 +192,28 @@ class _Task:
             rest[-1] = tuple(rest[-1])
             record = ViewRecord(source.name, index, tuple(box), Look(*look), *rest)
             done.append((record, []))
-            for step in self._steps_at(place, record):
+            for step in self._steps_at(place, record, source):
                 if (array := self._stored(step, record)) is None:
                     return None
                 done[-1][1].append(array)
         return _Outcome(done) if done else None
 
-    def _steps_at(self, place: int, record: ViewRecord) -> Sequence[Step]:
+    def _steps_at(self, place: int, record: ViewRecord, source: Source) -> Sequence[Step]:
         """Those to run on a source's view number `place`, counted from 0."""
         stride = _SCREENED if record.is_tile else 1
         if self.recipe.kind == "ct":
             stride = max(1, self.recipe.slices // _SCREENED)
-        return self.steps[:1] if place % stride else self.steps
+        return (
+            self.steps[:1] if place % stride or source.objective in self.unscreened else self.steps
+        )
 
     def _work(
         self, place: int, view: View, source: Source
     ) -> tuple[ViewRecord, list[NDArray[Any]]]:
         record = ViewRecord.of(view, source, self.recipe, self.fingerprints)
-        stored = ((step, self._stored(step, record)) for step in self._steps_at(place, record))
+        stored = (
+            (step, self._stored(step, record)) for step in self._steps_at(place, record, source)
+        )
         return record, [step.run(view) if array is None else array for step, array in stored]
 
     def _stored(self, step: Step, record: ViewRecord) -> NDArray[Any] | None:

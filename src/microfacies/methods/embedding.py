@@ -74,10 +74,11 @@ class _Cells(NamedTuple):
 
     #: The means and the mean squares, each as (channels, cells).
     moments: list[Floats]
+    #: As (rows, columns) of cells.
     weights: Floats
-    #: The middles of its rows and columns of cells, as shares of the whole view.
-    ys: Floats
-    xs: Floats
+    #: Where it lies in the field, and the field's height and width.
+    place: tuple[slice, slice]
+    within: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class Embedding:
         return digest("texture-2", self.graph.key, self.scale_um, self.pixels, self.detail)
 
     def __call__(self, view: View) -> Floats:
-        return np.concatenate([self.embed(field.shrink()) for field in self.fields(view)])
+        return np.concatenate([self.embed(field) for field in self.shrink_fields(view)])
 
     def with_copies(self, view: View) -> Floats:
         """The view's vector, then those of flipped or turned copies, each by another camera.
@@ -111,7 +112,7 @@ class Embedding:
 
     def without_parts(self, view: View) -> Floats:
         """(rows, columns, vector): the view's vector with each cell's statistics taken out."""
-        grids = [self._without_cells(field.shrink()) for field in self.fields(view)]
+        grids = [self._without_cells(field) for field in self.shrink_fields(view)]
         rows, columns = grids[0].shape[:2]
         return np.dstack([_stretched(grid, rows, columns) for grid in grids])
 
@@ -135,6 +136,12 @@ class Embedding:
         if side * pixel_size_um / scale < 2 * CELL / 1.25:
             return f"{side * pixel_size_um:.0f} µm is too little rock for a model at {scale:.3g} µm"
         return None
+
+    def shrink_fields(self, view: View) -> list[Field]:
+        """The view's `fields` at their sizes. The method and its screen share them."""
+        if self not in view.memo:
+            view.memo[self] = [field.shrink() for field in self.fields(view)]
+        return list(view.memo[self])
 
     def fields(self, view: View) -> list[Field]:
         """The whole view, and with `detail` a mosaic of its patches."""
@@ -174,7 +181,6 @@ class Embedding:
     def _cells(self, field: Field) -> Iterator[_Cells]:
         pixels, mask = field.pixels, field.mask
         image = levelled(pixels, mask if mask is not None and mask.any() else None)
-        width = pixels.shape[1]
         for rows, columns in _tiles(*pixels.shape[:2]):
             tile = image[:, :, rows, columns]
             if size := self.graph.fixed_size:
@@ -186,13 +192,8 @@ class Embedding:
                 # A cell that is partly masked also shows the mask's edge, so it counts for little.
                 rock = resized(mask[rows, columns], across, down) / np.float32(255)
                 weights = rock**4 + np.float32(1e-6)
-            ys, xs = (
-                (part.start + (np.arange(count) + 0.5) * (part.stop - part.start) / count) / side
-                for part, count, side in ((rows, down, len(pixels)), (columns, across, width))
-            )
-            yield _Cells(
-                [grid.reshape(-1, weights.size) for grid in grids], weights.ravel(), ys, xs
-            )
+            moments = [grid.reshape(-1, weights.size) for grid in grids]
+            yield _Cells(moments, weights, (rows, columns), pixels.shape[:2])
 
 
 def generator_for(field: Field) -> np.random.Generator:
@@ -214,7 +215,9 @@ def step_up(value: float) -> float:
 def _summed(tiles: Iterable[_Cells]) -> Floats:
     """The sum of the weights, then the weighted sums of the means and of the mean squares."""
     parts = (
-        np.hstack([t.weights.sum(), *(np.einsum("ij,j->i", m, t.weights) for m in t.moments)])
+        np.hstack(
+            [t.weights.sum(), *(np.einsum("ij,j->i", m, t.weights.ravel()) for m in t.moments)]
+        )
         for t in tiles
     )
     return np.asarray(sum(parts))
@@ -224,16 +227,22 @@ def _binned(tiles: Iterable[_Cells], rows: int, columns: int) -> Floats:
     """The same sums in each part of a grid over the view: (rows, columns, sums)."""
 
     def binned(tile: _Cells) -> Floats:
-        part = (tile.ys * rows).astype(int)[:, None] * columns + (tile.xs * columns).astype(int)
-        weights = (part.ravel() == np.arange(rows * columns)[:, None]) * tile.weights
+        # The middles of its rows and columns of cells, as shares of the whole field.
+        ys, xs = (
+            (span.start + (np.arange(count) + 0.5) * (span.stop - span.start) / count) / side
+            for span, count, side in zip(tile.place, tile.weights.shape, tile.within, strict=True)
+        )
+        part = (ys * rows).astype(int)[:, None] * columns + (xs * columns).astype(int)
+        weights = (part.ravel() == np.arange(rows * columns)[:, None]) * tile.weights.ravel()
         return np.column_stack([weights.sum(axis=1), *(weights @ m.T for m in tile.moments)])
 
     return np.reshape(sum(map(binned, tiles)), (rows, columns, -1))
 
 
 def _statistics(sums: Floats) -> Floats:
-    mean, square = np.split(sums[..., 1:] / sums[..., :1].clip(min=1e-9), 2, axis=-1)
-    deviation = np.sqrt((square - mean * mean).clip(min=0))
+    moments, channels = sums[..., 1:] / np.maximum(sums[..., :1], 1e-9), sums.shape[-1] // 2
+    mean, square = moments[..., :channels], moments[..., channels:]
+    deviation = np.sqrt(np.maximum(square - mean * mean, 0))
     vector = np.concatenate([mean, np.log(deviation + 0.01)], axis=-1)
     return np.asarray(vector.clip(-6e4, 6e4), np.float16)
 

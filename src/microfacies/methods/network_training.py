@@ -5,7 +5,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import torch
@@ -89,6 +89,9 @@ class OnDevice:
         self.mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
         one_size = len({image.shape for image in self.images}) == 1
         self.loss = torch.compile(self._loss) if one_size and device.type == "cuda" else self._loss
+
+    def stop_compiling(self) -> None:
+        self.loss = self._loss
 
     def _loss(self, images: Tensor, targets: Tensor, kept: Tensor) -> Tensor:
         network = self.network
@@ -227,21 +230,29 @@ def _start_on_card(
         return None
     try:
         engine = OnDevice(copy.deepcopy(network), training, torch.device("cuda"))
-        # An epoch's last batch is shorter, and is compiled apart. `float` waits for the card.
-        count, size = len(training.inputs), options.batch_size
-        for length in (min(count, size), count % size or size):
-            float(engine.backward(np.arange(length), torch.ones(length, HIDDEN, dtype=torch.bool)))
-        return engine
+        if options.device == "cuda":  # It was asked for, and compiling only adds speed.
+            with suppress(Exception):
+                return _try_steps(engine, options.batch_size)
+            engine.stop_compiling()
+        return _try_steps(engine, options.batch_size)
     except Exception as error:  # CUDA, cuDNN, Triton and the C compiler each have their own.
         cause = f"The GPU cannot train this network ({first_line(error)})."
         remedy = (
-            "To use it, install a PyTorch that supports it or, where only compiling fails, set "
-            "TORCH_COMPILE_DISABLE=1."
+            "To use it, install a PyTorch that supports it or, where only compiling fails, give "
+            "--device cuda."
         )
         if isinstance(error, torch.OutOfMemoryError):
             remedy = "To use it, give fewer --slices or a smaller --batch-size."
         if options.device == "cuda":
-            raise MicrofaciesError(f"{cause} {remedy} Or give --device cpu.") from error
+            raise MicrofaciesError(f"{cause} Give --device cpu.") from error
         runtime.failed_devices.add("cuda")
         runtime.progress.say(f"{cause} The CPU is used instead. {remedy}")
         return None
+
+
+def _try_steps(engine: OnDevice, batch_size: int) -> OnDevice:
+    """An epoch's last batch is shorter, and is compiled apart. `float` waits for the card."""
+    count = len(engine.images)
+    for length in (min(count, batch_size), count % batch_size or batch_size):
+        float(engine.backward(np.arange(length), torch.ones(length, HIDDEN, dtype=torch.bool)))
+    return engine

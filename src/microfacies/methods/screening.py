@@ -53,14 +53,14 @@ class Screen:
 
     @property
     def encode(self) -> Step:
-        return Step(digest("screen-1", self.embedding.key, self.shared), self._encode)
+        return Step(digest("screen-2", self.embedding.key, self.shared), self._encode)
 
     @property
     def prepare(self) -> Step:
         return Step(digest("shots-4", self.encode.key), self._prepare)
 
     def _encode(self, view: View) -> Floats:
-        field = self.embedding.fields(view)[0].shrink()
+        field = self.embedding.shrink_fields(view)[0]
         return self._embed([_small(_shrunk(field)), *[field] * (not self.shared)])
 
     def _prepare(self, view: View) -> Floats:
@@ -110,6 +110,8 @@ def restore_screen(predictor: Predictor, graph: bytes | None, pixels: int) -> Sc
 
 
 def _shrunk(field: Field, zoom: float = ZOOM) -> Field:
+    if zoom == ZOOM:  # Halving has a fast path, which twice over is quicker than one step.
+        return _shrunk(_shrunk(field, 2), 2)
     width, height = field.size
     return replace(field, size=(round(width / zoom), round(height / zoom))).shrink()
 

@@ -10,7 +10,7 @@ from microfacies.outputs.report.rows import agrees, doubt
 from microfacies.page.cards import Advice, Card, Headings, guess_of
 from microfacies.page.desk import Desk
 from microfacies.results.gallery import Gallery
-from microfacies.results.results import NEAREST, Results, Row, own_columns
+from microfacies.results.results import NEAREST, Results, Row, describe_model, own_columns
 from microfacies.results.rows import firsts
 from microfacies.views.view import Pixels
 
@@ -42,6 +42,7 @@ class Correcting(Desk):
         super().__init__(folder, run["kind"], cards, run["classes"], reviewer)
         guesses = [guess_of(row, agrees(row, run) is False) for row in self._rows]
         order = sorted(range(len(cards)), key=lambda number: doubt(self._rows[number], run))
+        self.notes = describe_model(run)
         self.advice = Advice(order, guesses)
         self.has_evidence = bool(run.get("model") or run.get("fold_models"))
         self.headings = Headings(run.get("headers", {}), run.get("units", {}))

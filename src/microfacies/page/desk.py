@@ -34,6 +34,8 @@ class Desk(ABC):
     advice: Advice
     has_evidence = False
     headings = Headings()
+    #: What the user should be told as the page opens.
+    notes: Sequence[str] = ()
     #: Whether a model is being saved, and how the last save ended.
     saving = False
     saved: Mapping[str, Any] | None = None

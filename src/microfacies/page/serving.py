@@ -54,6 +54,8 @@ def review(
         desk = open_desk(Path(data), folder, sheet, training, reviewer or _login(), options)
         with suppress(KeyboardInterrupt), served(desk, listener) as address:
             print(f"The review page is at {address}", flush=True)
+            for note in desk.notes:
+                print(f"Note: {note}", flush=True)
             print("Each decision is stored at once. Press Ctrl+C here to finish.", flush=True)
             if browser:
                 threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()

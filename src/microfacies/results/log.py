@@ -12,7 +12,7 @@ from microfacies.results.codes import assign, codes_in, keep_codes
 from microfacies.results.covers import DECIMALS, Cover, covers
 from microfacies.results.decisions import Decision, decisions_on
 from microfacies.results.placing import Given, Placed, Unplaced, described, place
-from microfacies.results.results import Results, Row
+from microfacies.results.results import Results, Row, describe_model
 from microfacies.results.rows import firsts
 from microfacies.results.verdicts import DISAGREE, ClassNames, Verdict, merged, verdict
 
@@ -55,8 +55,9 @@ class Log:
 
     @property
     def notes(self) -> list[str]:
-        """What the user should know of specimens that are not in the log."""
-        notes = [f"Left out of the log: {line}" for line in described(self.unplaced, self.run)]
+        """What the user should know of the model, and of specimens that are not in the log."""
+        notes = describe_model(self.run)
+        notes += [f"Left out of the log: {line}" for line in described(self.unplaced, self.run)]
         if any(one.problem != _UNRECORDED for one in self.unplaced):
             notes.append(_remedy(self.run))
         if self.gone:

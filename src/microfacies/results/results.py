@@ -9,7 +9,7 @@ import numpy as np
 
 from microfacies.catalog.specimen import Specimen
 from microfacies.decisions.target import Target
-from microfacies.fitting.answers import Answer
+from microfacies.fitting.answers import SYNTHETIC_NOTICE, Answer
 from microfacies.fitting.extract import Extracted, ViewRecord
 from microfacies.fitting.familiar import Example, example_key
 from microfacies.results.rows import Row as Row
@@ -93,6 +93,11 @@ class Results:
 def _label(specimen: Specimen, target: Target) -> Row:
     spelled = specimen.label and target.spelled(specimen.label)
     return {"label": specimen.label if spelled is None else spelled} if specimen.label else {}
+
+
+def describe_model(run: Mapping[str, Any]) -> list[str]:
+    """What must be said wherever the run's answers go: that its model is of synthetic rock."""
+    return [SYNTHETIC_NOTICE] * (SYNTHETIC_NOTICE in run.get("notes", ()))
 
 
 def unscored_row(specimen: Specimen) -> Row:

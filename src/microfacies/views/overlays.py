@@ -13,7 +13,7 @@ from microfacies.views.frames import Circle, inside_frame, round_field, to_grey
 from microfacies.views.lettering import chroma_of, coloured_texts, plain_texts, with_label
 from microfacies.views.padding import Mask, find_padding, mirror_rock
 from microfacies.views.rectangle import Rectangle
-from microfacies.views.scale_bars import drawn_at, ruled_runs, with_box
+from microfacies.views.scale_bars import drawn_at, ruled_runs, with_box, with_cut_rim
 from microfacies.views.view import Pixels
 
 #: A larger picture is searched in a copy of at most this many pixels a side.
@@ -188,7 +188,7 @@ def _marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
     add_bars(grey, Rectangle.around(grey))
     for text in plain_texts(grey, found):
         add(with_box(grey, text))
-    return found
+    return [with_cut_rim(grey, mark, 2 * margin) for mark in found]
 
 
 def _with_surroundings(pixels: Pixels, grey: Pixels, bar: Rectangle) -> Rectangle:

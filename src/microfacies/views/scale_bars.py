@@ -219,6 +219,18 @@ def with_box(grey: Plane, drawn: Rectangle) -> Rectangle:
     return found.moved(near.left, near.top)
 
 
+def with_cut_rim(grey: Plane, mark: Rectangle, reach: int) -> Rectangle:
+    """`mark`, and the rim of its box where the picture's edge leaves that with no outline."""
+    for side, edge in Rectangle.around(grey)._asdict().items():
+        if 0 < abs(getattr(mark, side) - edge) <= reach:
+            wider, inner = mark._replace(**{side: edge}), grey[mark.slices]
+            outer = grey[wider.slices]
+            rim = (int(outer.sum()) - int(inner.sum())) / (outer.size - inner.size)
+            if abs(rim - cv2.mean(grey)[0]) > 2 * _STEP + abs(rim - inner.mean()):
+                mark = wider
+    return mark
+
+
 def _rises(block: Plane, sign: int) -> Plane:
     """How much the tone rises (or, with `sign` -1, falls) over two rows, up to a faint step."""
     one, other = (block[2:], block[:-2])[::sign]

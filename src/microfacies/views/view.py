@@ -1,6 +1,7 @@
 """The view: one picture of rock, as every method receives it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import cv2
@@ -68,6 +69,11 @@ class View:
     is_tile: bool = False
     #: What the user should know of how its file was read. One view of a file carries these.
     notes: tuple[str, ...] = ()
+
+    @cached_property
+    def memo(self) -> dict[object, Any]:
+        """What one step made of it, for the next to use again. A changed copy starts with none."""
+        return {}
 
     def eight_bit(self) -> NDArray[np.uint8]:
         if self.pixels.dtype == np.uint8:
