@@ -1,6 +1,6 @@
 """Files that a release wrote must open, and answer the same, in every later one.
 
-Never write them again. They were trained on `pattern`, and `texture` has a one-layer backbone.
+Never write them again. They were trained on `pattern`, and their backbone has one layer.
 """
 
 import shutil
@@ -12,6 +12,8 @@ import pytest
 
 import microfacies
 from microfacies.results.decisions import decisions_in
+from microfacies.views.fingerprint import Relief, fingerprint
+from microfacies.views.view import View
 
 STORED = Path(__file__).parent / "stored"
 
@@ -35,14 +37,24 @@ def test_a_stored_model_repeats_its_stored_results(name, tmp_path):
     np.testing.assert_allclose(now.views.p_fine, then.views.p_fine, atol=2e-3)
 
 
-@pytest.mark.parametrize("name", ["texture-2", "mlp-2"])
-def test_a_model_of_format_2_repeats_its_answers(name, tmp_path):
+@pytest.mark.parametrize("name", ["texture-2", "mlp-2", "texture-3", "mlp-3"])
+def test_a_later_model_repeats_its_answers(name, tmp_path):
     then = microfacies.load_results(shutil.copytree(STORED / name, tmp_path / name))
     now = microfacies.predict(STORED / f"{name}.zip", [pattern(20), pattern(21)])
     assert now.run["model"]["sha256"] == then.run["model"]["sha256"]
     unsteady = ("reason", "nearest_2", "nearest_3")  # Rounding can change these.
     columns = [column for column in then.specimens if column not in unsteady]
     pd.testing.assert_frame_equal(now.specimens[columns], then.specimens[columns], rtol=0.05)
+
+
+@pytest.mark.parametrize("name", ["texture-3", "mlp-3"])
+def test_a_model_of_format_3_keeps_its_gauges_and_its_reliefs(name):
+    model = microfacies.load_model(STORED / f"{name}.zip")
+    whole = Relief.of(fingerprint(View(pattern(0), (0, 0, 80, 60)))).signs()
+    kept = Relief.of(model.training[0].fingerprints[0]).signs()
+    assert (kept == whole)[kept != 0].mean() > 0.95
+    (row,) = microfacies.predict(model, np.tile(pattern(20), (4, 4, 1))).specimen_rows
+    assert "magnification" in row["reason"]
 
 
 def test_stored_decisions_outlast_a_new_prediction(tmp_path):
