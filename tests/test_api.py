@@ -85,7 +85,7 @@ def test_only_new_pixels_are_embedded(model_path, copied, tmp_path, graph_runs):
     Image.fromarray(thin_section("Grainstone", 77, fields=1)[0]).save(changed)
     os.utime(changed, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
     after = microfacies.evaluate(copied, labels=sheet, target="colour").views
-    assert len(graph_runs) == 5 + 5  # The view with its copies, and the screen's shots.
+    assert len(graph_runs) == 6 + 5  # The view with its copies, and the screen's shots.
     assert not before.equals(after)
 
 

@@ -74,9 +74,25 @@ def test_a_stated_objective_is_held_to_those_of_training(model, tmp_path):
     assert microfacies.info(model)["objectives"] == [10]
 
 
+def test_a_batch_with_no_class_has_a_report_and_a_score_shows_what_it_counts(model, tmp_path):
+    data = write(tmp_path / "new/dark", ["a_2.5X.png", "b_2.5X.png"], zoom=0.25).parent
+    microfacies.predict(model, data, tmp_path / "out")
+    assert (tmp_path / "out/report.html").read_text().count("<b>No answer</b>") == 2
+    scored = microfacies.evaluate(data, tmp_path / "scores", model=model)
+    table = scored.specimens
+    assert (set(table.status), table.predicted.notna().all()) == ({"review"}, True)
+    assert scored.metrics.accuracy.iloc[0] == (table.predicted == table.label).mean()
+
+
+def test_a_wrong_objective_in_a_name_does_not_overrule_the_pixels(model, tmp_path):
+    (row,) = microfacies.predict(model, write(tmp_path, ["a_10X.png"], zoom=0.25)).specimen_rows
+    assert "lower magnification" in row["reason"]
+
+
 def test_a_stray_field_does_not_teach_an_objective(training, tmp_path):
     data = shutil.copytree(training, tmp_path / "data")
     write(data / "dark", ["s99_40X.png"], zoom=4)
+    (data / "pale/s0_10X.png").rename(data / "pale/s0.png")
     assert microfacies.info(microfacies.train(data, folds=2))["objectives"] == [10]
 
 

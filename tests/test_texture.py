@@ -59,7 +59,7 @@ def test_exposure_and_white_balance_drop_out_of_the_input():
 @pytest.mark.parametrize("size", [(16, 16), (3000, 20), (33, 900)])
 def test_any_shape_gives_finite_vectors(method, size):
     vectors = method.prepare.run(view_of(resized(FIELD, *size)[..., 0]))
-    assert vectors.shape[0] == 5 + ridge.CONTRASTS
+    assert vectors.shape[0] == 6 + ridge.CONTRASTS
     assert np.isfinite(vectors).all()
 
 

@@ -58,7 +58,7 @@ def predict(
         model, fitted, catalog, results = _begin("predict", model, data, labels, options)
         learnt, repeats = {key for member in model.training for key in member.digests}, []
         recipe = recipe_of(options, model.recipe)
-        for outcome in apply(fitted, catalog.specimens, recipe, runtime, fingerprints=False):
+        for outcome in apply(fitted, catalog.specimens, recipe, runtime, scoring=False):
             if isinstance(outcome, Answer):
                 results.add(outcome)
                 if own := outcome.item.notes:
@@ -105,7 +105,7 @@ def evaluate_model(
     if isinstance(target, Number):
         check_numbers(catalog.specimens, target, catalog.sheet)
     recipe = recipe_of(options, model.recipe)
-    outcomes = list(apply(fitted, catalog.specimens, recipe, runtime, fingerprints=True))
+    outcomes = list(apply(fitted, catalog.specimens, recipe, runtime, scoring=True))
     record_failures(run, [each for each in outcomes if isinstance(each, Extracted)], len(outcomes))
     answers = [each for each in outcomes if isinstance(each, Answer)]
 

@@ -108,7 +108,7 @@ class Classes:
             not columns["reason"]
             and (rival := self.calibration.rival(pooled, rule.lead)) is not None
         ):
-            doubt = f"it may be {self.names[rival]}, which is rare in the training set"
+            doubt = f"it may be {self.names[rival]}, which is rarer in the training set"
             columns = rule.decide(self.names, pooled, doubt)
         return columns | self._shares(pooled)
 

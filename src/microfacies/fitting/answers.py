@@ -1,7 +1,7 @@
 """From a specimen's vectors to its answer. `evaluate` and `predict` both come this way."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,10 @@ class Reading:
     unfamiliar: str | None
     unsuited: str | None
     nearest: Sequence[Example]
+
+    def show(self) -> "Reading":
+        """Still referred where it does not suit the model, but with its answer, to be scored."""
+        return replace(self, doubt=self.unsuited or self.doubt, unsuited=None)
 
 
 @dataclass(frozen=True)
@@ -98,10 +102,11 @@ class Fitted:
             if not (unsuited or doubt):
                 unfamiliar = self.familiar.reason(screened[0], measures[0])
         doubt = doubt or ("one of its views is blank" if blank.any() else None)
-        if magnification and not (is_settled or doubt):
+        if magnification and not (unsuited or doubt):
             shrunk = np.array([rows[Shot.SHRUNK] for rows in item.screened.values()])
-            is_plain, doubt = magnification.judge_pixels(screened[1], shrunk)
-            unsuited = doubt if is_plain else None
+            is_plain, reason = magnification.judge_pixels(screened[1], shrunk)
+            # What is stated overrules a slight doubt. It may be a slip, so it overrules no more.
+            unsuited, doubt = reason if is_plain else None, None if is_settled else reason
         doubt = doubt or self._untried or self.doubt
         return Reading(scores, doubt, unfamiliar, unsuited, nearest)
 

@@ -19,28 +19,34 @@ def apply(
     specimens: Sequence[Specimen],
     recipe: Recipe,
     runtime: Runtime,
-    fingerprints: bool,
+    scoring: bool,
 ) -> Iterator[Answer | Extracted]:
-    """Yield each specimen's answer, or the specimen with its problem."""
+    """Yield each specimen's answer, or the specimen with its problem.
+
+    For `scoring`, views get their fingerprints, and no answer is withheld.
+    """
     batch: list[Extracted] = []
     views = 0
     screen = fitted.screen.encode if fitted.screen else None
-    # A shared screen only gauges the magnification, which a known objective settles.
+    # A shared screen only gauges the magnification, and a known objective spares that pass.
     gauged = fitted.magnification if fitted.screen and fitted.screen.shared else None
     known, encode = gauged.objectives if gauged else (), fitted.predictor.encode
-    for item in extract(specimens, recipe, encode, runtime, fingerprints, screen, known):
+    for item in extract(specimens, recipe, encode, runtime, scoring, screen, known):
         batch.append(item)
         views += len(item.views)
         if views >= _VIEWS_AT_ONCE:
-            yield from _answered(fitted, batch, recipe)
+            yield from _answered(fitted, batch, recipe, scoring)
             batch, views = [], 0
-    yield from _answered(fitted, batch, recipe)
+    yield from _answered(fitted, batch, recipe, scoring)
 
 
-def _answered(fitted: Fitted, batch: list[Extracted], recipe: Recipe) -> list[Answer | Extracted]:
+def _answered(
+    fitted: Fitted, batch: list[Extracted], recipe: Recipe, scoring: bool
+) -> list[Answer | Extracted]:
     read = [item for item in batch if not item.problem]
     vectors = [vector for item in read for vector in item.arrays]
-    readings = iter(fitted.read(read, np.stack(vectors)) if read else ())
+    found = fitted.read(read, np.stack(vectors)) if read else []
+    readings = (each.show() if scoring else each for each in found)
     return [
         item
         if item.problem

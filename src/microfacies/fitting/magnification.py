@@ -35,7 +35,7 @@ _REMEDY = "Retake it, or train again with some like it"
 
 @dataclass(frozen=True)
 class Magnification:
-    #: The objectives that it learnt from; none unless every training image stated one.
+    #: The objectives that it learnt from; none where many training images stated none.
     objectives: Sequence[float]
     #: The narrowest and the widest field of view, where every training view had a pixel size.
     widths_um: Sequence[float]
@@ -69,6 +69,8 @@ class Magnification:
         for word, vectors, gauge, (single, pooled) in zip(
             ("lower", "higher"), (whole, shrunk), self.gauges, self.limits, strict=False
         ):
+            if not len(vectors):
+                continue
             readings = np.sort(vectors[:, : len(gauge) - 1] @ gauge[:-1] + gauge[-1])
             third, mean = readings[-math.ceil(len(readings) / 3)], readings.mean()
             over += [(third, word)] * bool(third > single)
@@ -92,7 +94,8 @@ def learn_magnification(
     stated = [{source.objective for source in item.specimen.sources} for item in items]
     counts = Counter(objective for each in stated for objective in each)
     enough = min(_ENOUGH, _ENOUGH_SHARE * len(items), max(counts.values()))
-    objectives = [] if None in counts else [o for o, n in counts.items() if o and n >= enough]
+    learnt = [objective for objective, count in counts.items() if count >= enough]
+    objectives = [] if None in learnt else list(filter(None, learnt))
     widths = _widths_um([view for item in items for view in item.views])
     gauges, limits = zip(*(_fit_gauge(copies, groups) for copies in (lower, higher)), strict=True)
     return Magnification(

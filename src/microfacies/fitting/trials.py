@@ -54,7 +54,7 @@ def cross_validate(
 ) -> list[Trial]:
     """Fit and try each split. Finished ones are in the work store, so a broken run resumes."""
     content = digest(
-        "trial-11",
+        "trial-12",
         study.method.key,
         study.screen and study.screen.prepare.key,
         study.seed,
@@ -165,13 +165,8 @@ def _trial(
     history: Mapping[str, list[float]],
 ) -> Trial:
     target = target.ruled(study.thresholds)
-    # At a wrong scale an answer is referred, but still shown, because it counts in the score.
-    shown = {
-        at: replace(each, doubt=each.unsuited or each.doubt, unsuited=None)
-        for at, each in readings.items()
-    }
     answers = {
-        at: Answer.of(study.items[at], reading, target, study.kind == "ct")
-        for at, reading in shown.items()
+        at: Answer.of(study.items[at], reading.show(), target, study.kind == "ct")
+        for at, reading in readings.items()
     }
     return Trial(split, answers, readings, history)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.methods.cameras import retake
+from microfacies.methods.cameras import relight, retake
 from microfacies.methods.graph import Graph
 from microfacies.methods.lighting import levelled
 from microfacies.methods.method import Floats
@@ -25,7 +25,7 @@ CELL = 32
 _TILE = 16 * CELL
 _MOST_CELLS = 64
 _PATCH = 5 * CELL
-#: The flip and the quarter turns of each training copy.
+#: The flip and the quarter turns of each training copy by another camera.
 _POSES = ((False, 1), (True, 0), (True, 2), (False, 3))
 #: From a view's quarters, half the differences of top and bottom, left and right, and diagonals.
 _HALVES = np.array([[1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]], np.float32) / 4
@@ -100,7 +100,7 @@ class Embedding:
         return np.concatenate([self.embed(field) for field in self.shrink_fields(view)])
 
     def with_copies(self, view: View) -> Floats:
-        """The view's vector, then those of flipped or turned copies, each by another camera.
+        """The view's vector, then those of flipped or turned copies, relit or by another camera.
 
         The last three rows say how the view's halves differ from each other.
         """
@@ -168,6 +168,9 @@ class Embedding:
         field, near = source.shrink(), source.shrink(spare=2)
         rng, cells = generator_for(field), list(self._cells(field))
         copies = [self.embed(near.turn(*pose).retake(rng)) for pose in _POSES]
+        # Early, so that a large collection, which does without the last copies, keeps it.
+        turned = field.turn(False, 2)
+        copies.insert(1, self.embed(replace(turned, pixels=relight(turned.pixels, rng))))
         quarters = _statistics(_binned(cells, 2, 2)).reshape(4, -1).astype(np.float32)
         halves = (_HALVES @ quarters).astype(np.float16)
         return np.vstack([_statistics(_summed(cells)), *copies, halves])

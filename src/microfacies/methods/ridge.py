@@ -16,8 +16,8 @@ from microfacies.methods.method import Examples, Floats, Integers
 
 #: Up to this many rows the fit is exact. Past it, time grows in proportion to the rows.
 MAX_LANDMARKS = 3200
-#: So many views show enough cameras with fewer rows each.
-_FEWER_COPIES = 4
+#: Many views show enough cameras among them, so each can do with this many rows.
+_FEWEST_COPIES = 4
 _WIDTH = 0.4
 _LINEAR_PENALTY, _RADIAL_PENALTY = 0.3, 0.05
 #: An input ends in so many differences between parts of its view. The parts are of one class, so
@@ -52,8 +52,7 @@ def fit_ridge(
     Also gives each example's scores from a fit without its group, or NaN if it is no landmark.
     """
     copies = len(examples.inputs[0]) - CONTRASTS
-    if copies * len(examples.inputs) > most_landmarks:
-        copies = min(copies, _FEWER_COPIES)
+    copies = min(copies, max(_FEWEST_COPIES, most_landmarks // len(examples.inputs)))
     rows = np.concatenate([each[:copies] for each in examples.inputs], dtype=np.float32)
     targets = np.repeat(examples.targets, copies, axis=0).astype(np.float32)
     groups = np.repeat(examples.groups, copies)

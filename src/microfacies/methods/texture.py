@@ -81,7 +81,7 @@ class Texture:
 
     @property
     def prepare(self) -> Step:
-        return Step(digest("copies-7", self.embedding.key), self.embedding.with_copies)
+        return Step(digest("copies-8", self.embedding.key), self.embedding.with_copies)
 
     def sized_for(self, extents: Sequence[Extent]) -> "Texture":
         """Bring the usual view down to the working size, but never up: that adds only blur."""
