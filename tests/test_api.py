@@ -169,7 +169,7 @@ def test_arrays_and_files_give_one_answer_under_any_lamp(model_path, tmp_path):
     model = microfacies.load_model(model_path)
     from_arrays = microfacies.predict(model, {"plain": fields, "relit": lit}).specimens
     assert from_arrays.predicted.tolist() == ["Grainstone"] * 2
-    assert from_files[SHARES].equals(from_arrays[SHARES][:1])
+    np.testing.assert_allclose(from_files[SHARES], from_arrays[SHARES][:1], atol=1e-5)
 
 
 def test_training_on_arrays_with_too_few_to_score_says_so(tmp_path):

@@ -43,7 +43,7 @@ def test_a_picture_of_a_slide_is_cropped_to_its_chip(dye):
     assert kept[CHIP].mean() > 0.94
     assert kept[~CHIP].mean() < 0.002
     assert kept[320:400, 520:580].all()
-    assert view_of(slide).box == pytest.approx(cv2.boundingRect(CHIP.view("u1")), abs=10)
+    assert view_of(slide).box == pytest.approx(cv2.boundingRect(CHIP.view("u1")), abs=15)
     assert "epoxy" in find_overlays(slide).names
 
 

@@ -226,7 +226,9 @@ def with_cut_rim(grey: Plane, mark: Rectangle, reach: int) -> Rectangle:
             wider, inner = mark._replace(**{side: edge}), grey[mark.slices]
             outer = grey[wider.slices]
             rim = (int(outer.sum()) - int(inner.sum())) / (outer.size - inner.size)
-            if abs(rim - cv2.mean(grey)[0]) > 2 * _STEP + abs(rim - inner.mean()):
+            # The box's own tone is the mark's commonest, or its palest where it is tinted glass.
+            like_box = np.abs(rim - np.quantile(inner, [0.5, 0.8])).min()
+            if abs(rim - cv2.mean(grey)[0]) > 2 * _STEP + like_box:
                 mark = wider
     return mark
 
