@@ -157,7 +157,8 @@ def main(sizes):
         search(title, {}, [(rock, fingerprint(view)) for rock, view in some])
     count = 2 * sum(map(len, cases.values()))
     filling = [
-        (r, fingerprint(warped(v))) for r, v in islice(cycle(gulf + fields), max(sizes) - count)
+        (r, fingerprint(warped(v)))
+        for r, v in islice(cycle(gulf + fields), max(*sizes, count) - count)
     ]
     for size in sizes:
         search("Together", cases, filling[: max(0, size - count)])
