@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 from measuring import sycamore
 
-from microfacies.page.labelling import Assignment, embedded
-from microfacies.page.learner import SPREAD, Learner
-from microfacies.runtime.run import one_blas_thread
+from microfacies.review.labelling import Assignment, embedded
+from microfacies.review.learner import SPREAD, Learner
+from microfacies.runtime.resources import one_blas_thread
 
 LABELS = 24
 

@@ -13,7 +13,7 @@ import microfacies
 from microfacies.catalog.specimen import Source
 from microfacies.runtime.executor import Executor, usable_cores
 from microfacies.synthetic.plugs import LITHOLOGIES, plug
-from microfacies.views.plugs import opened_plug
+from microfacies.views.plugs.cut import opened_plug
 from microfacies.views.view import Recipe
 
 SCALE_UM = 45

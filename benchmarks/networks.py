@@ -10,11 +10,11 @@ import torch
 import usual_way
 from measuring import seconds_of
 
-from microfacies.decisions.classes import Classes
 from microfacies.methods.method import Examples, Options
 from microfacies.methods.network_training import training_session, weights_of
 from microfacies.methods.networks import exported
-from microfacies.runtime.run import started
+from microfacies.runtime.resources import open_runtime
+from microfacies.targets.classes import Classes
 
 
 def examples(count):
@@ -59,7 +59,7 @@ def on_cuda(runtime, count=4000):
 
 
 if __name__ == "__main__":
-    with started(None, None) as resources:
+    with open_runtime(None, None) as resources:
         on_cpu(resources)
         if torch.cuda.is_available():
             on_cuda(resources)

@@ -17,8 +17,8 @@ import pandas as pd
 from measuring import sycamore
 
 from microfacies.catalog.specimen import Source
-from microfacies.fitting.components import components
-from microfacies.fitting.groups import Identity, alike
+from microfacies.embedding.components import components
+from microfacies.embedding.groups import Identity, alike
 from microfacies.views.build import views_of
 from microfacies.views.fingerprint import fingerprint, thin
 from microfacies.views.view import Recipe, View

@@ -14,8 +14,8 @@ import numpy as np
 from measuring import seconds_of, sycamore
 from playwright.sync_api import sync_playwright
 
-from microfacies.page.labelling import Assignment, Labelling, embedded
 from microfacies.results.decisions import decide
+from microfacies.review.labelling import Assignment, Labelling, embedded
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from reviewing import chromium, serving
@@ -57,16 +57,16 @@ def measure(browser, assignment, collection, truth, labelled):
     with tempfile.TemporaryDirectory() as scratch:
         for name in list(truth)[:labelled]:
             decide(Path(scratch), name, 0, "benchmark", truth[name], None)
-        desk = Labelling(Path(scratch), assignment, collection, "benchmark")
-        desk.change_classes(classes, None)
-        refit, refits, laps = desk.refit, [], []
+        session = Labelling(Path(scratch), assignment, collection, "benchmark")
+        session.change_classes(classes, None)
+        refit, refits, laps = session.refit, [], []
 
         def timed_refit():
             start = time.thread_time()
             refits.append((seconds_of(refit), time.thread_time() - start))
 
-        desk.refit = timed_refit
-        with serving(desk) as address:
+        session.refit = timed_refit
+        with serving(session) as address:
             page = browser.new_page(viewport={"width": 1366, "height": 768})
             page.goto(address)
             page.wait_for_selector("#picture[src]")

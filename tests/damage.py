@@ -14,12 +14,12 @@ from picture_formats import CONTAINERS
 from PIL import Image
 
 from microfacies.catalog.build import Layout, build_catalog
-from microfacies.decisions.task import target_of, task_of
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.readers.ct import ct_evidence, find_scans, open_scan
 from microfacies.readers.images import read_picture
 from microfacies.readers.pyramid import read_header
 from microfacies.readers.sections import opened_section
+from microfacies.targets.task import target_of, task_of
 
 WORDS = b"0 -1 1 3 60000 2147483648 99999999999999999999 1e999 1e-320 nan 1,5 \" ' ; , = \n".split(
     b" "

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import httpx
 
-from microfacies.page.opening import open_desk
-from microfacies.page.serving import listening, served
+from microfacies.review.opening import open_session
+from microfacies.review.serving import listening, served
 
 
 def chromium(playwright):
@@ -28,13 +28,13 @@ def chromium(playwright):
 
 
 def desk_of(data, output=None, labels=None, **options):
-    return open_desk(data, output, labels, None, "Ana", options)
+    return open_session(data, output, labels, None, "Ana", options)
 
 
 @contextmanager
-def serving(desk):
+def serving(session):
     """The address of a server in this process."""
-    with listening(0) as listener, served(desk, listener) as address:
+    with listening(0) as listener, served(session, listener) as address:
         yield address
 
 

@@ -10,8 +10,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from microfacies.errors import MicrofaciesError
+from microfacies.version import __version__ as __version__
 
-__version__ = "0.3.0"
 __all__ = [
     "MicrofaciesError",
     "Model",
@@ -31,36 +31,40 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from microfacies.api.applying import predict
-    from microfacies.api.caching import cache
-    from microfacies.api.demonstration import demo
-    from microfacies.api.describing import info
-    from microfacies.api.exporting import export
-    from microfacies.api.inspection import inspect
-    from microfacies.api.learning import evaluate, train
-    from microfacies.api.measuring import features
+    from microfacies.api.cache import cache
+    from microfacies.api.demo import demo
+    from microfacies.api.export import export
+    from microfacies.api.features import features
+    from microfacies.api.info import info
+    from microfacies.api.inspect import inspect
+    from microfacies.api.predict import predict
+    from microfacies.api.train import evaluate, train
     from microfacies.fitting.model import Model, load_model
-    from microfacies.page.serving import review
     from microfacies.results.results import Results
     from microfacies.results.store import load_results
+    from microfacies.review.serving import review
 else:
     # Imported on first use, so that `microfacies --help` does not wait for NumPy and OpenCV.
     _HOMES = {
         "Model": "fitting.model",
         "Results": "results.results",
-        "cache": "api.caching",
-        "demo": "api.demonstration",
-        "evaluate": "api.learning",
-        "export": "api.exporting",
-        "features": "api.measuring",
-        "info": "api.describing",
-        "inspect": "api.inspection",
+        "cache": "api.cache",
+        "demo": "api.demo",
+        "evaluate": "api.train",
+        "export": "api.export",
+        "features": "api.features",
+        "info": "api.info",
+        "inspect": "api.inspect",
         "load_model": "fitting.model",
         "load_results": "results.store",
-        "predict": "api.applying",
-        "review": "page.serving",
-        "train": "api.learning",
+        "predict": "api.predict",
+        "review": "review.serving",
+        "train": "api.train",
     }
+
+    # Importing a package binds its name here, which would hide the verb of the same name.
+    import_module(f"{__name__}.review")
+    del globals()["review"]
 
     def __getattr__(name):
         if name not in _HOMES:

@@ -11,7 +11,7 @@ class UnreadableError(MicrofaciesError):
     """One image or scan cannot be used. Its specimen fails and the rest go on."""
 
 
-def listed(items: Iterable[object], most: int = 6) -> str:
+def join_names(items: Iterable[object], most: int = 6) -> str:
     """Join `items` for a message, cutting a long list short.
 
     >>> listed(range(9), most=3)

@@ -16,10 +16,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from microfacies import methods
-from microfacies.api.measuring import sources_of, views_of_any_size
+from microfacies.api.features import sources_of, views_of_any_size
 from microfacies.catalog.specimen import Source
+from microfacies.embedding.vectors import Embedding
 from microfacies.errors import MicrofaciesError, UnreadableError
-from microfacies.methods.embedding import Embedding
 from microfacies.methods.features import NAMES, grey_of, measure
 from microfacies.methods.method import Options
 from microfacies.methods.texture import Texture

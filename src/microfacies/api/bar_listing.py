@@ -10,7 +10,7 @@ from microfacies.errors import MicrofaciesError
 from microfacies.outputs.bar_picture import write_bar_picture
 from microfacies.outputs.tables import write_csv
 from microfacies.results.rows import Row
-from microfacies.views.bar_match import check_code, group_codes, is_tiny
+from microfacies.views.fields.bar_match import check_code, group_codes, is_tiny
 
 TABLE, PICTURE = "bars.csv", "bars.png"
 _MOST_NOTES = 8

@@ -9,16 +9,22 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from microfacies.catalog.bar_table import BarTable, read_bar_table
+from microfacies.catalog.sheets.units import bar_micrometres
 from microfacies.catalog.specimen import Catalog, Source, Specimen
-from microfacies.catalog.units import bar_micrometres
-from microfacies.errors import MicrofaciesError, UnreadableError, listed
-from microfacies.runtime.run import Runtime, started
+from microfacies.errors import MicrofaciesError, UnreadableError, join_names
+from microfacies.runtime.resources import Runtime, open_runtime
 from microfacies.runtime.workstore import digest
-from microfacies.views.bar_match import PLAIN, check_code, compare_codes, group_codes, is_tiny
-from microfacies.views.bars import BARS_VERSION, RECIPE, Bar, read_bar
 from microfacies.views.build import VIEWS_VERSION
-from microfacies.views.rectangle import Rectangle
-from microfacies.views.tiles import header_of, pixel_size_of
+from microfacies.views.fields.bar_match import (
+    PLAIN,
+    check_code,
+    compare_codes,
+    group_codes,
+    is_tiny,
+)
+from microfacies.views.fields.bars import BARS_VERSION, RECIPE, Bar, read_bar
+from microfacies.views.fields.rectangle import Rectangle
+from microfacies.views.scans.cut import header_of, pixel_size_of
 
 #: No light microscope has smaller pixels, so a length that gives them was probably millimetres.
 _LEAST_UM = 0.03
@@ -44,7 +50,7 @@ def scale_by_bars(catalog: Catalog, options: Mapping[str, Any]) -> Catalog:
     if catalog.kind == "ct":
         return replace(catalog, notes=(*catalog.notes, "Bar lengths are not used for scans."))
     rows = list_lengths(read_bar_table(Path(table))) if table else []
-    with started(options.get("jobs"), options.get("progress")) as runtime:
+    with open_runtime(options.get("jobs"), options.get("progress")) as runtime:
         measured = measure_bars(sources, runtime)
         barred = [(each.source, each.bar) for each in measured if each.bar]
         lengths = {id(s): s.bar_um or _look_up(bar.code, rows, runtime) for s, bar in barred}
@@ -126,9 +132,9 @@ def _check_one_lettering(barred: list[tuple[Source, Bar]], um: float) -> None:
     if len(groups := group_codes(codes)) > 1:
         kinds = (f"{len(members)} like {barred[members[0]][0].name}" for members in groups.values())
         raise MicrofaciesError(
-            f"--bar-um {um:g} cannot hold for bars with {len(groups)} letterings: {listed(kinds)}. "
-            "Run `microfacies inspect DATA -o DIR` without it, fill in bar_um in DIR/bars.csv, "
-            "and give that file with --bars."
+            f"--bar-um {um:g} cannot hold for bars with {len(groups)} letterings: "
+            f"{join_names(kinds)}. Run `microfacies inspect DATA -o DIR` without it, fill in "
+            "bar_um in DIR/bars.csv, and give that file with --bars."
         )
 
 
@@ -173,12 +179,12 @@ def _write_notes(fields: list[tuple[Measured, Source]]) -> list[str]:
         )
     if names := [field.source.name for field in unknown if field.bar]:
         notes.append(
-            f"The pixel size is unknown where a bar has no length, or two: {listed(names, 3)}. "
+            f"The pixel size is unknown where a bar has no length, or two: {join_names(names, 3)}. "
             "Run `microfacies inspect` on this data with --bars, and fill in its bars.csv."
         )
     if names := [field.source.name for field in unknown if not field.bar]:
         notes.append(
-            f"The pixel size is unknown where no bar was measured: {listed(names, 3)}. "
+            f"The pixel size is unknown where no bar was measured: {join_names(names, 3)}. "
             "Give it in a sheet's pixel_size_um column."
         )
     return notes

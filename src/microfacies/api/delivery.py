@@ -8,17 +8,17 @@ from microfacies.catalog.build import Data, Labels, PathLike
 from microfacies.catalog.specimen import Catalog, Specimen
 from microfacies.fitting.model import Model
 from microfacies.outputs.destination import check_folder
-from microfacies.outputs.own import own_path
-from microfacies.outputs.report.album import Album
 from microfacies.outputs.report.files import MAPS, REPORT, remove_report, takes_maps
 from microfacies.outputs.report.maps import scans_of, write_maps
+from microfacies.outputs.report.picture_cache import PictureCache
 from microfacies.outputs.tables import EXPORTS, SKIPPED, write_results
 from microfacies.results.gallery import Gallery, readings_of
 from microfacies.results.origin import check_origin, samples_of
+from microfacies.results.overwrite_guard import own_path
 from microfacies.results.results import Results
 from microfacies.results.store import STORE_NAME
 from microfacies.runtime.lock import lock_folder
-from microfacies.runtime.run import Runtime
+from microfacies.runtime.resources import Runtime
 
 
 def check_output(output: PathLike | None, data: Data, labels: Labels | None) -> None:
@@ -35,7 +35,7 @@ def claim_output(output: PathLike | None, data: Data, labels: Labels | None) -> 
         yield
 
 
-def deliver(
+def deliver_results(
     results: Results,
     output: PathLike | None,
     catalog: Catalog,
@@ -62,7 +62,7 @@ def publish(
     """The tables come first, so that they are safe whatever becomes of the pictures."""
     run = results.run
     # A report is passed on, so it shows training rock only where the model was made to.
-    album = Album(Gallery(run, specimens, model), run, runtime)
+    album = PictureCache(Gallery(run, specimens, model), run, runtime)
     page, scans = own_path(folder, REPORT), scans_of(results, album.gallery)
     if report and page.name != REPORT:
         run["notes"].append(

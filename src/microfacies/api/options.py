@@ -12,15 +12,15 @@ from typing import Any, Literal, TypedDict
 
 import numpy as np
 
-from microfacies import __version__
 from microfacies.catalog.build import Layout, PathLike
-from microfacies.catalog.columns import Columns
+from microfacies.catalog.sheets.columns import Columns
 from microfacies.catalog.specimen import Catalog, Kind
+from microfacies.embedding.extract import Extracted
 from microfacies.errors import MicrofaciesError
-from microfacies.fitting.extract import Extracted
 from microfacies.readers.ct import Hints, parse_shape
 from microfacies.runtime.progress import Progress
-from microfacies.runtime.run import Runtime, started
+from microfacies.runtime.resources import Runtime, open_runtime
+from microfacies.version import __version__
 from microfacies.views.view import Axis, Recipe
 
 
@@ -106,7 +106,7 @@ def check(options: Mapping[str, Any], known: type) -> None:
 
 
 def runtime_of(options: Mapping[str, Any]) -> AbstractContextManager[Runtime]:
-    return started(options.get("jobs"), options.get("progress"), options.get("cluster"))
+    return open_runtime(options.get("jobs"), options.get("progress"), options.get("cluster"))
 
 
 def layout_of(options: Mapping[str, Any], kind: Kind | None = None) -> Layout:

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from microfacies.catalog.sheet import Row, Sheet, header_key
-from microfacies.catalog.table import read_sheet
-from microfacies.catalog.units import bar_micrometres, is_unit
-from microfacies.catalog.words import has_value, is_unmeasured
+from microfacies.catalog.sheets.sheet import Row, Sheet, header_key
+from microfacies.catalog.sheets.table import read_sheet
+from microfacies.catalog.sheets.units import bar_micrometres, is_unit
+from microfacies.catalog.sheets.words import has_value, is_unmeasured
 from microfacies.errors import MicrofaciesError
 
 #: A row's `lettering` starts with its version, so that it means the same in any table.

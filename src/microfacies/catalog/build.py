@@ -12,15 +12,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.catalog.columns import Columns
 from microfacies.catalog.files import Listing, list_data
 from microfacies.catalog.rows import catalog_of_sheet
+from microfacies.catalog.sheets.columns import Columns
+from microfacies.catalog.sheets.table import read_sheet
 from microfacies.catalog.specimen import NO_HINTS, Catalog, Kind, Source, Specimen, spelling_key
 from microfacies.catalog.splits import find_splits
-from microfacies.catalog.table import read_sheet
 from microfacies.catalog.typos import describe_typos
 from microfacies.catalog.unused import describe_skipped, fail_unread
-from microfacies.errors import MicrofaciesError, listed
+from microfacies.errors import MicrofaciesError, join_names
 from microfacies.readers.ct import Hints, ct_evidence
 from microfacies.readers.ct.listing import is_preview
 
@@ -106,7 +106,9 @@ def _of_files(data: Path, labels: Labels | None, layout: Layout, labelled: bool 
         raise MicrofaciesError("With a folder, `labels` is the path of a CSV, TSV or xlsx sheet.")
     if not listing.sources:
         wanted = "micro-CT scans" if listing.kind == "ct" else "images"
-        causes = "".join(f" {listed(names, 3)}: {why}" for why, names in _by_cause(listing.unread))
+        causes = "".join(
+            f" {join_names(names, 3)}: {why}" for why, names in _by_cause(listing.unread)
+        )
         raise MicrofaciesError(f"There are no {wanted} under {data}.{causes}")
     return _of_folders(listing, layout, labelled)
 
@@ -156,7 +158,7 @@ def _of_folders(listing: Listing, layout: Layout, labelled: bool | None) -> Cata
             depth = 2 + name.count("/") - inner.get(name, name).count("/") if labelled else -1
             members["/".join(parts[:depth]) or listing.root.name].append(source)
     if not members:
-        where = f" inside {listed(splits)}" * bool(splits)
+        where = f" inside {join_names(splits)}" * bool(splits)
         raise MicrofaciesError(
             f"{listing.root} has no class folders{where}. Put each specimen in a folder named for "
             "its class, or give a sheet of paths and labels with --labels."
@@ -172,8 +174,8 @@ def _of_folders(listing: Listing, layout: Layout, labelled: bool | None) -> Cata
     notes = describe_skipped(skipped)
     if splits and labelled:
         notes.append(
-            f"The folders {listed(splits)} are a split, not classes. The split is not kept: their "
-            "specimens are pooled, and any folds are dealt anew. To keep it, train on the "
+            f"The folders {join_names(splits)} are a split, not classes. The split is not kept: "
+            "their specimens are pooled, and any folds are dealt anew. To keep it, train on the "
             "training part alone, and give the test part to `evaluate --model`."
         )
     skipped += [(name, problem.rstrip(".")) for name, problem in unread.items()]

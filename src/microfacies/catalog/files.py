@@ -16,7 +16,7 @@ from natsort import natsorted
 from microfacies.catalog.objectives import find_objectives
 from microfacies.catalog.specimen import Kind, Source, spelling_key
 from microfacies.catalog.unused import WRONG_KIND, is_unread_format, why_unread
-from microfacies.errors import UnreadableError, listed
+from microfacies.errors import UnreadableError, join_names
 from microfacies.readers.ct import find_scans
 from microfacies.readers.images import IMAGE_SUFFIXES, is_litter
 
@@ -97,7 +97,7 @@ class Listing:
                 return names[0], self._by_name[names[0]]
             if names:
                 raise UnreadableError(
-                    f'"{typed}" could be any of {listed(names)}. Give the whole path under '
+                    f'"{typed}" could be any of {join_names(names)}. Give the whole path under '
                     f"{self.root.name}/, with its extension."
                 )
         for key in (spelling_key(str(path)), spelling_key(path.name) * elsewhere):

@@ -5,15 +5,15 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from microfacies.catalog.columns import Columns, Understood
 from microfacies.catalog.files import Listing, UnreadFileError
 from microfacies.catalog.objectives import parse_objective
-from microfacies.catalog.sheet import Row, Sheet, is_numeral
+from microfacies.catalog.sheets.columns import Columns, Understood
+from microfacies.catalog.sheets.sheet import Row, Sheet, is_numeral
+from microfacies.catalog.sheets.units import bar_micrometres, micrometres
+from microfacies.catalog.sheets.words import has_value, is_unmeasured, light_named
 from microfacies.catalog.specimen import Catalog, Source, Specimen, spelling_key
-from microfacies.catalog.units import bar_micrometres, micrometres
 from microfacies.catalog.unused import describe_skipped, fail_unread
-from microfacies.catalog.words import has_value, is_unmeasured, light_named
-from microfacies.errors import MicrofaciesError, UnreadableError, listed
+from microfacies.errors import MicrofaciesError, UnreadableError, join_names
 from microfacies.readers.ct import Hints, parse_shape
 
 
@@ -44,7 +44,7 @@ def catalog_of_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled:
             "objective. Write its power, such as 10X."
         )
     if unlisted:
-        notes.append(f"Not in {sheet.name}, so left out: {listed(unlisted, 3)}.")
+        notes.append(f"Not in {sheet.name}, so left out: {join_names(unlisted, 3)}.")
     failed = (listing.unread.keys() - used).difference(unlisted)
     skipped += [(name, why.rstrip(".")) for name, why in listing.unread.items() if name in failed]
     skipped += [(name, f"not in {sheet.name}") for name in unlisted]
@@ -183,7 +183,7 @@ class _RowReader:
         if len(values) > 1:
             raise MicrofaciesError(
                 f'{self.sheet.at(*firsts.values())}: specimen "{specimen}" has {len(values)} '
-                f'values under "{self.header[role]}" ({listed(values)}). Give it one, or give '
+                f'values under "{self.header[role]}" ({join_names(values)}). Give it one, or give '
                 "different specimens different names."
             )
         return values[0] if values else None

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 
-from microfacies.catalog.sheet import is_numeral, place
+from microfacies.catalog.sheets.sheet import is_numeral, place
 from microfacies.catalog.specimen import Specimen
 
 #: Codes such as `MCSt` and `MCcSt` differ by one letter on purpose, so a word must be this long.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
 from microfacies.catalog.specimen import Specimen
-from microfacies.errors import listed
+from microfacies.errors import join_names
 from microfacies.readers.ct.dicom import is_dicom
 from microfacies.readers.ct.formats import format_of
 from microfacies.readers.ct.listing import is_preview
@@ -107,5 +107,5 @@ def describe_skipped(skipped: Iterable[tuple[str, str]]) -> list[str]:
     for name, reason in skipped:
         if not is_incidental(name.rpartition("/")[2]):
             names[reason].append(name)
-    cases = [f"{listed(each, 3)} ({reason})" for reason, each in names.items()]
-    return [f"Not used: {listed(cases)}."] if cases else []
+    cases = [f"{join_names(each, 3)} ({reason})" for reason, each in names.items()]
+    return [f"Not used: {join_names(cases)}."] if cases else []

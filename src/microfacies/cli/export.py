@@ -12,7 +12,7 @@ from microfacies.cli.terminal import show
 from microfacies.outputs.summary import table
 
 if TYPE_CHECKING:
-    from microfacies.results.log import Log
+    from microfacies.logs.log import Log
 
 EXAMPLES = (
     "Examples:\n\n"
@@ -43,11 +43,11 @@ def export(
 
     A review decision wins over the sheet's label, which wins over the model.
     """
-    from microfacies.api.exporting import deliver
-    from microfacies.results.placing import Given
+    from microfacies.api.export import export_log
+    from microfacies.logs.wells import Given
 
     given = Given(well, depth_unit, thickness, depth_column, well_column)
-    log, files = deliver(folder, output, given)
+    log, files = export_log(folder, output, given)
     show(_summary(log))
     show(log.notes, stderr=True)
     show(f"Log: {file}" for file in files)

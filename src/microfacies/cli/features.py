@@ -41,7 +41,7 @@ def features(
     **options: Any,
 ) -> None:
     """Measure the 23 texture features of each image."""
-    from microfacies.api.measuring import feature_table
+    from microfacies.api.features import feature_table
 
     table = feature_table(data, output, whole_image=whole_image, plots=plots, **given(options))
     count = len(table.rows)

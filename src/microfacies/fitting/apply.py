@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from microfacies.catalog.specimen import Specimen
-from microfacies.fitting.answers import Answer, Fitted
-from microfacies.fitting.extract import Extracted, extract
-from microfacies.runtime.run import Runtime
+from microfacies.embedding.extract import Extracted, extract
+from microfacies.fitting.fitted import Answer, Fitted
+from microfacies.runtime.resources import Runtime
 from microfacies.views.view import Recipe
 
 _VIEWS_AT_ONCE = 128

@@ -9,10 +9,10 @@ from statistics import median
 from typing import Any
 
 from microfacies.catalog.specimen import spelling_key
-from microfacies.errors import listed
-from microfacies.fitting.answers import Answer
-from microfacies.fitting.components import Pair
-from microfacies.fitting.extract import Extracted
+from microfacies.embedding.components import Pair
+from microfacies.embedding.extract import Extracted
+from microfacies.errors import join_names
+from microfacies.fitting.fitted import Answer
 from microfacies.fitting.magnification import name_objectives
 from microfacies.fitting.study import Study
 
@@ -39,10 +39,12 @@ def in_words(checks: Checks) -> list[str]:
     notes = []
     if firm := [each for each in checks["disputed"] if each["firm"]]:
         cases = (f"{d['specimen']} ({d['label']}, but looks like {d['predicted']})" for d in firm)
-        notes.append(f"Check these labels, which the model firmly disputes: {listed(cases, 5)}.")
+        notes.append(
+            f"Check these labels, which the model firmly disputes: {join_names(cases, 5)}."
+        )
     if copies := checks["duplicates"]:
         cases = ("{} ({}) and {} ({})".format(*_zipped(each)) for each in copies)
-        notes.append(f"One picture is filed under two labels: {listed(cases, 3)}. Keep one.")
+        notes.append(f"One picture is filed under two labels: {join_names(cases, 3)}. Keep one.")
     notes += [
         f"The {each['fact']} alone predicts the class of {each['accuracy']:.0%} of the specimens, "
         f"against {each['baseline']:.0%} by chance. The model may learn that and not the rock. "
@@ -60,7 +62,7 @@ def specimen_like(study: Study) -> list[str]:
     if not (are_files and len(patterns) == 1 and 6 <= len(names) >= len(items) / 8):
         return []
     return [
-        f"The class folders ({listed(names, 3)}) look like specimens. If they are, this score "
+        f"The class folders ({join_names(names, 3)}) look like specimens. If they are, this score "
         "means nothing: put them in class folders, or label them with `microfacies review`."
     ]
 

@@ -14,8 +14,8 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.fitting.extract import ViewRecord
-from microfacies.methods.method import Floats, Integers
+from microfacies.arrays import Floats, Integers
+from microfacies.embedding.extract import ViewRecord
 from microfacies.methods.ridge import inverse_factor, spread_over, standardiser
 
 #: A model keeps the vectors of at most so many views, and spans its space with fewer still.

@@ -5,18 +5,19 @@ from typing import cast
 
 import numpy as np
 
-from microfacies.decisions.target import Target
-from microfacies.fitting.answers import Fitted, Reading
-from microfacies.fitting.extract import Extracted
+from microfacies.arrays import Floats, Integers
+from microfacies.embedding.extract import Extracted
 from microfacies.fitting.familiar import MOST_EXAMPLES, Example, Familiar, familiar_with
+from microfacies.fitting.fitted import Fitted, Reading
 from microfacies.fitting.folds import Split
 from microfacies.fitting.magnification import MOST_GAUGED, Magnification, learn_magnification
 from microfacies.fitting.study import Study
-from microfacies.methods.method import Examples, Floats, Integers, Predictor, Slow
+from microfacies.methods.method import Examples, Predictor, Slow
 from microfacies.methods.ridge import spread_over
 from microfacies.methods.screening import Shot
 from microfacies.runtime.executor import Executor
-from microfacies.runtime.run import Runtime, one_blas_thread
+from microfacies.runtime.resources import Runtime, one_blas_thread
+from microfacies.targets.target import Target
 
 
 def fit(study: Study, split: Split, runtime: Runtime) -> Fitted:

@@ -9,10 +9,10 @@ import numpy as np
 from natsort import natsorted
 from numpy.typing import NDArray
 
+from microfacies.arrays import Integers
 from microfacies.catalog.specimen import Specimen, spelling_key
-from microfacies.decisions.target import Target
-from microfacies.errors import MicrofaciesError, listed
-from microfacies.methods.method import Integers
+from microfacies.errors import MicrofaciesError, join_names
+from microfacies.targets.target import Target
 
 DEFAULT_FOLDS = 6
 #: For a number, all specimens count as one class.
@@ -71,7 +71,7 @@ class Folds:
         )
 
 
-def deal(
+def make_folds(
     specimens: Sequence[Specimen],
     target: Target,
     groups: Integers,
@@ -127,7 +127,7 @@ def _dealt(
         f'"{label}" ({len(by_class[label])})' for label in by_class if label not in scored
     ]:
         kind = "folds of the sheet" if given else "groups" if grouped_by else "separate specimens"
-        message = f"Too small to score, with fewer than {least} {kind}: {listed(small, 10)}."
+        message = f"Too small to score, with fewer than {least} {kind}: {join_names(small, 10)}."
         remedy = "Add specimens, or merge each with a similar class."
         if len(set(groups)) < len(groups) and not (given or grouped_by):
             remedy += (
@@ -173,13 +173,13 @@ def _stratified(labels: np.ndarray, groups: Integers, count: int, seed: int) -> 
 def _given_fold_notes(specimens: Sequence[Specimen], of: Integers, groups: Integers) -> list[str]:
     notes = []
     if blank := [specimen.name for specimen in specimens if not specimen.fold]:
-        notes.append(f"No fold in the sheet, so learnt from but not scored: {listed(blank)}.")
+        notes.append(f"No fold in the sheet, so learnt from but not scored: {join_names(blank)}.")
     placed = np.unique(np.column_stack([groups, of])[of >= 0], axis=0)
     numbers, folds = np.unique(placed[:, 0], return_counts=True)
     cut_groups = set(numbers[folds > 1])
     if cut := [s.name for s, g in zip(specimens, groups, strict=True) if g in cut_groups]:
         notes.append(
-            f"The sheet puts files that look like one specimen in different folds: {listed(cut)}. "
-            "None is trained on while another is scored."
+            f"The sheet puts files that look like one specimen in different folds: "
+            f"{join_names(cut)}. None is trained on while another is scored."
         )
     return notes

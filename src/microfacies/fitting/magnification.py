@@ -16,9 +16,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from microfacies.errors import listed
-from microfacies.fitting.extract import Extracted, ViewRecord
-from microfacies.methods.method import Floats, Integers
+from microfacies.arrays import Floats, Integers
+from microfacies.embedding.extract import Extracted, ViewRecord
+from microfacies.errors import join_names
 from microfacies.methods.ridge import leave_groups_out, standardiser
 
 #: The gauges learn from at most so many views.
@@ -108,7 +108,7 @@ def learn_magnification(
 
 def name_objectives(objectives: Iterable[float]) -> str:
     """Such as "2.5X, 10X"."""
-    return listed(f"{each:g}X" for each in sorted(set(objectives)))
+    return join_names(f"{each:g}X" for each in sorted(set(objectives)))
 
 
 def _refusal(found: str, known: str) -> str:

@@ -12,13 +12,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
-from microfacies import __version__, methods
-from microfacies.decisions.metrics import baseline_doubt
-from microfacies.decisions.target import restored
+from microfacies import methods
+from microfacies.embedding.groups import Identity
 from microfacies.errors import MicrofaciesError
-from microfacies.fitting.answers import Fitted
 from microfacies.fitting.familiar import Familiar, Usual
-from microfacies.fitting.groups import Identity
+from microfacies.fitting.fitted import Fitted
 from microfacies.fitting.magnification import Magnification
 from microfacies.fitting.model_checks import (
     check_answers,
@@ -31,6 +29,9 @@ from microfacies.methods.method import Parts
 from microfacies.methods.screening import restore_screen
 from microfacies.runtime.atomic import replacing, sweep
 from microfacies.runtime.workstore import pack
+from microfacies.targets.metrics import baseline_doubt
+from microfacies.targets.target import restored
+from microfacies.version import __version__
 from microfacies.views.fingerprint import join_reliefs, restore_fingerprints, stacked
 from microfacies.views.view import Recipe
 

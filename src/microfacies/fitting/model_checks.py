@@ -11,7 +11,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.fitting.answers import Fitted
+from microfacies.fitting.fitted import Fitted
 from microfacies.methods.screening import Shot
 from microfacies.runtime.workstore import unpack
 from microfacies.views.view import Recipe, View

@@ -1,9 +1,9 @@
 """Small pictures of a model's examples, for a user who chooses to pass them on."""
 
-from microfacies.fitting.answers import Fitted
 from microfacies.fitting.familiar import Example, example_key
+from microfacies.fitting.fitted import Fitted
 from microfacies.fitting.study import Study
-from microfacies.runtime.run import Runtime
+from microfacies.runtime.resources import Runtime
 from microfacies.views.build import glimpse
 from microfacies.views.jpeg import as_jpeg
 from microfacies.views.view import Recipe

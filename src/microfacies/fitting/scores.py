@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from microfacies.decisions.dunham import is_either
-from microfacies.decisions.metrics import class_shares, confusion_matrix
-from microfacies.decisions.target import Target
-from microfacies.fitting.answers import Answer
+from microfacies.arrays import Floats, Integers
+from microfacies.fitting.fitted import Answer
 from microfacies.fitting.study import Study
 from microfacies.fitting.trials import Trial
-from microfacies.methods.method import Floats, Integers
+from microfacies.targets.dunham import is_either
+from microfacies.targets.metrics import class_shares, confusion_matrix
+from microfacies.targets.target import Target
 
 
 def score(target: Target, answers: Sequence[Answer], groups: Sequence[int]) -> dict[str, Any]:

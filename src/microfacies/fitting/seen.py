@@ -6,9 +6,9 @@ from microfacies.catalog.files import without_suffix
 from microfacies.catalog.names import plain, prefixes
 from microfacies.catalog.specimen import Kind, spelling_key
 from microfacies.catalog.stems import folders, stems
-from microfacies.fitting.components import components
-from microfacies.fitting.extract import Extracted
-from microfacies.fitting.groups import Identity, Likeness, alike, group
+from microfacies.embedding.components import components
+from microfacies.embedding.extract import Extracted
+from microfacies.embedding.groups import Identity, Likeness, alike, group
 
 Keys = set[tuple[str, str]]
 

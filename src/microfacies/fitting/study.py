@@ -6,17 +6,18 @@ from functools import cached_property
 from typing import Any
 
 from microfacies import methods
+from microfacies.arrays import Integers
 from microfacies.catalog.specimen import Catalog, Kind
-from microfacies.decisions.target import Target
-from microfacies.decisions.task import choose_log, target_of, task_of
-from microfacies.errors import MicrofaciesError, listed
-from microfacies.fitting.extract import Extracted, extract, join_notes
-from microfacies.fitting.groups import Grouping, group, recall_likeness
-from microfacies.fitting.scale import sized
-from microfacies.methods.method import Integers, Method, Options
+from microfacies.embedding.extract import Extracted, extract, join_notes
+from microfacies.embedding.groups import Grouping, group, recall_likeness
+from microfacies.embedding.scale import choose_scale
+from microfacies.errors import MicrofaciesError, join_names
+from microfacies.methods.method import Method, Options
 from microfacies.methods.screening import Screen, choose_screen
 from microfacies.readers.synthetic_mark import is_marked
-from microfacies.runtime.run import Runtime
+from microfacies.runtime.resources import Runtime
+from microfacies.targets.target import Target
+from microfacies.targets.task import choose_log, target_of, task_of
 from microfacies.views.view import Recipe
 
 #: A whole-section scan counts in training with as many tiles as a plug has slices.
@@ -66,7 +67,7 @@ class Collection:
             Extracted(s, problem=s.problem) for s in catalog.specimens if s.is_passed_over
         ]
         self.size = len(self.specimens) + len(self.failed)
-        self.notes = [f"No label, so left out: {listed(unlabelled)}."] * bool(unlabelled)
+        self.notes = [f"No label, so left out: {join_names(unlabelled)}."] * bool(unlabelled)
         self._log = bool(options.get("log_target"))
         self._task = task_of(self.specimens, options.get("task"), self._log)
         if self._task == "number" and options.get("log_target") is None:
@@ -75,7 +76,7 @@ class Collection:
         self._checked_target().ruled(options)
         own = Options(**{n: options[n] for n in vars(Options()) if options.get(n) is not None})
         created = {name: methods.create(name, own, runtime.progress) for name in names}
-        extents, self._recipe, notes = sized(self.specimens, recipe, runtime)
+        extents, self._recipe, notes = choose_scale(self.specimens, recipe, runtime)
         self._methods = {n: m.sized_for(extents) if extents else m for n, m in created.items()}
         self._screens = {
             name: choose_screen(method, own, extents, runtime.progress)
@@ -132,7 +133,7 @@ class Collection:
             self._prepared_as = (method.prepare.key, recipe)
             doubts = {item.specimen.name: item.doubt(method.doubt) for item in self._items}
             if odd := [f"{specimen} ({doubt})" for specimen, doubt in doubts.items() if doubt]:
-                self.notes.append(f"Check the pixel size of {listed(odd, 3)}.")
+                self.notes.append(f"Check the pixel size of {join_names(odd, 3)}.")
         target, grouping, seed = self.target, self.grouping, int(self._options.get("seed") or 0)
         groups = (grouping.groups, grouping.specimen_groups)
         return Study(method, screen, target, recipe.kind, self._items, *groups, seed, self._options)

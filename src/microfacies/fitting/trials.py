@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from microfacies.decisions.calibration import measure_risks
-from microfacies.decisions.classes import Classes
-from microfacies.decisions.target import Target, restored
 from microfacies.fitting import fit as fitting
-from microfacies.fitting.answers import Answer, Fitted, Reading
+from microfacies.fitting.fitted import Answer, Fitted, Reading
+from microfacies.fitting.fold_cache import shelve
 from microfacies.fitting.folds import Split
-from microfacies.fitting.shelf import shelve
 from microfacies.fitting.study import Study
 from microfacies.runtime.executor import Executor
-from microfacies.runtime.run import Runtime, one_blas_thread
+from microfacies.runtime.resources import Runtime, one_blas_thread
 from microfacies.runtime.workstore import digest
+from microfacies.targets.calibration import measure_risks
+from microfacies.targets.classes import Classes
+from microfacies.targets.target import Target, restored
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Trial:
         return [(int(at), self.answers[at]) for at in self.split.test]
 
 
-def tried(
+def score_fold(
     study: Study, split: Split, fitted: Fitted, runtime: Runtime, every_set: bool = False
 ) -> Trial:
     """Run `fitted` on the test specimens, or on `every_set`."""
@@ -76,7 +76,7 @@ def cross_validate(
         stored = runtime.store.get(key(split))
         if stored is None:
             fitted = fitting.fit(study, split, runtime)
-            trial = tried(study, split, fitted, runtime, every_set)
+            trial = score_fold(study, split, fitted, runtime, every_set)
             shelve(runtime.store, key(split), fitted.predictor)
             plain = {
                 at: vars(r) | {"scores": r.scores.tolist()} for at, r in trial.readings.items()

@@ -4,14 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.runtime.run import Runtime
+from microfacies.arrays import Floats, Integers
+from microfacies.embedding.step import Step
+from microfacies.runtime.resources import Runtime
 from microfacies.views.view import Extent, View
-
-Floats = NDArray[np.floating[Any]]
-Integers = NDArray[np.integer[Any]]
 
 
 @dataclass(frozen=True)
@@ -25,17 +23,6 @@ class Options:
     #: Epochs without a better validation loss before training stops.
     patience: int = 10
     device: Literal["auto", "cpu", "cuda"] = "auto"
-
-
-@dataclass(frozen=True)
-class Step:
-    """Work on one view that needs no label."""
-
-    #: Everything that the result depends on, other than the view.
-    key: str
-    run: Callable[[View], NDArray[Any]]
-    #: Whether the result is small and dear enough for the work store.
-    keep: bool = True
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,14 @@ from dataclasses import asdict, dataclass, field
 import cv2
 import numpy as np
 
+from microfacies.arrays import Floats
+from microfacies.embedding.step import Step
 from microfacies.methods.features import NAMES, TOTALS, grey_of, measure
-from microfacies.methods.method import Examples, Floats, Options, Parts, Step
+from microfacies.methods.method import Examples, Options, Parts
 from microfacies.methods.occlusion import occluded
 from microfacies.methods.perceptron import Perceptron, Schedule, fit_perceptron
 from microfacies.runtime.progress import Progress
-from microfacies.runtime.run import Runtime
+from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import digest
 from microfacies.views.view import Extent, View, resized
 

@@ -12,13 +12,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from microfacies.arrays import Floats, Integers
+from microfacies.embedding.library_errors import first_line
 from microfacies.errors import MicrofaciesError
-from microfacies.methods.library_errors import first_line
-from microfacies.methods.method import Examples, Floats, Integers, Options
+from microfacies.methods.method import Examples, Options
 from microfacies.methods.network_layers import DROPOUT, HIDDEN, Network
 from microfacies.methods.networks import SIDE, NetworkPredictor, exported
 from microfacies.runtime.executor import Executor
-from microfacies.runtime.run import Runtime
+from microfacies.runtime.resources import Runtime
 
 LEARNING_RATE = 0.001
 

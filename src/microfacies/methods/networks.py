@@ -11,12 +11,14 @@ from typing import Any
 import cv2
 import numpy as np
 
+from microfacies.arrays import Floats
+from microfacies.embedding.graph import Graph
+from microfacies.embedding.step import Step
 from microfacies.errors import MicrofaciesError, UnreadableError
-from microfacies.methods.graph import Graph
-from microfacies.methods.method import Examples, Floats, Options, Parts, Step
+from microfacies.methods.method import Examples, Options, Parts
 from microfacies.methods.occlusion import occluded
 from microfacies.runtime.progress import Progress
-from microfacies.runtime.run import Runtime
+from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import digest
 from microfacies.views.view import Extent, View
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from microfacies.methods.method import Floats
+from microfacies.arrays import Floats
 from microfacies.views.view import View, filled
 
 _PARTS = 4

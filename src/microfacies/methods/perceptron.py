@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from microfacies.methods.method import Examples, Floats
+from microfacies.arrays import Floats
+from microfacies.methods.method import Examples
 
 COMPONENTS, HIDDEN = 13, 9
 CHECK_EVERY = 20

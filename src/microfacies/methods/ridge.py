@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.methods.method import Examples, Floats, Integers
+from microfacies.arrays import Floats, Integers
+from microfacies.methods.method import Examples
 
 #: Up to this many rows the fit is exact. Past it, time grows in proportion to the rows.
 MAX_LANDMARKS = 3200

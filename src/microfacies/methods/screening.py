@@ -12,11 +12,13 @@ from enum import IntEnum
 import cv2
 import numpy as np
 
-from microfacies.methods.backbone import DEFAULT_BACKBONE, load_backbone
-from microfacies.methods.cameras import retake
-from microfacies.methods.embedding import CELL, Embedding, Field, generator_for, slice_pixels
-from microfacies.methods.graph import Graph
-from microfacies.methods.method import Floats, Method, Options, Predictor, Step
+from microfacies.arrays import Floats
+from microfacies.embedding.backbone import DEFAULT_BACKBONE, load_backbone
+from microfacies.embedding.cameras import retake
+from microfacies.embedding.graph import Graph
+from microfacies.embedding.step import Step
+from microfacies.embedding.vectors import CELL, Embedding, Field, generator_for, slice_pixels
+from microfacies.methods.method import Method, Options, Predictor
 from microfacies.methods.texture import Texture, TexturePredictor
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.workstore import digest

@@ -6,19 +6,21 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from microfacies.methods.backbone import DEFAULT_BACKBONE, load_backbone
-from microfacies.methods.embedding import (
+from microfacies.arrays import Floats
+from microfacies.embedding.backbone import DEFAULT_BACKBONE, load_backbone
+from microfacies.embedding.graph import Graph
+from microfacies.embedding.step import Step
+from microfacies.embedding.vectors import (
     MAX_ENLARGEMENT,
     WORKING_PIXELS,
     Embedding,
     slice_pixels,
     step_up,
 )
-from microfacies.methods.graph import Graph
-from microfacies.methods.method import Examples, Floats, Options, Parts, Step
+from microfacies.methods.method import Examples, Options, Parts
 from microfacies.methods.ridge import RidgeHead, fit_ridge
 from microfacies.runtime.progress import Progress
-from microfacies.runtime.run import Runtime
+from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import digest
 from microfacies.views.view import Extent, View
 

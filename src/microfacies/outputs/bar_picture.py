@@ -10,10 +10,10 @@ from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
 from microfacies.outputs.fonts import font
 from microfacies.runtime.atomic import remove, replacing
-from microfacies.views.bar_match import is_tiny
-from microfacies.views.bars import RECIPE, Bar
-from microfacies.views.fields import field_of, picture_of
-from microfacies.views.rectangle import Rectangle
+from microfacies.views.fields.bar_match import is_tiny
+from microfacies.views.fields.bars import RECIPE, Bar
+from microfacies.views.fields.cut import field_of, picture_of
+from microfacies.views.fields.rectangle import Rectangle
 
 _COLUMNS, _WIDTH, _HEIGHT, _GAP, _LINE = 5, 260, 76, 10, 22
 _MOST_BARS, _MOST_TINY = 200, 100

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw
 
 from microfacies.catalog.specimen import Source
-from microfacies.decisions.dunham import colours
 from microfacies.outputs.fonts import font
 from microfacies.readers.pyramid import read_header
 from microfacies.readers.sections import Section, opened_section
-from microfacies.views.tiles import cells_of, pixel_size_of, rock_of
+from microfacies.targets.dunham import colours
+from microfacies.views.scans.cut import cells_of, pixel_size_of, rock_of
 from microfacies.views.view import resized
 
 Rows = Sequence[Mapping[str, Any]]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from microfacies.errors import MicrofaciesError, listed
+from microfacies.errors import MicrofaciesError, join_names
 from microfacies.fitting.model import is_model
 
 
@@ -21,7 +21,7 @@ def check_folder(
     present = [name for name in names if (folder / name).exists()]
     if present and not any((folder / marker).exists() for marker in markers):
         raise MicrofaciesError(
-            f"{folder} holds {listed(present)}, which this command did not write and would "
+            f"{folder} holds {join_names(present)}, which this command did not write and would "
             "replace. Give -o another folder."
         )
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.methods.method import Floats
+from microfacies.arrays import Floats
 
 #: Orange and blue, which colour-blind readers can tell apart.
 FOR, AGAINST = "#E69F00", "#0072B2"

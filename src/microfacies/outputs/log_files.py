@@ -8,13 +8,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from microfacies.errors import MicrofaciesError
+from microfacies.logs.las import write_las
+from microfacies.logs.log import Log, WellLog
+from microfacies.logs.workbook import write_workbook
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.file_names import safe_stem
-from microfacies.outputs.las import write_las
-from microfacies.outputs.log_workbook import write_workbook
-from microfacies.outputs.own import is_own, writing_own
 from microfacies.outputs.tables import EXPORTS, SKIPPED, write_rows
-from microfacies.results.log import Log, WellLog
+from microfacies.results.overwrite_guard import is_own, writing_own
 from microfacies.runtime.lock import lock_folder
 
 _FORMATS = (".las", ".csv", ".xlsx", ".png", ".pdf")
@@ -64,7 +64,7 @@ def write_log(log: Log, plan: Plan, folder: Path) -> None:
                 case ".xlsx":
                     write_workbook(log, partial)
                 case _:
-                    from microfacies.outputs.log_plot import write_plot
+                    from microfacies.logs.plot import write_plot
 
                     write_plot(log, wells, suffix, partial)
 

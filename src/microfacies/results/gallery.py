@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from microfacies.arrays import Floats
 from microfacies.catalog.files import list_data
 from microfacies.catalog.specimen import Source, Specimen
 from microfacies.errors import MicrofaciesError, UnreadableError
+from microfacies.fitting.fold_cache import shelved, training_folder
 from microfacies.fitting.model import Model, load_model
-from microfacies.fitting.shelf import shelved, training_folder
-from microfacies.methods.method import Floats, Predictor
+from microfacies.methods.method import Predictor
 from microfacies.readers.ct import Hints
 from microfacies.results.results import Results, Row
 from microfacies.runtime.workstore import WorkStore

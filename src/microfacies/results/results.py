@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from microfacies.catalog.specimen import Specimen
-from microfacies.decisions.target import Target
-from microfacies.fitting.answers import SYNTHETIC_NOTICE, Answer
-from microfacies.fitting.extract import Extracted, ViewRecord
+from microfacies.embedding.extract import Extracted, ViewRecord
 from microfacies.fitting.familiar import Example, example_key
+from microfacies.fitting.fitted import SYNTHETIC_NOTICE, Answer
 from microfacies.results.rows import Row as Row
 from microfacies.results.rows import Rows
+from microfacies.targets.target import Target
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from microfacies import __version__
 from microfacies.errors import MicrofaciesError
 from microfacies.runtime.executor import in_order
 from microfacies.runtime.progress import Progress
+from microfacies.version import __version__
 
 try:
     import distributed
@@ -38,12 +38,10 @@ class _Carrier(distributed.WorkerPlugin):
 
 
 def _run(name: str, item: Any) -> Any:
-    import microfacies
-
     carrier: Any = distributed.get_worker().plugins.get(name)
-    if carrier is None or carrier.version != microfacies.__version__:
+    if carrier is None or carrier.version != __version__:
         raise MicrofaciesError(
-            f"A worker has microfacies {microfacies.__version__}, which is not the version here. "
+            f"A worker has microfacies {__version__}, which is not the version here. "
             "Install the same one everywhere."
         )
     return carrier.task(item)

@@ -12,9 +12,16 @@ from numpy.typing import NDArray
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
 from microfacies.readers.images import pixel_count
-from microfacies.views.fields import cut_fields, field_of, read_fields
-from microfacies.views.plugs import cropped, open_volume, opened_plug, slice_again, turned, voxel_of
-from microfacies.views.tiles import header_of, is_section, opened_tiling, pixel_size_of
+from microfacies.views.fields.cut import cut_fields, field_of, read_fields
+from microfacies.views.plugs.cut import (
+    cropped,
+    open_volume,
+    opened_plug,
+    slice_again,
+    turned,
+    voxel_of,
+)
+from microfacies.views.scans.cut import header_of, is_section, opened_tiling, pixel_size_of
 from microfacies.views.view import Box, Extent, Recipe, View, resized
 
 #: Raise this whenever the same files would give other views, so that caches are not reused.

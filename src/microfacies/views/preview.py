@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from microfacies.catalog.specimen import Source
 from microfacies.readers.ct import Scan
-from microfacies.views.fields import Field, field_of, read_fields
-from microfacies.views.plugs import Plug, opened_plug, windowed
-from microfacies.views.tiles import (
+from microfacies.views.fields.cut import Field, field_of, read_fields
+from microfacies.views.plugs.cut import Plug, opened_plug, windowed
+from microfacies.views.scans.cut import (
     SectionPreview,
     is_section,
     previewed_section,

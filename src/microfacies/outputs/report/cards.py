@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from microfacies.outputs.report.album import Album
 from microfacies.outputs.report.chart import Chart
 from microfacies.outputs.report.maps import ClassMap
+from microfacies.outputs.report.picture_cache import PictureCache
 from microfacies.outputs.report.plots import class_profile, number_profile
 from microfacies.outputs.report.rows import (
     Run,
@@ -54,7 +54,10 @@ class Card:
 
 
 def cards_of(
-    results: Results, rows: Sequence[Row], album: Album, maps: Mapping[str, Sequence[ClassMap]]
+    results: Results,
+    rows: Sequence[Row],
+    album: PictureCache,
+    maps: Mapping[str, Sequence[ClassMap]],
 ) -> list[Card]:
     run = results.run
     first = heapq.nsmallest(MOST_CARDS, rows, key=lambda row: doubt(row, run))
@@ -73,7 +76,7 @@ def cards_of(
     return cards
 
 
-def worst_mistakes(results: Results, rows: Sequence[Row], album: Album) -> list[Card]:
+def worst_mistakes(results: Results, rows: Sequence[Row], album: PictureCache) -> list[Card]:
     """Those where the answer is furthest from the label."""
     run = results.run
 
@@ -94,7 +97,9 @@ def worst_mistakes(results: Results, rows: Sequence[Row], album: Album) -> list[
     return cards
 
 
-def _illustrate(results: Results, cards: Sequence[Card], album: Album, side: int = _SMALL) -> None:
+def _illustrate(
+    results: Results, cards: Sequence[Card], album: PictureCache, side: int = _SMALL
+) -> None:
     run, views = results.run, views_by_specimen(results, (card.row for card in cards))
 
     def illustrate(card: Card) -> None:
@@ -138,7 +143,7 @@ def _surest(views: Sequence[Row], name: str) -> Row:
     return max(views, key=lambda view: view[column])
 
 
-def _add_evidence(cards: Sequence[Card], results: Results, album: Album) -> None:
+def _add_evidence(cards: Sequence[Card], results: Results, album: PictureCache) -> None:
     def evidence(card: Card) -> tuple[bytes, float]:
         name = card.row["predicted"] if results.run["classes"] else None
         return album.evidence(card.view, name, _LARGE) if card.view else (b"", 0)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from microfacies.outputs.own import is_free, is_own, own_path
+from microfacies.results.overwrite_guard import is_free, is_own, own_path
 from microfacies.runtime.atomic import remove, sweep
 
 REPORT, MAPS = "report.html", "maps"

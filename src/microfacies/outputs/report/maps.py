@@ -9,14 +9,14 @@ from pathlib import Path, PurePosixPath
 
 from microfacies.errors import UnreadableError
 from microfacies.outputs.file_names import safe_stem
-from microfacies.outputs.own import is_free, is_own, writing_own
-from microfacies.outputs.report.album import Album
 from microfacies.outputs.report.files import MAPS
+from microfacies.outputs.report.picture_cache import PictureCache
 from microfacies.outputs.report.rows import first_rows, views_by_specimen
 from microfacies.results.gallery import Gallery
+from microfacies.results.overwrite_guard import is_free, is_own, writing_own
 from microfacies.results.results import Results, Row
 from microfacies.runtime.atomic import remove
-from microfacies.views.tiles import is_section
+from microfacies.views.scans.cut import is_section
 
 _LONGEST_NAME = 100
 
@@ -51,7 +51,9 @@ def scans_of(results: Results, gallery: Gallery) -> list[list[Row]]:
     return scans
 
 
-def write_maps(scans: Sequence[list[Row]], folder: Path, album: Album) -> dict[str, list[ClassMap]]:
+def write_maps(
+    scans: Sequence[list[Row]], folder: Path, album: PictureCache
+) -> dict[str, list[ClassMap]]:
     """Each specimen's maps. Those of an earlier run go."""
     place = folder / MAPS
     earlier = [path for path in place.glob("*.png") if is_own(folder, path)]

@@ -14,24 +14,24 @@ import jinja2
 from jinja2.bccache import Bucket
 from markupsafe import Markup
 
-from microfacies import __version__
-from microfacies.catalog.columns import carried_as
-from microfacies.decisions.dunham import colours
+from microfacies.catalog.sheets.columns import carried_as
+from microfacies.logs.plot import log_svg
+from microfacies.logs.wells import well_key
 from microfacies.outputs.evidence_map import AGAINST, FOR
-from microfacies.outputs.log_plot import log_svg
-from microfacies.outputs.own import writing_own
 from microfacies.outputs.report import plots, words
-from microfacies.outputs.report.album import Album
 from microfacies.outputs.report.cards import cards_of, worst_mistakes
+from microfacies.outputs.report.findings import quantity, r2, verdict
 from microfacies.outputs.report.maps import ClassMap
+from microfacies.outputs.report.picture_cache import PictureCache
 from microfacies.outputs.report.rows import Run, first_rows, has_answer
-from microfacies.outputs.report.verdict import quantity, r2, verdict
 from microfacies.results.decisions import decisions_on
-from microfacies.results.placing import well_key
+from microfacies.results.overwrite_guard import writing_own
 from microfacies.results.results import Results, Row
 from microfacies.results.rows import Rows
 from microfacies.runtime.atomic import sweep
 from microfacies.runtime.workstore import WorkStore, digest
+from microfacies.targets.dunham import colours
+from microfacies.version import __version__
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _MOST_WELLS = 12
@@ -39,7 +39,7 @@ _OPENING = '<!DOCTYPE html><html lang="en"><head><meta name="generator" content=
 
 
 def write_report(
-    results: Results, path: Path, album: Album, maps: Mapping[str, Sequence[ClassMap]]
+    results: Results, path: Path, album: PictureCache, maps: Mapping[str, Sequence[ClassMap]]
 ) -> None:
     run, rows = results.run, first_rows(results)
     decisions = decisions_on(run, path.parent)
@@ -73,7 +73,7 @@ def write_report(
         unfinished.write_bytes(_OPENING.encode() + page.encode(errors="replace"))
 
 
-def _scores(results: Results, rows: Sequence[Row], album: Album) -> dict[str, Any]:
+def _scores(results: Results, rows: Sequence[Row], album: PictureCache) -> dict[str, Any]:
     run = results.run
     return {
         "quantity": quantity(run),

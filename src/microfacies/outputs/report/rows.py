@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from microfacies.decisions.dunham import is_either
 from microfacies.results.results import Results, Row
 from microfacies.results.rows import Rows, firsts
+from microfacies.targets.dunham import is_either
 
 Run = Mapping[str, Any]
 _DOUBTFUL_FIRST = ("review", "unfamiliar", "failed", "accepted")

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.errors import listed
+from microfacies.errors import join_names
 from microfacies.readers.ct.positions import UnevenStack, check_one_scan, judge_steps
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.spacing import Spacing
@@ -151,7 +151,7 @@ def open_dicom(scan: Scan, hints: Hints) -> Stack:
             headers.append(_read_header(file))
     notes = []
     if others := [header.file.name for header in headers if not header.is_slice]:
-        notes.append(f"Scout views and reports are left out: {listed(others)}.")
+        notes.append(f"Scout views and reports are left out: {join_names(others)}.")
     headers = _one_series(scan.path, [header for header in headers if header.is_slice])
     if len(headers) == 1 and headers[0].frames > 1:
         headers = _per_frame(headers[0])
@@ -189,7 +189,9 @@ def _one_series(path: Path, headers: list[_Header]) -> list[_Header]:
         raise unreadable(path, "holds only scout views or reports. Export the axial series.")
     if len(sizes) > 1:
         starts = {header.series: header.file.name for header in reversed(headers)}
-        found = listed(f"{count} files from {starts[series]}" for series, count in sizes.items())
+        found = join_names(
+            f"{count} files from {starts[series]}" for series, count in sizes.items()
+        )
         raise unreadable(
             path, f"holds {len(sizes)} DICOM series ({found}). Put each in a folder of its own."
         )
@@ -215,7 +217,7 @@ def _in_order(
         raise unreadable(
             path,
             f"holds {len(starts)} DICOM series, as acquisitions that overlap (from "
-            f"{listed(sorted(starts.values()))}). Put each in a folder of its own.",
+            f"{join_names(sorted(starts.values()))}). Put each in a folder of its own.",
         )
     steps = np.diff(np.sort(positions))
     if not steps.all():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from natsort import natsort_keygen, ns
 
-from microfacies.errors import UnreadableError, listed
+from microfacies.errors import UnreadableError, join_names
 from microfacies.readers.ct.bruker import log_of, named_as_slices
 from microfacies.readers.ct.dicom import is_multiframe
 from microfacies.readers.ct.formats import FORMATS, format_of
@@ -226,7 +226,7 @@ def _keep_one_of_each(found: Found, folder: Path) -> None:
         _stray(found, own.pop().files, f"not one of the slices ({own[0].files[0].name})")
     if len(own) > 1:
         series = [[file for file in s.files if file.suffix.lower() != ".log"] for s in own]
-        each = listed(f"{len(files)} files from {files[0].name}" for files in series)
+        each = join_names(f"{len(files)} files from {files[0].name}" for files in series)
         cause = f"holds {len(own)} series ({each}). Put each in a folder of its own."
         found.scans[:] = [scan for scan in found.scans if scan.path != folder]
         found.scans.append(_failed(folder, (f for s in own for f in s.files), "slices", cause))

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from microfacies.errors import listed
+from microfacies.errors import join_names
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.spacing import Spacing
 from microfacies.readers.ct.stack import Stack, unreadable
@@ -63,7 +63,7 @@ def choose_variable(
         cause = "holds several 3D datasets"
     raise unreadable(
         path,
-        f"{cause}. Choose with --variable (or the variable column) from: {listed(names, 12)}.",
+        f"{cause}. Choose with --variable (or the variable column) from: {join_names(names, 12)}.",
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.errors import listed
+from microfacies.errors import join_names
 from microfacies.readers.ct.stack import Stack, unreadable
 
 #: So many of the longest steps may be holes in the series, and not a coarser part of it.
@@ -29,7 +29,7 @@ def judge_steps(
         return [], []
     usual = float(np.quantile(steps, 0.5, method="lower"))
     gaps = [name for name, step in zip(names, steps, strict=False) if step > 1.5 * usual]
-    notes = [f"Gaps in the slice positions after {listed(gaps)}."] * bool(gaps)
+    notes = [f"Gaps in the slice positions after {join_names(gaps)}."] * bool(gaps)
     if len(gaps) > _HOLES or steps.min() < usual / 1.5:
         notes.append(
             f"The slices are unevenly spaced, {steps.min():.3g} to {steps.max():.3g} mm apart, "

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from microfacies.errors import listed
+from microfacies.errors import join_names
 
 _DIGITS = re.compile(r"[0-9]+")
 
@@ -63,7 +63,7 @@ def numbering_notes(files: Sequence[Path]) -> list[str]:
     if usual > 1:
         notes.append(f"The slice numbers rise in steps of {usual}.")
     if gaps := [file.name for file, step in zip(files, steps, strict=False) if step > usual]:
-        notes.append(f"Gaps in the slice numbers after {listed(gaps)}.")
+        notes.append(f"Gaps in the slice numbers after {join_names(gaps)}.")
     if twice := [file.name for file, step in zip(files, steps, strict=False) if step == 0]:
-        notes.append(f"Slice numbers are repeated at {listed(twice)}.")
+        notes.append(f"Slice numbers are repeated at {join_names(twice)}.")
     return notes

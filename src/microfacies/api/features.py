@@ -1,0 +1,219 @@
+"""The verb that measures the thin-section paper's 23 features."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from microfacies.api.bar_scale import scale_by_bars
+from microfacies.api.options import DataOptions, check, layout_of, recipe_of, runtime_of
+from microfacies.catalog.build import Data, PathLike, build_catalog
+from microfacies.catalog.specimen import Catalog, Source, Specimen
+from microfacies.embedding.extract import join_notes
+from microfacies.errors import MicrofaciesError, UnreadableError
+from microfacies.methods.features import NAMES, grey_of, measure
+from microfacies.outputs.destination import check_folder
+from microfacies.outputs.feature_plots import plot_stems, write_plot
+from microfacies.outputs.tables import write_csv
+from microfacies.results.rows import Row
+from microfacies.runtime.executor import Executor
+from microfacies.runtime.lock import lock_folder
+from microfacies.views.build import views_of
+from microfacies.views.fields.cut import cut_fields
+from microfacies.views.scans.cut import is_section
+from microfacies.views.view import Recipe, View
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = ("path", *NAMES)
+
+
+@dataclass
+class FeatureTable:
+    rows: list[Row] = field(default_factory=list)
+    #: The reason for each file that has no row.
+    failed: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+
+def features(
+    data: Data | Iterable[PathLike],
+    output: PathLike | None = None,
+    *,
+    labels: PathLike | None = None,
+    whole_image: bool = False,
+    plots: PathLike | None = None,
+    **options: Unpack[DataOptions],
+) -> "pd.DataFrame":
+    """`path` and the 23 features of each image, at the size given. `output` is a CSV file.
+
+    Scale bars, captions and frames are left out, unless `whole_image` is set. Slices, tiles and
+    a file's several fields have a row each, and a last column `index`. `plots` is a folder for the
+    paper's figures. Files that cannot be read give a warning, with reasons in `attrs["failed"]`.
+    The table's `attrs["skipped"]` names every file not used, and `attrs["notes"]` has the notes.
+    """
+    import pandas as pd
+
+    table = feature_table(
+        data, output, labels=labels, whole_image=whole_image, plots=plots, **options
+    )
+    if table.failed:
+        warnings.warn(f"Some images have no row. {_reasons(table.failed)}", stacklevel=2)
+    frame = pd.DataFrame(table.rows)
+    if "index" in frame:
+        frame["index"] = frame["index"].astype("Int64")
+    frame.attrs.update(failed=table.failed, skipped=table.skipped, notes=table.notes)
+    return frame
+
+
+def feature_table(
+    data: Data | Iterable[PathLike],
+    output: PathLike | None = None,
+    *,
+    labels: PathLike | None = None,
+    whole_image: bool = False,
+    plots: PathLike | None = None,
+    **options: Unpack[DataOptions],
+) -> FeatureTable:
+    """The same as plain rows, so that the command need not wait for pandas."""
+    check(options, DataOptions)
+    if output is not None:
+        _check_output(Path(output), data, labels)
+    if plots is not None:
+        _check_plots(Path(plots), data, output)
+    with lock_folder(None if plots is None else Path(plots)):
+        table = _measure_all(_catalog_of(data, labels, options), whole_image, plots, options)
+        if output is not None:
+            write_csv(table.rows, Path(output), first=_COLUMNS)
+    return table
+
+
+def _measure_all(
+    catalog: Catalog, whole_image: bool, plots: PathLike | None, options: DataOptions
+) -> FeatureTable:
+    catalog = scale_by_bars(catalog, options)
+    recipe = recipe_of(options, Recipe(catalog.kind, masks_overlays=not whole_image))
+    failed = {each.name: each.problem for each in catalog.specimens if each.problem}
+    table = FeatureTable(failed=failed, notes=list(catalog.notes), skipped=dict(catalog.skipped))
+    noted = []
+    sources = [source for each in catalog.specimens for source in each.sources]
+    stems = plot_stems([source.name for source in sources])
+    starts = [None if plots is None else Path(plots, stem) for stem in stems]
+    with (
+        runtime_of(options) as runtime,
+        runtime.progress.task("Measuring", len(sources)) as advance,
+    ):
+        inner = runtime.within(len(sources))
+        outcomes = runtime.workers.map(
+            lambda pair: _rows_of(pair[0], recipe, pair[1], inner),
+            zip(sources, starts, strict=True),
+        )
+        for source, outcome in zip(sources, outcomes, strict=True):
+            if isinstance(outcome, str):
+                table.failed[source.name] = outcome
+            else:
+                table.rows += [row for row, _ in outcome]
+                noted += [(source.name, notes) for _, notes in outcome if notes]
+            advance()
+    table.notes += join_notes(noted)
+    if not table.rows:
+        raise MicrofaciesError(f"No image could be read. {_reasons(table.failed)}")
+    return table
+
+
+def views_of_any_size(source: Source, recipe: Recipe) -> Iterator[View]:
+    """The source's views. A field that is too small to classify still has features."""
+    if recipe.kind == "ct" or is_section(source, recipe):
+        yield from views_of(source, recipe)
+    else:
+        yield from cut_fields(source, recipe, smallest=1)
+
+
+def sources_of(images: Iterable[Any]) -> list[Source]:
+    """Photomicrographs, each given as a file or as an array."""
+    return [
+        Source(os.fspath(image), Path(image))
+        if isinstance(image, str | os.PathLike)
+        else Source(f"array {number}", np.asarray(image))
+        for number, image in enumerate(images, start=1)
+    ]
+
+
+def _rows_of(
+    source: Source, recipe: Recipe, plot_start: Path | None, executor: Executor
+) -> list[tuple[Row, tuple[str, ...]]] | str:
+    """A row for each view with the view's notes, or why the source cannot be read."""
+
+    def row(view: View) -> tuple[Row, tuple[str, ...]]:
+        found = measure(grey_of(view), view.mask)
+        part = "slice" if recipe.kind == "ct" else "tile" if view.is_tile else None
+        part = part or ("field" if view.index else None)
+        if plot_start:
+            # No stem has a dot, so a number after one cannot make another source's name.
+            title, end = (f", {part} {view.index}", f".{view.index}") if part else ("", "")
+            write_plot(view, found, source.name + title, Path(f"{plot_start}{end}-features.png"))
+        index = {"index": view.index} if part else {}
+        return {"path": source.name} | found.features | index, view.notes
+
+    try:
+        rows = list(executor.map(row, views_of_any_size(source, recipe)))
+    except UnreadableError as error:
+        return str(error)
+    if rows[1:]:
+        rows[0][0].setdefault("index", 0)
+    return rows
+
+
+def _catalog_of(data: Any, labels: PathLike | None, options: DataOptions) -> Catalog:
+    if not isinstance(data, str | os.PathLike | Mapping | np.ndarray):
+        data = list(data)  # Such as a glob, or a table's column.
+    if not (isinstance(data, list) and any(isinstance(each, str | os.PathLike) for each in data)):
+        return build_catalog(data, labels, layout_of(options), labelled=False)
+    if labels is not None or options.get("kind") == "ct":
+        raise MicrofaciesError(
+            "A list of paths is taken as photomicrographs. For scans or a sheet, give their folder."
+        )
+    return Catalog(None, "thin-section", tuple(Specimen(s.name, (s,)) for s in sources_of(data)))
+
+
+def _reasons(failed: Mapping[str, str]) -> str:
+    """The first failure, and the number of others."""
+    name, reason = next(iter(failed.items()))
+    return f"{name}: {reason}" + f" {len(failed) - 1} more failed." * (len(failed) > 1)
+
+
+def _check_output(path: Path, data: object, labels: PathLike | None) -> None:
+    """An earlier table of features may be replaced, but nothing else."""
+    if path.is_dir() or path.suffix.lower() not in (".csv", ".txt", ""):
+        example = path / "features.csv" if path.is_dir() else f"{path.stem}.csv"
+        raise MicrofaciesError(f"{path} is not a CSV file. Give -o a name such as {example}.")
+    check_folder(path.parent, data, labels, [], [])
+    header = ",".join(_COLUMNS).encode()
+    try:
+        with path.open("rb") as file:
+            first = file.readline(2 * len(header)).rstrip()
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise MicrofaciesError(
+            f"Cannot open {path}: {error.strerror}. Give -o another name."
+        ) from error
+    if path.stat().st_size and first not in (header, header + b",index"):
+        raise MicrofaciesError(
+            f"{path} exists and is not a table as `features` wrote it. Give -o another name."
+        )
+
+
+def _check_plots(folder: Path, data: object, output: PathLike | None) -> None:
+    if output is not None and folder.resolve().is_relative_to(Path(output).resolve()):
+        raise MicrofaciesError(f"{output} cannot be both the table and a folder. Change --plots.")
+    try:
+        check_folder(folder, data, None, [], [])
+    except MicrofaciesError as error:
+        raise MicrofaciesError(str(error).replace("Give -o", "Give --plots")) from error

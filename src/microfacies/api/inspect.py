@@ -1,0 +1,178 @@
+"""The verb that shows what the others would see."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, Unpack
+
+from microfacies.api.bar_listing import PICTURE, read_earlier_rows, report_bars
+from microfacies.api.bar_scale import measure_bars, scale_by_bars
+from microfacies.api.options import DataOptions, check, layout_of, recipe_of, run_record, runtime_of
+from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
+from microfacies.catalog.specimen import Source, Specimen
+from microfacies.embedding.extract import Extracted, ViewRecord
+from microfacies.embedding.groups import group
+from microfacies.errors import MicrofaciesError, UnreadableError, join_names
+from microfacies.outputs.contact_sheet import ContactSheet
+from microfacies.outputs.destination import check_folder
+from microfacies.outputs.tables import EXPORTS, SKIPPED, write_csv, write_exports
+from microfacies.results.results import Results, Row, view_row, with_facts
+from microfacies.results.rows import Rows
+from microfacies.results.store import STORE_NAME
+from microfacies.runtime.lock import lock_folder
+from microfacies.views.preview import Preview, previewed
+from microfacies.views.view import Recipe
+
+Looked = tuple[Preview, list[ViewRecord]]
+
+
+def inspect(
+    data: Data,
+    output: PathLike | None = None,
+    *,
+    labels: Labels | None = None,
+    **options: Unpack[DataOptions],
+) -> Results:
+    """List what is found in `data`, what is skipped and what would be analysed.
+
+    With `output`, also write the tables and a contact sheet, and `bars.csv` and `bars.png` where
+    there are scale bars. Skipped files are in `run["skipped"]`, and distinct bars in `run["bars"]`.
+    """
+    check(options, DataOptions)
+    folder = None if output is None else Path(output)
+    if folder is not None:
+        if (folder / STORE_NAME).exists():
+            raise MicrofaciesError(f"{folder} holds results. Give inspect a folder of its own.")
+        pages = [page.name for page in folder.glob("contact-sheet*.png")]
+        check_folder(folder, data, labels, [*EXPORTS, *pages, PICTURE], [SKIPPED])
+    with lock_folder(folder):
+        return _inspect(data, folder, labels, options)
+
+
+def _inspect(
+    data: Data, folder: Path | None, labels: Labels | None, options: DataOptions
+) -> Results:
+    read_earlier_rows(folder, options.get("bars"))  # So that a fault shows before the work.
+    unscaled = build_catalog(data, labels, layout_of(options), labelled=None)
+    catalog = scale_by_bars(unscaled, options)
+    recipe = recipe_of(options, Recipe(catalog.kind, least_pixels=512 * 512))
+    run = run_record("inspect", catalog, options, labels)
+    run["skipped"] = dict(catalog.skipped)
+    items, rows, view_rows = [], [], Rows()
+    left_out: Counter[str] = Counter()
+    marked = set()
+    if folder is not None:
+        skipped = [{"path": path, "reason": reason} for path, reason in catalog.skipped]
+        write_csv(skipped, folder / SKIPPED, first=("path", "reason"))
+    sheet = folder and ContactSheet(folder)
+
+    def look(source: Source) -> Looked | str:
+        try:
+            with previewed(source, recipe) as (preview, views):
+                return preview, [ViewRecord.of(view, source, recipe, True) for view in views]
+        except UnreadableError as error:
+            return str(error)
+
+    sources = [source for specimen in catalog.specimens for source in specimen.sources]
+    with (
+        runtime_of(options) as runtime,
+        runtime.progress.task("Inspecting", len(sources)) as advance,
+    ):
+        outcomes = runtime.workers.map(look, sources)
+        for specimen in catalog.specimens:
+            problems, previews, views = [specimen.problem], [], []
+            for source, outcome in zip(
+                specimen.sources, islice(outcomes, len(specimen.sources)), strict=True
+            ):
+                advance()
+                if isinstance(outcome, str):
+                    problems.append(outcome)
+                    continue
+                previews.append(outcome[0])
+                left_out.update(outcome[0].left_out)
+                marked |= {source.name} if outcome[0].left_out else set()
+                views += outcome[1]
+                if sheet:
+                    sheet.add(outcome[0].thumbnails, source.name, _detail(specimen, outcome[0]))
+            problem = " ".join(filter(None, problems)) or None
+            items.append(Extracted(specimen, views, problem=problem))
+            rows.append(_row(items[-1], previews))
+            for view in () if problem else views:
+                view_rows.append(view_row(specimen.name, view))
+        fields = [s for each in unscaled.specimens for s in each.sources if s.name in marked]
+        measured = measure_bars(fields, runtime)
+
+    run["failed"] = {item.specimen.name: item.problem for item in items if item.problem}
+    if left_out:
+        counts = ", ".join(f"{name} in {count}" for name, count in left_out.most_common())
+        where = " The contact sheet shows them in magenta." if sheet else ""
+        run["notes"].append(f"Left out, of {len(sources)} images: {counts}.{where}")
+    report_bars(measured, read_earlier_rows(folder, options.get("bars")), folder, run)
+    _add_relations(run, rows, [item for item in items if not item.problem])
+    results = Results(run, Rows(rows), view_rows)
+    if sheet and folder:
+        sheet.finish()
+        run["contact_sheets"] = sheet.pages
+        write_exports(results, folder)
+    return results
+
+
+def _detail(specimen: Specimen, preview: Preview) -> str:
+    size = f"{preview.pixel_size_um:.3g} um" if preview.pixel_size_um else "scale unknown"
+    share = f"{preview.left_out_share:.1%} out" if preview.left_out else None
+    return ", ".join(filter(None, (specimen.label, size, share)))
+
+
+def _row(item: Extracted, previews: Sequence[Preview]) -> Row:
+    def shared(values: Iterable[Any]) -> Any:
+        """The one value of a specimen's files, or the list of them where they differ."""
+        distinct = [value for value in dict.fromkeys(values) if value is not None]
+        return distinct[0] if len(distinct) == 1 else "; ".join(map(str, distinct)) or None
+
+    shares = [p.left_out_share for p in previews if p.left_out_share is not None]
+    row = {
+        "specimen": item.specimen.name,
+        "label": item.specimen.label,
+        "status": "failed" if item.problem else "ok",
+        "reason": item.problem,
+        "views": len(item.views),
+        "format": shared(p.format for p in previews),
+        "shape": shared("x".join(map(str, p.shape)) for p in previews),
+        "dtype": shared(p.dtype for p in previews),
+        "pixel_size_um": shared(p.pixel_size_um for p in previews),
+        "pixel_size_source": shared(p.pixel_size_source for p in previews),
+        "objective": shared(f"{s.objective:g}X" for s in item.specimen.sources if s.objective),
+        "notes": shared(note for p in previews for note in p.notes),
+        "left_out": shared(name for p in previews for name in p.left_out),
+        "left_out_share": round(sum(shares) / len(shares), 4) if shares else None,
+        "group": None,
+        "duplicate_of": None,
+        "same_rock_as": None,
+    }
+    facts = dict(item.specimen.facts)
+    if row["objective"] == facts.get("objective"):  # The sheet's column would only repeat it.
+        facts.pop("objective", None)
+    return with_facts(row, facts)
+
+
+def _add_relations(run: dict[str, Any], rows: Sequence[Row], items: Sequence[Extracted]) -> None:
+    """Which specimens would share a fold, and which show the same rock."""
+    if not items:
+        return
+    grouping = group(items, run["kind"])
+    run["grouping"] = grouping.rule
+    rows = [row for row in rows if row["status"] == "ok"]
+    for row, number in zip(rows, grouping.groups, strict=True):
+        row["group"] = int(number) + 1
+    for column, pairs in ("duplicate_of", grouping.duplicates), ("same_rock_as", grouping.overlaps):
+        for first, second in pairs:
+            name, earlier = items[first].specimen.name, rows[second][column]
+            rows[second][column] = f"{earlier}; {name}" if earlier else name
+    if grouping.overlaps:
+        names = [item.specimen.name for item in items]
+        cases = join_names((f"{names[a]} and {names[b]}" for a, b in grouping.overlaps), 3)
+        run["notes"].append(
+            f"These show the same rock, in another light or overlapping, and share a fold: {cases}."
+            " The column same_rock_as lists them all."
+        )

@@ -1,0 +1,1 @@
+"""Views to vectors, and a collection that is read, embedded and grouped without labels."""

@@ -1,0 +1,236 @@
+"""Run a method's step on every view, on all cores, doing nothing twice."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from microfacies.catalog.specimen import Source, Specimen
+from microfacies.embedding.step import Step
+from microfacies.errors import UnreadableError, join_names
+from microfacies.runtime.executor import Executor
+from microfacies.runtime.resources import Runtime
+from microfacies.runtime.workstore import WorkStore, digest
+from microfacies.views.build import VIEWS_VERSION, views_of
+from microfacies.views.fingerprint import fingerprint
+from microfacies.views.look import Look, look_of
+from microfacies.views.view import Box, Recipe, View
+
+#: About so many of a plug's slices are screened, and one in so many of a scan's tiles.
+_SCREENED = 8
+_MOST_NOTES = 20
+
+
+@dataclass(frozen=True)
+class ViewRecord:
+    """What is kept of a view once its pixels are gone."""
+
+    path: str
+    index: int
+    box: Box
+    look: Look
+    is_tile: bool
+    pixel_size_um: float | None
+    #: Of the pixels and the mask.
+    digest: str
+    #: In hexadecimal; empty where it was not asked for.
+    fingerprint: str
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, view: View, source: Source, recipe: Recipe, fingerprinted: bool) -> "ViewRecord":
+        where = (source.name, view.index, view.box)
+        content = digest(view.pixels, view.mask, by=recipe.digests)
+        sketch = fingerprint(view).hex() if fingerprinted else ""
+        facts = (look_of(view), view.is_tile, view.pixel_size_um)
+        return cls(*where, *facts, content, sketch, view.notes)
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """A specimen with one array a view, or with the reason that it has none."""
+
+    specimen: Specimen
+    views: list[ViewRecord] = field(default_factory=list)
+    arrays: list[NDArray[Any]] = field(default_factory=list)
+    problem: str | None = None
+    #: What the screen gave, by the view's place. Of a plug or a scan, only some views are screened.
+    screened: Mapping[int, NDArray[Any]] = field(default_factory=dict)
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know of how its files were read."""
+        return list(dict.fromkeys(note for view in self.views for note in view.notes))
+
+    def doubt(self, judge: Callable[[float | None, int], str | None]) -> str | None:
+        """The first reason that `judge` finds to refer a view, by its scale and shorter side."""
+        return next(
+            filter(None, (judge(v.pixel_size_um, min(v.box[2:])) for v in self.views)), None
+        )
+
+
+def join_notes(noted: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
+    """A run's notes, from each specimen's name and own notes. Those with one note share a line."""
+    names: defaultdict[str, list[str]] = defaultdict(list)
+    for name, notes in noted:
+        for note in notes:
+            names[note].append(name)
+    lines = [f"{join_names(each, 3)}: {note}" for note, each in names.items()]
+    if len(lines) > _MOST_NOTES:
+        lines[_MOST_NOTES:] = [f"`inspect` lists {len(lines) - _MOST_NOTES} more notes on files."]
+    return lines
+
+
+#: Each view's record, with the array of each step that was run on it.
+Done = list[tuple[ViewRecord, list[NDArray[Any]]]]
+#: A source, with its shortcut from before it was read.
+Job = tuple[Source, str | None]
+
+
+class _Outcome(NamedTuple):
+    done: Done
+    problem: str | None = None
+    #: What the work store should keep.
+    new: Mapping[str, bytes] = {}
+
+
+def extract(
+    specimens: Sequence[Specimen],
+    recipe: Recipe,
+    step: Step,
+    runtime: Runtime,
+    fingerprints: bool,
+    screen: Step | None = None,
+    unscreened: Sequence[float] = (),
+) -> Iterator[Extracted]:
+    """Yield the specimens in order. One that cannot be read does not stop the others.
+
+    `screen` is a second step. It is not run on fields whose objective is among `unscreened`.
+    """
+    sources = [source for s in specimens if s.problem is None for source in s.sources]
+    steps = (step, screen) if screen else (step,)
+    task = _Task(
+        recipe, steps, unscreened, fingerprints, runtime.within(len(sources)), runtime.store
+    )
+    jobs = ((source, task.shortcut(source)) for source in sources)
+    title = "Reading scans" if recipe.kind == "ct" else "Reading images"
+    with (
+        closing(runtime.workers.map(task, jobs, task.recalled)) as outcomes,
+        runtime.progress.task(title, len(sources)) as advance,
+    ):
+        for specimen in specimens:
+            done: Done = []
+            problem = specimen.problem
+            for outcome in islice(outcomes, 0 if problem else len(specimen.sources)):
+                problem = problem or outcome.problem
+                done += outcome.done
+                if outcome.new:
+                    runtime.store.put_all(outcome.new)
+                advance()
+            if problem:
+                yield Extracted(specimen, problem=problem)
+            else:
+                screened = {at: arrays[1] for at, (_, arrays) in enumerate(done) if arrays[1:]}
+                views, own = [view for view, _ in done], [arrays[0] for _, arrays in done]
+                yield Extracted(specimen, views, own, screened=screened)
+
+
+@dataclass(frozen=True)
+class _Task:
+    recipe: Recipe
+    #: The method's, then any screen's.
+    steps: Sequence[Step]
+    unscreened: Sequence[float]
+    fingerprints: bool
+    executor: Executor
+    #: Only read from here. A cluster's worker has none.
+    store: WorkStore | None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        settings = self.recipe, self.steps, self.unscreened, self.fingerprints
+        return _Task, (*settings, self.executor, None)
+
+    def __call__(self, job: Job) -> _Outcome:
+        source, shortcut = job
+        try:
+            views = enumerate(views_of(source, self.recipe))
+            done = list(self.executor.map(lambda each: self._work(*each, source), views))
+        except UnreadableError as error:
+            return _Outcome([], str(error))
+        new = {
+            _key(step, record): _packed(array)
+            for record, arrays in done
+            for step, array in zip(self.steps, arrays, strict=False)
+            if step.keep
+        }
+        if shortcut:
+            new[shortcut] = json.dumps(
+                [[*vars(record).values()][1:] for record, _ in done]
+            ).encode()
+        return _Outcome(done, new=new)
+
+    @cached_property
+    def _how(self) -> str:
+        return digest("records-5", VIEWS_VERSION, self.recipe, self.fingerprints)
+
+    def shortcut(self, source: Source) -> str | None:
+        stamp = source.stamp() if self.steps[0].keep else None
+        return stamp and self._how + stamp
+
+    def recalled(self, job: Job) -> _Outcome | None:
+        source, shortcut = job
+        records = self.store.get(shortcut) if self.store and shortcut else None
+        done: Done = []
+        for place, (index, box, look, *rest) in enumerate(json.loads(records) if records else ()):
+            rest[-1] = tuple(rest[-1])
+            record = ViewRecord(source.name, index, tuple(box), Look(*look), *rest)
+            done.append((record, []))
+            for step in self._steps_at(place, record, source):
+                if (array := self._stored(step, record)) is None:
+                    return None
+                done[-1][1].append(array)
+        return _Outcome(done) if done else None
+
+    def _steps_at(self, place: int, record: ViewRecord, source: Source) -> Sequence[Step]:
+        """Those to run on a source's view number `place`, counted from 0."""
+        stride = _SCREENED if record.is_tile else 1
+        if self.recipe.kind == "ct":
+            stride = max(1, self.recipe.slices // _SCREENED)
+        return (
+            self.steps[:1] if place % stride or source.objective in self.unscreened else self.steps
+        )
+
+    def _work(
+        self, place: int, view: View, source: Source
+    ) -> tuple[ViewRecord, list[NDArray[Any]]]:
+        record = ViewRecord.of(view, source, self.recipe, self.fingerprints)
+        stored = (
+            (step, self._stored(step, record)) for step in self._steps_at(place, record, source)
+        )
+        return record, [step.run(view) if array is None else array for step, array in stored]
+
+    def _stored(self, step: Step, record: ViewRecord) -> NDArray[Any] | None:
+        packed = self.store.get(_key(step, record)) if self.store and step.keep else None
+        return _unpacked(packed) if packed else None
+
+
+def _key(step: Step, record: ViewRecord) -> str:
+    return digest(("raw", step.key, record.digest, record.box[2:], record.pixel_size_um))
+
+
+def _packed(array: NDArray[Any]) -> bytes:
+    """Not NumPy's own format, whose header would take a quarter of a rerun to parse."""
+    return json.dumps([array.dtype.str, array.shape]).encode() + b"\n" + array.tobytes()
+
+
+def _unpacked(packed: bytes) -> NDArray[Any]:
+    header, _, values = packed.partition(b"\n")
+    dtype, shape = json.loads(header)
+    return np.frombuffer(values, dtype).reshape(shape)

@@ -1,0 +1,290 @@
+"""A view to a vector: statistics of a frozen network's channels, at a working size or scale."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from microfacies.arrays import Floats
+from microfacies.embedding.cameras import relight, retake
+from microfacies.embedding.graph import Graph
+from microfacies.embedding.lighting import levelled
+from microfacies.runtime.workstore import digest
+from microfacies.views.view import Extent, Pixels, View, resized
+
+#: The network sees about this many pixels of a view of unknown scale.
+WORKING_PIXELS = 336 * 336
+MAX_ENLARGEMENT = 2.0
+CELL = 32
+#: At a fixed scale a view may be much larger; it is then run in tiles up to this size, so that
+#: memory stays flat. Past 2,048 pixels a side, its middle stands for it.
+_TILE = 16 * CELL
+_MOST_CELLS = 64
+_PATCH = 5 * CELL
+#: The flip and the quarter turns of each training copy by another camera.
+_POSES = ((False, 1), (True, 0), (True, 2), (False, 3))
+#: From a view's quarters, half the differences of top and bottom, left and right, and diagonals.
+_HALVES = np.array([[1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]], np.float32) / 4
+
+
+@dataclass(frozen=True)
+class Field:
+    """The part of a view that the network is shown."""
+
+    pixels: Pixels
+    #: The share of each pixel that is rock, as 0 to 255; None where all is.
+    mask: Pixels | None
+    #: The width and height at which it is shown. `shrink` brings the pixels to that.
+    size: tuple[int, int]
+
+    def map(self, change: Callable[[Pixels], Pixels], size: tuple[int, int]) -> "Field":
+        """Change the pixels and the mask alike."""
+        mask = None if self.mask is None else np.ascontiguousarray(change(self.mask))
+        return Field(np.ascontiguousarray(change(self.pixels)), mask, size)
+
+    def shrink(self, spare: int = 1) -> "Field":
+        """Resample to `spare` times its size. With some to spare, it is never enlarged."""
+        width, height = (side * spare for side in self.size)
+        if spare > 1 and self.pixels.shape[1] < width:
+            return self
+        return self.map(lambda plane: resized(plane, width, height), self.size)
+
+    def retake(self, rng: np.random.Generator) -> "Field":
+        """At its size, through another camera, whose faults are at the source's resolution."""
+        near = self.shrink(spare=2)
+        return replace(near, pixels=retake(near.pixels, rng)).shrink()
+
+    def turn(self, flipped: bool, quarters: int) -> "Field":
+        size = self.size[::-1] if quarters % 2 else self.size
+        turns = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+        def move(plane: NDArray[Any]) -> NDArray[Any]:
+            plane = cv2.flip(plane, 1) if flipped else plane
+            return cv2.rotate(plane, turns[quarters]) if quarters else plane
+
+        return self.map(move, size)
+
+
+class _Cells(NamedTuple):
+    """What the network makes of one tile."""
+
+    #: The means and the mean squares, each as (channels, cells).
+    moments: list[Floats]
+    #: As (rows, columns) of cells.
+    weights: Floats
+    #: Where it lies in the field, and the field's height and width.
+    place: tuple[slice, slice]
+    within: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """A view to the mean and log deviation of every channel."""
+
+    graph: Graph
+    #: The pixel size that views are brought to. With None they are brought to one pixel count.
+    scale_um: float | None = None
+    pixels: int = WORKING_PIXELS
+    #: For large camera images: patches are also taken at this many times the working resolution.
+    detail: float | None = None
+
+    @property
+    def key(self) -> str:
+        return digest("texture-2", self.graph.key, self.scale_um, self.pixels, self.detail)
+
+    def __call__(self, view: View) -> Floats:
+        return np.concatenate([self.embed(field) for field in self.shrink_fields(view)])
+
+    def with_copies(self, view: View) -> Floats:
+        """The view's vector, then those of flipped or turned copies, relit or by another camera.
+
+        The last three rows say how the view's halves differ from each other.
+        """
+        return np.hstack([self._copies(field) for field in self.fields(view)])
+
+    def embed(self, field: Field) -> Floats:
+        """The vector of a field that is at its size."""
+        return _statistics(_summed(self._cells(field)))
+
+    def without_parts(self, view: View) -> Floats:
+        """(rows, columns, vector): the view's vector with each cell's statistics taken out."""
+        grids = [self._without_cells(field) for field in self.shrink_fields(view)]
+        rows, columns = grids[0].shape[:2]
+        return np.dstack([_stretched(grid, rows, columns) for grid in grids])
+
+    def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
+        scale = self.scale_um
+        if self.detail:
+            # A field's shorter side is about four fifths of a square's of the same area.
+            zoom = pixel_size_um / scale if scale and pixel_size_um else None
+            if (zoom or 0.8 * math.sqrt(self.pixels) / side) * self.detail > MAX_ENLARGEMENT:
+                return "it has too few pixels to show the fine texture that the model learnt from"
+        if scale is None:
+            return None
+        if pixel_size_um is None:
+            return (
+                f"its pixel size is unknown, and the model works at {scale:.3g} µm. Give "
+                "--pixel-size-um, or the length of its scale bar with --bars"
+            )
+        if pixel_size_um > MAX_ENLARGEMENT * scale:
+            return f"{pixel_size_um:.3g} µm pixels are too coarse for a model at {scale:.3g} µm"
+        # The network needs two cells, so a smaller view is enlarged past the model's scale.
+        if side * pixel_size_um / scale < 2 * CELL / 1.25:
+            return f"{side * pixel_size_um:.0f} µm is too little rock for a model at {scale:.3g} µm"
+        return None
+
+    def shrink_fields(self, view: View) -> list[Field]:
+        """The view's `fields` at their sizes. The method and its screen share them."""
+        if self not in view.memo:
+            view.memo[self] = [field.shrink() for field in self.fields(view)]
+        return list(view.memo[self])
+
+    def fields(self, view: View) -> list[Field]:
+        """The whole view, and with `detail` a mosaic of its patches."""
+        if self.scale_um and view.pixel_size_um:
+            zoom = min(view.pixel_size_um / self.scale_um, MAX_ENLARGEMENT)
+        else:
+            zoom = math.sqrt(self.pixels / math.prod(view.box[2:]))
+        fields = [self._working(view, zoom)]
+        return [*fields, _patches(view, zoom * self.detail)] if self.detail else fields
+
+    def _working(self, view: View, zoom: float) -> Field:
+        sides = view.box[2:]
+        # The network takes whole cells. At a fixed scale the excess is cut off, not squeezed in.
+        cells = [side * zoom / CELL for side in sides]
+        whole = [max(2, min(int(n), _MOST_CELLS) if self.scale_um else round(n)) for n in cells]
+        mask = None if view.mask is None else view.mask * np.uint8(255)
+        field = Field(view.eight_bit(), mask, (whole[0] * CELL, whole[1] * CELL))
+        if not self.scale_um:
+            return field
+        shares = whole[0] / cells[0], whole[1] / cells[1]
+        return field.map(lambda plane: _middle(plane, *shares), field.size)
+
+    def _copies(self, source: Field) -> Floats:
+        field, near = source.shrink(), source.shrink(spare=2)
+        rng, cells = generator_for(field), list(self._cells(field))
+        copies = [self.embed(near.turn(*pose).retake(rng)) for pose in _POSES]
+        # Early, so that a large collection, which does without the last copies, keeps it.
+        turned = field.turn(False, 2)
+        copies.insert(1, self.embed(replace(turned, pixels=relight(turned.pixels, rng))))
+        quarters = _statistics(_binned(cells, 2, 2)).reshape(4, -1).astype(np.float32)
+        halves = (_HALVES @ quarters).astype(np.float16)
+        return np.vstack([_statistics(_summed(cells)), *copies, halves])
+
+    def _without_cells(self, field: Field) -> Floats:
+        """Cells are merged to at most 14 a side, so that a large view costs no more memory."""
+        columns, rows = (min(side // CELL, 14) for side in field.size)
+        sums = _binned(self._cells(field), rows, columns)
+        return _statistics(sums.sum(axis=(0, 1)) - sums)
+
+    def _cells(self, field: Field) -> Iterator[_Cells]:
+        pixels, mask = field.pixels, field.mask
+        image = levelled(pixels, mask if mask is not None and mask.any() else None)
+        for rows, columns in _tiles(*pixels.shape[:2]):
+            tile = image[:, :, rows, columns]
+            if size := self.graph.fixed_size:
+                tile = np.stack([resized(plane, *size) for plane in tile[0]])[None]
+            grids = self.graph(np.ascontiguousarray(tile))
+            down, across = grids[0].shape[2:]
+            weights = np.ones((down, across), np.float32)
+            if mask is not None:
+                # A cell that is partly masked also shows the mask's edge, so it counts for little.
+                rock = resized(mask[rows, columns], across, down) / np.float32(255)
+                weights = rock**4 + np.float32(1e-6)
+            moments = [grid.reshape(-1, weights.size) for grid in grids]
+            yield _Cells(moments, weights, (rows, columns), pixels.shape[:2])
+
+
+def generator_for(field: Field) -> np.random.Generator:
+    """Seeded by the pixels, so that copies are the same in every run and can be cached."""
+    return np.random.default_rng(int(digest(field.pixels), 16))
+
+
+def slice_pixels(extents: Sequence[Extent]) -> int:
+    """The working size for slices of unknown scale, which are never enlarged."""
+    side = step_up(float(np.median([math.sqrt(extent.pixels) for extent in extents])))
+    return min(WORKING_PIXELS, round(side**2))
+
+
+def step_up(value: float) -> float:
+    """Round up to a quarter octave, so that a few more specimens leave the cache valid."""
+    return float(2 ** (math.ceil(4 * math.log2(value)) / 4))
+
+
+def _summed(tiles: Iterable[_Cells]) -> Floats:
+    """The sum of the weights, then the weighted sums of the means and of the mean squares."""
+    parts = (
+        np.hstack(
+            [t.weights.sum(), *(np.einsum("ij,j->i", m, t.weights.ravel()) for m in t.moments)]
+        )
+        for t in tiles
+    )
+    return np.asarray(sum(parts))
+
+
+def _binned(tiles: Iterable[_Cells], rows: int, columns: int) -> Floats:
+    """The same sums in each part of a grid over the view: (rows, columns, sums)."""
+
+    def binned(tile: _Cells) -> Floats:
+        # The middles of its rows and columns of cells, as shares of the whole field.
+        ys, xs = (
+            (span.start + (np.arange(count) + 0.5) * (span.stop - span.start) / count) / side
+            for span, count, side in zip(tile.place, tile.weights.shape, tile.within, strict=True)
+        )
+        part = (ys * rows).astype(int)[:, None] * columns + (xs * columns).astype(int)
+        weights = (part.ravel() == np.arange(rows * columns)[:, None]) * tile.weights.ravel()
+        return np.column_stack([weights.sum(axis=1), *(weights @ m.T for m in tile.moments)])
+
+    return np.reshape(sum(map(binned, tiles)), (rows, columns, -1))
+
+
+def _statistics(sums: Floats) -> Floats:
+    moments, channels = sums[..., 1:] / np.maximum(sums[..., :1], 1e-9), sums.shape[-1] // 2
+    mean, square = moments[..., :channels], moments[..., channels:]
+    deviation = np.sqrt(np.maximum(square - mean * mean, 0))
+    vector = np.concatenate([mean, np.log(deviation + 0.01)], axis=-1)
+    return np.asarray(vector.clip(-6e4, 6e4), np.float16)
+
+
+def _stretched(grid: Floats, rows: int, columns: int) -> Floats:
+    down, across = (
+        np.arange(n) * old // n for n, old in zip((rows, columns), grid.shape, strict=False)
+    )
+    return np.asarray(grid[down][:, across])
+
+
+def _patches(view: View, zoom: float) -> Field:
+    """A mosaic of the middles of the view's nine parts, at `zoom` times the source's resolution."""
+    height, width = view.pixels.shape[:2]
+    side = round(_PATCH / zoom * width / view.box[2])
+    side = max(1, min(side, height // 3, width // 3))
+    tops, lefts = ([n * at // 6 - side // 2 for at in (1, 3, 5)] for n in (height, width))
+
+    def mosaic(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        crops = ([pixels[y : y + side, x : x + side] for x in lefts] for y in tops)
+        return np.vstack([np.hstack([resized(c, _PATCH, _PATCH) for c in row]) for row in crops])
+
+    mask = None if view.mask is None else mosaic(view.mask.view(np.uint8)) * np.uint8(255)
+    return Field(mosaic(view.eight_bit()), mask, (3 * _PATCH, 3 * _PATCH))
+
+
+def _middle(pixels: NDArray[np.uint8], across: float, down: float) -> NDArray[np.uint8]:
+    """The central part of `pixels`, given as shares of its width and height."""
+    height, width = pixels.shape[:2]
+    left, top = (
+        max(0, round(n * (1 - share) / 2)) for n, share in ((width, across), (height, down))
+    )
+    return pixels[top : height - top, left : width - left]
+
+
+def _tiles(height: int, width: int) -> Iterator[tuple[slice, slice]]:
+    def cuts(side: int) -> list[slice]:
+        count = math.ceil(side / _TILE) if height * width > _TILE**2 else 1
+        edges = [round(side / CELL * at / count) * CELL for at in range(count + 1)]
+        return [slice(edges[at], edges[at + 1]) for at in range(count)]
+
+    return ((rows, columns) for rows in cuts(height) for columns in cuts(width))

@@ -1,0 +1,81 @@
+"""The number that stands for each class in a log."""
+
+import json
+import re
+import sqlite3
+import zlib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, count
+from pathlib import Path
+
+from microfacies.catalog.specimen import spelling_key
+from microfacies.errors import MicrofaciesError
+from microfacies.results.store import STORE_NAME, has_table, opened, writing
+from microfacies.targets import dunham
+
+#: Delivered logs hold these numbers, so they must never change.
+_DUNHAM = {
+    **{"mudstone": 1, "wackestone": 2, "packstone": 3, "grainstone": 4},
+    **{"floatstone": 5, "rudstone": 6, "boundstone": 7, "crystalline": 8},
+}
+_OTHERS = range(100, 1000)
+#: `class` is JSON, because a folder's name need not be UTF-8.
+_TABLES = {"facies_codes": "class TEXT PRIMARY KEY, code INTEGER NOT NULL UNIQUE"}
+
+
+def assign(model: Sequence[str], added: Sequence[str], kept: Mapping[str, int]) -> dict[str, int]:
+    """`kept`, with a code for each class that it lacks, by the class's spelling key.
+
+    A code follows from the name alone, not from a place in a list, so that logs from other folders
+    and from retrained models agree. Where two names want one code, the model's class has it.
+
+    >>> assign(["Packstone", "7"], ["wackestone–packstone", "Oolite"], {})["wackestone–packstone"]
+    23
+    """
+    codes = dict(kept)
+    taken = set(codes.values())
+    for names in (model, added):
+        for key in sorted(set(map(spelling_key, names)) - codes.keys(), key=_numbers_first):
+            start = zlib.crc32(key.encode(errors="replace")) % len(_OTHERS)
+            wanted = chain(_natural(key), _OTHERS[start:], _OTHERS[:start], count(_OTHERS.stop))
+            codes[key] = next(code for code in wanted if code not in taken)
+            taken.add(codes[key])
+    return codes
+
+
+def codes_in(folder: Path | None) -> dict[str, int]:
+    """The codes that earlier exports from `folder` have used."""
+    if folder is None or not (folder / STORE_NAME).is_file():
+        return {}
+    with opened(folder) as db:
+        return _stored(db) if has_table(db, "facies_codes") else {}
+
+
+def keep_codes(folder: Path, model: Sequence[str], added: Sequence[str]) -> dict[str, int]:
+    """Like `assign`, but no later class can take a code from one of these."""
+    kept = codes_in(folder)
+    if (codes := assign(model, added, kept)) == kept:
+        return codes
+    # A full or read-only folder must still give its log, which carries its own legend.
+    with suppress(MicrofaciesError), writing(folder, _TABLES) as db:
+        codes = assign(model, added, _stored(db))
+        rows = ((json.dumps(key), code) for key, code in codes.items())
+        db.executemany("INSERT OR IGNORE INTO facies_codes VALUES (?, ?)", rows)
+    return codes
+
+
+def _stored(db: sqlite3.Connection) -> dict[str, int]:
+    return {json.loads(key): code for key, code in db.execute("SELECT * FROM facies_codes")}
+
+
+def _natural(key: str) -> list[int]:
+    if re.fullmatch(r"[0-9]{1,6}", key):
+        return [int(key)]
+    if between := dunham.neighbours(key):
+        return [10 * _DUNHAM[between[0]] + _DUNHAM[between[1]]]
+    return [_DUNHAM[key]] if key in _DUNHAM else []
+
+
+def _numbers_first(key: str) -> tuple[bool, int, str]:
+    return not key.isdecimal(), len(key), key

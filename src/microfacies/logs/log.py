@@ -1,0 +1,142 @@
+"""The log by depth, which the LAS file, the tables and the plot are all made from."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from microfacies.catalog.specimen import spelling_key
+from microfacies.errors import MicrofaciesError, join_names
+from microfacies.logs.codes import assign, codes_in, keep_codes
+from microfacies.logs.intervals import DECIMALS, Cover, covers
+from microfacies.logs.wells import Given, Placed, Unplaced, described, place
+from microfacies.results.answers import DISAGREE, ClassNames, Verdict, merged, verdict
+from microfacies.results.decisions import Decision, decisions_on
+from microfacies.results.results import Results, Row, describe_model
+from microfacies.results.rows import firsts
+
+_UNRECORDED = "these results keep no depth for what was not scored; run evaluate again"
+
+
+@dataclass(frozen=True)
+class WellLog:
+    #: None where nobody has said, which only the report's plot allows.
+    name: str | None
+    unit: str | None
+    thickness: float
+    intervals: list[tuple[Cover, Verdict]]
+
+
+@dataclass(frozen=True)
+class Log:
+    run: Mapping[str, Any]
+    wells: list[WellLog]
+    #: Each class's code: the model's classes, then any others. Empty for a number.
+    legend: dict[str, int]
+    #: The name of what is predicted, where that is a number.
+    quantity: str | None
+    #: Specimens with no usable well or depth.
+    unplaced: list[Unplaced]
+    #: Specimens that have a review decision, but are no longer in the results.
+    gone: list[str]
+
+    @property
+    def figures(self) -> list[str]:
+        """The keys of `Verdict.figures`."""
+        if self.quantity:
+            return ["predicted", "lower", "upper"]
+        return [f"p_{name}" for name in self.run.get("classes") or ()]
+
+    @property
+    def rows(self) -> list[Row]:
+        """One for each depth."""
+        return [self._row(well, *interval) for well in self.wells for interval in well.intervals]
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know of the model, and of specimens that are not in the log."""
+        notes = describe_model(self.run)
+        notes += [f"Left out of the log: {line}" for line in described(self.unplaced, self.run)]
+        if any(one.problem != _UNRECORDED for one in self.unplaced):
+            notes.append(_remedy(self.run))
+        if self.gone:
+            notes.append(
+                "Reviewed, but no longer in the results, so with no depth: "
+                f"{join_names(self.gone)}. Predict again with these among the specimens to "
+                "put them in the log."
+            )
+        if disputed := [row for row in self.rows if row["reason"] == DISAGREE]:
+            places = (
+                f"{row['well']} at {row['depth']} {row['depth_unit']} ({row['specimens']})"
+                for row in disputed
+            )
+            notes.append(f"Null, because {DISAGREE}: {join_names(places, 20)}.")
+        return notes
+
+    def _row(self, well: WellLog, cover: Cover, found: Verdict) -> Row:
+        where = {"top": cover.top, "base": cover.base, "depth": cover.depth}
+        answer: Row = {"value": found.answer}
+        if not self.quantity:
+            code = self.legend[found.answer] if isinstance(found.answer, str) else None
+            answer = {"code": code, "facies": found.answer, "confidence": found.confidence}
+        return {
+            "well": well.name,
+            **where,
+            "depth_unit": well.unit,
+            **answer,
+            "source": found.source,
+            "reviewed": int(found.reviewed),
+            "specimens": "; ".join(found.specimens),
+            "reason": found.reason,
+            **{name: found.figures.get(name) for name in self.figures},
+        }
+
+
+def build_log(results: Results, folder: Path | None, given: Given, deliver: bool) -> Log:
+    """`folder` holds the review's decisions and the codes in use.
+
+    A log to `deliver` must know its wells and units, and its codes are kept in `folder`.
+    """
+    run = results.run
+    every = (*results.specimen_rows, *(run.get("unscored") or ()))
+    rows = {row["specimen"]: row for row in firsts(every, "specimen")}
+    placed, unplaced = place(list(rows.values()), run, given, strict=deliver)
+    if not placed:
+        problems = " ".join(described(unplaced, run))
+        raise MicrofaciesError(f"No specimen can be put in a log. {problems} {_remedy(run)}")
+    left_out = [name for name in run.get("left_out") or () if name not in rows]
+    unplaced += [Unplaced(name, _UNRECORDED) for name in left_out]
+
+    decisions = decisions_on(run, folder)
+    target = run.get("target") or {}
+    quantity = target["name"] if target.get("task") == "number" else None
+    names = None if quantity else ClassNames(run.get("classes") or ())
+    wells = [_well_log(one, decisions, names) for one in placed]
+    legend = {}
+    if names:
+        if deliver and folder:
+            codes = keep_codes(folder, names.model, names.added)
+        else:
+            codes = assign(names.model, names.added, codes_in(folder))
+        legend = {name: codes[spelling_key(name)] for name in (*names.model, *names.added)}
+    gone = [name for name in decisions if name not in rows and name not in left_out]
+    return Log(run, wells, legend, quantity, unplaced, gone)
+
+
+def _well_log(
+    placed: Placed, decisions: Mapping[str, Decision], names: ClassNames | None
+) -> WellLog:
+    at_depth = defaultdict(list)
+    for depth, row in placed.rows:
+        at_depth[round(depth, DECIMALS)].append(verdict(row, decisions.get(row["specimen"]), names))
+    spans = covers(sorted(at_depth), placed.thickness)
+    intervals = [(span, merged(at_depth[span.depth])) for span in spans]
+    return WellLog(placed.well, placed.unit, placed.thickness, intervals)
+
+
+def _remedy(run: Mapping[str, Any]) -> str:
+    return (
+        "Give each specimen one well and one depth, such as 3012.5, in the sheet, and run "
+        f"{run.get('command') or 'predict'} again. Review decisions are kept."
+    )

@@ -1,0 +1,114 @@
+"""The log plot: a PNG of a well, a PDF with pages at true scale as well, and SVG for the report."""
+
+import io
+import math
+import re
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from microfacies.catalog.sheets.units import METRES_IN
+from microfacies.errors import MicrofaciesError
+from microfacies.logs.log import Log, WellLog, build_log
+from microfacies.logs.wells import Given
+from microfacies.results.results import Results
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_WRITER = "microfacies log"
+_SCALES = (20, 50, 100, 200, 500, 1000)
+_METRES_IN_POINT = 0.0254 / 72
+#: A specimen's cover should be this many points thick on a page at true scale.
+_LEGIBLE = 4
+_MOST_PAGES = 40
+_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": _WRITER, "pdf.fonttype": 42}
+_DRAWING = threading.Lock()
+
+
+def log_svg(results: Results, folder: Path | None) -> list[tuple[str, str]]:
+    """Each well's name and its plot, to go inside a page. There are none without depths.
+
+    `folder` holds the review's decisions, if there are any. Nothing is written to it.
+    """
+    try:
+        log = build_log(results, folder, Given(), deliver=False)
+    except MicrofaciesError:  # `export` is where the user learns what a log lacks.
+        return []
+    plots = []
+    with _drawing():
+        for well in log.wells:
+            text = io.StringIO()
+            unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+            _overview(log, well).savefig(text, format="svg", metadata=unsigned)
+            # Every figure numbers its groups alike, and a page's ids must differ.
+            svg = re.sub(r'<g id="\w+"', "<g", text.getvalue())
+            plots.append((well.name or "Well unknown", svg[svg.index("<svg") :]))
+    return plots
+
+
+def write_plot(log: Log, wells: Sequence[WellLog], suffix: str, path: Path) -> None:
+    """A PNG takes one well, and a PDF any number."""
+    with _drawing():
+        if suffix == ".png":
+            figure = _overview(log, wells[0])
+            figure.savefig(path, format="png", dpi=200, metadata={"Software": _WRITER})
+            return
+        from matplotlib.backends.backend_pdf import PdfPages
+
+        # In memory, since Matplotlib cannot close a PDF that it failed to write.
+        content = io.BytesIO()
+        with PdfPages(content, metadata={"Creator": _WRITER, "CreationDate": None}) as pdf:
+            for well in wells:
+                pdf.savefig(_overview(log, well))
+                for page in _at_true_scale(log, well):
+                    pdf.savefig(page)
+        path.write_bytes(content.getvalue())
+
+
+@contextmanager
+def _drawing() -> Iterator[None]:
+    """Matplotlib's settings are global, and a user's own should not change a log."""
+    from matplotlib import style
+
+    with _DRAWING, style.context(["default", _SETTINGS]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def _extent(well: WellLog) -> tuple[float, float]:
+    top, base = well.intervals[0][0].top, well.intervals[-1][0].base
+    margin = max((base - top) / 50, well.thickness)
+    return top - margin, base + margin
+
+
+def _overview(log: Log, well: WellLog) -> "Figure":
+    from microfacies.logs.tracks import draw_page
+
+    caption = f"Left out for want of a depth or well: {len(log.unplaced)}" if log.unplaced else ""
+    return draw_page(log, well, *_extent(well), caption)
+
+
+def _at_true_scale(log: Log, well: WellLog) -> Iterator["Figure"]:
+    """Pages at a usual scale, where the overview is too small. Empty ones are omitted."""
+    from microfacies.logs.tracks import draw_page, track_height
+
+    top, base = _extent(well)
+    per_point = _METRES_IN_POINT / METRES_IN[str(well.unit)]
+    legible = sum(scale * per_point * _LEGIBLE <= well.thickness for scale in _SCALES)
+    for scale in _SCALES[max(legible - 1, 0) :]:
+        span = scale * per_point * track_height(log)
+        if span >= base - top:
+            return
+        starts = [-math.inf]
+        for cover, _ in well.intervals:
+            if cover.base > starts[-1] + span:
+                starts.append(cover.top - span / 50)
+        if len(starts) - 1 <= _MOST_PAGES:
+            for number, start in enumerate(starts[1:], start=1):
+                caption = f"Scale 1:{scale} on A4, part {number} of {len(starts) - 1}"
+                yield draw_page(log, well, start, start + span, caption)
+            return

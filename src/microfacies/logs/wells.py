@@ -1,0 +1,254 @@
+"""Each specimen's well and depth. They come from the sheet or the flags, and are never assumed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from natsort import natsorted
+
+from microfacies.catalog.sheets.columns import headers_for
+from microfacies.catalog.sheets.sheet import header_key
+from microfacies.catalog.sheets.units import METRES_IN, unit_named, units_in, words_of
+from microfacies.catalog.sheets.words import is_name
+from microfacies.catalog.specimen import spelling_key
+from microfacies.errors import MicrofaciesError, join_names
+from microfacies.logs.depths import Depth, read_depths
+from microfacies.results.results import Row, own_columns
+
+THICKNESS_M = 0.3
+_THICKNESS_RANGE = (0.002, 1000.0)
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the flags say."""
+
+    well: str | None = None
+    depth_unit: str | None = None
+    thickness: float | str | None = None
+    depth_column: str | None = None
+    well_column: str | None = None
+
+
+@dataclass(frozen=True)
+class Placed:
+    """One well's specimens, each with its depth. None stands for what nobody has said."""
+
+    well: str | None
+    unit: str | None
+    thickness: float
+    rows: list[tuple[float, Row]]
+
+
+@dataclass(frozen=True)
+class Unplaced:
+    specimen: str
+    problem: str
+    typed: str = ""
+
+
+def place(
+    rows: Sequence[Row], run: Mapping[str, Any], given: Given, strict: bool
+) -> tuple[list[Placed], list[Unplaced]]:
+    """Sort `rows` into wells. With `strict`, the well and the unit must be known."""
+    if given.depth_unit is not None and not unit_named(given.depth_unit):
+        raise MicrofaciesError(f'--depth-unit is "{given.depth_unit}". Give m or ft.')
+    if given.well is not None and not given.well.strip():
+        raise MicrofaciesError("--well is empty. Give the well's name.")
+    if in_sheet := run.get("sheet_rows"):  # An unread file in a row's folder has no row itself.
+        rows = [row for row in rows if row["specimen"] in in_sheet or row.get("status") != "failed"]
+    columns = _Columns(rows, run)
+    column = columns.depth(given)
+    cells = [_cell(row, column) for row in rows]
+    wells = _wells(rows, columns.one("well", given.well_column), given.well)
+    units = columns.units(column)
+    unit_column = columns.unit_column()
+
+    unplaced = []
+    members: defaultdict[str | None, list[tuple[Row, Depth]]] = defaultdict(list)
+    for row, cell, depth, names in zip(rows, cells, read_depths(cells), wells, strict=True):
+        if depth.problem:
+            unplaced.append(Unplaced(row["specimen"], depth.problem, cell))
+        elif len(names) > 1:
+            unplaced.append(Unplaced(row["specimen"], "several wells", "; ".join(names)))
+        elif not names and strict and any(wells):
+            unplaced.append(Unplaced(row["specimen"], "no well"))
+        else:
+            members[names[0] if names else None].append((row, depth))
+
+    placed, unknown = [], {}
+    for well in natsorted(members, key=lambda name: (name is None, str(name).casefold())):
+        said = units.union(
+            *(depth.units | units_in(_cell(row, unit_column)) for row, depth in members[well])
+        )
+        unit = _unit(said, given.depth_unit, columns.headers[column], well)
+        if well is None:
+            unknown["the well"] = "--well NAME"
+        if unit is None:
+            unknown["the depths' unit"] = "--depth-unit m or --depth-unit ft"
+        # LAS knows only metres and feet.
+        scale, unit = (METRES_IN[unit], "m") if unit in ("cm", "mm") else (1.0, unit)
+        one = Placed(well, unit, _thickness(given.thickness, unit), [])
+        for row, depth in members[well]:
+            top, base = min(depth.values) * scale, max(depth.values) * scale
+            if round(base - top, 6) > one.thickness:
+                problem = "depths further apart than --thickness"
+                unplaced.append(Unplaced(row["specimen"], problem, _cell(row, column)))
+            else:
+                one.rows.append(((top + base) / 2, row))
+        placed += [one] if one.rows else []
+    if strict and unknown:
+        raise MicrofaciesError(
+            f"The sheet does not name {' or '.join(unknown)}, and microfacies never assumes "
+            f"{'them' if len(unknown) > 1 else 'it'}. Give {', and '.join(unknown.values())}."
+        )
+    return placed, unplaced
+
+
+def described(unplaced: Sequence[Unplaced], run: Mapping[str, Any]) -> list[str]:
+    """One sentence for each kind of problem, which names the sheet's rows."""
+    numbers = run.get("sheet_rows") or {}
+    by_problem = defaultdict(list)
+    for one in unplaced:
+        by_problem[one.problem].append(one)
+    sentences = []
+    for problem, group in by_problem.items():
+        where = join_names((one.specimen for one in group), 20)
+        if all(one.specimen in numbers for one in group):
+            at = join_names(sorted(numbers[one.specimen] for one in group), 20)
+            names = join_names((one.specimen for one in group), 3)
+            where = f"{run.get('sheet') or 'The sheet'}, row{'s' * (len(group) > 1)} {at} ({names})"
+        typed = join_names(dict.fromkeys(f'"{one.typed}"' for one in group if one.typed), 3)
+        sentences.append(f"{where}: {problem}{f' ({typed})' if typed else ''}.")
+    return sentences
+
+
+class _Columns:
+    """The sheet's columns that the rows carry."""
+
+    def __init__(self, rows: Sequence[Row], run: Mapping[str, Any]) -> None:
+        self._run = run
+        settings = run.get("settings") or {}
+        own = {role: settings.get(f"{role}_column") for role in ("well", "depth")}
+        own |= run.get("headers") or {}
+        names = dict.fromkeys(name for row in rows for name in row)
+        ours = own_columns(run.get("classes") or ())
+        #: The sheet's own header for each.
+        self.headers: dict[str, str] = {
+            name: own.get(name) or name.removeprefix("sheet_") for name in names if name not in ours
+        }
+
+    def depth(self, given: Given) -> str:
+        found = self._meaning("depth", given.depth_column)
+        if len(found) > 1 and given.depth_unit:
+            wanted = {unit_named(given.depth_unit)}
+            found = [name for name in found if self.units(name) == wanted] or found
+        if not found:
+            raise MicrofaciesError(
+                f"The results have no depth column. {self._others()} Name the right one with "
+                "--depth-column, or predict again with a sheet (--labels) that has `depth`."
+            )
+        return self._only(found, "depth")
+
+    def one(self, role: str, named: str | None) -> str | None:
+        found = self._meaning(role, named)
+        return self._only(found, role) if found else None
+
+    def unit_column(self) -> str | None:
+        """A bare "Unit" is more often a rock unit."""
+        found = self._meaning("unit", None)
+        return next((name for name in found if "depth" in words_of(name)), None)
+
+    def units(self, column: str) -> set[str]:
+        """Those in the header, and in a row of units under it."""
+        row = self._run.get("units") or {}
+        header = self.headers[column]
+        return units_in(header) | units_in(row.get(column) or row.get(header) or "")
+
+    def _meaning(self, role: str, named: str | None) -> list[str]:
+        if named is not None:
+            found = [n for n, own in self.headers.items() if header_key(own) == header_key(named)]
+            if not found and named not in self.headers:
+                raise MicrofaciesError(
+                    f'The results have no column "{named}". {self._others()} '
+                    f"Name the right one with --{role}-column."
+                )
+            return found or [named]
+        if role in self.headers:
+            return [role]
+        found = headers_for(role, self.headers.values())
+        return [name for name, header in self.headers.items() if header in found]
+
+    def _only(self, found: list[str], role: str) -> str:
+        if len(found) > 1:
+            names = join_names(f'"{self.headers[name]}"' for name in found)
+            raise MicrofaciesError(
+                f"{len(found)} columns could hold the {role}: {names}. Choose with --{role}-column."
+            )
+        return found[0]
+
+    def _others(self) -> str:
+        if not self.headers:
+            return "They carry no columns from a sheet."
+        return f"From the sheet they carry {join_names(self.headers.values(), 20)}."
+
+
+def _cell(row: Row, column: str | None) -> str:
+    value = row.get(column) if column else None
+    return "" if value is None else str(value)
+
+
+def well_key(name: str) -> str:
+    """Without case and spaces, except those between digits: 1 12 is not 11 2."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", "".join(filter(str.isprintable, spelling_key(name))))
+
+
+def _wells(rows: Sequence[Row], column: str | None, given: str | None) -> list[list[str]]:
+    """The wells that each row names, each in its first spelling."""
+    spelled: dict[str, str] = {}
+    wells = []
+    for row in rows:
+        names = (" ".join(name.split()) for name in _cell(row, column).split("; "))
+        own = (spelled.setdefault(well_key(n), n) for n in names if is_name(n))
+        wells.append(list(dict.fromkeys(own)))
+    if given is None:
+        return wells
+    if spelled.keys() - {well_key(given)}:
+        raise MicrofaciesError(
+            f'--well is "{given}", but the sheet names {join_names(spelled.values())}. '
+            "Leave --well out, or correct the sheet."
+        )
+    return [[" ".join(given.split())] for _ in rows]
+
+
+def _unit(said: set[str], flag: str | None, header: str, well: str | None) -> str | None:
+    where = f'"{header}"' + (f" for {well}" if well else "")
+    if len(said) > 1:
+        raise MicrofaciesError(
+            f"The sheet gives {where} in both {' and '.join(sorted(said))}. "
+            "Give a well's depths in one unit."
+        )
+    if said and flag and said != {unit_named(flag)}:
+        raise MicrofaciesError(
+            f"--depth-unit is {flag}, but the sheet gives {where} in {min(said)}. "
+            "Leave --depth-unit out, or correct the sheet."
+        )
+    return min(said) if said else unit_named(flag or "")
+
+
+def _thickness(given: float | str | None, unit: str | None) -> float:
+    """In the depths' unit, which is also that of a bare number."""
+    metres = METRES_IN[unit or "m"]
+    if given is None:
+        return round(THICKNESS_M / metres, 3)
+    (typed,) = read_depths([re.sub(r"^(?=[.,])", "0", str(given))])
+    if len(typed.values) == 1:
+        value = typed.values[0] * (METRES_IN[min(typed.units)] / metres if typed.units else 1)
+        if _THICKNESS_RANGE[0] <= value <= _THICKNESS_RANGE[1]:
+            return round(value, 3)
+    raise MicrofaciesError(
+        f'--thickness is "{given}". Give {_THICKNESS_RANGE[0]} to {_THICKNESS_RANGE[1]:g} in the '
+        "depths' unit, or a length such as 0.3m or 1ft."
+    )

@@ -1,0 +1,201 @@
+"""Labelling a collection from nothing, while a model learns from the labels."""
+
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from microfacies import methods
+from microfacies.api.bar_scale import scale_by_bars
+from microfacies.api.options import layout_of, recipe_of, record_failures, runtime_of
+from microfacies.api.predict import predict
+from microfacies.api.train import train
+from microfacies.catalog.build import build_catalog
+from microfacies.catalog.specimen import Source
+from microfacies.embedding.extract import Extracted, extract, join_notes
+from microfacies.embedding.scale import choose_scale
+from microfacies.errors import MicrofaciesError, join_names
+from microfacies.fitting.study import TRAINING_TILES
+from microfacies.methods.method import Options
+from microfacies.results import memory
+from microfacies.results.origin import samples_of
+from microfacies.results.overwrite_guard import own_path, writing_own
+from microfacies.results.results import Row, view_row
+from microfacies.review.cards import Advice, Card, Headings, guess_of
+from microfacies.review.label_sheet import SHEET_NAME
+from microfacies.review.learner import Learner
+from microfacies.review.session import Session
+from microfacies.runtime.lock import lock_folder
+from microfacies.runtime.progress import Progress
+from microfacies.views.build import glimpse
+from microfacies.views.view import Pixels, Recipe
+
+MODEL_NAME = "review.model"
+#: These say where the work is done this time, not what the data is.
+OF_ONE_COMMAND = frozenset({"jobs", "cluster"})
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What `review DATA -o DIR` was given. The folder keeps it, so that `review DIR` resumes."""
+
+    data: str
+    labels: str | None
+    options: Mapping[str, Any]
+
+    @classmethod
+    def kept_in(cls, folder: Path) -> "Assignment | None":
+        kept = memory.recall(folder, "labelling")
+        return cls(**kept) if kept else None
+
+    def keep(self, folder: Path) -> None:
+        options = {k: v for k, v in self.options.items() if k not in OF_ONE_COMMAND}
+        memory.revise(folder, "labelling", lambda _: asdict(replace(self, options=options)))
+
+    def updated(self, data: str, labels: str | None, options: Mapping[str, Any]) -> "Assignment":
+        """What is given now wins, and the rest is as before."""
+        return Assignment(data, labels or self.labels, {**self.options, **options})
+
+
+@dataclass(frozen=True)
+class Embedded:
+    items: Sequence[Extracted]
+    recipe: Recipe
+    root: Path | None
+    headings: Headings
+    #: By which the data is known again.
+    samples: Mapping[str, str]
+
+
+def embedded(assignment: Assignment, progress: Progress | None) -> Embedded:
+    """Every specimen, prepared as `train` prepares it, so that both use one cache."""
+    options = assignment.options
+    catalog = build_catalog(assignment.data, assignment.labels, layout_of(options), False)
+    catalog = scale_by_bars(catalog, {**options, "progress": progress})
+    with runtime_of({**options, "progress": progress}) as runtime:
+        method = methods.create("texture", Options(), runtime.progress)
+        recipe = recipe_of(options, Recipe(catalog.kind))
+        extents, recipe, notes = choose_scale(catalog.specimens, recipe, runtime)
+        for note in (*catalog.notes, *notes):
+            runtime.progress.say(note)
+        method = method.sized_for(extents) if extents else method
+        recipe = replace(recipe, least_pixels=method.least_pixels, most_tiles=TRAINING_TILES)
+        items = list(extract(catalog.specimens, recipe, method.prepare, runtime, True))
+        failed = [f"Failed: {item.specimen.name}: {item.problem}" for item in items if item.problem]
+        for note in (*join_notes((item.specimen.name, item.notes) for item in items), *failed):
+            runtime.progress.say(note)
+    record_failures({}, items, len(items))
+    headings = Headings(catalog.headers, catalog.units)
+    return Embedded(items, recipe, catalog.root, headings, samples_of(catalog))
+
+
+class Labelling(Session):
+    mode = "labelling"
+
+    def __init__(
+        self, folder: Path, assignment: Assignment, collection: Embedded, reviewer: str
+    ) -> None:
+        items, recipe = collection.items, collection.recipe
+        cards = [
+            Card(s.name, [view_row(s.name, view) for view in item.views], s.label, s.facts, s.fold)
+            for item in items
+            for s in [item.specimen]
+        ]
+        super().__init__(folder, recipe.kind, cards, (), reviewer)
+        self.headings = collection.headings
+        self._assignment, self._recipe, self._root = assignment, recipe, collection.root
+        self._sources = {s.name: s for item in items for s in item.specimen.sources}
+        self._problems = {at: item.problem for at, item in enumerate(items) if item.problem}
+        #: The learner knows only the specimens that could be read, by their places in this list.
+        self._readable = [at for at in range(len(items)) if at not in self._problems]
+        self._places = {number: at for at, number in enumerate(self._readable)}
+        self._learner = Learner([items[at] for at in self._readable], recipe.kind)
+        self._learnt: dict[int, str] | None = None
+        self._saving = threading.Lock()
+        self.advice = Advice([], [])
+        self.refit()
+
+    def picture(self, number: int, view: int, side: int, evidence: str | None) -> Pixels:
+        row = self.cards[number].views[view]
+        box = row["x"], row["y"], row["width"], row["height"]
+        return glimpse(self.source(row), self._recipe, row["index"], box, side)
+
+    def examples(self, number: int) -> list[dict[str, str]]:
+        if number not in self._places:
+            return []
+        labels = self._labels_by_place()
+        nearest = self._learner.nearest(self._places[number], list(labels))
+        return [self._as_example(self._readable[at], labels[at]) for at in nearest]
+
+    def source(self, view: Row) -> Source:
+        return self._sources[view["path"]]
+
+    def refit(self) -> None:
+        labels = self._labels_by_place()
+        if labels == self._learnt:
+            return
+        lesson = self._learner.learn(labels)
+        guesses = {
+            number: guess_of({"status": "failed", "reason": problem})
+            for number, problem in self._problems.items()
+        }
+        if lesson.target and lesson.probabilities is not None:
+            for number, shares in zip(self._readable, lesson.probabilities, strict=True):
+                guesses[number] = guess_of(lesson.target.specimen_columns(shares, 1, None))
+        self.advice = Advice(
+            [*(self._readable[at] for at in lesson.order), *self._problems],
+            [guesses.get(number) for number in range(len(self.cards))],
+            self.advice.version + 1,
+            lesson.spreading,
+            lesson.score,
+        )
+        self._learnt = labels
+
+    def save(self) -> None:
+        """Train an ordinary model and predict with it, while the labelling goes on."""
+        if self._saving.acquire(blocking=False):
+            self.saving = True
+            threading.Thread(target=self._save_and_tell, daemon=True).start()
+
+    def _save_and_tell(self) -> None:
+        text, worked = "Saving the model failed. See the command's terminal.", False
+        try:
+            text, worked = self._save(), True
+        except (MicrofaciesError, OSError) as error:
+            text = f"Saving the model failed, and your labels are safe. {error}"
+        finally:
+            count = self.saved["count"] + 1 if self.saved else 1
+            self.saved, self.saving = {"count": count, "text": text, "worked": worked}, False
+            self._saving.release()
+
+    def _save(self) -> str:
+        data, labels, options = vars(self._assignment).values()
+        options = {**options, "kind": self.kind}
+        # The label sheet has the usual headers, whatever the user's own sheet has.
+        plain = {k: v for k, v in options.items() if k != "target" and not k.endswith("_column")}
+        with lock_folder(self.folder), tempfile.TemporaryDirectory() as scratch:
+            # A fixed fold may hold all that has been labelled of a class so far.
+            self.write_sheet(Path(scratch, SHEET_NAME), with_folds=False)
+            model = train(data, labels=Path(scratch, SHEET_NAME), task="classes", **plain)
+            path = own_path(self.folder, MODEL_NAME)
+            with writing_own(self.folder, path) as partial:
+                model.save(partial)
+        own = [model.sha256, str(self._root)]
+        memory.revise(self.folder, "own runs", lambda runs: [*(runs or ()), own])
+        predict(path, data, self.folder, labels=labels, **options)
+        failed = model.run["failed"]
+        return (
+            f"The model, from {len(model.training)} specimens, is saved as {path}. Its answers "
+            "for the whole collection are in that folder, ready to export."
+        ) + f" It could not use {join_names(failed, 3)}." * bool(failed)
+
+    def _as_example(self, number: int, label: str) -> dict[str, str]:
+        """It shows the view that the page opens on: the first field, or the middle slice."""
+        card = self.cards[number]
+        view = 0 if len(card.paths) == len(card.views) else len(card.views) // 2
+        return {"label": label, "specimen": card.name, "picture": f"/pictures/{number}/{view}"}
+
+    def _labels_by_place(self) -> dict[int, str]:
+        return {self._places[n]: label for n, label in self.labels().items() if n in self._places}

@@ -1,0 +1,169 @@
+"""Which specimens to ask about: first a spread of the collection, then the least sure.
+
+The head is the texture method's own, on a bounded number of rows, so that a refit takes well
+under a second however many specimens there are. The saved model is fitted on everything.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from microfacies.arrays import Floats, Integers
+from microfacies.catalog.specimen import Kind
+from microfacies.embedding.extract import Extracted
+from microfacies.embedding.groups import Grouping, group, recall_likeness
+from microfacies.methods.method import Examples
+from microfacies.methods.ridge import CONTRASTS, fit_ridge, spread_over, standardiser
+from microfacies.runtime.workstore import WorkStore
+from microfacies.targets.classes import Classes
+from microfacies.targets.dunham import in_order, neighbours
+from microfacies.targets.metrics import class_metrics
+
+#: This many labels come from the spread before the head chooses.
+SPREAD = 12
+_MOST_ROWS = 1000
+#: The head is run on at most this many views of a specimen, and fewer in a large collection.
+_MOST_VIEWS, _MOST_VIEWS_IN_ALL = 12, 4000
+_COMPONENTS = 32
+_FAR_APART = 500
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What the labels so far have taught."""
+
+    order: list[int]
+    spreading: bool
+    #: These three are None until two classes have a specimen each.
+    target: Classes | None = None
+    #: A row for each specimen. Where it was fitted on, that is from a fit without its group.
+    probabilities: Floats | None = None
+    score: dict[str, Any] | None = None
+
+
+class Learner:
+    """`items` hold the texture method's prepared views. Specimens go by their place in it."""
+
+    def __init__(self, items: Sequence[Extracted], kind: Kind, seed: int = 0) -> None:
+        most = max(1, min(_MOST_VIEWS, _MOST_VIEWS_IN_ALL // len(items)))
+        self._items = [_thinned(item, most) for item in items]
+        self._kind: Kind = kind
+        self._seed = seed
+        # Once, since it would take longer than each refit.
+        with closing(WorkStore()) as store:
+            self._likeness = recall_likeness(self._items, store)
+        self._owners = np.repeat(np.arange(len(items)), [len(i.views) for i in self._items])
+        self._vectors = np.array([a[0] for item in self._items for a in item.arrays], np.float32)
+        copies = (np.array(item.arrays)[:, :-CONTRASTS] for item in self._items)
+        means = [each.mean(axis=(0, 1), dtype=np.float32) for each in copies]
+        self._points = _reduced(np.array(means), seed)
+        self._spread = _spread(self._points, seed)
+
+    def learn(self, labels: Mapping[int, str]) -> Lesson:
+        """Refit. A transitional label such as W/P is not fitted."""
+        labels = {at: label for at, label in labels.items() if not neighbours(label)}
+        names = in_order(labels.values())
+        if len(names) < 2:
+            return Lesson(self._spread, True)
+        target = Classes(names)
+        chosen, grouping = self._chosen(labels)
+        owners = self._owners[chosen]
+        groups = grouping.groups[np.unique(owners, return_inverse=True)[1]]
+        # With many views, each can do without its relit copies.
+        spare = slice(_MOST_ROWS // len(chosen), -CONTRASTS)
+        arrays = [array for item in self._items for array in item.arrays]
+        inputs = [np.delete(arrays[at], spare, axis=0) for at in chosen]
+        targets = target.targets([labels[at] for at in owners])
+        examples = Examples(inputs, targets, groups, target.loss)
+        head, held_out = fit_ridge(examples, self._seed, _MOST_ROWS)
+
+        others = np.flatnonzero(~np.isin(self._owners, owners))
+        scores = np.concatenate([held_out, head(self._vectors[others])])
+        sums = np.zeros((len(self._items), len(names)))
+        np.add.at(sums, self._owners[np.concatenate([chosen, others])], target.estimates(scores))
+        probabilities = sums / sums.sum(axis=1, keepdims=True)
+
+        fitted = np.unique(owners)
+        truth = target.codes([labels[at] for at in fitted])
+        score = _score(names, truth, probabilities[fitted].argmax(axis=1), grouping)
+        if len(labels) < SPREAD:
+            return Lesson(self._spread, True, target, probabilities, score)
+        top = np.sort(probabilities, axis=1)
+        order = np.argsort(top[:, -1] - top[:, -2], kind="stable").tolist()
+        return Lesson(order, False, target, probabilities, score)
+
+    def nearest(self, at: int, among: Sequence[int], count: int = 3) -> list[int]:
+        """Those of `among` that look most like the specimen `at`."""
+        others = np.array([other for other in among if other != at], int)
+        distances = np.linalg.norm(self._points[others] - self._points[at], axis=1)
+        return [int(other) for other in others[np.argsort(distances)[:count]]]
+
+    def _chosen(self, labels: Mapping[int, str]) -> tuple[Integers, Grouping]:
+        """The views to fit on, and their specimens' groups by the rule that `train` uses."""
+        places = np.array(sorted(labels))
+        # Taken from each class in turn, so that a rare one is never dropped.
+        kinds = np.unique([labels[at] for at in places], return_inverse=True)[1]
+        places = places[spread_over(kinds, _MOST_ROWS, self._seed)]
+        views = np.flatnonzero(np.isin(self._owners, places))
+        chosen = views[spread_over(self._owners[views], _MOST_ROWS, self._seed)]
+        starts = np.searchsorted(self._owners, places)
+        owns = np.split(chosen, np.searchsorted(chosen, starts[1:]))
+        items = []
+        for at, start, own in zip(places, starts, owns, strict=True):
+            item = self._items[at]
+            specimen = replace(item.specimen, label=labels[at])
+            items.append(Extracted(specimen, [item.views[view] for view in own - start]))
+        return chosen, group(items, self._kind, likeness=self._likeness.among(places.tolist()))
+
+
+def _score(
+    names: Sequence[str], truth: Integers, answers: Integers, grouping: Grouping
+) -> dict[str, Any]:
+    """There is none until two classes are left to learn from when any one group is held out."""
+    groups = grouping.groups
+    if sum(len(np.unique(groups[truth == code])) > 1 for code in range(len(names))) < 2:
+        return {"count": 0}
+    figures = class_metrics(names, truth, answers, groups)
+    return {
+        "count": len(truth),
+        "accuracy": figures["accuracy"],
+        "interval": figures["accuracy_interval"],
+        "rule": grouping.rule,
+    }
+
+
+def _thinned(item: Extracted, most: int) -> Extracted:
+    count = min(most, len(item.views))
+    kept = ((np.arange(count) + 0.5) * len(item.views) / count).astype(int)
+    return replace(
+        item, views=[item.views[at] for at in kept], arrays=[item.arrays[at] for at in kept]
+    )
+
+
+def _reduced(vectors: Floats, seed: int) -> Floats:
+    """The principal components of the standardised vectors."""
+    from sklearn.utils.extmath import randomized_svd
+
+    centre, spread = standardiser(vectors)
+    standard = (vectors - centre) / spread
+    left, sizes, _ = randomized_svd(standard, min(_COMPONENTS, *standard.shape), random_state=seed)
+    return np.asarray(left * sizes)
+
+
+def _spread(points: Floats, seed: int) -> list[int]:
+    """The middle specimen of each of `SPREAD` clusters, then always the one farthest from all."""
+    from sklearn.cluster import KMeans
+
+    distinct = len(np.unique(points.round(3), axis=0))
+    clusters = KMeans(min(SPREAD, distinct), n_init=3, random_state=seed).fit(points)
+    sizes = np.bincount(clusters.labels_, minlength=clusters.n_clusters)
+    order = clusters.transform(points).argmin(axis=0)[np.argsort(-sizes, kind="stable")].tolist()
+    gaps = np.full(len(points), np.inf)
+    for step in range(min(len(points), _FAR_APART)):
+        if step == len(order):
+            order.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, np.linalg.norm(points - points[order[step]], axis=1))
+    return list(dict.fromkeys([*order, *range(len(points))]))

@@ -1,0 +1,124 @@
+"""The verb that opens the page, and the server behind it."""
+
+import gc
+import getpass
+import os
+import socket
+import sys
+import threading
+import time
+import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Unpack
+
+import uvicorn
+
+from microfacies.api.options import DataOptions, check
+from microfacies.catalog.build import PathLike
+from microfacies.errors import MicrofaciesError
+from microfacies.review.opening import open_session
+from microfacies.review.routes import application
+from microfacies.review.session import Session
+from microfacies.runtime.resources import one_blas_thread
+
+#: Tried first, so that a tab left open finds the command when it is started again.
+USUAL_PORT = 8462
+_LOOPBACK = "127.0.0.1"
+
+
+def review(
+    data: PathLike,
+    output: PathLike | None = None,
+    *,
+    labels: PathLike | None = None,
+    examples: PathLike | None = None,
+    reviewer: str | None = None,
+    port: int | None = None,
+    browser: bool = True,
+    **options: Unpack[DataOptions],
+) -> None:
+    """Serve the review page on this computer until interrupted.
+
+    `data` is a results folder to review, or specimens to label into the folder `output`.
+    `examples` is the model's training data, for pictures of the nearest labelled examples.
+    `reviewer` is stored with each decision; it is the login name by default.
+    """
+    check(options, DataOptions)
+    if not isinstance(data, str | os.PathLike):
+        raise MicrofaciesError("review shows files. Give it a folder, not arrays.")
+    folder, sheet, training = (None if p is None else Path(p) for p in (output, labels, examples))
+    # The port comes first: reading a collection may take minutes.
+    with listening(port) as listener:
+        session = open_session(Path(data), folder, sheet, training, reviewer or _login(), options)
+        with suppress(KeyboardInterrupt), served(session, listener) as address:
+            print(f"The review page is at {address}", flush=True)
+            for note in session.notes:
+                print(f"Note: {note}", flush=True)
+            print("Each decision is stored at once. Press Ctrl+C here to finish.", flush=True)
+            if browser:
+                threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+            while True:
+                time.sleep(1)
+    if session.sheet:
+        print(f"Label sheet: {session.sheet}", flush=True)
+
+
+def listening(port: int | None) -> socket.socket:
+    """A socket on loopback only. With 0, or with None where the usual one is taken, any port."""
+    try:
+        return socket.create_server((_LOOPBACK, USUAL_PORT if port is None else port))
+    except (OSError, OverflowError) as error:
+        if port is None:
+            return listening(0)
+        reason = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
+        raise MicrofaciesError(
+            f"Cannot listen on port {port}: {reason}. Give another --port, or leave it out."
+        ) from error
+
+
+@contextmanager
+def served(session: Session, listener: socket.socket) -> Iterator[str]:
+    """Serve in a thread, which also works in a notebook, and yield the page's address."""
+    # Connections inherit this. Without it, each small answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/"
+    config = uvicorn.Config(
+        application(session),
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        timeout_graceful_shutdown=2,
+    )
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    with one_blas_thread(), _responsive(), session.working():
+        thread.start()
+        try:
+            yield address
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@contextmanager
+def _responsive() -> Iterator[None]:
+    """Keep a refit from holding up a key, which needs the interpreter's lock dozens of times."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(0.0005)
+    gc.freeze()  # Or the garbage collector stops every thread to look through all specimens.
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+        sys.setswitchinterval(usual)
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may have no name for its user.
+        return "unknown"

@@ -1,0 +1,134 @@
+"""A target that is one of several named classes. Its estimates are rows of probabilities."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from microfacies.arrays import Floats, Integers
+from microfacies.catalog.specimen import spelling_key
+from microfacies.targets.calibration import Calibration, calibrate, softmax
+from microfacies.targets.dunham import neighbours
+from microfacies.targets.metrics import class_metrics, dunham_metrics, reliability
+from microfacies.targets.rule import Rule
+
+
+@dataclass(frozen=True)
+class Classes:
+    names: tuple[str, ...]
+    rule: Rule = field(default_factory=Rule)
+    calibration: Calibration = field(default_factory=Calibration)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {spelling_key(name): at for at, name in enumerate(self.names)}
+
+    @property
+    def held_out(self) -> int:
+        return self.calibration.specimens
+
+    def described(self) -> dict[str, Any]:
+        return {"task": "classes", "log": False}
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            "classes": self.names,
+            "rule": asdict(self.rule),
+            "calibration": asdict(self.calibration),
+        }
+
+    def spelled(self, label: str) -> str | None:
+        """The class that `label` means, if there is one."""
+        at = self._places.get(spelling_key(label))
+        return None if at is None else self.names[at]
+
+    def is_transitional(self, label: str) -> bool:
+        return not self.spelled(label) and neighbours(label) is not None
+
+    def strata(self, labels: Sequence[str], folds: int) -> list[str | None]:
+        return [self.spelled(label) for label in labels]
+
+    def codes(self, labels: Sequence[str]) -> Integers:
+        return np.array([self._places[spelling_key(label)] for label in labels], int)
+
+    def scaled_to(self, labels: Sequence[str]) -> "Classes":
+        return self
+
+    def targets(self, labels: Sequence[str]) -> Floats:
+        return np.eye(len(self.names), dtype=np.float32)[self.codes(labels)]
+
+    def loss(self, scores: Floats, targets: Floats) -> float:
+        """Cross-entropy."""
+        return float(-(targets * np.log(softmax(scores) + 1e-12)).sum(axis=1).mean())
+
+    def portable(self, scores: Floats) -> Floats:
+        return scores
+
+    def calibrated(self, labels: Sequence[str], portable: Sequence[Floats]) -> "Classes":
+        if not labels:
+            return self
+        return replace(self, calibration=calibrate(portable, self.targets(labels)))
+
+    def ruled(self, options: Mapping[str, Any]) -> "Classes":
+        return replace(self, rule=self.rule.changed(options))
+
+    def caveat(self, views: int) -> str | None:
+        rate, known = self.rule.max_error, self.calibration.specimens
+        if rate is None or self.calibration.threshold(rate, views) is not None:
+            return None
+        needed = math.ceil(1 / rate) - 1
+        return (
+            f"{known} held-out specimens are too few{', or too often wrong,' * (known >= needed)} "
+            f"to support an error rate of {100 * rate:g}%, which takes at least {needed} sure and "
+            f"right answers, and {needed + 1} more for each wrong one. Train again with more "
+            "specimens, or raise --max-error."
+        )
+
+    def estimates(self, scores: Floats) -> Floats:
+        return self.calibration.estimates(scores)
+
+    def pooled(self, estimates: Floats) -> Floats:
+        return self.calibration.pooled(estimates)
+
+    def view_columns(self, estimate: Floats) -> dict[str, Any]:
+        return {"predicted": self.names[int(estimate.argmax())]} | self._shares(estimate)
+
+    def specimen_columns(self, pooled: Floats, views: int, doubt: str | None) -> dict[str, Any]:
+        rule = self.rule
+        if rule.max_error is not None:
+            threshold = self.calibration.threshold(rule.max_error, views)
+            if threshold is None:
+                doubt = doubt or f"too few specimens support {100 * rule.max_error:g}% error"
+            rule = replace(rule, confidence=threshold or 0, lead=0)
+        columns = rule.decide(self.names, pooled, doubt)
+        if (
+            not columns["reason"]
+            and (rival := self.calibration.rival(pooled, rule.lead)) is not None
+        ):
+            doubt = f"it may be {self.names[rival]}, which is rarer in the training set"
+            columns = rule.decide(self.names, pooled, doubt)
+        return columns | self._shares(pooled)
+
+    def dispute(self, label: str, pooled: Floats) -> tuple[float, bool]:
+        """The lead of the top class over the label; firm where the paper's rule would accept it."""
+        lead = float(pooled.max() - pooled[self.codes([label])[0]])
+        return lead, lead > 0 and Rule().decide(self.names, pooled)["reason"] is None
+
+    def metrics(self, labels: Sequence[str], estimates: Floats, groups: Integers) -> dict[str, Any]:
+        truth, predicted = self.codes(labels), estimates.argmax(axis=1)
+        return (
+            class_metrics(self.names, truth, predicted, groups)
+            | dunham_metrics(self.names, truth, predicted)
+            | reliability(estimates.max(axis=1), truth == predicted)
+        )
+
+    def _shares(self, estimate: Floats) -> dict[str, float]:
+        shares = zip(self._columns, estimate.tolist(), strict=True)
+        return {column: round(share, 6) for column, share in shares}
+
+    @cached_property
+    def _columns(self) -> list[str]:
+        return [f"p_{name}" for name in self.names]

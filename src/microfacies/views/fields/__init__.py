@@ -1,0 +1,1 @@
+"""A photomicrograph to a view, without its scale bars, captions and frames."""

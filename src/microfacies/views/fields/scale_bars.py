@@ -1,0 +1,266 @@
+"""Find drawn bars and boxes by their ruled edges.
+
+Rock has bright, dark and straight things. It does not have two sharp edges that run exactly along
+the rows, with one even tone between them, and that start and stop together.
+"""
+
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from microfacies.views.fields.rectangle import Rectangle
+
+Plane = NDArray[np.uint8]
+
+#: The least step in tone across a ruled edge.
+_STEP = 20
+#: The same for the edge of a box, once there is known to be a bar in it.
+_FAINT_STEP = 12
+#: An edge is first looked for as a run of this many samples.
+_RUN = 8
+#: The widest range of tone along a run. JPEG makes a thin line ripple.
+_ROUGHEST = 30
+#: Only so many runs are looked at closely, which bounds the time on any picture.
+_MOST_RUNS = 24
+
+
+class Drawn(NamedTuple):
+    place: Rectangle
+    #: Whether it is a box with something in it, not a plain bar.
+    written: bool
+
+
+def ruled_runs(columns: Plane, stride: int) -> list[Rectangle]:
+    """Stretches of one row that are even and differ from a row nearby, the clearest first.
+
+    `columns` is the transposed picture, of which every `stride`th column is used.
+    """
+    samples = np.ascontiguousarray(columns[::stride])
+    count, height = samples.shape
+    if count <= _RUN or height < 5:
+        return []
+    # As one long line, which is twice as quick. The two rows at each end then mean nothing.
+    line = samples.ravel()
+    steps = np.maximum(line[2:], line[:-2]) - np.minimum(line[2:], line[:-2])
+    steps = np.maximum(steps[2:], steps[:-2])
+    # Where a grain of the bar's own tone touches it, one sample has no step.
+    steps = _along(np.minimum, np.maximum(steps[height:], steps[:-height]), height)
+    inner = line[height + 2 : -2]
+    ranges = _along(np.maximum, inner, height) - _along(np.minimum, inner, height)
+    places = np.flatnonzero((ranges <= _ROUGHEST) & (steps >= ranges + ranges + ranges + _STEP))
+    if not len(places := places[places % height < height - 4]):
+        return []
+    clear = steps[places].clip(max=_STEP + 3 * _ROUGHEST) - 3 * ranges[places].astype(np.int32)
+    starts, rows = np.divmod(places, height)
+    order = np.lexsort((starts, rows))
+    starts, rows, clear = starts[order], rows[order], clear[order]
+    firsts = np.flatnonzero(np.diff(rows * 2 * count + starts, prepend=-9) > 3)
+    lasts = np.append(firsts[1:], len(rows)) - 1
+    best = np.argsort(-np.add.reduceat(clear, firsts), kind="stable")[:_MOST_RUNS]
+    lefts, rights = (starts[firsts] + 1) * stride, (starts[lasts] + _RUN) * stride + 1
+    runs = np.column_stack([lefts, rows[firsts] + 2, rights, rows[firsts] + 3])
+    return [Rectangle(*run) for run in runs[best].tolist()]
+
+
+def _along(extreme: np.ufunc, line: NDArray[Any], spacing: int) -> NDArray[Any]:
+    """The extreme of each `_RUN` values that lie `spacing` apart, by doubling."""
+    for span in (spacing, 2 * spacing, 4 * spacing):
+        line = extreme(line[span:], line[:-span])
+    return line
+
+
+def drawn_at(plane: Plane, run: Rectangle, scale: int, palest: int = 0) -> Drawn | None:
+    """The bar or box that has `run` as an edge, or None where it is only rock.
+
+    `scale` is the longer side of the picture that `plane` is a part of.
+    """
+    y = run.top
+    values = sorted(plane[y, run.left : run.right].tolist())
+    tone, tail = values[len(values) // 2], len(values) // 8
+    spread = values[-1 - tail] - values[tail]
+    slack, shortest = min(10 + 2 * spread, 50), _shortest(tone, spread / 4) * scale
+    if tone < palest or run.width < shortest / 3:
+        return None
+    off = np.abs(plane[y - 2 : y + 3 : 2].astype(np.int16) - tone)
+    left, right = run_through(off[1] <= slack, run.left, run.right, pause=2)
+    if right - left < shortest:
+        return None
+    for outside, flipped in ((off[0], False), (off[2], True)):
+        # The even tone may run on into a grain, but the step does not.
+        steps = np.flatnonzero(outside[left:right] > _STEP + spread) + left
+        if len(steps) < 0.6 * shortest:
+            continue
+        start, stop = int(steps[0]), int(steps[-1]) + 1
+        roughness, step = off[1, start:stop].mean(), outside[start:stop].mean()
+        if stop - start < _shortest(tone, roughness) * scale or step < 7 * roughness:
+            continue
+        top = len(plane) - 1 - y if flipped else y
+        edge = Rectangle(start, top, stop, top + 1)
+        if drawn := _below(plane[::-1] if flipped else plane, edge, tone, slack):
+            top = y + 1 - drawn.place.height if flipped else y
+            place = drawn.place.moved(0, top - edge.top)
+            if place.width >= 0.16 * scale or _is_exact(plane, place, tone, drawn.written):
+                return Drawn(place, drawn.written)
+    return None
+
+
+def _is_exact(plane: Plane, found: Rectangle, tone: int, written: bool) -> bool:
+    """Whether a short rectangle is clean enough to tell from rock that has its tone.
+
+    Over-exposed shells and cement are pure white too, and some are straight for a little way.
+    """
+    near = found.grown(found.width, found.width, plane)
+    native = cv2.countNonZero(inked_with(plane[near.slices], tone, 10))
+    native -= cv2.countNonZero(inked_with(plane[found.slices], tone, 10))
+    if native < 0.01 * near.width * near.height:
+        return True
+    rows = [y for y in (found.top - 2, found.bottom + 1) if 0 <= y < len(plane)]
+    if rows and inked_with(plane[rows, found.left : found.right], tone, 10).mean() > 0.15 * 255:
+        return False
+    if not written and found.width < 0.07 * max(plane.shape):
+        return False
+    return _is_ruled(plane, found, tone, _STEP, wander=0.3)
+
+
+def _shortest(tone: int, roughness: float) -> float:
+    """The least length, as a share of the picture. The less it is like ink, the longer."""
+    return (0.04 if min(tone, 255 - tone) <= 16 else 0.06) + 0.012 * min(roughness, 12)
+
+
+def _below(plane: Plane, edge: Rectangle, tone: int, slack: int) -> Drawn | None:
+    """The drawn rectangle whose top row is `edge`."""
+    deepest = min(int(1.5 * edge.width), max(plane.shape) // 3)
+    inked = inked_with(plane[edge.top : edge.top + deepest, edge.left : edge.right], tone, slack)
+    full = _row_sums(inked) >= 0.85 * 255 * edge.width
+    # In a box the text and the bar break the rows, but its two margins run on.
+    inside = full | (inked[:, 1] & inked[:, -2] > 0)
+    rows = np.flatnonzero(full[: len(inside) if inside.all() else inside.argmin()])
+    if not len(rows):
+        return None
+    depth = int(rows[-1]) + 1
+    found, written = edge._replace(bottom=edge.top + depth), depth >= max(6, len(rows) + 2)
+    if not written and not 3.5 * depth <= edge.width <= 0.9 * plane.shape[1]:
+        return None
+    if depth <= 2 and _is_blend(plane, found, tone):
+        return None
+    # A pore that the picture cuts has one straight side for nothing, so it must show square ends.
+    cut = found.bottom == len(plane)
+    square = not (written or cut) and _stops(plane, found, tone)
+    square = square or _is_ruled(plane.T, found.transposed(), tone, slack, not (written or cut))
+    return Drawn(found, written) if square and _is_ruled(plane, found, tone, slack) else None
+
+
+def _row_sums(block: Plane) -> NDArray[Any]:
+    return cv2.reduce(block, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[:, 0]
+
+
+def inked_with(part: Plane, tone: int, slack: int) -> Plane:
+    return np.asarray(cv2.inRange(part, (tone - slack,), (tone + slack,)), np.uint8)
+
+
+def _is_blend(plane: Plane, found: Rectangle, tone: int) -> bool:
+    """Whether it is only the half-tone along the edge of something else."""
+    rows = (found.top - 2, min(found.bottom + 1, len(plane) - 1))
+    darker, lighter = sorted(plane[row, found.left : found.right].mean() for row in rows)
+    return bool(darker + _STEP < tone < lighter - _STEP)
+
+
+def _stops(plane: Plane, found: Rectangle, tone: int) -> bool:
+    """Whether the ink stops at its ends. A crack that leaves its row carries on.
+
+    A long bar is allowed a grain of its own tone at one end.
+    """
+    rows = found.grown(0, 2, plane).slices[0]
+    ends = (plane[rows, max(x, 0) : max(x + 3, 0)] for x in (found.left - 9, found.right + 6))
+    stops = (not (end.size and inked_with(end, tone, 10).any(axis=0).all()) for end in ends)
+    return (any if found.width > max(40, 10 * found.height) else all)(stops)
+
+
+def _is_ruled(
+    plane: Plane, found: Rectangle, tone: int, slack: int, both: bool = True, wander: float = 0.55
+) -> bool:
+    """Whether the top and bottom keep to their rows. Those of a crack or a grain wander."""
+
+    def ruled(rows: Plane) -> bool:
+        off = np.abs(rows[1:4, found.left : found.right].astype(np.int16) - tone)
+        # Black on dark, fine rock has little contrast, but none of the next row is as black.
+        if found.width >= 80 and slack <= 16 and (off[0] <= slack // 2).mean() < 0.1:
+            return True
+        beyond = np.maximum(off[1], off[2])
+        clear = beyond > max(_STEP, slack) + 5
+        # The row between ink and rock is the same blend of the two all along.
+        blends = np.sort(off[0, clear] / beyond[clear])
+        if len(blends) < 0.4 * found.width:
+            return False
+        return bool(min(blends[len(blends) * 5 // 6], 1) - blends[len(blends) // 6] <= wander)
+
+    sides = [rows for rows in (plane[found.top :: -1], plane[found.bottom - 1 :]) if len(rows) >= 4]
+    return (all if both else any)(map(ruled, sides))
+
+
+def with_box(grey: Plane, drawn: Rectangle) -> Rectangle:
+    """`drawn` and any box behind it, which may be tinted glass or have an outline."""
+    near = drawn.grown(max(grey.shape) // 3, max(grey.shape) // 8, grey)
+    block, found = grey[near.slices], drawn.moved(-near.left, -near.top)
+    inner, columns = found, found.slices[1]
+    if len(block) < 4:
+        return drawn
+    for sign in (1, -1):
+        steps = _rises(block[:, columns], sign)
+        rows = np.flatnonzero(_row_sums(steps) >= _FAINT_STEP * max(0.8 * inner.width, 12)).tolist()
+        for row in {*rows[:1], *rows[-1:]}:
+            if not inner.top - 2 <= row + 1 <= inner.bottom + 1:
+                line = _rises(block[row : row + 3], sign)[0] >= _FAINT_STEP
+                left, right = run_through(line, inner.left, inner.right)
+                edge = Rectangle(left, row + 1, right, row + 2)
+                found = found.joined(_box_of(block, edge, inner, sign * (inner.top > row or -1)))
+    return found.moved(near.left, near.top)
+
+
+def with_cut_rim(grey: Plane, mark: Rectangle, reach: int) -> Rectangle:
+    """`mark`, and the rim of its box where the picture's edge leaves that with no outline."""
+    for side, edge in Rectangle.around(grey)._asdict().items():
+        if 0 < abs(getattr(mark, side) - edge) <= reach:
+            wider, inner = mark._replace(**{side: edge}), grey[mark.slices]
+            outer = grey[wider.slices]
+            rim = (int(outer.sum()) - int(inner.sum())) / (outer.size - inner.size)
+            # The box's own tone is the mark's commonest, or its palest where it is tinted glass.
+            like_box = np.abs(rim - np.quantile(inner, [0.5, 0.8])).min()
+            if abs(rim - cv2.mean(grey)[0]) > 2 * _STEP + like_box:
+                mark = wider
+    return mark
+
+
+def _rises(block: Plane, sign: int) -> Plane:
+    """How much the tone rises (or, with `sign` -1, falls) over two rows, up to a faint step."""
+    one, other = (block[2:], block[:-2])[::sign]
+    rises = cv2.subtract(one, other)
+    return np.asarray(cv2.threshold(rises, _FAINT_STEP, 0, cv2.THRESH_TRUNC)[1], np.uint8)
+
+
+def _box_of(block: Plane, edge: Rectangle, inner: Rectangle, inward: int) -> Rectangle:
+    """The box that `edge` is the top or bottom of, if it turns a corner. A lamina does not."""
+    box, span = inner, edge.joined(inner)
+    for start, stop, sign in (
+        (max(edge.left - 4, 0), inner.left + 3, inward),
+        (inner.right - 3, edge.right + 4, -inward),
+    ):
+        columns = np.asarray(cv2.transpose(block[:, start:stop]), np.uint8)
+        if len(columns) < 3:
+            continue
+        steps = _rises(columns, sign)
+        sums = _row_sums(steps[:, span.top : span.bottom])
+        if sums.max() >= _FAINT_STEP * max(0.75 * span.height, 8):
+            side = steps[sums.argmax()] >= _FAINT_STEP
+            top, bottom = run_through(side, span.top + 2, span.bottom - 2, pause=2)
+            box = box.joined(span).joined(span._replace(top=top, bottom=bottom))
+    return box
+
+
+def run_through(line: NDArray[np.bool_], start: int, stop: int, pause: int = 4) -> tuple[int, int]:
+    """How far `line` stays true on either side of `start` to `stop`, across short breaks."""
+    text = line.tobytes()
+    left, right = text.rfind(bytes(pause), 0, start + pause), text.find(bytes(pause), stop - pause)
+    return left + pause if left >= 0 else 0, right if right >= 0 else len(line)

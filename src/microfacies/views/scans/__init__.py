@@ -1,0 +1,1 @@
+"""A whole-section scan to views: tiles of the rock."""

@@ -1,0 +1,135 @@
+"""Where a whole-section scan shows bare glass.
+
+Glass is white in plane light and black under crossed polars, but so are pores, cement and opaque
+grains, and from afar a mudstone is as even as glass. So an area is glass only if it is even, has
+the tone of glass, lies at the edge or is very large, and shows nothing but noise from close up.
+"""
+
+from dataclasses import dataclass
+from itertools import compress
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from microfacies.views.scans.survey import SQUARE, Cells, Survey
+
+#: Grey levels. Between the two lies most rock, and dimly lit glass.
+_BLACK, _WHITE = 45, 195
+#: The most that the channels of tinted glass differ by; blue epoxy is far beyond it.
+_TINT, _DIM_TINT = 60, 25
+#: Areas of tones this close are the same thing, parted by seams or by the rock.
+_SAME_TONE = 12
+#: How much darker uneven lighting may make a part of the glass.
+_SHADING = 24
+#: Shares of the scan. An enclosed area below the first is a pore or a crystal. So are all
+#: the areas of a tone, where together they are below the second.
+_LEAST_ENCLOSED, _LEAST_GLASS = 0.02, 0.01
+#: Beyond these, an even area is glass even where the scan shows nothing else.
+_SURELY_BLACK, _SURELY_WHITE = 22, 218
+
+
+@dataclass(frozen=True)
+class _Area:
+    """Even cells that touch each other."""
+
+    cells: NDArray[np.intp]
+    tone: NDArray[np.float64]
+    grey: float
+    #: The grey of its most shaded part.
+    dimmest: float
+    #: Its share of the scan.
+    share: float
+    is_at_edge: bool
+
+
+def find_glass(survey: Survey) -> Cells:
+    """True for glass and unscanned parts."""
+    areas = _glass_among(_even_areas(survey), survey)
+    bare = _spread(areas, survey.scanned)
+    if bare.mean() > 0.999:  # A very fine mudstone is likelier than an empty slide.
+        sure = [area for area in areas if not _SURELY_BLACK < area.grey < _SURELY_WHITE]
+        bare = _spread(sure, survey.scanned)
+    return bare
+
+
+def _spread(glass: list[_Area], scanned: Cells) -> Cells:
+    # Cells beside the rock are not even, and nor are those at dust, scratches and seams.
+    bare = cv2.dilate(_drawn(glass, scanned.shape), SQUARE, iterations=2)
+    bare[~scanned] = 1
+    return np.asarray(cv2.morphologyEx(bare, cv2.MORPH_CLOSE, SQUARE, iterations=2) > 0)
+
+
+def _even_areas(survey: Survey) -> list[_Area]:
+    """Those with a tone that glass can have: the likeliest to be glass first."""
+    grey, even, edge = survey.grey, survey.even, survey.edge.ravel()
+    tones = survey.colour.reshape(grey.size, -1)
+    areas = []
+    for band in (grey <= _BLACK, (grey > _BLACK) & (grey < _WHITE), grey >= _WHITE):
+        solid = cv2.morphologyEx((even & band).astype(np.uint8), cv2.MORPH_OPEN, SQUARE)
+        labels = cv2.connectedComponents(solid, connectivity=4)[1].ravel()
+        order = np.argsort(labels, kind="stable")
+        for cells in np.split(order, np.cumsum(np.bincount(labels))[:-1])[1:]:
+            some = cells[:: 1 + len(cells) // 1000]
+            tone = np.median(tones[some], axis=0)
+            if np.ptp(tone) <= _TINT:
+                share = len(cells) / grey.size
+                level, dimmest = np.percentile(grey.flat[some], (50, 2))
+                areas.append(_Area(cells, tone, level, dimmest, share, bool(edge[cells].any())))
+    return sorted(
+        areas, key=lambda area: (_BLACK < area.grey < _WHITE, not area.is_at_edge, -area.share)
+    )
+
+
+def _glass_among(areas: list[_Area], survey: Survey) -> list[_Area]:
+    """Each tone is judged once, with all the areas that have it."""
+    grey = survey.grey
+    glass: list[_Area] = []
+    while areas:
+        first = areas[0]
+        near = np.abs(np.array([area.tone for area in areas]) - first.tone).max(1) <= _SAME_TONE
+        alike, areas = list(compress(areas, near)), list(compress(areas, ~near))
+        if sum(area.share for area in alike) < _LEAST_GLASS:
+            continue
+        outer = _outer(alike, grey)
+        if sum(area.share for area in outer) < _LEAST_GLASS:
+            continue
+        # Rock only takes light away, so it is darker than the glass that it lies on.
+        white = min((area.dimmest for area in glass if area.grey > _BLACK), default=None)
+        least = _WHITE if white is None else white - _SHADING
+        if _BLACK < first.grey < least and not _surround_a_chip(outer, glass, grey):
+            continue
+        if survey.shows_only_noise(_drawn(outer, grey.shape)):
+            glass += outer
+    return glass
+
+
+def _drawn(areas: list[_Area], shape: tuple[int, ...]) -> NDArray[np.uint8]:
+    picture = np.zeros(shape, np.uint8)
+    for area in areas:
+        picture.flat[area.cells] = 1
+    return picture
+
+
+def _outer(alike: list[_Area], grey: NDArray[np.uint8]) -> list[_Area]:
+    """Without the pores. Areas count as one where only a stitching seam parts them."""
+    near = cv2.dilate(_drawn(alike, grey.shape), SQUARE, iterations=3) > 0
+    joined = near & (np.abs(grey - alike[0].grey) <= _SHADING + _SAME_TONE)
+    labels = cv2.connectedComponents(joined.astype(np.uint8), connectivity=4)[1]
+    groups = np.array([labels.flat[area.cells].max() for area in alike])
+    edge = np.bincount(groups, [area.is_at_edge for area in alike])
+    share = np.bincount(groups, [area.share for area in alike])
+    return list(compress(alike, ((edge > 0) | (share >= _LEAST_ENCLOSED))[groups]))
+
+
+def _surround_a_chip(areas: list[_Area], glass: list[_Area], grey: NDArray[np.uint8]) -> bool:
+    """Whether grey areas lie round one darker body, as dim glass does and a matrix does not."""
+    if areas[0].grey < _WHITE and np.ptp(areas[0].tone) > _DIM_TINT:
+        return False
+    rest = 1 - cv2.dilate(_drawn(areas + glass, grey.shape), SQUARE, iterations=3)
+    if rest.mean() < 0.03 or np.median(grey[rest > 0]) > areas[0].grey:
+        return False
+    outline = rest > cv2.erode(rest, SQUARE, borderValue=(0,))
+    beside = cv2.dilate(_drawn(areas, grey.shape), SQUARE, iterations=4)
+    bodies = cv2.connectedComponentsWithStats(rest)[2][1:, cv2.CC_STAT_AREA]
+    return bool(beside[outline].mean() > 0.55 and bodies.max() > 0.5 * bodies.sum())

@@ -1,0 +1,326 @@
+import base64
+import io
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from html.parser import HTMLParser
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+from drawn_scans import SCAN, saved
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import microfacies
+from microfacies.api import delivery
+from microfacies.outputs.report import cards, picture_cache, plots, words
+from microfacies.outputs.report.chart import Axis
+from microfacies.results.gallery import Gallery
+from microfacies.results.rows import Rows
+from microfacies.runtime.resources import open_runtime
+from microfacies.targets.metrics import class_metrics
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+class Page(HTMLParser):
+    def __init__(self, folder, name="report.html"):
+        super().__init__()
+        self.source = (folder / name).read_text(encoding="utf-8")
+        self.tags, self._texts = [], []
+        self.feed(self.source)
+        self.text = " ".join("".join(self._texts).split())
+        self.cards = re.findall(r"<article.*?</article>", self.source, re.DOTALL)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self._texts.append(data * (self.lasttag != "style"))
+
+    def pictures(self, alt):
+        sources = (own["src"] for tag, own in self.tags if tag == "img" and own["alt"] == alt)
+        return [Image.open(io.BytesIO(base64.b64decode(each.split(",")[1]))) for each in sources]
+
+
+def grains(size, seed, shape=(96, 128)):
+    noise = cv2.GaussianBlur(np.random.default_rng(seed).normal(size=shape), (0, 0), size)
+    return (128 + 60 * np.tanh(2 * noise / noise.std())).astype(np.uint8)
+
+
+def sheet_of(sections, **columns):
+    folders = sorted(sections.glob("*/*"))
+    paths = [folder.relative_to(sections).as_posix() for folder in folders]
+    return pd.DataFrame({"path": paths, "label": [f.parent.name for f in folders]} | columns)
+
+
+@pytest.fixture
+def few(sections, tmp_path):
+    """Three images of known rock, a blank one and a broken one."""
+    folder = tmp_path / "few"
+    folder.mkdir()
+    for at, path in enumerate(sorted(sections.glob("*/*/field-1.jpg"))[::4]):
+        shutil.copy(path, folder / f"a{at}.jpg")
+    Image.new("RGB", (400, 300), "grey").save(folder / "blank.png")
+    (folder / "broken.jpg").write_bytes(b"no image")
+    return folder
+
+
+def test_an_evaluation_starts_with_its_verdict_and_users_text_stays_text(sections, tmp_path):
+    names = ["<script>alert(1)</script>", "=1+1", '"><img src=x>', "{{ 7 * 7 }}", *"abcdefgh"]
+    sheet = sheet_of(sections, specimen=names, well="<b>W</b>", depth=range(3000, 3012))
+    sheet = sheet.replace({"label": {"Grainstone": "<i>grains</i>"}})
+    sheet.loc[0, "label"], sheet.loc[11, "label"] = "Mudstone", "M/W"
+    sheet.to_csv(labels := tmp_path / "sheet.csv", index=False)
+    results = microfacies.evaluate(sections, tmp_path, labels=labels, folds=3)
+    page, figures = Page(tmp_path), results.run["metrics"]["texture"]["specimens"]
+
+    right = np.trace(figures["confusion"])
+    assert page.text.index(f"named {right} of 11 unseen") < page.text.index("Confusion matrix")
+    assert page.text.count(results.run["grouping"]) >= 4
+    for part in ("commonest class", "does not cover", "Referral, per image", "the rule, 55%"):
+        assert part in page.text
+    for part in ("Reliability", "Within one class", "of 1 got one of the two", "Log by depth"):
+        assert part in page.text
+    assert words.span(figures["classes"]["Mudstone"]["precision_interval"]) in page.text
+    assert names[0] in page.text.partition("The worst mistakes")[2].partition("Log by depth")[0]
+    assert len(page.pictures("The rock")) == len(page.cards) == 12
+
+    assert all(name in page.text for name in (*names[:4], "<i>grains</i>", "<b>W</b>"))
+    assert "script" not in {tag for tag, _ in page.tags}
+    links = [v for _, own in page.tags for k, v in own.items() if k.endswith(("src", "href"))]
+    assert all(link.startswith(("data:image/jpeg", "#")) for link in links)
+    assert not re.search(r"https?:|@import|url\((?!#)", page.source)
+    assert str(sections.parent) not in page.source
+    assert "'=1+1" in (tmp_path / "specimens.csv").read_text()
+
+
+def test_a_prediction_puts_doubt_first_and_gives_unfamiliar_rock_no_class(
+    model_path, few, tmp_path
+):
+    results = microfacies.predict(model_path, few, tmp_path / "out")
+    page = Page(tmp_path / "out")
+    assert "3 of 5 specimens have an accepted answer" in page.text
+    assert results.run["model"]["grouping"] in page.text
+    blank, broken, *accepted = page.cards
+    assert "it is blank" in blank
+    assert not re.search(r"stone|\d%|Evidence", re.sub(r'src="[^"]*"', "", blank))
+    assert "broken.jpg" in broken
+    assert [card.count("<img") for card in accepted] == [2, 2, 2]  # None of training rock.
+    rock, evidence = page.pictures("The rock")[-1], page.pictures("Evidence map")[-1]
+    assert rock.size == evidence.size
+    assert rock.tobytes() != evidence.tobytes()
+    assert "left-out" not in page.source
+
+
+def test_a_rerun_reads_no_picture_but_a_changed_file_is_read(
+    model_path, few, tmp_path, monkeypatch
+):
+    microfacies.predict(model_path, few, tmp_path / "a")
+    with monkeypatch.context() as patch:
+        for name in ("picture", "support", "example"):
+            patch.delattr(Gallery, name)
+        microfacies.predict(model_path, few, tmp_path / "b")
+    assert Page(tmp_path / "a").source == Page(tmp_path / "b").source
+    Image.new("RGB", (400, 300), "black").save(few / "blank.png")
+    microfacies.predict(model_path, few, tmp_path / "b")
+    assert np.max(Page(tmp_path / "b").pictures("The rock")[0]) < 5
+
+
+def test_files_that_move_during_the_run_cost_only_pictures(model_path, few, tmp_path, monkeypatch):
+    write = delivery.write_results
+    monkeypatch.setattr(delivery, "write_results", lambda *a: (write(*a), shutil.rmtree(few)))
+    microfacies.predict(model_path, few, tmp_path / "out")
+    assert Page(tmp_path / "out").text.count("can no longer be read") == 4
+
+
+def test_a_large_run_says_what_it_left_out(model_path, sections, tmp_path, monkeypatch):
+    limits = {"MOST_CARDS": 20, "SMALL_RUN": 10, "FULL_CARDS": 2, "PICTURED_CARDS": 5}
+    for name, limit in limits.items():
+        monkeypatch.setattr(cards, name, limit)
+    results = microfacies.predict(model_path, sections, tmp_path, specimens="files")
+    page = Page(tmp_path)
+    assert (
+        "Of 36 specimens, this page has cards for 20, pictures for 5 and evidence maps for 2"
+        in page.text
+    )
+    assert "microfacies review" in page.text
+    assert (
+        min(results.specimen_rows, key=lambda row: row["confidence"])["specimen"] in page.cards[0]
+    )
+
+
+def test_costly_evidence_stops_at_its_budget(model_path, few, tmp_path, monkeypatch):
+    seconds = iter(range(0, 10**6, 100))
+    monkeypatch.setattr(picture_cache, "thread_time", lambda: next(seconds))
+    microfacies.predict(model_path, few, tmp_path / "out", jobs=1)
+    assert "evidence maps for 1." in Page(tmp_path / "out").text
+
+
+def test_a_number_gets_a_cross_plot_on_log_axes(sections, tmp_path):
+    sheet = sheet_of(sections, k=[*np.geomspace(100, 900, 4), *np.geomspace(0.01, 3, 8)])
+    sheet.drop(columns="label").to_csv(labels := tmp_path / "sheet.csv", index=False)
+    options = {"labels": labels, "target": "k", "log_target": True, "folds": 3}
+    results = microfacies.evaluate(sections, tmp_path / "ev", **options)
+    text, figures = Page(tmp_path / "ev").text, results.run["metrics"]["texture"]["specimens"]
+    assert f"{figures['r2']:.2f} R²" in text
+    assert f"a factor of {words.number(10 ** figures['mae'])}" in text
+    assert plots.cross_plot(results, "texture").x.ticks == pytest.approx(10.0 ** np.arange(-2, 4))
+
+    model = microfacies.train(sections, **options)
+    results = microfacies.predict(model, sections, tmp_path / "new", specimens="folders")
+    row, text = results.specimen_rows[0], Page(tmp_path / "new").text
+    assert f"90% interval: {words.number(row['lower'])} to {words.number(row['upper'])}" in text
+    assert "estimated log10 k for 12 unseen" in text
+
+
+def test_nested_methods_are_compared_with_one_card_a_specimen(tmp_path):
+    for seed in range(8):
+        name, size = [("fine", 1.5), ("coarse", 4)][seed % 2]
+        (tmp_path / "data" / name).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(grains(size, seed)).save(
+            tmp_path / "data" / name / f"{'abcdefgh'[seed]}.png"
+        )
+    microfacies.evaluate(
+        tmp_path / "data",
+        tmp_path / "out",
+        method=["texture", "mlp"],
+        nested=True,
+        folds=3,
+        max_epochs=40,
+    )
+    page = Page(tmp_path / "out")
+    for part in ("counts are of 16 tests", "Methods compared", "mlp: Loss", "Over the nested"):
+        assert part in page.text
+    assert "If several files show one specimen" in page.text
+    assert len(page.cards) == 8
+    assert "1 of 2 images" not in page.text
+
+
+def test_a_mixed_plug_shows_as_mixed(tmp_path):
+    def plug(sizes, seed):
+        return np.stack([grains(size, seed + z, (96, 96)) for z, size in enumerate(sizes)])
+
+    for seed in range(8):
+        name, size = [("fine", 1.5), ("coarse", 4)][seed % 2]
+        (tmp_path / "data" / name).mkdir(parents=True, exist_ok=True)
+        np.save(tmp_path / "data" / name / f"{'abcdefgh'[seed]}.npy", plug([size] * 8, 100 * seed))
+    model = microfacies.train(tmp_path / "data", kind="ct", slices=4, folds=2)
+    microfacies.predict(model, {"P": plug([1.5] * 6 + [4] * 6, 999)}, tmp_path / "out", slices=12)
+    page = Page(tmp_path / "out")
+    assert "Mixed: fine + coarse" in page.text
+    assert "Beds, by slice: fine 0–5; coarse 6–11" in page.text
+    assert page.cards[0].count('class="bed"') == page.cards[0].count("<path fill") == 2
+
+
+def test_a_profile_follows_the_slices():
+    slices = [{"p_a": a, "p_b": 1 - a} for a in (0.9, 0.2)]
+    assert plots.class_profile("ab", slices)[-1] == ("a", "M0,0V90H50V20H100V0z")
+
+
+@pytest.mark.parametrize("name", ["texture-1", "cnn-gap-1"])
+def test_a_model_of_format_1_on_arrays(name, tmp_path):
+    arrays = [np.dstack([grains(0.9, seed)] * 3) for seed in range(2)]
+    microfacies.predict(STORED / f"{name}.zip", arrays, tmp_path)
+    page = Page(tmp_path)
+    assert "from version 0.1" in page.text
+    assert len(page.pictures("The rock")) == len(page.pictures("Evidence map")) == 2
+
+
+def test_only_our_own_report_is_replaced_or_removed(model_path, few, tmp_path):
+    out = shutil.copytree(STORED / "texture-1", tmp_path / "out")
+    (out / "report.html").write_text("mine")
+    results = microfacies.predict(model_path, few, out)
+    assert "the report is report-2.html" in results.run["notes"][-1]
+    assert Page(out, "report-2.html").cards
+    microfacies.predict(model_path, few, out, report=False)
+    assert [path.read_text() for path in out.glob("*.html")] == ["mine"]
+    (out / "report.html").unlink()
+    for report in (True, True, False):
+        microfacies.predict(model_path, few, out, report=report)
+        assert [path.name for path in out.glob("*.html")] == ["report.html"] * report
+
+
+def test_each_scan_gets_a_map_and_only_our_stale_ones_go(model_path, few, tmp_path):
+    scans, out = tmp_path / "scans", tmp_path / "out"
+    scans.mkdir()
+    for name in ("a b.tif", "a+b.tif", "c.tif"):
+        saved(SCAN)(scans / name)
+    (out / "maps").mkdir(parents=True)
+    (out / "maps/c.png").write_bytes(b"mine")
+    model = microfacies.load_model(model_path)  # The drawn scan has no magnification to speak of.
+    model = replace(model, fitted=replace(model.fitted, magnification=None))
+    results = microfacies.predict(model, scans, out, report=False)
+    assert {p.name for p in out.glob("maps/*")} == {"a_b.png", "a_b-2.png", "c.png", "c-2.png"}
+    with Image.open(out / "maps/a_b.png") as image:
+        image.verify()
+
+    statuses = zip(results.specimen_rows, ("accepted", "unfamiliar", "review"), strict=True)
+    results.specimen_rows = Rows(row | {"status": status} for row, status in statuses)
+    with open_runtime(1, None) as runtime:
+        delivery.publish(results, out, (), None, True, runtime)
+    page = Page(out)
+    assert "maps/a_b.png" in page.text
+    assert "maps/a_b-2.png" not in page.text
+    assert page.pictures("Class map")
+
+    shutil.copy(out / "maps/a_b.png", out / "maps/kept.png")
+    microfacies.predict(model_path, few, out, report=False)
+    assert {p.name for p in out.glob("maps/*")} == {"c.png", "kept.png"}
+
+
+def test_the_report_loads_no_heavy_library(model_path, few, tmp_path):
+    code = "import sys, microfacies; microfacies.predict(*sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", code, model_path, few, tmp_path / "out"]
+    loaded = set(subprocess.check_output(command, text=True).split())
+    assert "jinja2" in loaded
+    assert not loaded & {"torch", "timm", "sklearn", "scipy", "pandas", "matplotlib"}
+
+
+@given(st.lists(st.tuples(st.floats(0.01, 1), st.booleans()), min_size=1))
+def test_the_referral_curve_counts_as_the_paper_does(answers):
+    curve = plots.outcomes(*zip(*answers, strict=True))
+    for at, threshold in list(enumerate(np.linspace(0, 1, 101)))[::5]:
+        kept = [right for confidence, right in answers if confidence > threshold]
+        expected = np.array([sum(kept), len(kept) - sum(kept), len(answers) - len(kept)])
+        assert [shares[at] for shares in curve.values()] == pytest.approx(
+            expected / len(answers), abs=1e-9
+        )
+
+
+@given(st.lists(st.floats(-1e12, 1e12).map(lambda value: round(value, 9))), st.booleans())
+def test_an_axis_takes_in_its_values(values, log):
+    axis = Axis.over("", values, log)
+    assert 2 <= len(axis.ticks) <= 11
+    for value in (each for each in values if each > 0 or not log):
+        assert axis.ticks[0] - 1e-9 * abs(value) <= value <= axis.ticks[-1] + 1e-9 * abs(value)
+        assert 0 <= axis.share(value) <= 1
+
+
+def test_class_intervals_are_jeffreys_and_resample_groups():
+    from scipy.stats import beta
+
+    truth, predicted = (
+        np.repeat([0, 0, 1, 1], [18, 2, 6, 14]),
+        np.repeat([0, 1, 0, 1], [18, 2, 6, 14]),
+    )
+    groups = np.arange(40)
+    shares = class_metrics("abc", truth, predicted, groups)["classes"]
+    for name, wrong in (("recall", 2), ("precision", 6)):
+        expected = beta.interval(0.95, 18.5, wrong + 0.5)
+        assert shares["a"][f"{name}_interval"] == pytest.approx(expected, abs=0.025)
+    assert shares["c"]["recall_interval"] is None
+    copies = class_metrics("abc", *(each.repeat(5) for each in (truth, predicted, groups)))
+    assert copies["classes"]["a"]["f1_interval"] == pytest.approx(shares["a"]["f1_interval"])
+
+
+def test_paths_are_cut_from_messages():
+    run = {"data": "/home/me/My rocks"}
+    text = 'No "/home/me/My rocks/a.jpg" or /srv/lab/b.jpg or C:\\lab\\c.jpg in W/P/x'
+    assert words.without_paths(text, run) == 'No "My rocks/a.jpg" or …/b.jpg or …/c.jpg in W/P/x'

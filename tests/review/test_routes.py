@@ -1,0 +1,213 @@
+import errno
+import io
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from threading import Event
+
+import httpx
+import pytest
+from PIL import Image
+from reviewing import Tab, command, desk_of, serving
+
+import microfacies
+from microfacies.errors import MicrofaciesError
+from microfacies.results.decisions import decisions_in, history
+from microfacies.results.store import store_results
+from microfacies.review.serving import listening
+
+
+@pytest.fixture(scope="module")
+def predicted(sections, model_path, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("predicted")
+    microfacies.predict(model_path, sections, folder, specimens="folders", report=False)
+    return folder
+
+
+@pytest.fixture
+def folder(predicted, tmp_path):
+    return shutil.copytree(predicted, tmp_path / "results")
+
+
+@pytest.fixture(scope="module")
+def tab(predicted):
+    """For requests that must change nothing."""
+    with serving(desk_of(predicted)) as address:
+        yield Tab(address)
+    assert history(predicted) == []
+    assert not (predicted / "labels.csv").exists()
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "rocks.example"},
+        {"Host": "127.0.0.1.rocks.example"},
+        {"Origin": "http://rocks.example"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
+    ],
+)
+def test_other_sites_are_refused(tab, headers):
+    choice = {"run": tab.collection["run"], "number": 0, "seen": 0, "label": None}
+    assert tab.post("/api/decide", json=choice, headers=headers).status_code == 403
+    for path in ("/", "/api/collection", "/pictures/0/0", "/api/sheet"):
+        assert tab.get(path, headers=headers).status_code == 403
+
+
+def test_a_form_cannot_decide_and_the_page_is_confined(tab):
+    assert (
+        tab.post("/api/decide", content="{}", headers={"Content-Type": "text/plain"}).status_code
+        == 403
+    )
+    policy = tab.get("/", headers={"Host": "localhost:9000"}).raise_for_status().headers
+    assert policy["Content-Security-Policy"].startswith("default-src 'none'; script-src 'self';")
+    with listening(0) as listener:
+        host, port = listener.getsockname()
+        assert host == "127.0.0.1"
+        with pytest.raises(MicrofaciesError, match=f"port {port}.*--port"):
+            listening(port)
+
+
+def test_only_the_collections_pictures_are_served(tab):
+    def picture(path):
+        return Image.open(io.BytesIO(tab.get(path).raise_for_status().content))
+
+    assert max(picture("/pictures/11/2?side=100").size) == 100
+    assert picture("/pictures/0/0?evidence=1").tobytes() != picture("/pictures/0/0").tobytes()
+    assert picture(tab.get("/api/specimens/0").json()["examples"][0]["picture"]).mode == "RGB"
+    refused = "pictures/12/0 pictures/-1/0 pictures/0/3 pictures/0/-1 pictures/0/field-1.jpg docs"
+    refused += " examples/999 examples/-1 static/..%2Froutes.py pictures/0/0?side=99999 labels.csv"
+    assert {tab.get(path).status_code for path in refused.split()} == {404, 422}
+
+
+@pytest.mark.parametrize(
+    ("what", "content", "message"),
+    [
+        ("decide", {"label": "Granite"}, "no class"),
+        ("decide", {"label": None, "run": "earlier"}, "Reload"),
+        ("note", {"note": "x" * 2001}, "at most 2000"),
+        ("undo", {}, "no change to undo"),
+        ("classes", {"add": [" - "]}, "as blank"),
+        ("classes", {"remove": "Mudstone"}, "in use"),
+        ("log", {}, "depth"),
+    ],
+)
+def test_a_bad_change_is_explained(tab, what, content, message):
+    assert message in tab.change(what, number=0, seen=0, **content).json()["error"]
+
+
+def test_killing_the_command_loses_nothing_that_it_acknowledged(folder):
+    acknowledged, is_under_way = [], Event()
+
+    def keep_deciding(tab):
+        seen = [0] * 12
+        with suppress(httpx.TransportError):
+            for step in count():
+                answer = tab.change(
+                    "decide", number=step % 12, seen=seen[step % 12], label="Mudstone"
+                )
+                seen[step % 12] = answer.json()["made"]
+                acknowledged.append(seen[step % 12])
+                if step == 20:
+                    is_under_way.set()
+
+    with ThreadPoolExecutor() as pool, command(folder, "--reviewer", "Bo") as (_, address):
+        pool.submit(keep_deciding, Tab(address))
+        assert is_under_way.wait(60)
+    assert {entry.revision for entry in history(folder)} >= set(acknowledged)
+    assert {decision.who for decision in decisions_in(folder).values()} == {"Bo"}
+    with serving(desk_of(folder)):
+        pass
+    assert [path.name for path in folder.glob("labels*")] == ["labels.csv"]
+    assert (folder / "labels.csv").read_text().count("\n") == 1 + 12 * 3
+
+
+def test_predicting_again_keeps_the_decisions(folder, sections, model_path):
+    with serving(desk_of(folder)) as address:
+        Tab(address).change("decide", number=3, seen=0, label=None).raise_for_status()
+    before = history(folder)
+    microfacies.predict(model_path, sections, folder, specimens="folders", report=False)
+    assert history(folder) == desk_of(folder).entries() == before != []
+
+
+def test_released_results_open_and_say_why_they_have_no_picture(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "stored" / "texture-1", tmp_path / "old")
+    with serving(desk_of(folder)) as address:
+        tab = Tab(address)
+        assert [guess["predicted"] for guess in tab.news()["advice"]["guesses"]] == [
+            "fine",
+            "coarse",
+        ]
+        assert tab.get("/api/specimens/0").json()["facts"] == ["1 field"]
+        assert "array" in tab.get("/pictures/0/0").json()["error"]
+
+
+def test_an_evaluation_shows_each_specimen_once(folder):
+    results = microfacies.load_results(folder)
+    for rows in (results.specimen_rows, results.view_rows):
+        for row in list(rows):
+            rows.append(row | {"predicted": "other method"})
+    store_results(results, folder)
+    session = desk_of(folder)
+    assert [len(card.views) for card in session.cards] == [3] * 12
+    assert "other method" not in [guess["predicted"] for guess in session.advice.guesses]
+
+
+def test_what_cannot_be_reviewed_is_refused_with_the_remedy(folder, sections, tmp_path):
+    desk_of(sections / "Mudstone", tmp_path / "taken")
+    for arguments, message in [
+        ((sections,), "add -o DIR"),
+        ((tmp_path / "absent",), "no file or folder"),
+        ((sections, sections / "inside"), "never writes there"),
+        ((sections, folder), "holds predictions"),
+        ((folder, tmp_path / "new"), "remembers its data"),
+        ((sections, tmp_path / "taken"), "holds the labels of"),
+    ]:
+        with pytest.raises(MicrofaciesError, match=message):
+            desk_of(*arguments)
+    with pytest.raises(MicrofaciesError, match="no predictions yet"):
+        microfacies.load_results(tmp_path / "taken")
+    results = microfacies.load_results(folder)
+    results.run |= {"classes": [], "target": {"name": "porosity", "task": "number", "log": False}}
+    store_results(results, folder)
+    with pytest.raises(MicrofaciesError, match=r"porosity.*microfacies export"):
+        desk_of(folder)
+
+
+def test_labelling_follows_moved_data_and_lists_an_unreadable_file_last(sections, tmp_path):
+    data, folder = shutil.copytree(sections / "Mudstone", tmp_path / "data"), tmp_path / "labels"
+    (data / "0").mkdir()
+    (data / "0" / "broken.jpg").write_text("no picture")
+    desk_of(data, folder, specimens="folders")
+    moved = data.rename(tmp_path / "moved")
+    with pytest.raises(MicrofaciesError, match="no longer in"):
+        desk_of(folder)
+    desk_of(moved, folder)
+    advice = desk_of(folder).advice
+    assert (len(advice.order), advice.order[-1], advice.guesses[0]["status"]) == (5, 0, "failed")
+
+
+def test_a_label_sheet_that_cannot_be_written_is_reported_and_tried_again(folder, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def news_once(is_so):
+        deadline = time.monotonic() + 60
+        while not is_so(news := tab.news()) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return news
+
+    monkeypatch.setattr("microfacies.review.session._LULL", 0.01)
+    with serving(desk_of(folder)) as address:
+        tab = Tab(address)
+        with monkeypatch.context() as patch:
+            patch.setattr("microfacies.review.session.write_sheet", full)
+            tab.change("decide", number=0, seen=0, label="Mudstone").raise_for_status()
+            assert "No space left" in news_once(lambda news: news["problems"])["problems"][0]
+        assert news_once(lambda news: not news["problems"])["sheet"] == str(folder / "labels.csv")
