@@ -15,8 +15,9 @@ from microfacies.arrays import Floats, Integers
 from microfacies.catalog.specimen import Kind
 from microfacies.embedding.extract import Extracted
 from microfacies.embedding.groups import Grouping, group, recall_likeness
+from microfacies.embedding.neighbours import Neighbours
 from microfacies.methods.method import Examples
-from microfacies.methods.ridge import CONTRASTS, fit_ridge, spread_over, standardiser
+from microfacies.methods.ridge import CONTRASTS, fit_ridge, spread_over
 from microfacies.runtime.workstore import WorkStore
 from microfacies.targets.classes import Classes
 from microfacies.targets.dunham import in_order, neighbours
@@ -27,8 +28,6 @@ SPREAD = 12
 _MOST_ROWS = 1000
 #: The head is run on at most this many views of a specimen, and fewer in a large collection.
 _MOST_VIEWS, _MOST_VIEWS_IN_ALL = 12, 4000
-_COMPONENTS = 32
-_FAR_APART = 500
 
 
 @dataclass(frozen=True)
@@ -59,8 +58,8 @@ class Learner:
         self._vectors = np.array([a[0] for item in self._items for a in item.arrays], np.float32)
         copies = (np.array(item.arrays)[:, :-CONTRASTS] for item in self._items)
         means = [each.mean(axis=(0, 1), dtype=np.float32) for each in copies]
-        self._points = _reduced(np.array(means), seed)
-        self._spread = _spread(self._points, seed)
+        self.neighbours = Neighbours(np.array(means), seed)
+        self._spread = self.neighbours.spread(SPREAD)
 
     def learn(self, labels: Mapping[int, str]) -> Lesson:
         """Refit. A transitional label such as W/P is not fitted."""
@@ -97,9 +96,7 @@ class Learner:
 
     def nearest(self, at: int, among: Sequence[int], count: int = 3) -> list[int]:
         """Those of `among` that look most like the specimen `at`."""
-        others = np.array([other for other in among if other != at], int)
-        distances = np.linalg.norm(self._points[others] - self._points[at], axis=1)
-        return [int(other) for other in others[np.argsort(distances)[:count]]]
+        return self.neighbours.find_nearest(at, among)[:count]
 
     def _chosen(self, labels: Mapping[int, str]) -> tuple[Integers, Grouping]:
         """The views to fit on, and their specimens' groups by the rule that `train` uses."""
@@ -141,29 +138,3 @@ def _thinned(item: Extracted, most: int) -> Extracted:
     return replace(
         item, views=[item.views[at] for at in kept], arrays=[item.arrays[at] for at in kept]
     )
-
-
-def _reduced(vectors: Floats, seed: int) -> Floats:
-    """The principal components of the standardised vectors."""
-    from sklearn.utils.extmath import randomized_svd
-
-    centre, spread = standardiser(vectors)
-    standard = (vectors - centre) / spread
-    left, sizes, _ = randomized_svd(standard, min(_COMPONENTS, *standard.shape), random_state=seed)
-    return np.asarray(left * sizes)
-
-
-def _spread(points: Floats, seed: int) -> list[int]:
-    """The middle specimen of each of `SPREAD` clusters, then always the one farthest from all."""
-    from sklearn.cluster import KMeans
-
-    distinct = len(np.unique(points.round(3), axis=0))
-    clusters = KMeans(min(SPREAD, distinct), n_init=3, random_state=seed).fit(points)
-    sizes = np.bincount(clusters.labels_, minlength=clusters.n_clusters)
-    order = clusters.transform(points).argmin(axis=0)[np.argsort(-sizes, kind="stable")].tolist()
-    gaps = np.full(len(points), np.inf)
-    for step in range(min(len(points), _FAR_APART)):
-        if step == len(order):
-            order.append(int(gaps.argmax()))
-        gaps = np.minimum(gaps, np.linalg.norm(points - points[order[step]], axis=1))
-    return list(dict.fromkeys([*order, *range(len(points))]))
