@@ -1,100 +1,142 @@
 // Decisions, notes and undo. The page moves on only once the server has stored the change.
 
-import { $, announce } from "./dom.js";
+import { $, announce, count, tell } from "./dom.js";
+import { reselect } from "./grid.js";
 import { advance, draw, show } from "./moves.js";
-import { inWords } from "./panel.js";
 import { change, poll } from "./server.js";
-import { decisionOf, remember, revisionOf, state, undoable } from "./state.js";
+import { getMainChoice, remember, state } from "./state.js";
+import { describeDecision } from "./wording.js";
 
+/** Milliseconds for which new pictures must be in sight before a decision can be about them. */
+const GLANCE = 200;
+/** A picture that is slow, or gone, holds up a decision for no longer than this. */
+const MOST_WAIT = 1000;
 let chain = Promise.resolve();
-let pending = 0;
-
-export const isStoring = () => pending > 0;
+let waits = [];
 
 /** Run `work` after the changes before it. A refusal is shown, with the specimen as it stands. */
-function inTurn(work) {
-  pending += 1;
-  $("stored").textContent = "Storing…";
-  chain = chain.then(async () => {
+function runInTurn(work, refuse = (error) => announce(`Not stored. ${error.message}`)) {
+  state.storing += 1;
+  state.hasFailed = false;
+  draw();
+  return (chain = chain.then(async () => {
     try {
       await work();
-      announce("");
-      if (pending === 1) $("stored").textContent = "✓ Every change is stored";
+      if (!state.hasFailed) announce("");
     } catch (error) {
       await poll().catch(() => {});
-      announce(`Not stored. ${error.message}`);
-      $("stored").textContent = "The last change is not stored";
-      draw();
+      state.hasFailed = true;
+      refuse(error);
     }
-    pending -= 1;
+    state.storing -= 1;
+    remember();
+    draw();
     document.dispatchEvent(new Event("changed"));
-  });
+  }));
+}
+
+/** Take the selected specimens as they now stand. */
+function catchUp(specimens = state.selected.keys()) {
+  for (const specimen of specimens) {
+    if (state.selected.has(specimen)) state.selected.get(specimen).seen = specimen.revision;
+  }
 }
 
 /** Only now may another tab's change be replaced: a second quick key press must not do it. */
 export function dismiss() {
-  if (state.current && !$("alert").hidden) state.current.seen = revisionOf(state.current);
+  if (!$("alert").hidden) catchUp();
   announce("");
 }
 
-async function send(path, specimen, content) {
-  specimen.seen = await change(path, { number: specimen.number, seen: specimen.seen, ...content });
-  state.own.push(specimen.seen);
+/** While the panel is busy, a decision is taken for a double click or a key that bounced. */
+function setBusy(isBusy) {
+  waits.forEach(clearTimeout);
+  waits = [];
+  $("choices").ariaBusy = isBusy;
 }
 
-/** Label the specimen on show; null says that its texture is not recognisable. */
-export function decide(label) {
-  const [specimen, predicted] = [state.current, state.offered?.predicted ?? null];
-  inTurn(async () => {
-    // A second press while the first is being stored belongs to the same specimen.
-    const isRepeat = specimen !== state.current && decisionOf(specimen)?.label === label;
-    if (isRepeat) return;
-    await send("/api/decide", specimen, { label, predicted });
-    state.skipped.delete(specimen);
-    $("last").textContent = `${inWords(decisionOf(specimen))}: ${specimen.name}`;
-    if (specimen === state.current) advance();
-    else draw();
+function waitForAGlance() {
+  const pictures = state.isGrid ? [...$("grid").querySelectorAll('[aria-selected="true"] img')] : [$("picture")];
+  const end = (delay) => waits.push(setTimeout(setBusy, delay, false));
+  const look = () => {
+    if (pictures.every((each) => each.src && each.complete)) end(GLANCE);
+    else waits.push(setTimeout(look, 10));
+  };
+  end(MOST_WAIT);
+  look();
+}
+
+/** Label what is selected; null says that its texture is not recognisable. */
+export function decide(label, mixed = false) {
+  const chosen = [...state.selected];
+  if (!chosen.length) return tell("Select a specimen first.");
+  if ($("choices").ariaBusy === "true") return;
+  setBusy(true);
+  runInTurn(async () => {
+    const specimens = chosen.map(([{ number }, { seen, guess }]) => (
+      { number, seen, predicted: guess?.predicted ?? null }
+    ));
+    await change("/api/decide", { label, mixed, specimens }).catch((error) => {
+      setBusy(false);
+      throw error;
+    });
+    for (const [specimen] of chosen) state.skipped.delete(specimen);
+    const [[first]] = chosen;
+    if (chosen.length === 1) tell(`${describeDecision(first)}: ${first.name}`);
+    else tell(`${label ?? "Texture not recognisable"}: ${count(chosen.length, "specimen")}`);
+    // Unless the user has gone elsewhere meanwhile.
+    if (chosen.some(([specimen]) => state.selected.has(specimen))) advance();
+    waitForAGlance();
   });
 }
 
-export function accept() {
-  if (state.offered?.predicted) decide(state.offered.predicted);
-}
+export const acceptMain = () => getMainChoice() && decide(getMainChoice());
+export const acceptModel = () => state.offered?.predicted && decide(state.offered.predicted);
+export const acceptMixture = () => state.offered?.mixed && decide(state.offered.mixed, true);
 
 /** Store what has been typed. Until that has worked, it stays as the specimen's draft. */
 export function storeNote(specimen) {
-  const note = specimen.draft?.trim();
+  const { number, name } = specimen;
+  const note = state.drafts.get(name)?.trim();
+  const shown = state.selected.get(specimen);
   if (note === undefined) return;
-  inTurn(async () => {
-    if (note !== (specimen.entry?.note ?? "")) await send("/api/note", specimen, { note });
-    if (specimen.draft?.trim() === note) delete specimen.draft;
-    $("last").textContent = `Note stored: ${specimen.name}`;
-    remember();
-    draw();
+  runInTurn(async () => {
+    if (note !== (specimen.note ?? "")) {
+      await change("/api/note", { number, seen: shown.seen, note });
+      shown.seen = specimen.revision;
+      catchUp([specimen]);
+      tell(`Note stored: ${name}`);
+    }
+    if (state.drafts.get(name)?.trim() === note) state.drafts.delete(name);
   });
 }
 
-/** Take back this tab's last change, or else this reviewer's. */
-export function undo() {
-  inTurn(async () => {
-    const changes = undoable();
-    const own = new Set(state.own);
-    const last =
-      changes.findLast((entry) => own.has(entry.revision)) ??
-      changes.findLast((entry) => entry.who === state.reviewer);
-    if (!last) {
-      $("last").textContent = "You have nothing to undo.";
-      return;
-    }
-    const specimen = state.specimens[last.number];
-    show(specimen);
-    const latest = changes.findLast((entry) => entry.number === last.number);
-    if (latest !== last) {
-      state.own = state.own.filter((revision) => revision !== last.revision);
-      throw new Error(`${specimen.name} has since been changed by ${latest.who}, so it stays as it is.`);
-    }
-    await send("/api/undo", specimen, {});
-    $("last").textContent = `Undone: ${specimen.name}`;
-    show(specimen);
+/** `refuse` shows an error where the user is looking. */
+export const changeClasses = (content, refuse) =>
+  runInTurn(async () => {
+    const isFollowed = content.rename?.[0] === state.filters.class;
+    await change("/api/classes", content);
+    if (isFollowed) state.filters.class = content.rename[1];
+    await poll();
+    catchUp();
+  }, (error) => {
+    state.hasFailed = false;
+    refuse(error);
   });
-}
+
+/** Take back the last change made in this tab's name, and show what it was about. */
+export const undo = (refuse = (error) => announce(`Not undone. ${error.message}`)) =>
+  runInTurn(async () => {
+    if (!state.undoers.includes(state.who)) return tell(`${state.who} has nothing to undo.`);
+    const { text, numbers } = await change("/api/undo", { own: state.own });
+    const specimens = numbers.map((number) => state.specimens[number]);
+    tell(`Undone: ${text}`);
+    await poll();
+    catchUp();
+    if (!specimens.length) return;
+    if (state.isGrid) reselect(specimens);
+    else show(specimens[0]);
+  }, (error) => {
+    state.hasFailed = false;
+    refuse(error);
+  });

@@ -13,18 +13,21 @@ export function coloured(element, colour) {
   return element;
 }
 
-/** A class's name after its swatch. */
-export function named(text, colour) {
-  const swatch = colour && coloured(make("i", { className: "swatch" }), colour);
-  const name = make("span", { className: "clip" }, text);
-  return make("span", { className: "named", title: text }, swatch, name);
-}
+export const makeKey = (key) => key && make("kbd", {}, key);
+export const makeSwatch = (colour) => colour && coloured(make("i", { className: "swatch" }), colour);
+
+/** A class's name after its swatch. It wraps, since a long name may differ only at its end. */
+export const named = (text, colour) =>
+  make("span", { className: "named" }, makeSwatch(colour), make("span", {}, text));
 
 /** A file's name, which is cut at its start where it does not fit. */
 export const tail = (tag, text) =>
   make(tag, { className: "clip tail", title: text }, make("bdi", {}, text));
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
+export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+export const formatTime = (when) =>
+  new Date(when).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 const drawn = new WeakMap();
 
@@ -36,8 +39,19 @@ export function redraw(element, content, build) {
   element.replaceChildren(...build());
 }
 
-export function announce(text, isNews = false) {
+/** Offer `choices`, as pairs of a value and its text, in a `select`. */
+export function offer(select, choices, value) {
+  redraw(select, choices, () => choices.map(([key, text]) => new Option(text, key)));
+  if (select.value !== value) select.value = value;
+}
+
+/** Show an error until it is dismissed. */
+export function announce(text) {
   $("alert").hidden = !text;
-  $("alert").classList.toggle("news", isNews);
   $("alert-text").textContent = text;
+}
+
+/** Say in the footer what has just happened. */
+export function tell(text) {
+  $("last").textContent = $("last").title = text;
 }

@@ -1,16 +1,15 @@
 // Open the collection, then keep listening for refits and for other tabs' changes.
 
-import { isStoring } from "./changes.js";
-import { openClasses } from "./dialogs.js";
+import { openClasses } from "./classes.js";
+import "./dialogs.js";
 import { $, announce } from "./dom.js";
 import "./keys.js";
-import { draw, show } from "./moves.js";
+import { draw, show, showGrid, showQueue } from "./moves.js";
 import { get, poll } from "./server.js";
-import { isLabelling, queue, recall, state } from "./state.js";
+import { isLabelling, recall, state } from "./state.js";
 
 const PAUSES = { busy: 150, idle: 1500 };
 let timer;
-let told;
 
 function listenSoon(pause) {
   clearTimeout(timer);
@@ -19,20 +18,21 @@ function listenSoon(pause) {
 
 async function listen() {
   state.silence = await poll().then(() => null, (error) => error.message);
-  if (state.saved && state.saved.count !== told) announce(state.saved.text, state.saved.worked);
-  told = state.saved?.count;
   draw();
   listenSoon((state.busy || state.saving) && !state.silence ? PAUSES.busy : PAUSES.idle);
 }
 
 try {
   Object.assign(state, await get("/api/collection"));
+  const current = recall();
   await poll();
-  told = state.saved?.count;
   document.title = `${state.title} – microfacies`;
   document.body.classList.toggle("labelling", isLabelling());
   $("title").textContent = state.title;
-  show(recall() ?? queue()[0]);
+  $("filter-name").value = state.filters.name;
+  if (state.isGrid) showGrid();
+  else if (current) show(current);
+  else showQueue();
   if (!state.classes.length) openClasses();
   document.addEventListener("changed", () => listenSoon(PAUSES.busy / 3));
   listenSoon(PAUSES.busy);
@@ -41,5 +41,5 @@ try {
 }
 
 addEventListener("beforeunload", (event) => {
-  if (isStoring() || state.specimens.some((each) => each.draft)) event.preventDefault();
+  if (!state.isReloading && (state.storing || state.drafts.size)) event.preventDefault();
 });

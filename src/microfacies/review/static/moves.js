@@ -1,11 +1,14 @@
-// Which specimen is on show.
+// What is on show: one specimen, or the grid.
 
 import { $ } from "./dom.js";
 import { clearDetails, drawDetails } from "./examples.js";
+import { drawFilters, getQueue, getUpcoming, passes } from "./filters.js";
+import { drawFrame } from "./frame.js";
+import { advanceGrid, drawGrid, fillGrid } from "./grid.js";
 import { drawPanel } from "./panel.js";
 import { abandon } from "./pictures.js";
 import { drawQueue, scrollToCurrent } from "./queue.js";
-import { isDone, passes, queue, remember, revisionOf, state, upcoming } from "./state.js";
+import { isDone, remember, select, state } from "./state.js";
 import { fillStrip, open, prefetch } from "./viewer.js";
 
 const AHEAD = 3;
@@ -14,10 +17,12 @@ const HEAD_START = 60;
 let rest = null;
 
 export function draw() {
-  state.offered ??= state.current?.guess;
-  drawQueue();
+  drawFrame();
+  drawFilters();
   drawPanel();
-  if (!rest) upcoming().slice(0, AHEAD).forEach((each, at) => prefetch(each, at === 0));
+  if (state.isGrid) return drawGrid();
+  drawQueue();
+  if (!rest) getUpcoming().slice(0, AHEAD).forEach((each, at) => prefetch(each, at === 0));
 }
 
 function showTheRest(specimen) {
@@ -27,17 +32,18 @@ function showTheRest(specimen) {
   draw();
 }
 
-export function show(specimen, leavesTrail = true) {
+export function show(specimen, { leavesTrail = true, isPicked = false, isGrid = false } = {}) {
+  $("note").blur();
   if (leavesTrail && state.current && state.current !== specimen) state.trail.push(state.current);
-  Object.assign(state, { current: specimen ?? null, offered: specimen?.guess });
+  Object.assign(state, { current: specimen ?? null, offered: specimen?.guess, isPicked, isGrid });
+  state.selected.clear();
   document.body.classList.toggle("showing", Boolean(specimen));
+  document.body.classList.toggle("grid", isGrid);
   abandon();
   clearTimeout(rest);
   rest = null;
   if (specimen) {
-    // A change is made against what the user saw on opening it, not against later news.
-    specimen.seen = revisionOf(specimen);
-    $("note").blur();
+    select(specimen);
     $("name").textContent = $("name").title = specimen.name;
     open(specimen);
     clearDetails();
@@ -48,23 +54,35 @@ export function show(specimen, leavesTrail = true) {
   remember();
 }
 
+export const pick = (specimen) => show(specimen, { isPicked: true });
+export const showQueue = () => show(getQueue()[0]);
+
+/** With `like`, the grid holds the specimens that look most like that one. */
+export function showGrid(like) {
+  show(null, { isGrid: true });
+  return fillGrid(like);
+}
+
 export function advance() {
   const { current } = state;
-  show(upcoming()[0] ?? (current && passes(current) ? current : null));
+  if (state.isGrid) advanceGrid();
+  else show(getUpcoming()[0] ?? (current && passes(current) ? current : null));
 }
 
 export function skip() {
-  state.skipped.delete(state.current);
-  if (!isDone(state.current)) state.skipped.add(state.current);
+  const { current, skipped } = state;
+  skipped.delete(current);
+  if (current && !isDone(current)) skipped.add(current);
   advance();
 }
 
 export function back() {
-  if (state.trail.length) show(state.trail.pop(), false);
+  if (state.trail.length) show(state.trail.pop(), { leavesTrail: false });
 }
 
 export function filter(name, value) {
   state.filters[name] = value;
   state.current = null;
-  show(queue()[0]);
+  if (state.isGrid) showGrid();
+  else showQueue();
 }

@@ -1,18 +1,23 @@
 // Requests to the `microfacies review` command.
 
-import { absorb, state } from "./state.js";
+import { absorb, remember, state } from "./state.js";
 
 const GONE = "The review command is not answering. Start it again, and this page will carry on.";
+const TOKEN = new URLSearchParams(location.search).get("token") ?? "";
 let sent = 0;
 let heard = 0;
 
+/** Every request, a picture's too, goes through here. An error carries the reply's other parts. */
 export async function request(path, options) {
-  const response = await fetch(path, options).catch(() => {
+  const url = new URL(path, location.href);
+  url.searchParams.set("token", TOKEN);
+  const response = await fetch(url, options).catch(() => {
     throw new Error(GONE);
   });
   if (response.ok) return response;
-  const { error } = await response.json().catch(() => ({}));
-  throw new Error(error ?? `The request failed (${response.status}). See the command's terminal.`);
+  const { error, ...rest } = await response.json().catch(() => ({}));
+  const unexplained = `The request failed (${response.status}). See the command's terminal.`;
+  throw Object.assign(new Error(error ?? unexplained), rest);
 }
 
 export const get = async (path) => (await request(path)).json();
@@ -22,19 +27,25 @@ export const post = (path, content) =>
   request(path, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ run: state.run, after: state.revision, ...content }),
+    body: JSON.stringify({ run: state.run, after: state.revision, who: state.who, ...content }),
   });
 
 async function exchange(send) {
   const turn = ++sent;
-  const { made, run, ...news } = await (await send()).json();
-  if (run !== state.run) return location.reload();
+  const { made, undone, run, ...news } = await (await send()).json();
+  if (run !== state.run) {
+    remember();
+    state.isReloading = true;
+    location.reload();
+    throw new Error("The review command was started again.");
+  }
   absorb(news, turn > heard);
   heard = Math.max(heard, turn);
-  return made;
+  if (made) state.own.push(made);
+  return undone;
 }
 
-/** Resolves once the change is on the disk, with its revision if it has one. */
+/** Resolves once the change is on the disk. An undo resolves to what it took back. */
 export const change = (path, content) => exchange(() => post(path, content));
 
 export const poll = () =>

@@ -1,0 +1,121 @@
+"""The grid's groups of look-alikes, the specimens most like one, and its thumbnails."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from fastapi import APIRouter, HTTPException, Response
+
+from microfacies.embedding.neighbours import Neighbours
+from microfacies.review.labelling import Labelling
+from microfacies.review.session import Session
+from microfacies.views.jpeg import as_jpeg
+
+#: A typical group has this many specimens, and the others at least as many on average.
+_GROUP_SIZE = 6
+_THUMBNAIL_SIDE = 320
+#: At about 20 kB each.
+_MOST_THUMBNAILS = 2000
+
+
+@dataclass(frozen=True)
+class Group:
+    title: str
+    numbers: list[int]
+    #: Whether it is offered before the model's doubt chooses among the rest.
+    is_first: bool = False
+
+
+def group_look_alikes(neighbours: Neighbours, class_count: int) -> list[Group]:
+    """The most typical specimens of one broad cluster a class, then the others in small clusters.
+
+    A broad cluster is mixed at its edge, but its middle is nearly always of one class. So a few
+    keys teach the model every class.
+    """
+    everyone = range(len(neighbours.points))
+    typical = [each[:_GROUP_SIZE] for each in neighbours.cluster(everyone, max(2, class_count))]
+    others = sorted(set(everyone).difference(*typical))
+    size = max(_GROUP_SIZE, math.sqrt(len(everyone)) / 3)
+    small = neighbours.cluster(others, math.ceil(len(others) / size))
+    return [
+        *(Group(f"Typical {at} of {len(typical)}", g, True) for at, g in enumerate(typical, 1)),
+        *(Group(f"Look-alikes {at}", members) for at, members in enumerate(small, 1)),
+    ]
+
+
+def group_by_answer(session: Session) -> list[Group]:
+    """By the label or else the model's class, with the doubtful apart, in the queue's order."""
+    groups: defaultdict[str, list[int]] = defaultdict(list)
+    advice, labels = session.advice, session.labels()
+    for number in advice.order:
+        guess = advice.guesses[number] or {}
+        if label := labels.get(number):
+            title = f"Labelled {label}{', disputed' * guess['disagrees']}"
+        elif guess["status"] in ("accepted", "review") and guess["predicted"]:
+            title = f"{guess['predicted']}{', doubtful' * (guess['status'] == 'review')}"
+        else:
+            title = "No answer"
+        groups[title].append(number)
+    return [Group(title, numbers) for title, numbers in groups.items()]
+
+
+def sort_by_answer(session: Session, number: int) -> list[int]:
+    """The other specimens, those whose two likeliest classes have most nearly its shares first."""
+    columns = {name: at for at, name in enumerate(session.classes())}
+    shares = np.zeros((len(session.cards), len(columns)))
+    for row, guess in zip(shares, session.advice.guesses, strict=True):
+        for name, share in (
+            [(guess["predicted"], guess["confidence"]), guess["second"]] if guess else ()
+        ):
+            if name in columns:
+                row[columns[name]] = share
+    order = np.argsort(np.linalg.norm(shares - shares[number], axis=1), kind="stable")
+    return [int(other) for other in order if other != number]
+
+
+def make_router(session: Session) -> APIRouter:
+    """Only labelling has the specimens' vectors. Results go by the model's answers instead."""
+    router = APIRouter()
+    neighbours, readable = (
+        session.get_neighbours() if isinstance(session, Labelling) else (None, [])
+    )
+
+    @lru_cache(1)
+    def find_look_alikes(neighbours: Neighbours, class_count: int) -> list[Group]:
+        groups = group_look_alikes(neighbours, class_count)
+        unread = sorted(set(session.numbers.values()).difference(readable))
+        return [
+            *(Group(g.title, [readable[at] for at in g.numbers], g.is_first) for g in groups),
+            Group("Unreadable", unread),
+        ]
+
+    @lru_cache(_MOST_THUMBNAILS)
+    def draw_thumbnail(number: int, view: int) -> bytes:
+        return as_jpeg(session.picture(number, view, _THUMBNAIL_SIDE, None), 85)
+
+    @router.get("/api/groups")
+    def groups() -> list[Group]:
+        if neighbours is None:
+            return group_by_answer(session)
+        return find_look_alikes(neighbours, len(session.classes()))
+
+    @router.get("/api/alike/{number}")
+    def alike(number: int) -> list[int]:
+        if not 0 <= number < len(session.cards):
+            raise HTTPException(404)
+        if neighbours is None:
+            return sort_by_answer(session, number)
+        if number not in readable:
+            return []
+        nearest = neighbours.find_nearest(readable.index(number), range(len(readable)))
+        return [readable[at] for at in nearest]
+
+    @router.get("/thumbnails/{number}/{view}")
+    def thumbnail(number: int, view: int) -> Response:
+        if not (0 <= number < len(session.cards) and 0 <= view < len(session.cards[number].views)):
+            raise HTTPException(404)
+        return Response(draw_thumbnail(number, view), media_type="image/jpeg")
+
+    return router
