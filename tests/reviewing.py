@@ -10,6 +10,10 @@ from pathlib import Path
 
 import httpx
 
+import microfacies
+from microfacies.results.changes import Decide, Subject
+from microfacies.results.history import append_change
+from microfacies.results.store import read_run
 from microfacies.review.opening import open_session
 from microfacies.review.serving import listening, served
 
@@ -27,7 +31,7 @@ def chromium(playwright):
     return path and playwright.chromium.launch(executable_path=path)
 
 
-def desk_of(data, output=None, labels=None, **options):
+def session_of(data, output=None, labels=None, **options):
     return open_session(data, output, labels, None, "Ana", options)
 
 
@@ -52,12 +56,39 @@ def command(*arguments):
 class Tab(httpx.Client):
     """Speaks to the server as the page does."""
 
-    def __init__(self, address):
-        super().__init__(base_url=address, trust_env=False, timeout=60)
+    def __init__(self, address, who="Ana"):
+        base, _, token = address.partition("?token=")
+        super().__init__(base_url=base, trust_env=False, timeout=60)
+        self.token, self.who = token, who
         self.collection = self.get("/api/collection").json()
 
+    def build_request(self, *arguments, **options):
+        request = super().build_request(*arguments, **options)
+        request.url = request.url.copy_add_param("token", self.token)
+        return request
+
     def change(self, what, **content):
-        return self.post(f"/api/{what}", json={"run": self.collection["run"]} | content)
+        signed = {"run": self.collection["run"], "who": self.who}
+        return self.post(f"/api/{what}", json=signed | content)
+
+    def decide(self, label, *numbers, **content):
+        seen = {state["number"]: state["revision"] for state in self.news()["states"]}
+        specimens = [{"number": number, "seen": seen[number]} for number in numbers]
+        return self.change("decide", label=label, specimens=specimens, **content)
 
     def news(self):
         return self.get("/api/news").json()
+
+
+def decide(folder, specimen, label, predicted=None, who="Ana"):
+    """Store a decision on a specimen of the folder's results, without a page."""
+    subject = Subject(
+        specimen, read_run(Path(folder)).get("marks", {}).get(specimen, ""), predicted
+    )
+    return append_change(Path(folder), lambda: Decide((subject,), label, who=who))
+
+
+def decisions_in(folder):
+    """The standing decision of each specimen that has one."""
+    standing = microfacies.load_results(folder).decisions.standing
+    return {name: state.decision for name, state in standing.items() if state.decision}

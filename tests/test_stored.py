@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import microfacies
-from microfacies.results.decisions import decisions_in
+from microfacies.results.columns import ANSWER_COLUMNS
 from microfacies.views.fingerprint import Relief, fingerprint
 from microfacies.views.view import View
 
@@ -43,7 +43,7 @@ def test_a_later_model_repeats_its_answers(name, tmp_path):
     now = microfacies.predict(STORED / f"{name}.zip", [pattern(20), pattern(21)])
     assert now.run["model"]["sha256"] == then.run["model"]["sha256"]
     unsteady = ("reason", "nearest_2", "nearest_3")  # Rounding can change these.
-    columns = [column for column in then.specimens if column not in unsteady]
+    columns = [column for column in then.specimens if column not in (*unsteady, *ANSWER_COLUMNS)]
     pd.testing.assert_frame_equal(now.specimens[columns], then.specimens[columns], rtol=0.05)
 
 
@@ -60,5 +60,6 @@ def test_a_model_of_format_3_keeps_its_gauges_and_its_reliefs(name):
 def test_stored_decisions_outlast_a_new_prediction(tmp_path):
     folder = shutil.copytree(STORED / "texture-2", tmp_path / "results")
     microfacies.predict(STORED / "texture-2.zip", [pattern(20), pattern(21)], folder)
-    (decision,) = decisions_in(folder).values()
-    assert (decision.label, decision.action, decision.note) == ("coarse", "corrected", "A note")
+    (state,) = microfacies.load_results(folder).decisions.standing.values()
+    decision = state.decision
+    assert (decision.label, decision.action, state.note) == ("coarse", "corrected", "A note")

@@ -10,7 +10,7 @@ from pathlib import PureWindowsPath
 
 import pytest
 from filelock import FileLock
-from reviewing import desk_of
+from reviewing import session_of
 
 import microfacies
 from microfacies import MicrofaciesError
@@ -55,7 +55,7 @@ def commands(field, sections, model_path):
         "evaluate": lambda out, **more: microfacies.evaluate(sections, out, **more),
         "inspect": lambda out, **more: microfacies.inspect(field, out, **more),
         "features": lambda out, **more: microfacies.features(field, plots=out, **more),
-        "review": lambda out, **more: desk_of(field, out, **more),
+        "review": lambda out, **more: session_of(field, out, **more),
         "demo": lambda out, **more: microfacies.demo(out, **more),
     }
 

@@ -9,13 +9,13 @@ import numpy as np
 import openpyxl
 import pytest
 from PIL import Image, ImageColor
+from reviewing import decide
 from typer.testing import CliRunner
 
 import microfacies
 from microfacies import MicrofaciesError
 from microfacies.cli.commands import app
 from microfacies.logs.plot import log_svg
-from microfacies.results.decisions import decide
 from microfacies.results.results import Results
 from microfacies.results.store import store_results
 from microfacies.targets.dunham import colours
@@ -68,7 +68,7 @@ def test_the_review_wins_over_the_sheet_which_wins_over_the_model(stored, tmp_pa
         "blurred": None,
         "strange": "Mudstone",
     }.items():
-        decide(folder, specimen, 0, "Ana", label, "Mudstone")
+        decide(folder, specimen, label, "Mudstone")
     frame = microfacies.export(folder, tmp_path / "log.las", **KNOWN)
     log = at_specimens(tmp_path / "log.las")
     assert log.index.tolist() == frame["depth"].tolist() == list(range(1, 12))
@@ -91,6 +91,17 @@ def test_plugs_at_one_depth_merge_only_where_they_agree(stored):
         frame = microfacies.export(folder, **KNOWN)
     assert frame["code"].fillna(-1).tolist() == [1, -1, 3]
     assert frame["specimens"].tolist() == ["a; b", "c; d", "e; f"]
+
+
+def test_a_decision_wins_over_an_unreviewed_answer_at_its_depth(stored):
+    rows = [plug("a", 1), plug("b", 1), plug("c", 2, label="Mudstone"), plug("d", 2)]
+    folder = stored(*rows, plug("e", 3), plug("f", 3))
+    for specimen, label in zip("bdef", ["Packstone", "Packstone", *CLASSES[:2]], strict=True):
+        decide(folder, specimen, label)
+    with pytest.warns(UserWarning, match=r"disagree: A-1 at 3.0 m \(e; f\)\."):
+        frame = microfacies.export(folder, **KNOWN)
+    assert frame["code"].fillna(-1).tolist() == [3, 3, -1]
+    assert frame["reviewed"].tolist() == [1, 1, 1]
 
 
 def test_numbers_come_with_their_interval(stored, tmp_path):
@@ -142,15 +153,18 @@ def test_thickness_is_in_the_depths_unit_unless_it_names_one(stored, thickness, 
     [
         ({"depth": "1"}, {}, "--well NAME, and --depth-unit m or"),
         ({"depth": "1", "well": "A"}, {}, "does not name the depths' unit"),
-        ({"Depth (ft)": "1"}, KNOWN, '--depth-unit is m, but the sheet gives "Depth .ft."'),
+        ({"Depth (ft)": "1"}, KNOWN, 'given as m, but the sheet gives "Depth .ft."'),
         ({"Depth (m)": "1 ft", "well": "A"}, {}, "both ft and m"),
-        ({"depth": "1", "well": "B"}, KNOWN, '--well is "A-1", but the sheet names B'),
+        ({"depth": "1", "well": "B"}, KNOWN, 'given as "A-1", but the sheet names B'),
         ({"Z": "1"}, KNOWN, "no depth column.* carry Z"),
         ({"Z": "1"}, KNOWN | {"depth_column": "Y"}, 'no column "Y"'),
         ({"Core depth": "1", "Log depth": "2"}, KNOWN, "2 columns could hold the depth"),
         ({"depth": "1-9"}, KNOWN, "a: depths further apart than --thickness"),
-        ({"depth": "1"}, KNOWN | {"depth_unit": "yd"}, "Give m or ft"),
-        *(({"depth": "1"}, KNOWN | {"thickness": t}, "--thickness is") for t in (0, -1, np.nan)),
+        ({"depth": "1"}, KNOWN | {"depth_unit": "yd"}, "--depth-unit m or ft"),
+        *(
+            ({"depth": "1"}, KNOWN | {"thickness": t}, "another --thickness")
+            for t in (0, -1, np.nan)
+        ),
     ],
 )
 def test_nothing_is_assumed(stored, tmp_path, cells, flags, message):
@@ -171,13 +185,13 @@ def test_the_command_names_what_it_could_not_place(stored, tmp_path):
     folder = stored(
         *rows, sheet="plugs.csv", sheet_rows=dict(zip("abcde", range(2, 7), strict=True))
     )
-    decide(folder, "removed", 0, "Ana", "Mudstone", None)
+    decide(folder, "removed", "Mudstone", None)
     done = CliRunner().invoke(app, ["export", str(folder), "-o", str(tmp_path / "log.las")])
     assert done.exit_code == 1
     assert "plugs.csv, rows 3, 4 (b, c): no depth." in done.output
     assert 'plugs.csv, row 5 (d): a depth that is not a number ("top").' in done.output
     assert "plugs.csv, row 6 (e): no well." in done.output
-    assert re.search("no longer in the results.*: removed", done.output)
+    assert re.search("no longer among the specimens.*: removed", done.output)
     assert at_specimens(tmp_path / "log.las").index.tolist() == [1]
 
 

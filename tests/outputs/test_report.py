@@ -134,8 +134,8 @@ def test_a_rerun_reads_no_picture_but_a_changed_file_is_read(
 
 
 def test_files_that_move_during_the_run_cost_only_pictures(model_path, few, tmp_path, monkeypatch):
-    write = delivery.write_results
-    monkeypatch.setattr(delivery, "write_results", lambda *a: (write(*a), shutil.rmtree(few)))
+    write = delivery.write_exports
+    monkeypatch.setattr(delivery, "write_exports", lambda *a: (write(*a), shutil.rmtree(few)))
     microfacies.predict(model_path, few, tmp_path / "out")
     assert Page(tmp_path / "out").text.count("can no longer be read") == 4
 

@@ -1,119 +1,129 @@
-import shutil
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-import microfacies
-from microfacies.errors import MicrofaciesError
-from microfacies.results import memory
-from microfacies.results.decisions import (
-    ConflictError,
-    annotate,
-    decide,
-    decisions_in,
-    history,
-    undo,
-)
-from microfacies.results.overwrite_guard import own_path, writing_own
-from microfacies.results.store import store_results
+from microfacies.results.changes import AddClasses, Annotate, Decide, Rename, Subject, Undo
+from microfacies.results.decisions import Decisions
+from microfacies.results.history import append_change, read_history
 
-RELEASED = Path(__file__).parents[1] / "stored" / "texture-1"
+
+def replay(marks, *history):
+    return Decisions([replace(c, revision=at) for at, c in enumerate(history, 1)], marks)
+
+
+def labels_of(decisions):
+    return {name: s.decision.label for name, s in decisions.standing.items() if s.decision}
+
+
+def decide(name, marks, label):
+    return Decide((Subject(name, marks),), label)
 
 
 @pytest.mark.parametrize(
-    ("label", "predicted", "action"),
+    ("label", "predicted", "previous", "action"),
     [
-        ("A", "A", "accepted"),
-        ("A", "B", "corrected"),
-        ("A", None, "labelled"),
-        (None, "B", "unrecognisable"),
+        ("A", "A", None, "accepted"),
+        ("A", "B", None, "corrected"),
+        ("A", None, "B", "corrected"),
+        ("A", "B", "a", "kept"),
+        ("A", None, None, "labelled"),
+        (None, "B", None, "unrecognisable"),
     ],
 )
-def test_a_decision_keeps_who_when_and_what_the_model_said(tmp_path, label, predicted, action):
+def test_a_decision_keeps_who_when_and_what_it_replaced(
+    tmp_path, label, predicted, previous, action
+):
     name = "caf\udce9'; DROP TABLE run"
-    decide(tmp_path, name, 0, "Ana", label, predicted)
-    found = decisions_in(tmp_path)[name]
-    assert (found.label, found.predicted, found.action, found.who) == (
-        label,
-        predicted,
-        action,
-        "Ana",
+    append_change(
+        tmp_path, lambda: Decide((Subject(name, "", predicted, previous),), label, who="Ana")
     )
+    found = Decisions(read_history(tmp_path), {name: ""}).standing[name].decision
+    assert vars(found) | {"when": ""} == {
+        "label": label, "action": action, "who": "Ana", "when": "", "predicted": predicted,
+        "previous": previous,
+    }  # fmt: skip
     assert abs(datetime.now(UTC) - datetime.fromisoformat(found.when)) < timedelta(minutes=1)
 
 
-@settings(max_examples=15)
 @given(
-    st.lists(
-        st.tuples(st.sampled_from("ab"), st.sampled_from(["X", "Y", "note", "undo", "undo"])),
-        max_size=10,
-    )
+    st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from(["X", "Y", "note", "merge", "undo"])))
 )
-def test_undo_goes_back_through_each_specimens_own_changes(tmp_path_factory, steps):
-    folder = tmp_path_factory.mktemp("history")
-    states, seen = {name: [(None, "")] for name in "ab"}, dict.fromkeys("ab", 0)
-    for at, (name, step) in enumerate(steps):
-        past, subject = states[name], (folder, name, seen[name], "Ana")
-        if step == "undo" and len(past) == 1:
-            with pytest.raises(MicrofaciesError, match="no change to undo"):
-                undo(*subject)
-            continue
-        if step == "undo":
+def test_undo_restores_the_state_before_and_extending_equals_replaying(steps):
+    def describe(decisions):
+        notes = {name: state.note for name, state in decisions.standing.items() if state.note}
+        return labels_of(decisions), notes, decisions.rename("X")
+
+    marks = {"a": "1", "b": "2"}
+    decisions = Decisions([], marks)
+    past = [describe(decisions)]
+    for at, (name, step) in enumerate(steps, 1):
+        change = decide(name, marks[name], step)
+        if step == "note":
+            change = Annotate(change.subjects, str(at))
+        elif step == "merge":
+            change = Rename("X", "Y")
+        elif step == "undo" and decisions.live:
+            change = Undo(decisions.live[-1].revision)
+        decisions = decisions.extend([replace(change, revision=at)])
+        if isinstance(change, Undo):
             past.pop()
-            entry = undo(*subject)
-        elif step == "note":
-            past.append((past[-1][0], str(at)))
-            entry = annotate(*subject, str(at))
+            assert describe(decisions) == past[-1]
         else:
-            past.append((step, past[-1][1]))
-            entry = decide(*subject, step, None)
-        seen[name] = entry.revision
-        assert history(folder)[-1] == entry
-    standing = {name: (each.label, each.note) for name, each in decisions_in(folder).items()}
-    assert standing == {name: past[-1] for name, past in states.items() if past[-1][0]}
+            past.append(describe(decisions))
+        assert decisions.standing == Decisions(decisions.history, marks).standing
 
 
-def test_of_simultaneous_changes_one_wins_and_the_others_are_told(tmp_path):
-    def attempt(who):
-        try:
-            return decide(tmp_path, "a", 0, who, who, None).who
-        except ConflictError:
-            return None
+def test_simultaneous_changes_each_see_those_before(tmp_path):
+    def count():
+        return AddClasses((str(len(read_history(tmp_path))),))
 
     with ThreadPoolExecutor(4) as pool:
-        winners = list(filter(None, pool.map(attempt, "wxyz")))
-    assert winners == [decisions_in(tmp_path)["a"].label]
+        list(pool.map(lambda _: append_change(tmp_path, count), range(4)))
+    assert [change.names for change in read_history(tmp_path)] == [("0",), ("1",), ("2",), ("3",)]
 
 
-def test_a_released_store_is_read_untouched_and_keeps_its_rows_under_decisions(tmp_path):
-    folder = shutil.copytree(RELEASED, tmp_path / "old")
-    before = microfacies.load_results(folder)
-    assert (decisions_in(folder), memory.recall(folder, "classes")) == ({}, None)
-    assert (folder / "results.sqlite").read_bytes() == (RELEASED / "results.sqlite").read_bytes()
+@pytest.mark.parametrize(
+    ("now", "labels", "unmatched"),
+    [
+        ({"new/a": "1", "new/b": "2", "c": "3"}, {"new/a": "X", "new/b": "X", "c": "Y"}, []),
+        ({"a": "3", "b": "2", "c": "1"}, {"a": "Y", "b": "X", "c": "X"}, []),
+        ({"a": "1", "copy": "1", "b": "2", "c": "3"}, {"a": "X", "b": "X", "c": "Y"}, []),
+        ({"ab": "1 2 9", "c": "3"}, {"ab": "X", "c": "Y"}, []),
+        ({"a": "1", "bc": "2 3"}, {"a": "X"}, [("bc", "X / Y", "as separate fields")]),
+        (
+            {"a": "9", "c": "3"},
+            {"c": "Y"},
+            [("a", "X", "the picture has"), ("b", "X", "no longer")],
+        ),
+    ],
+    ids=["moved", "swapped", "copied", "pooled", "pooled with a conflict", "replaced and gone"],
+)
+def test_decisions_follow_the_content(now, labels, unmatched):
+    decisions = replay(now, decide("a", "1", "X"), decide("b", "2", "X"), decide("c", "3", "Y"))
+    assert labels_of(decisions) == labels
+    assert len(decisions.notes) == len(unmatched)
+    for found, (specimen, label, why) in zip(decisions.unmatched, unmatched, strict=True):
+        assert (found.specimen, found.label, found.why[: len(why)]) == (specimen, label, why)
 
-    decide(folder, "array 1", 0, "Ana", "coarse", "fine")
-    assert microfacies.load_results(folder) == before
-    store_results(before, folder)
-    assert decisions_in(folder)["array 1"].action == "corrected"
-    with closing(sqlite3.connect(folder / "results.sqlite")) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+
+def test_a_pooled_specimens_decision_settles_its_fields_and_goes_to_each():
+    history = decide("s/1", "1", "X"), decide("s/2", "2", "Y"), decide("s", "1 2", "Z")
+    assert labels_of(pooled := replay({"s": "1 2"}, *history)) == {"s": "Z"}
+    assert not pooled.unmatched
+    assert labels_of(replay({"s/1": "1", "s/2": "2"}, *history)) == {"s/1": "Z", "s/2": "Z"}
 
 
-def test_only_our_own_unedited_file_is_replaced(tmp_path):
-    def write(text):
-        with writing_own(tmp_path, path := own_path(tmp_path, "labels.csv")) as partial:
-            partial.write_text(text)
-        return path.name
+def test_a_picture_that_every_folder_holds_carries_no_decision():
+    assert labels_of(replay({"b": "0 3", "c": "0 4"}, decide("a", "0 1", "X"))) == {}
+    assert labels_of(replay({"a": "0 2", "c": "0 4"}, decide("a", "0 1", "X"))) == {}
 
-    (tmp_path / "labels.csv").write_text("theirs")
-    assert [write("one"), write("two")] == ["labels-2.csv"] * 2
-    (tmp_path / "labels-2.csv").write_text("edited")
-    assert write("three") == "labels-3.csv"
-    texts = sorted(path.read_text() for path in tmp_path.glob("*.csv"))
-    assert texts == ["edited", "theirs", "three"]
+
+def test_a_note_keeps_its_author_under_anothers_decision():
+    subjects = (Subject("a"),)
+    history = Annotate(subjects, "Forams", who="Bo"), Decide(subjects, "X", who="Ana")
+    state = replay({"a": ""}, *history).standing["a"]
+    assert (state.note, state.note_by, state.decision.who) == ("Forams", "Bo", "Ana")

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.catalog.specimen import Source
 from microfacies.readers.ct import Hints
-from microfacies.results.decisions import Decision, Entry
+from microfacies.results.changes import Annotate, Decide, Subject
+from microfacies.results.decisions import Decisions
 from microfacies.review.cards import Card, Headings
 from microfacies.review.label_sheet import write_sheet
 
@@ -22,7 +23,7 @@ def card(name, *paths, **rest):
 
 
 def decided(name, label, note=""):
-    return Entry(name, 1, Decision(name, label, "labelled", note, "=Ana", "now", None), note)
+    return Decide((Subject(name),), label, who="=Ana"), Annotate((Subject(name),), note)
 
 
 def read_back(folder, cards, entries, source=lambda view: None, depth_header=None):
@@ -31,7 +32,8 @@ def read_back(folder, cards, entries, source=lambda view: None, depth_header=Non
         path.touch()
     sheet = folder / "labels.csv"
     headings = Headings({"depth": depth_header} if depth_header else {})
-    write_sheet(sheet, cards, {each.specimen: each for each in entries}, source, headings)
+    decisions = Decisions(sum(entries, ()), {each.name: "" for each in cards})
+    write_sheet(sheet, cards, decisions, source, headings)
     return build_catalog(folder / "data", sheet, Layout("thin-section"), True).specimens
 
 

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from reviewing import desk_of
+from reviewing import decide, decisions_in, session_of
 from typer.testing import CliRunner
 
 import microfacies
@@ -15,9 +15,9 @@ from microfacies.catalog.build import Layout, build_catalog
 from microfacies.catalog.sheets.columns import Columns
 from microfacies.cli.commands import app
 from microfacies.outputs.report import cards, page
-from microfacies.results.decisions import decide, decisions_in
 from microfacies.results.rows import Rows
 from microfacies.review import payloads
+from microfacies.review.editing import make_class_change
 from microfacies.review.labelling import Assignment
 from microfacies.runtime.resources import open_runtime
 from microfacies.targets.task import task_of
@@ -51,7 +51,7 @@ def with_depths():
 
 
 def label(specimen, name, folder="r"):
-    decide(Path(folder), specimen, 0, "Ana", name, None)
+    decide(folder, specimen, name)
 
 
 def report_of(results):
@@ -94,6 +94,7 @@ def test_a_number_ignores_class_decisions_and_does_not_offer_review(predict, mon
     assert "microfacies review" not in text
     assert "Reviewed:" not in text
     assert not microfacies.export("r")["reviewed"].any()
+    predict()
     assert decisions_in(Path("r"))["1.jpg"].label == "3"
 
 
@@ -126,7 +127,7 @@ def test_the_label_sheet_keeps_light_units_and_folds(predict):
         return f"s{n // 2},{['PPL', 'XPL'][n % 2]},{n // 2},{'aab'[n // 2]},f{n // 2}"
 
     predict(labels=sheet("specimen,light,Core depth,label,fold", row, ",,,ft,,"))
-    desk_of(Path("r")).write_sheet(Path("back.csv"))
+    session_of(Path("r")).write_sheet(Path("back.csv"))
     found = build_catalog("A", "back.csv", Layout("thin-section"), True).specimens
     assert [source.light for s in found for source in s.sources] == ["plane", "crossed"] * 3
     assert [(s.fold, s.facts["Core depth (ft)"]) for s in found] == [
@@ -143,8 +144,8 @@ def test_labelling_keeps_its_sheet_and_flags_but_not_the_cluster(monkeypatch):
 
     monkeypatch.setattr("microfacies.api.options.open_runtime", here)
     labels = with_depths()
-    desk_of(Path("A"), Path("r"), labels, pixel_size_um=2, cluster="ours")
-    session = desk_of(Path("A"), Path("r"), kind="thin-section")
+    session_of(Path("A"), Path("r"), labels, pixel_size_um=2, cluster="ours")
+    session = session_of(Path("A"), Path("r"), kind="thin-section")
     kept = Assignment.kept_in(Path("r"))
     assert (kept.labels, kept.options) == (
         str(labels),
@@ -157,11 +158,11 @@ def test_labelling_keeps_its_sheet_and_flags_but_not_the_cluster(monkeypatch):
 
 def test_a_class_means_to_train_what_it_meant_on_the_page(predict):
     predict(labels=sheet("Porosity", lambda n: n + 0.25))
-    session = desk_of(Path("r"))
+    session = session_of(Path("r"))
     for name in ("NULL", "nan", "#REF!", "N/A", "-999"):
         with pytest.raises(MicrofaciesError, match="as blank"):
-            session.change_classes([name], None)
-    session.change_classes(["NA", "1.1", "1.2"], None)
+            make_class_change(session, [name], None, None)
+    session.record("Ana", lambda _: make_class_change(session, ["NA", "1.1", "1.2"], None, None))
     for n in range(6):
         label(f"{n}.jpg", f"1.{1 + n % 2}")
     session.write_sheet(Path("back.csv"))
@@ -178,7 +179,7 @@ def test_a_well_and_a_depth_are_known_by_their_usual_headers(predict, monkeypatc
     assert "2 more wells" in text
     with Path("r/specimens.csv").open(encoding="utf-8") as file:
         assert next(csv.reader(file))[-2:] == ["Well name", "Depth (m)"]
-    session = desk_of(Path("r"))
+    session = session_of(Path("r"))
     assert session.cards[0].facts == {"Well name": "W0", "Depth (m)": "1000"}
     assert payloads.collection(session)["wells"] == ["W0", "W1", "W2"]
     layout = Layout("thin-section", columns=Columns(group_by="well"))
@@ -218,7 +219,7 @@ def test_the_page_and_the_report_doubt_alike(predict):
         for row, (status, sure, given) in zip(results.specimen_rows, answers, strict=True)
     )
     articles = report_of(results).split("<article")[1:]
-    advice = desk_of(Path("r")).advice
+    advice = session_of(Path("r")).advice
     assert advice.order == [4, 2, 1, 3, 5, 0]
     assert all(f">{n}.jpg<" in text for n, text in zip(advice.order, articles, strict=True))
     assert [n for n, guess in enumerate(advice.guesses) if guess["disagrees"]] == [3]

@@ -8,7 +8,7 @@ import threading
 import lasio
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from reviewing import chromium, command, desk_of, serving
+from reviewing import chromium, command, serving, session_of
 
 import microfacies
 from microfacies.results.decisions import decisions_in
@@ -82,7 +82,7 @@ def download(page, button):
 
 def test_from_no_labels_to_a_model_and_a_log(visit, lab, tmp_path):
     (data, sheet, truth), folder = lab, tmp_path / "labelling"
-    with serving(desk_of(data, folder, sheet)) as address:
+    with serving(session_of(data, folder, sheet)) as address:
         page = visit(address)
         page.locator("#presets button").first.click()
         expect(page.locator("#class-list .chip")).to_have_count(4)
@@ -108,7 +108,7 @@ def test_from_no_labels_to_a_model_and_a_log(visit, lab, tmp_path):
     assert labels.read_bytes() == (folder / "labels.csv").read_bytes()
     microfacies.export(folder, tmp_path / "log.las")
     assert 1000 in lasio.read(tmp_path / "log_A.las").index
-    resumed = desk_of(folder)
+    resumed = session_of(folder)
     assert (resumed.mode, len(resumed.labels()), resumed.advice.score["count"]) == (
         "labelling",
         10,
@@ -117,7 +117,7 @@ def test_from_no_labels_to_a_model_and_a_log(visit, lab, tmp_path):
 
 
 def test_correcting_undoing_and_reloading(visit, results):
-    with serving(desk_of(results)) as address:
+    with serving(session_of(results)) as address:
         page = visit(address)
         page.keyboard.press("n")
         page.keyboard.type("1 sxu")  # Each of these is also a key of the page.
@@ -158,7 +158,7 @@ def test_correcting_undoing_and_reloading(visit, results):
 
 
 def test_a_second_tab_is_told_before_it_replaces_a_decision(visit, results):
-    with serving(desk_of(results)) as address:
+    with serving(session_of(results)) as address:
         one, other = visit(address), visit(address)
         name = press(one, "1")
         other.keyboard.type("22")
@@ -199,7 +199,7 @@ def test_a_full_disk_a_moved_image_and_a_stopped_command_show_on_the_page(visit,
 def test_a_scan_has_a_slider_and_keys_do_not_wait_for_a_refit(visit, tmp_path, monkeypatch):
     for seed in range(3):
         write_plug(Order(tmp_path / "scans" / f"P{seed}", "Spherulite", seed), (12, 96, 96))
-    session, release = desk_of(tmp_path / "scans", tmp_path / "out", slices=4), threading.Event()
+    session, release = session_of(tmp_path / "scans", tmp_path / "out", slices=4), threading.Event()
     session.change_classes(["A", "B"], None)
     learn = Learner.learn
     monkeypatch.setattr(Learner, "learn", lambda *given: release.wait(60) and learn(*given))

@@ -11,12 +11,13 @@ from threading import Event
 import httpx
 import pytest
 from PIL import Image
-from reviewing import Tab, command, desk_of, serving
+from reviewing import Tab, command, decisions_in, serving, session_of
 
 import microfacies
 from microfacies.errors import MicrofaciesError
-from microfacies.results.decisions import decisions_in, history
+from microfacies.results.history import read_history
 from microfacies.results.store import store_results
+from microfacies.review import session as session_module
 from microfacies.review.serving import listening
 
 
@@ -35,9 +36,9 @@ def folder(predicted, tmp_path):
 @pytest.fixture(scope="module")
 def tab(predicted):
     """For requests that must change nothing."""
-    with serving(desk_of(predicted)) as address:
+    with serving(session_of(predicted)) as address:
         yield Tab(address)
-    assert history(predicted) == []
+    assert read_history(predicted) == []
     assert not (predicted / "labels.csv").exists()
 
 
@@ -95,50 +96,48 @@ def test_only_the_collections_pictures_are_served(tab):
         ("undo", {}, "no change to undo"),
         ("classes", {"add": [" - "]}, "as blank"),
         ("classes", {"remove": "Mudstone"}, "in use"),
+        ("classes", {"rename": ["Granite", "Gneiss"]}, "no class"),
+        ("decide", {"label": None, "who": " "}, "who"),
         ("log", {}, "depth"),
     ],
 )
 def test_a_bad_change_is_explained(tab, what, content, message):
-    assert message in tab.change(what, number=0, seen=0, **content).json()["error"]
+    seen = {"number": 0, "seen": 0}
+    assert message in tab.change(what, specimens=[seen], **seen, **content).json()["error"]
 
 
 def test_killing_the_command_loses_nothing_that_it_acknowledged(folder):
     acknowledged, is_under_way = [], Event()
 
     def keep_deciding(tab):
-        seen = [0] * 12
         with suppress(httpx.TransportError):
             for step in count():
-                answer = tab.change(
-                    "decide", number=step % 12, seen=seen[step % 12], label="Mudstone"
-                )
-                seen[step % 12] = answer.json()["made"]
-                acknowledged.append(seen[step % 12])
+                acknowledged.append(tab.decide("Mudstone", step % 12).json()["made"])
                 if step == 20:
                     is_under_way.set()
 
     with ThreadPoolExecutor() as pool, command(folder, "--reviewer", "Bo") as (_, address):
-        pool.submit(keep_deciding, Tab(address))
+        pool.submit(keep_deciding, Tab(address, "Bo"))
         assert is_under_way.wait(60)
-    assert {entry.revision for entry in history(folder)} >= set(acknowledged)
+    assert {entry.revision for entry in read_history(folder)} >= set(acknowledged)
     assert {decision.who for decision in decisions_in(folder).values()} == {"Bo"}
-    with serving(desk_of(folder)):
+    with serving(session_of(folder)):
         pass
     assert [path.name for path in folder.glob("labels*")] == ["labels.csv"]
     assert (folder / "labels.csv").read_text().count("\n") == 1 + 12 * 3
 
 
 def test_predicting_again_keeps_the_decisions(folder, sections, model_path):
-    with serving(desk_of(folder)) as address:
-        Tab(address).change("decide", number=3, seen=0, label=None).raise_for_status()
-    before = history(folder)
+    with serving(session_of(folder)) as address:
+        Tab(address).decide(None, 3).raise_for_status()
+    before = read_history(folder)
     microfacies.predict(model_path, sections, folder, specimens="folders", report=False)
-    assert history(folder) == desk_of(folder).entries() == before != []
+    assert read_history(folder) == session_of(folder).refresh().history == before != []
 
 
 def test_released_results_open_and_say_why_they_have_no_picture(tmp_path):
     folder = shutil.copytree(Path(__file__).parents[1] / "stored" / "texture-1", tmp_path / "old")
-    with serving(desk_of(folder)) as address:
+    with serving(session_of(folder)) as address:
         tab = Tab(address)
         assert [guess["predicted"] for guess in tab.news()["advice"]["guesses"]] == [
             "fine",
@@ -154,42 +153,42 @@ def test_an_evaluation_shows_each_specimen_once(folder):
         for row in list(rows):
             rows.append(row | {"predicted": "other method"})
     store_results(results, folder)
-    session = desk_of(folder)
+    session = session_of(folder)
     assert [len(card.views) for card in session.cards] == [3] * 12
     assert "other method" not in [guess["predicted"] for guess in session.advice.guesses]
 
 
 def test_what_cannot_be_reviewed_is_refused_with_the_remedy(folder, sections, tmp_path):
-    desk_of(sections / "Mudstone", tmp_path / "taken")
+    session_of(sections / "Mudstone", tmp_path / "taken")
     for arguments, message in [
         ((sections,), "add -o DIR"),
         ((tmp_path / "absent",), "no file or folder"),
         ((sections, sections / "inside"), "never writes there"),
         ((sections, folder), "holds predictions"),
         ((folder, tmp_path / "new"), "remembers its data"),
-        ((sections, tmp_path / "taken"), "holds the labels of"),
+        ((sections / "Grainstone", tmp_path / "taken"), "holds the labels of"),
     ]:
         with pytest.raises(MicrofaciesError, match=message):
-            desk_of(*arguments)
+            session_of(*arguments)
     with pytest.raises(MicrofaciesError, match="no predictions yet"):
         microfacies.load_results(tmp_path / "taken")
     results = microfacies.load_results(folder)
     results.run |= {"classes": [], "target": {"name": "porosity", "task": "number", "log": False}}
     store_results(results, folder)
     with pytest.raises(MicrofaciesError, match=r"porosity.*microfacies export"):
-        desk_of(folder)
+        session_of(folder)
 
 
 def test_labelling_follows_moved_data_and_lists_an_unreadable_file_last(sections, tmp_path):
     data, folder = shutil.copytree(sections / "Mudstone", tmp_path / "data"), tmp_path / "labels"
     (data / "0").mkdir()
     (data / "0" / "broken.jpg").write_text("no picture")
-    desk_of(data, folder, specimens="folders")
+    session_of(data, folder, specimens="folders")
     moved = data.rename(tmp_path / "moved")
     with pytest.raises(MicrofaciesError, match="no longer in"):
-        desk_of(folder)
-    desk_of(moved, folder)
-    advice = desk_of(folder).advice
+        session_of(folder)
+    session_of(moved, folder)
+    advice = session_of(folder).advice
     assert (len(advice.order), advice.order[-1], advice.guesses[0]["status"]) == (5, 0, "failed")
 
 
@@ -203,11 +202,11 @@ def test_a_label_sheet_that_cannot_be_written_is_reported_and_tried_again(folder
             time.sleep(0.02)
         return news
 
-    monkeypatch.setattr("microfacies.review.session._LULL", 0.01)
-    with serving(desk_of(folder)) as address:
+    monkeypatch.setattr(session_module, "_LULL", 0.01)
+    with serving(session_of(folder)) as address:
         tab = Tab(address)
         with monkeypatch.context() as patch:
-            patch.setattr("microfacies.review.session.write_sheet", full)
-            tab.change("decide", number=0, seen=0, label="Mudstone").raise_for_status()
+            patch.setattr(session_module, "write_sheet", full)
+            tab.decide("Mudstone", 0).raise_for_status()
             assert "No space left" in news_once(lambda news: news["problems"])["problems"][0]
         assert news_once(lambda news: not news["problems"])["sheet"] == str(folder / "labels.csv")

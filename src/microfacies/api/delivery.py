@@ -3,22 +3,36 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from microfacies.catalog.build import Data, Labels, PathLike
 from microfacies.catalog.specimen import Catalog, Specimen
+from microfacies.errors import MicrofaciesError
 from microfacies.fitting.model import Model
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.report.files import MAPS, REPORT, remove_report, takes_maps
 from microfacies.outputs.report.maps import scans_of, write_maps
 from microfacies.outputs.report.picture_cache import PictureCache
-from microfacies.outputs.tables import EXPORTS, SKIPPED, write_results
+from microfacies.outputs.tables import (
+    EXPORTS,
+    SKIPPED,
+    SPECIMENS,
+    write_csv,
+    write_exports,
+    write_rows,
+)
+from microfacies.results import memory
+from microfacies.results.answers import apply_review
+from microfacies.results.database import STORE_NAME
 from microfacies.results.gallery import Gallery, readings_of
+from microfacies.results.history import identify_subjects, read_history
+from microfacies.results.marks import mark_specimens
 from microfacies.results.origin import check_origin, samples_of
-from microfacies.results.overwrite_guard import own_path
+from microfacies.results.overwrite_guard import adopt, is_own, own_path, writing_own
 from microfacies.results.results import Results
-from microfacies.results.store import STORE_NAME
+from microfacies.results.store import load_results, read_results, read_run, store_results
 from microfacies.runtime.lock import lock_folder
-from microfacies.runtime.resources import Runtime
+from microfacies.runtime.resources import Runtime, open_runtime
 
 
 def check_output(output: PathLike | None, data: Data, labels: Labels | None) -> None:
@@ -46,9 +60,13 @@ def deliver_results(
     results.run["readings"] = readings_of(catalog.specimens)
     results.run["sheet_folds"] = {s.name: s.fold for s in catalog.specimens if s.fold}
     results.run["samples"] = samples_of(catalog)
-    if output is not None:
-        publish(results, Path(output), catalog.specimens, model, report, runtime)
-    return results
+    if output is None:
+        return apply_review(results)
+    results.run["marks"] = mark_specimens(catalog.specimens)
+    answered = {view["specimen"] for view in results.view_rows}
+    unread = (specimen for specimen in catalog.specimens if specimen.name not in answered)
+    results.run["paths"] = {s.name: [source.name for source in s.sources] for s in unread}
+    return publish(results, Path(output), catalog.specimens, model, report, runtime)
 
 
 def publish(
@@ -58,12 +76,12 @@ def publish(
     model: Model | None,
     report: bool,
     runtime: Runtime,
-) -> None:
+) -> Results:
     """The tables come first, so that they are safe whatever becomes of the pictures."""
     run = results.run
     # A report is passed on, so it shows training rock only where the model was made to.
-    album = PictureCache(Gallery(run, specimens, model), run, runtime)
-    page, scans = own_path(folder, REPORT), scans_of(results, album.gallery)
+    pictures = PictureCache(Gallery(run, specimens, model), run, runtime)
+    page, scans = own_path(folder, REPORT), scans_of(results, pictures.gallery)
     if report and page.name != REPORT:
         run["notes"].append(
             f"{REPORT} is yours, or you have edited it, so the report is {page.name}."
@@ -73,12 +91,61 @@ def publish(
             f"No class maps are written, as {MAPS} is in use. Give -o a new folder."
         )
         scans = []
-    write_results(results, folder)
+    identify_subjects(folder, run.get("marks", {}))
+    store_results(results, folder)
+    results = apply_review(results, read_history(folder))
+    write_exports(results, folder)
+    adopt(folder, folder / SPECIMENS)
     # An earlier report must not outlast its results, even if this run is stopped here.
     remove_report(folder)
-    maps = write_maps(scans, folder, album)
+    maps = write_maps(scans, folder, pictures)
     if report:
         from microfacies.outputs.report.page import write_report
 
         with runtime.progress.task("Writing the report"):
-            write_report(results, page, album, maps)
+            write_report(results, page, pictures, maps)
+    memory.revise(folder, "published", lambda _: results.decisions.revision)
+    return results
+
+
+def update_outputs(folder: Path) -> list[str]:
+    """Bring `specimens.csv` and any report up to date with the review. Returns what to tell."""
+    revision = max((change.revision for change in read_history(folder)), default=0)
+    if revision == (memory.recall(folder, "published") or 0) or not read_run(folder):
+        return []
+    try:
+        with lock_folder(folder):
+            results = load_results(folder)
+            notes = _update_table(results, folder)
+            if any(is_own(folder, path) for path in folder.glob("report*.html")):
+                _update_report(results, folder)
+            memory.revise(folder, "published", lambda _: revision)
+    except (MicrofaciesError, OSError) as error:  # The decisions are safe, and a log can be had.
+        return [f"{SPECIMENS} and the report do not show the last decisions yet. {error}"]
+    return notes
+
+
+def _update_table(results: Results, folder: Path) -> list[str]:
+    """A table that the user has edited since is left alone."""
+    usual = folder / SPECIMENS
+    if usual.is_file() and not is_own(folder, usual):
+        with TemporaryDirectory() as scratch:  # Format 2 kept no hash of it.
+            write_csv(read_results(folder).specimen_rows, as_written := Path(scratch, SPECIMENS))
+            if as_written.read_bytes() == usual.read_bytes():
+                adopt(folder, usual)
+    path = own_path(folder, SPECIMENS)
+    with writing_own(folder, path) as partial:
+        write_rows(results.specimen_rows, partial, ["specimen"])
+    return [f"You have edited {usual}, so the answers are in {path.name}."] * (path != usual)
+
+
+def _update_report(results: Results, folder: Path) -> None:
+    from microfacies.outputs.report.page import write_report
+
+    with open_runtime(None, None) as runtime:
+        pictures = PictureCache(Gallery(results.run), results.run, runtime)
+        scans = scans_of(results, pictures.gallery)
+        # Where the scans have moved, their maps stay as they are.
+        is_mapped = scans and takes_maps(folder, results.run["data"])
+        maps = write_maps(scans, folder, pictures) if is_mapped else {}
+        write_report(results, own_path(folder, REPORT), pictures, maps)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from microfacies.api.delivery import update_outputs
 from microfacies.catalog.build import PathLike
 from microfacies.logs.log import Log, build_log
 from microfacies.logs.wells import Given
@@ -38,10 +39,9 @@ def export(
 
     outputs = [output] if isinstance(output, str | os.PathLike) else list(output or ())
     name = None if well is None else str(well)
-    log, files = export_log(
+    log, files, notes = export_log(
         Path(folder), outputs, Given(name, depth_unit, thickness, depth_column, well_column)
     )
-    notes = log.notes
     for note in notes:
         warnings.warn(note, stacklevel=2)
     kinds = {"value": "float64"} if log.quantity else {"code": "Int64", "confidence": "float64"}
@@ -50,10 +50,15 @@ def export(
     return frame
 
 
-def export_log(folder: Path, outputs: Sequence[PathLike], given: Given) -> tuple[Log, list[Path]]:
-    """Build the log and write it. Every path is checked before the first is written."""
+def export_log(
+    folder: Path, outputs: Sequence[PathLike], given: Given
+) -> tuple[Log, list[Path], list[str]]:
+    """Write the log, and bring the folder's table and report up to date with the review.
+
+    Returns the log, its files and the notes. Every path is checked before the first is written.
+    """
     log = build_log(load_results(folder), folder, given, deliver=True)
     plan = planned(log, outputs, folder)
     with lock_logs(outputs):
         write_log(log, plan, folder)
-    return log, list(plan)
+    return log, list(plan), log.notes + update_outputs(folder)

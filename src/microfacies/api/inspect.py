@@ -17,9 +17,10 @@ from microfacies.errors import MicrofaciesError, UnreadableError, join_names
 from microfacies.outputs.contact_sheet import ContactSheet
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.tables import EXPORTS, SKIPPED, write_csv, write_exports
-from microfacies.results.results import Results, Row, view_row, with_facts
+from microfacies.results.columns import with_facts
+from microfacies.results.database import STORE_NAME
+from microfacies.results.results import Results, Row, view_row
 from microfacies.results.rows import Rows
-from microfacies.results.store import STORE_NAME
 from microfacies.runtime.lock import lock_folder
 from microfacies.views.preview import Preview, previewed
 from microfacies.views.view import Recipe

@@ -150,7 +150,7 @@ def run_record(
     }
     libraries = ("numpy", "onnxruntime", "pillow", "scipy")
     return {
-        "format_version": 2,
+        "format_version": 3,
         "command": command,
         "kind": catalog.kind,
         "data": catalog.root and str(catalog.root),

@@ -47,9 +47,9 @@ def export(
     from microfacies.logs.wells import Given
 
     given = Given(well, depth_unit, thickness, depth_column, well_column)
-    log, files = export_log(folder, output, given)
+    log, files, notes = export_log(folder, output, given)
     show(_summary(log))
-    show(log.notes, stderr=True)
+    show(notes, stderr=True)
     show(f"Log: {file}" for file in files)
     if log.unplaced:
         raise typer.Exit(1)

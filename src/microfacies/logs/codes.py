@@ -2,7 +2,6 @@
 
 import json
 import re
-import sqlite3
 import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import MicrofaciesError
-from microfacies.results.store import STORE_NAME, has_table, opened, writing
+from microfacies.results.database import begin_writing, select
 from microfacies.targets import dunham
 
 #: Delivered logs hold these numbers, so they must never change.
@@ -46,10 +45,8 @@ def assign(model: Sequence[str], added: Sequence[str], kept: Mapping[str, int]) 
 
 def codes_in(folder: Path | None) -> dict[str, int]:
     """The codes that earlier exports from `folder` have used."""
-    if folder is None or not (folder / STORE_NAME).is_file():
-        return {}
-    with opened(folder) as db:
-        return _stored(db) if has_table(db, "facies_codes") else {}
+    rows = select(folder, "facies_codes", "SELECT * FROM facies_codes") if folder else ()
+    return {json.loads(key): code for key, code in rows}
 
 
 def keep_codes(folder: Path, model: Sequence[str], added: Sequence[str]) -> dict[str, int]:
@@ -58,15 +55,11 @@ def keep_codes(folder: Path, model: Sequence[str], added: Sequence[str]) -> dict
     if (codes := assign(model, added, kept)) == kept:
         return codes
     # A full or read-only folder must still give its log, which carries its own legend.
-    with suppress(MicrofaciesError), writing(folder, _TABLES) as db:
-        codes = assign(model, added, _stored(db))
+    with suppress(MicrofaciesError), begin_writing(folder, _TABLES) as db:
+        codes = assign(model, added, codes_in(folder))
         rows = ((json.dumps(key), code) for key, code in codes.items())
         db.executemany("INSERT OR IGNORE INTO facies_codes VALUES (?, ?)", rows)
     return codes
-
-
-def _stored(db: sqlite3.Connection) -> dict[str, int]:
-    return {json.loads(key): code for key, code in db.execute("SELECT * FROM facies_codes")}
 
 
 def _natural(key: str) -> list[int]:

@@ -11,7 +11,8 @@ import numpy as np
 
 from microfacies.logs.intervals import DECIMALS, samples
 from microfacies.logs.log import Log, WellLog
-from microfacies.results.answers import DISAGREE, SOURCES, Verdict
+from microfacies.logs.merge import DISAGREE
+from microfacies.results.answers import SOURCES, Verdict
 from microfacies.version import __version__
 
 NULL = -999.25

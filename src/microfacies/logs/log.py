@@ -10,11 +10,11 @@ from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.logs.codes import assign, codes_in, keep_codes
 from microfacies.logs.intervals import DECIMALS, Cover, covers
+from microfacies.logs.merge import DISAGREE, merge_verdicts
 from microfacies.logs.wells import Given, Placed, Unplaced, described, place
-from microfacies.results.answers import DISAGREE, ClassNames, Verdict, merged, verdict
-from microfacies.results.decisions import Decision, decisions_on
+from microfacies.results.answers import Answers, Verdict, list_specimens
+from microfacies.results.decisions import Decisions
 from microfacies.results.results import Results, Row, describe_model
-from microfacies.results.rows import firsts
 
 _UNRECORDED = "these results keep no depth for what was not scored; run evaluate again"
 
@@ -38,8 +38,7 @@ class Log:
     quantity: str | None
     #: Specimens with no usable well or depth.
     unplaced: list[Unplaced]
-    #: Specimens that have a review decision, but are no longer in the results.
-    gone: list[str]
+    decisions: Decisions
 
     @property
     def figures(self) -> list[str]:
@@ -60,12 +59,7 @@ class Log:
         notes += [f"Left out of the log: {line}" for line in described(self.unplaced, self.run)]
         if any(one.problem != _UNRECORDED for one in self.unplaced):
             notes.append(_remedy(self.run))
-        if self.gone:
-            notes.append(
-                "Reviewed, but no longer in the results, so with no depth: "
-                f"{join_names(self.gone)}. Predict again with these among the specimens to "
-                "put them in the log."
-            )
+        notes += self.decisions.notes
         if disputed := [row for row in self.rows if row["reason"] == DISAGREE]:
             places = (
                 f"{row['well']} at {row['depth']} {row['depth_unit']} ({row['specimens']})"
@@ -94,13 +88,12 @@ class Log:
 
 
 def build_log(results: Results, folder: Path | None, given: Given, deliver: bool) -> Log:
-    """`folder` holds the review's decisions and the codes in use.
+    """`folder` holds the codes in use.
 
     A log to `deliver` must know its wells and units, and its codes are kept in `folder`.
     """
     run = results.run
-    every = (*results.specimen_rows, *(run.get("unscored") or ()))
-    rows = {row["specimen"]: row for row in firsts(every, "specimen")}
+    rows = {row["specimen"]: row for row in list_specimens(results)}
     placed, unplaced = place(list(rows.values()), run, given, strict=deliver)
     if not placed:
         problems = " ".join(described(unplaced, run))
@@ -108,30 +101,27 @@ def build_log(results: Results, folder: Path | None, given: Given, deliver: bool
     left_out = [name for name in run.get("left_out") or () if name not in rows]
     unplaced += [Unplaced(name, _UNRECORDED) for name in left_out]
 
-    decisions = decisions_on(run, folder)
-    target = run.get("target") or {}
-    quantity = target["name"] if target.get("task") == "number" else None
-    names = None if quantity else ClassNames(run.get("classes") or ())
-    wells = [_well_log(one, decisions, names) for one in placed]
+    answers = Answers(results)
+    # In the table's order, which settles how each class is spelt.
+    verdicts = {name: answers.decide(row) for name, row in rows.items()}
+    wells = [_build_well_log(one, verdicts) for one in placed]
     legend = {}
-    if names:
+    if not answers.quantity:
         if deliver and folder:
-            codes = keep_codes(folder, names.model, names.added)
+            codes = keep_codes(folder, answers.classes, answers.added)
         else:
-            codes = assign(names.model, names.added, codes_in(folder))
-        legend = {name: codes[spelling_key(name)] for name in (*names.model, *names.added)}
-    gone = [name for name in decisions if name not in rows and name not in left_out]
-    return Log(run, wells, legend, quantity, unplaced, gone)
+            codes = assign(answers.classes, answers.added, codes_in(folder))
+        legend = {name: codes[spelling_key(name)] for name in (*answers.classes, *answers.added)}
+    run = run | {"classes": list(answers.classes)}
+    return Log(run, wells, legend, answers.quantity, unplaced, results.decisions)
 
 
-def _well_log(
-    placed: Placed, decisions: Mapping[str, Decision], names: ClassNames | None
-) -> WellLog:
+def _build_well_log(placed: Placed, verdicts: Mapping[str, Verdict]) -> WellLog:
     at_depth = defaultdict(list)
     for depth, row in placed.rows:
-        at_depth[round(depth, DECIMALS)].append(verdict(row, decisions.get(row["specimen"]), names))
+        at_depth[round(depth, DECIMALS)].append(verdicts[row["specimen"]])
     spans = covers(sorted(at_depth), placed.thickness)
-    intervals = [(span, merged(at_depth[span.depth])) for span in spans]
+    intervals = [(span, merge_verdicts(at_depth[span.depth])) for span in spans]
     return WellLog(placed.well, placed.unit, placed.thickness, intervals)
 
 

@@ -15,10 +15,19 @@ from microfacies.catalog.sheets.words import is_name
 from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.logs.depths import Depth, read_depths
-from microfacies.results.results import Row, own_columns
+from microfacies.results.columns import own_columns
+from microfacies.results.results import Row
 
 THICKNESS_M = 0.3
 _THICKNESS_RANGE = (0.002, 1000.0)
+
+
+class GivenError(MicrofaciesError):
+    """A problem that a flag would mend. The review page has a field for each of those."""
+
+    def __init__(self, problem: str, remedy: str, *fields: str) -> None:
+        super().__init__(f"{problem} {remedy}")
+        self.problem, self.fields = problem, fields
 
 
 @dataclass(frozen=True)
@@ -54,9 +63,9 @@ def place(
 ) -> tuple[list[Placed], list[Unplaced]]:
     """Sort `rows` into wells. With `strict`, the well and the unit must be known."""
     if given.depth_unit is not None and not unit_named(given.depth_unit):
-        raise MicrofaciesError(f'--depth-unit is "{given.depth_unit}". Give m or ft.')
+        raise GivenError(f'The unit is "{given.depth_unit}".', "Give --depth-unit m or ft.", "unit")
     if given.well is not None and not given.well.strip():
-        raise MicrofaciesError("--well is empty. Give the well's name.")
+        raise GivenError("The well's name is empty.", "Give it with --well.", "well")
     if in_sheet := run.get("sheet_rows"):  # An unread file in a row's folder has no row itself.
         rows = [row for row in rows if row["specimen"] in in_sheet or row.get("status") != "failed"]
     columns = _Columns(rows, run)
@@ -85,9 +94,9 @@ def place(
         )
         unit = _unit(said, given.depth_unit, columns.headers[column], well)
         if well is None:
-            unknown["the well"] = "--well NAME"
+            unknown["well"] = "the well", "--well NAME"
         if unit is None:
-            unknown["the depths' unit"] = "--depth-unit m or --depth-unit ft"
+            unknown["unit"] = "the depths' unit", "--depth-unit m or --depth-unit ft"
         # LAS knows only metres and feet.
         scale, unit = (METRES_IN[unit], "m") if unit in ("cm", "mm") else (1.0, unit)
         one = Placed(well, unit, _thickness(given.thickness, unit), [])
@@ -100,9 +109,12 @@ def place(
                 one.rows.append(((top + base) / 2, row))
         placed += [one] if one.rows else []
     if strict and unknown:
-        raise MicrofaciesError(
-            f"The sheet does not name {' or '.join(unknown)}, and microfacies never assumes "
-            f"{'them' if len(unknown) > 1 else 'it'}. Give {', and '.join(unknown.values())}."
+        missing, flags = zip(*unknown.values(), strict=True)
+        raise GivenError(
+            f"The sheet does not name {' or '.join(missing)}, and microfacies never assumes "
+            f"{'them' if len(unknown) > 1 else 'it'}.",
+            f"Give {', and '.join(flags)}.",
+            *unknown,
         )
     return placed, unplaced
 
@@ -146,9 +158,11 @@ class _Columns:
             wanted = {unit_named(given.depth_unit)}
             found = [name for name in found if self.units(name) == wanted] or found
         if not found:
-            raise MicrofaciesError(
-                f"The results have no depth column. {self._others()} Name the right one with "
-                "--depth-column, or predict again with a sheet (--labels) that has `depth`."
+            raise GivenError(
+                f"The results have no depth column. {self._others()}",
+                "Name the right one with --depth-column, or predict again with a sheet (--labels) "
+                "that has `depth`.",
+                "depth_column",
             )
         return self._only(found, "depth")
 
@@ -171,9 +185,9 @@ class _Columns:
         if named is not None:
             found = [n for n, own in self.headers.items() if header_key(own) == header_key(named)]
             if not found and named not in self.headers:
-                raise MicrofaciesError(
-                    f'The results have no column "{named}". {self._others()} '
-                    f"Name the right one with --{role}-column."
+                problem = f'The results have no column "{named}". {self._others()}'
+                raise GivenError(
+                    problem, f"Name the right one with --{role}-column.", f"{role}_column"
                 )
             return found or [named]
         if role in self.headers:
@@ -184,9 +198,8 @@ class _Columns:
     def _only(self, found: list[str], role: str) -> str:
         if len(found) > 1:
             names = join_names(f'"{self.headers[name]}"' for name in found)
-            raise MicrofaciesError(
-                f"{len(found)} columns could hold the {role}: {names}. Choose with --{role}-column."
-            )
+            problem = f"{len(found)} columns could hold the {role}: {names}."
+            raise GivenError(problem, f"Choose with --{role}-column.", f"{role}_column")
         return found[0]
 
     def _others(self) -> str:
@@ -216,10 +229,10 @@ def _wells(rows: Sequence[Row], column: str | None, given: str | None) -> list[l
     if given is None:
         return wells
     if spelled.keys() - {well_key(given)}:
-        raise MicrofaciesError(
-            f'--well is "{given}", but the sheet names {join_names(spelled.values())}. '
-            "Leave --well out, or correct the sheet."
+        problem = (
+            f'The well is given as "{given}", but the sheet names {join_names(spelled.values())}.'
         )
+        raise GivenError(problem, "Leave --well out, or correct the sheet.", "well")
     return [[" ".join(given.split())] for _ in rows]
 
 
@@ -231,10 +244,8 @@ def _unit(said: set[str], flag: str | None, header: str, well: str | None) -> st
             "Give a well's depths in one unit."
         )
     if said and flag and said != {unit_named(flag)}:
-        raise MicrofaciesError(
-            f"--depth-unit is {flag}, but the sheet gives {where} in {min(said)}. "
-            "Leave --depth-unit out, or correct the sheet."
-        )
+        problem = f"The unit is given as {flag}, but the sheet gives {where} in {min(said)}."
+        raise GivenError(problem, "Leave --depth-unit out, or correct the sheet.", "unit")
     return min(said) if said else unit_named(flag or "")
 
 
@@ -248,7 +259,9 @@ def _thickness(given: float | str | None, unit: str | None) -> float:
         value = typed.values[0] * (METRES_IN[min(typed.units)] / metres if typed.units else 1)
         if _THICKNESS_RANGE[0] <= value <= _THICKNESS_RANGE[1]:
             return round(value, 3)
-    raise MicrofaciesError(
-        f'--thickness is "{given}". Give {_THICKNESS_RANGE[0]} to {_THICKNESS_RANGE[1]:g} in the '
-        "depths' unit, or a length such as 0.3m or 1ft."
+    raise GivenError(
+        f'The thickness is "{given}". It can be {_THICKNESS_RANGE[0]} to {_THICKNESS_RANGE[1]:g} '
+        "in the depths' unit, or a length such as 0.3m or 1ft.",
+        "Give another --thickness.",
+        "thickness",
     )

@@ -29,7 +29,7 @@ def write_workbook(log: Log, path: Path) -> None:
             sheet.write_blank(at, 3, None, workbook.add_format({"bg_color": colour}))
     numbers = log.run.get("sheet_rows") or {}
     missing = [(u.specimen, numbers.get(u.specimen), u.problem, u.typed) for u in log.unplaced]
-    missing += [(name, None, "reviewed, but no longer in the results", "") for name in log.gone]
+    missing += [(u.specimen, None, f"reviewed, but {u.why}", "") for u in log.decisions.unmatched]
     if missing:
         _add(workbook, "Left out", ["specimen", "sheet_row", "reason", "typed"], missing)
     workbook.close()

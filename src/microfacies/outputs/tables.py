@@ -8,24 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from microfacies.results.results import Results, Row
-from microfacies.results.store import store_results
 from microfacies.runtime.atomic import replacing, sweep
 
-EXPORTS = ("specimens.csv", "views.csv", "run.json")
+SPECIMENS = "specimens.csv"
+EXPORTS = (SPECIMENS, "views.csv", "run.json")
 SKIPPED = "skipped.csv"
 _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
-
-
-def write_results(results: Results, folder: Path) -> None:
-    """Store `results`, then export them."""
-    store_results(results, folder)
-    write_exports(results, folder)
 
 
 def write_exports(results: Results, folder: Path) -> None:
     for name in EXPORTS:
         sweep(folder / name)
-    write_csv(results.specimen_rows, folder / "specimens.csv")
+    write_csv(results.specimen_rows, folder / SPECIMENS)
     write_csv(results.view_rows, folder / "views.csv")
     write_json(results.run, folder / "run.json")
 

@@ -1,24 +1,31 @@
-"""What a log says of a specimen: the review's word, else the sheet's, else the model's."""
+"""A specimen's answer: the review's word, else the sheet's, else the model's.
+
+The tables, the report and every log read it from here.
+"""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import fmean
 
 from microfacies.catalog.sheets.sheet import number_in
 from microfacies.catalog.specimen import spelling_key
-from microfacies.results.decisions import Decision
-from microfacies.results.results import Row
+from microfacies.results.changes import AnyChange
+from microfacies.results.columns import ANSWER_COLUMNS
+from microfacies.results.decisions import Decisions, Standing
+from microfacies.results.results import Results
+from microfacies.results.rows import Row, Rows, firsts
 from microfacies.targets import dunham
 
 #: Each wins over those before it.
 SOURCES = ("model", "sheet", "review")
-DISAGREE = "specimens at one depth disagree"
 _NO_ANSWER = {"review": "referred", "unfamiliar": "unfamiliar", "failed": "failed"}
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """What is delivered for a specimen, or for all those at one depth."""
+
     specimens: tuple[str, ...]
     #: A class or a number. Where there is none, `reason` says why.
     answer: str | float | None = None
@@ -31,104 +38,132 @@ class Verdict:
     figures: Mapping[str, float] = field(default_factory=dict)
 
 
-class ClassNames:
-    """One spelling for each class: the model's, or else the first that was met."""
+class Answers:
+    """Decides the answers of one run, with one spelling for each class."""
 
-    def __init__(self, classes: Sequence[str]) -> None:
-        self.model = tuple(classes)
-        self._spelled = {spelling_key(name): name for name in classes}
+    def __init__(self, results: Results) -> None:
+        run, self._decisions = results.run, results.decisions
+        target = run.get("target") or {}
+        #: The name of what is predicted, where that is a number.
+        self.quantity: str | None = target["name"] if target.get("task") == "number" else None
+        self._columns = defaultdict(list)
+        for name in run.get("classes") or ():
+            if name not in self._decisions.withdrawn:
+                self._columns[self._decisions.rename(name)].append(f"p_{name}")
+        #: The model's classes as they are called now.
+        self.classes = tuple(self._columns)
+        self._spelled = {spelling_key(name): name for name in self.classes}
 
     @property
     def added(self) -> tuple[str, ...]:
-        """Those that only the sheet or the review gave."""
-        return dunham.in_order(set(self._spelled.values()) - set(self.model))
+        """The classes met so far that only the sheet or the review gave."""
+        return dunham.in_order(set(self._spelled.values()) - set(self.classes))
 
-    def spelled(self, label: str) -> str:
+    def decide(self, row: Row) -> Verdict:
+        """The answer for the specimen in a row of `specimens.csv`."""
+        name, status, label = row["specimen"], row.get("status"), row.get("label")
+        is_reviewed = self._decisions.standing.get(name, Standing()).decision is not None
+        predicted, reason = self._read_prediction(row), _NO_ANSWER.get(str(status), "not labelled")
+        answer: str | float | None
+        if self.quantity:
+            answer = _read_number(label)
+            if answer is None and str(label).startswith(("<", ">", "≤", "≥")):
+                return Verdict((name,), reason="measured only as a limit")
+        else:
+            found = self._decisions.find_label(name, None if label is None else str(label))
+            answer = self._spell(found) if found else None
+        source = "review" if is_reviewed else "sheet"
+        if answer is None and is_reviewed:
+            return Verdict((name,), reviewed=True, reason="unrecognisable")
+        if answer is None and status == "accepted":
+            answer, source, reason = predicted, "model", "the model's class is no longer in use"
+        if answer is None:
+            return Verdict((name,), reason=reason)
+        if status not in ("accepted", "review"):  # Figures for unfamiliar rock mean nothing.
+            return Verdict((name,), answer, source, is_reviewed)
+        figures, confidence = dict(self._read_figures(row)), None
+        if not self.quantity and answer == predicted:
+            is_merged = len(self._columns[str(answer)]) > 1
+            confidence = figures[f"p_{answer}"] if is_merged else row.get("confidence")
+        return Verdict((name,), answer, source, is_reviewed, None, confidence, figures)
+
+    def _read_prediction(self, row: Row) -> str | float | None:
+        predicted = row.get("predicted")
+        if self.quantity:
+            return _read_number(predicted)
+        if not predicted or predicted in self._decisions.withdrawn:
+            return None
+        return self._spell(self._decisions.rename(predicted))
+
+    def _read_figures(self, row: Row) -> Iterator[tuple[str, float]]:
+        """Classes that were merged have the sum of their probabilities."""
+        for name in ("predicted", "lower", "upper") if self.quantity else ():
+            if (value := _read_number(row.get(name))) is not None:
+                yield name, value
+        for name, columns in self._columns.items():
+            if row.get(columns[0]) is not None:
+                yield f"p_{name}", round(sum(row[column] for column in columns), 6)
+
+    def _spell(self, label: str) -> str:
         """W/P and "packstone to wackestone" are one class, which is neither of its neighbours."""
-        between = dunham.neighbours(label)
-        if between and spelling_key(label) not in self._spelled and self._is_dunham(label):
+        key = spelling_key(label)
+        if key in self._spelled:
+            return self._spelled[key]
+        if key in self._decisions.classes.own:
+            label = self._decisions.classes.own[key]
+        elif (between := dunham.neighbours(label)) and self._is_dunham(label):
             label = "–".join(between)
         return self._spelled.setdefault(spelling_key(label), label)
 
     def _is_dunham(self, label: str) -> bool:
         return "stone" in spelling_key(label) or any(
-            dunham.rank(name) is not None or dunham.is_either(label, name) for name in self.model
+            dunham.rank(name) is not None or dunham.is_either(label, name) for name in self.classes
         )
 
 
-def verdict(row: Row, decision: Decision | None, names: ClassNames | None) -> Verdict:
-    """`names` is None where the target is a number."""
+def apply_review(results: Results, history: Sequence[AnyChange] = ()) -> Results:
+    """`results` with the decisions in `history`, and with the answer's columns in its rows."""
+    run, columns = results.run, {}
+    rows = list_specimens(results)
+    # A decision is a class, so it says nothing of a number.
+    if history and run.get("classes"):
+        marks = dict.fromkeys((row["specimen"] for row in rows), "") | run.get("marks", {})
+        results = replace(results, decisions=(decisions := Decisions(history, marks)))
+        if save := decisions.find_save((run.get("model") or {}).get("sha256")):
+            decisions.is_outdated = decisions.has_changed_since(save.upto)
+            labels = {each.specimen: each.label for each in decisions.unmatched}
+            labels |= {
+                r["specimen"]: decisions.find_label(r["specimen"], r.get("label")) for r in rows
+            }
+            used = {spelling_key(label) for label in labels.values() if label}
+            unused = (c for c in run["classes"] if spelling_key(decisions.rename(c)) not in used)
+            decisions.withdrawn = frozenset(unused if decisions.is_outdated else ())
+    answers = Answers(results)
+    for row in rows:
+        found = answers.decide(row)
+        state = results.decisions.standing.get(row["specimen"], Standing())
+        source = (
+            "review" if found.reviewed else "label" if found.source == "sheet" else found.source
+        )
+        who = state.decision.who if state.decision else state.note_by
+        columns[row["specimen"]] = found.answer, source, who or None, state.note or None
 
-    def read(value: object) -> str | float | None:
-        if names is None:
-            return _number(value)
-        return None if value in (None, "") else names.spelled(str(value))
+    def add_answer(row: Row) -> Row:
+        answer = dict(zip(ANSWER_COLUMNS, columns[row["specimen"]], strict=True))
+        return {"specimen": None} | answer | row | answer
 
-    specimens, status = (row["specimen"],), row.get("status")
-    predicted = read(row.get("predicted"))
-    if decision is not None:
-        answer, source = read(decision.label), "review"
-    elif (answer := read(row.get("label"))) is not None:
-        source = "sheet"
-    elif str(row.get("label")).startswith(("<", ">", "≤", "≥")):
-        return Verdict(specimens, reason="measured only as a limit")
-    else:
-        answer, source = predicted if status == "accepted" else None, "model"
-    if answer is None:
-        reason = "unrecognisable" if decision else _NO_ANSWER.get(str(status), "not labelled")
-        return Verdict(specimens, reviewed=decision is not None, reason=reason)
-
-    found = Verdict(specimens, answer, source, decision is not None)
-    if status not in ("accepted", "review"):  # Figures for unfamiliar rock mean nothing.
-        return found
-    columns = [f"p_{name}" for name in names.model] if names else ["predicted", "lower", "upper"]
-    figures = {name: value for name in columns if (value := _number(row.get(name))) is not None}
-    confidence = _number(row.get("confidence")) if names and answer == predicted else None
-    return replace(found, confidence=confidence, figures=figures)
+    return replace(results, specimen_rows=Rows(map(add_answer, results.specimen_rows)))
 
 
-def merged(verdicts: Sequence[Verdict]) -> Verdict:
-    """One verdict for the specimens at one depth. One with no answer contradicts nobody."""
-    if len(verdicts) == 1:
-        return verdicts[0]
-    specimens = tuple(name for one in verdicts for name in one.specimens)
-    voices = [one for one in verdicts if one.answer is not None]
-    if not voices or not _agree(voices):
-        reason = DISAGREE if voices else "; ".join(dict.fromkeys(v.reason or "" for v in verdicts))
-        return Verdict(specimens, reviewed=all(one.reviewed for one in verdicts), reason=reason)
-    source = max((one.source for one in voices), key=SOURCES.index)
-    answers = [one.answer for one in voices if one.source == source]
-    numbers = [answer for answer in answers if isinstance(answer, float)]
-    names = dict.fromkeys(name for one in voices for name in one.figures)
-    return Verdict(
-        specimens,
-        _mean(numbers) if numbers else answers[0],
-        source,
-        reviewed=source == "review",
-        confidence=_mean(one.confidence for one in voices),
-        figures={name: _mean(one.figures.get(name) for one in voices) or 0.0 for name in names},
+def list_specimens(results: Results) -> Rows:
+    """One row for each specimen, those that `evaluate` did not score included."""
+    unscored = results.run.get("unscored") or ()
+    return Rows(
+        firsts((row for rows in (results.specimen_rows, unscored) for row in rows), "specimen")
     )
 
 
-def _agree(voices: Sequence[Verdict]) -> bool:
-    """Classes and measurements must be equal. A predicted number allows any in its interval."""
-    answers = {one.answer for one in voices}
-    numbers = [answer for answer in answers if isinstance(answer, float)]
-    if len(answers) == 1 or not numbers:
-        return len(answers) == 1
-    intervals = [one.figures for one in voices if one.source == "model"]
-    return len({one.answer for one in voices if one.source != "model"}) <= 1 and all(
-        each.get("lower", math.inf) <= min(numbers) and max(numbers) <= each.get("upper", -math.inf)
-        for each in intervals
-    )
-
-
-def _mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return float(f"{fmean(known):.12g}") if known else None
-
-
-def _number(value: object) -> float | None:
+def _read_number(value: object) -> float | None:
     if isinstance(value, int | float):
         return float(value) if math.isfinite(value) else None
     return number_in(value) if isinstance(value, str) else None

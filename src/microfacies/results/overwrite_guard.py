@@ -61,6 +61,11 @@ def writing_own(folder: Path, path: Path, shared: bool = False) -> Iterator[Path
                 store.put_all(dict.fromkeys(_shared_keys(folder, path, content), b"written"))
 
 
+def adopt(folder: Path, path: Path) -> None:
+    """Count `path` as ours for as long as it stays as it is now."""
+    memory.revise(folder, _key(folder, path), lambda _: [_hash(path)])
+
+
 def _key(folder: Path, path: Path) -> str:
     """A file inside the folder stays ours when the folder is moved."""
     folder, path = folder.resolve(), _place(path)

@@ -1,7 +1,7 @@
 """The rows of a run, which every export is made from."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,8 @@ from microfacies.catalog.specimen import Specimen
 from microfacies.embedding.extract import Extracted, ViewRecord
 from microfacies.fitting.familiar import Example, example_key
 from microfacies.fitting.fitted import SYNTHETIC_NOTICE, Answer
+from microfacies.results.columns import with_facts
+from microfacies.results.decisions import Decisions
 from microfacies.results.rows import Row as Row
 from microfacies.results.rows import Rows
 from microfacies.targets.target import Target
@@ -18,10 +20,6 @@ from microfacies.targets.target import Target
 if TYPE_CHECKING:
     import pandas as pd
 
-NEAREST = ("nearest_1", "nearest_2", "nearest_3")
-_OWN_COLUMNS = frozenset(
-    {"label", "method", "fold", "validation_fold", "beds", "file_notes", *NEAREST}
-)
 _TABLES = ("classes", "confusion", "reliability")
 
 
@@ -33,6 +31,8 @@ class Results:
     run: dict[str, Any] = field(default_factory=dict)
     specimen_rows: Rows = field(default_factory=Rows)
     view_rows: Rows = field(default_factory=Rows)
+    #: What the review of these specimens has come to.
+    decisions: Decisions = field(default_factory=Decisions, compare=False)
 
     def __repr__(self) -> str:
         return (
@@ -103,22 +103,6 @@ def describe_model(run: Mapping[str, Any]) -> list[str]:
 def unscored_row(specimen: Specimen) -> Row:
     """A specimen that has no answer, but still has its label and its depth."""
     return with_facts({"specimen": specimen.name, "label": specimen.label}, specimen.facts)
-
-
-def with_facts(row: Row, facts: Mapping[str, str]) -> Row:
-    """Add a sheet's columns. One whose name is taken comes out as `sheet_<name>`."""
-    taken = row.keys() | _OWN_COLUMNS
-    return row | {
-        f"sheet_{name}" if name.lower() in taken or name in taken else name: value or None
-        for name, value in facts.items()
-    }
-
-
-def own_columns(classes: Sequence[str]) -> set[str]:
-    """The columns of `specimens.csv` that are not the sheet's. A number has no `classes`."""
-    shares = (f"{part}_{name}" for part in ("p", "share") for name in classes)
-    answer = ("confidence", "second", "mixed", *shares) if classes else ("lower", "upper")
-    return {"specimen", "predicted", "status", "reason", *answer, *_OWN_COLUMNS}
 
 
 def view_row(specimen: str, view: ViewRecord) -> Row:

@@ -1,10 +1,12 @@
 """A specimen as the page shows it, and the model's answer for it."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from microfacies.catalog.sheets.columns import carried_as
+from microfacies.results.decisions import Decisions
 from microfacies.results.results import Row
 
 
@@ -19,10 +21,14 @@ class Card:
     facts: Mapping[str, str] = field(default_factory=dict)
     #: Where the sheet fixes the folds.
     fold: str | None = None
+    #: By which its decisions follow it.
+    marks: str = ""
+    #: Its files, where it has no views to tell them.
+    unread: Sequence[str] = ()
 
     @property
     def paths(self) -> list[str]:
-        return list(dict.fromkeys(view["path"] for view in self.views))
+        return list(dict.fromkeys(view["path"] for view in self.views)) or list(self.unread)
 
 
 @dataclass(frozen=True)
@@ -52,12 +58,24 @@ class Headings:
         unit = self.units.get(name, "").strip("()[] ")
         return f"{header} ({unit})" if unit and f"({unit})" not in header else header
 
-    def well(self, card: Card) -> str | None:
-        return card.facts.get(carried_as("well", card.facts, self.headers)) or None
+    def find(self, card: Card, role: str) -> str | None:
+        """The card's well or depth, under whatever header the sheet has it."""
+        return card.facts.get(carried_as(role, card.facts, self.headers)) or None
 
 
-def guess_of(row: Row, disagrees: bool = False) -> dict[str, Any]:
-    """The answer in a row of `specimens.csv`, and whether it contradicts the given label."""
-    guess = {key: row.get(key) for key in ("predicted", "confidence", "status", "reason", "mixed")}
-    second = row.get("second")
-    return guess | {"second": [second, row.get(f"p_{second}")], "disagrees": disagrees}
+def make_guess(row: Row, decisions: Decisions, disagrees: bool = False) -> dict[str, Any]:
+    """The model's answer in a row of `specimens.csv`, with its classes as they are called now."""
+    shares: defaultdict[str, float] = defaultdict(float)
+    for name in filter(None, (row.get("predicted"), row.get("second"))):
+        shares[decisions.rename(name)] += row[f"p_{name}"]
+    first, second, *_ = *shares.items(), (None, None), (None, None)
+    mixed = list(dict.fromkeys(map(decisions.rename, (row.get("mixed") or "").split(" + "))))
+    return {
+        "predicted": first[0],
+        "confidence": row.get("confidence") if len(shares) > 1 else first[1],
+        "second": second,
+        "mixed": " + ".join(mixed) if len(shares) > 1 and row.get("mixed") else None,
+        "status": row.get("status"),
+        "reason": row.get("reason"),
+        "disagrees": disagrees,
+    }

@@ -1,18 +1,25 @@
 """Reviewing what `predict` or `evaluate` wrote."""
 
 from collections import defaultdict
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from microfacies.catalog.specimen import Source
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.outputs.evidence_map import overlaid
 from microfacies.outputs.report.rows import agrees, doubt
+from microfacies.results.answers import list_specimens
+from microfacies.results.columns import NEAREST, own_columns
 from microfacies.results.gallery import Gallery
-from microfacies.results.results import NEAREST, Results, Row, describe_model, own_columns
+from microfacies.results.marks import mark_sources
+from microfacies.results.results import Results, Row, describe_model
 from microfacies.results.rows import firsts
-from microfacies.review.cards import Advice, Card, Headings, guess_of
+from microfacies.review.cards import Advice, Card, Headings, make_guess
 from microfacies.review.session import Session
 from microfacies.views.view import Pixels
+
+_COMPARED = ("label", "predicted")
 
 
 class Correcting(Session):
@@ -28,33 +35,69 @@ class Correcting(Session):
                 f'{folder} holds predictions of the number "{name}", and review decides between '
                 f"classes. To deliver them by depth, run `microfacies export {folder} -o log.las`."
             )
-        self._rows = list(firsts(results.specimen_rows, "specimen"))
+        self._rows = list(list_specimens(results))
         views: defaultdict[str, list[Row]] = defaultdict(list)
-        for view in firsts(results.view_rows, "specimen", "path", "index"):
+        every = chain(results.view_rows, run.get("unscored_views", ()))
+        for view in firsts(every, "specimen", "path", "index"):
             views[view["specimen"]].append(view)
-        ours, folds = own_columns(run["classes"]), run.get("sheet_folds", {})
-        cards = [
-            Card(name, views[name], row.get("label"), facts, folds.get(name))
-            for row in self._rows
-            for name in [row["specimen"]]
-            for facts in [{key: value or "" for key, value in row.items() if key not in ours}]
-        ]
-        super().__init__(folder, run["kind"], cards, run["classes"], reviewer)
-        guesses = [guess_of(row, agrees(row, run) is False) for row in self._rows]
-        order = sorted(range(len(cards)), key=lambda number: doubt(self._rows[number], run))
+        self._gallery = Gallery.of(results, examples=examples)
+        ours = own_columns(run["classes"])
+        cards = [self._make_card(row, views[row["specimen"]], ours) for row in self._rows]
+        super().__init__(folder, self._gallery.recipe, cards, run["classes"], reviewer)
+        self.command = run["command"]
         self.notes = describe_model(run)
-        self.advice = Advice(order, guesses)
         self.has_evidence = bool(run.get("model") or run.get("fold_models"))
         self.headings = Headings(run.get("headers", {}), run.get("units", {}))
-        self._gallery = Gallery.of(results, examples=examples)
         self._examples = {key: at for at, key in enumerate(run.get("examples") or ())}
+        self.advice, self._advised_at = Advice([], [], -1), -1
+        self.refit()
+
+    def refit(self) -> None:
+        """A finished model's answers change only where its classes are renamed."""
+        decisions, run = self.decisions, self._run
+        if decisions.renamed_at == self._advised_at:
+            return
+        guesses, ranks = [], []
+        for row in self._rows:
+            if "status" not in row:
+                reason = f"it was not scored, because {run['left_out'].get(row['specimen'])}"
+                guesses.append(make_guess({"status": "unscored", "reason": reason}, decisions))
+                ranks.append((2, *doubt({"status": "failed"}, run)))
+                continue
+            is_disputed = agrees(row, run) is False
+            is_disputed &= len({decisions.rename(row.get(c) or "") for c in _COMPARED}) > 1
+            guesses.append(make_guess(row, decisions, is_disputed))
+            # In an evaluation the labels are on trial, and the firmest objection comes first.
+            is_first = is_disputed and self.command == "evaluate"
+            ranks.append(
+                (0, 0, False, False, -row["confidence"]) if is_first else (1, *doubt(row, run))
+            )
+        order = sorted(range(len(ranks)), key=ranks.__getitem__)
+        self.advice = Advice(order, guesses, self.advice.version + 1)
+        self._advised_at = decisions.renamed_at
+
+    def _make_card(self, row: Row, views: list[Row], ours: set[str]) -> Card:
+        run, name = self._run, row["specimen"]
+        facts = {key: value or "" for key, value in row.items() if key not in ours}
+        fold, unread = run.get("sheet_folds", {}).get(name), run.get("paths", {}).get(name, ())
+        card = Card(name, views, row.get("label"), facts, fold, unread=unread)
+        if "marks" in run:
+            return replace(card, marks=run["marks"].get(name, ""))
+        try:  # Results from before format 3 hold no marks, but the files may still be there.
+            sources = [self._gallery.source({"path": path}) for path in card.paths]
+        except MicrofaciesError:
+            return card
+        return replace(card, marks=mark_sources(sources))
 
     def picture(self, number: int, view: int, side: int, evidence: str | None) -> Pixels:
         row = self.cards[number].views[view]
         picture = self._gallery.picture(row, side)
         if evidence is None:
             return picture
-        support = self._gallery.support(row, evidence) if evidence in self._run["classes"] else None
+        own = (name for name in self._run["classes"] if self.decisions.rename(name) == evidence)
+        # Of merged classes, the one that the model gave.
+        name = max(own, key=lambda name: self._rows[number].get(f"p_{name}") or 0, default=None)
+        support = self._gallery.support(row, name) if name else None
         if support is None:
             raise UnreadableError(
                 "There is no evidence map, because the model has moved or changed. Put it back, "
@@ -65,10 +108,13 @@ class Correcting(Session):
     def examples(self, number: int) -> list[dict[str, str]]:
         keys = (self._rows[number].get(column) for column in NEAREST)
         return [
-            {part: self._run["examples"][key][part] for part in ("label", "specimen")}
-            | {"picture": f"/examples/{self._examples[key]}"}
+            {
+                "label": self.decisions.rename(example["label"]),
+                "specimen": example["specimen"],
+                "picture": f"/examples/{self._examples[key]}",
+            }
             for key in keys
-            if key in self._examples
+            if (example := self._run.get("examples", {}).get(key))
         ]
 
     def example(self, number: int, side: int) -> Pixels | None:

@@ -1,14 +1,21 @@
-"""Keep other sites out. Any page in the user's browser can send requests to a local port."""
+"""Keep other sites and other users out. Any of them can send requests to a local port."""
 
+import hmac
+import os
 import re
+import secrets
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
-from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse
+from platformdirs import user_state_path
+from starlette.datastructures import Headers, MutableHeaders, QueryParams
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 #: Any port, because an SSH tunnel may change it. Another name is a site's, pointed at this machine.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
-_MOST_BYTES = 100_000
+#: Enough to label 20,000 specimens at once.
+_MOST_BYTES = 3_000_000
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
@@ -22,11 +29,34 @@ _HEADERS = {
 }
 
 
+class Keys:
+    """The token in a folder's address. It outlasts the command, so an open tab carries on."""
+
+    def __init__(self, folder: Path) -> None:
+        self.token = hmac.digest(_read_secret(), os.fsencode(folder.resolve()), "sha256").hex()[:32]
+        #: Good for one visit. Other users can read the command line that starts the browser.
+        self.once: str | None = secrets.token_hex(16)
+
+
+def _read_secret() -> bytes:
+    """The user's own, in a file that nobody else can read. Results folders are often shared."""
+    path = user_state_path("microfacies") / "review-secret"
+    try:
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with NamedTemporaryFile(dir=path.parent, delete=False) as file:  # Its mode is 600.
+                file.write(secrets.token_bytes(32))
+            Path(file.name).replace(path)
+        return path.read_bytes()
+    except OSError:  # With no home to write to, each run has an address of its own.
+        return secrets.token_bytes(32)
+
+
 class Guard:
     """Middleware that refuses foreign requests, and confines the page to this server."""
 
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, keys: Keys) -> None:
+        self._app, self._keys = app, keys
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def guarded(message: Message) -> None:
@@ -34,9 +64,25 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refusal = _refusal(scope) if scope["type"] == "http" else None
-        app = JSONResponse({"error": refusal}, 403) if refusal else self._app
+        app = self._choose(scope) if scope["type"] == "http" else self._app
         await app(scope, receive, guarded)
+
+    def _choose(self, scope: Scope) -> ASGIApp:
+        """The application, or else the response that stands in for it."""
+        if refusal := _refusal(scope):
+            return JSONResponse({"error": refusal}, 403)
+        keys, given = self._keys, QueryParams(scope["query_string"]).get("token", "").encode()
+        if hmac.compare_digest(given, keys.token.encode()) or scope["path"].startswith("/static/"):
+            return self._app
+        if keys.once and scope["path"] == "/" and hmac.compare_digest(given, keys.once.encode()):
+            keys.once = None
+            return RedirectResponse(f"/?token={keys.token}")
+        text = "Open the whole address that `microfacies review` printed, with its token."
+        return (
+            PlainTextResponse(text, 403)
+            if scope["path"] == "/"
+            else JSONResponse({"error": text}, 403)
+        )
 
 
 def _refusal(scope: Scope) -> str | None:

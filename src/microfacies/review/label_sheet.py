@@ -3,16 +3,17 @@
 import codecs
 import re
 from bisect import bisect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from microfacies.catalog.objectives import find_objectives
 from microfacies.catalog.sheets.sheet import header_key
-from microfacies.catalog.specimen import Source
+from microfacies.catalog.specimen import Source, spelling_key
 from microfacies.outputs.tables import write_csv
-from microfacies.results.decisions import Entry
+from microfacies.results.decisions import Decisions, Standing
 from microfacies.results.results import Row
 from microfacies.review.cards import Card, Headings
+from microfacies.targets.dunham import neighbours
 
 SHEET_NAME = "labels.csv"
 _OF_DECISION = {
@@ -26,15 +27,10 @@ _RESERVED = ("path", "label", "specimen", "fold", "pixel_size_um", "bar_um")
 _FORMULA = re.compile(r"(?![-+]?[\d.,]+$)[-+=@]")
 
 
-def label_of(card: Card, entry: Entry | None) -> str | None:
-    """A decision wins over the label that came with the data."""
-    return entry.decision.label if entry and entry.decision else card.given
-
-
 def write_sheet(
     path: Path,
     cards: Sequence[Card],
-    standing: Mapping[str, Entry],
+    decisions: Decisions,
     source_of: Callable[[Row], Source | None],
     headings: Headings,
     with_folds: bool = True,
@@ -44,7 +40,7 @@ def write_sheet(
     `path` is a scratch file, which the caller then puts in place.
     """
     headers = _headers((name for card in cards for name in card.facts), headings)
-    labelled = [card for card in cards if label_of(card, standing.get(card.name))]
+    labelled = [card for card in cards if decisions.find_label(card.name, card.given)]
     folds = {card.fold for card in labelled}
     # `train` needs a fold for each label, and several folds. Until then they are only carried.
     fold_header = "fold" if with_folds and len(folds) > 1 and all(folds) else "sheet_fold"
@@ -52,30 +48,46 @@ def write_sheet(
     is_named = _needs_names(cards)
     rows: list[Row] = []
     for card in cards:
-        entry = standing.get(card.name, Entry(card.name))
-        if not (card.given or entry.decision or entry.note):
+        state = decisions.standing.get(card.name, Standing())
+        if not (card.given or state.decision or state.note):
             continue
         shared: Row = {"specimen": card.name} if is_named else {}
-        shared["label"] = label_of(card, entry)
+        shared["label"] = None
         if has_folds:
             shared[fold_header] = card.fold
         shared |= {headers[name]: value for name, value in card.facts.items()}
         if "; " in card.facts.get("light", ""):  # Each file has its own.
             shared["light"] = None
         shared.setdefault("review_action", None)  # It tells `train` that the labels are classes.
-        if entry.decision:
-            shared |= {name: getattr(entry.decision, part) for name, part in _OF_DECISION.items()}
-        if entry.note:
-            shared["review_note"] = entry.note
-        files = {view["path"]: view for view in card.views}
-        for file in card.paths if is_named else card.paths[:1]:
+        shared |= _describe_review(card, state, decisions)
+        for file in (card.paths if is_named else card.paths[:1]) or [card.name]:
             typed = file if is_named else card.name
             row = {"path": f"./{typed}" if _FORMULA.match(typed) else typed}
-            row |= shared | _how_to_read(source_of(files[file]))
+            row |= shared | _how_to_read(source_of({"path": file}) if card.paths else None)
             rows.append({str(_text(name)): _text(value) for name, value in row.items()})
     write_csv(rows, path, ("path", "specimen", "label") if is_named else ("path", "label"))
     if not (content := path.read_bytes()).isascii():
         path.write_bytes(codecs.BOM_UTF8 + content)  # Or a spreadsheet guesses another encoding.
+
+
+def _describe_review(card: Card, state: Standing, decisions: Decisions) -> Row:
+    """The label, and the columns that say how it came about."""
+    label, decision = decisions.find_label(card.name, card.given), state.decision
+    row: Row = {"label": label}
+    if decision:
+        row |= {name: getattr(decision, part) for name, part in _OF_DECISION.items()}
+    if card.given and spelling_key(card.given) != spelling_key(label or ""):
+        row["review_previous"] = card.given
+    if label and neighbours(label):
+        if spelling_key(label) in decisions.classes.own:
+            row["review_class"] = "own"
+        elif "review_class" in card.facts and label != card.given:
+            row["review_class"] = None
+    elif decision and decision.action == "mixed":  # `train` would take it for a class.
+        row |= {"label": None, "review_mixture": label}
+    if state.note:
+        row |= {"review_note": state.note, "review_note_by": state.note_by}
+    return row
 
 
 def _needs_names(cards: Sequence[Card]) -> bool:
@@ -84,7 +96,7 @@ def _needs_names(cards: Sequence[Card]) -> bool:
     `train` believes that column, and stops looking for sibling fields by their names. So it is
     left out where some files stand alone, if each other specimen is a whole folder.
     """
-    pooled = [card for card in cards if card.views and card.paths != [card.name]]
+    pooled = [card for card in cards if card.paths not in ([], [card.name])]
     if not any(card.paths == [card.name] for card in cards):
         return bool(pooled)
     paths = sorted(path for card in cards for path in card.paths)
@@ -101,7 +113,8 @@ def _headers(names: Iterable[str], headings: Headings) -> dict[str, str]:
     """A header for each carried column that no other column could be taken for."""
     taken, headers = set(_RESERVED), {}
     for name in sorted(dict.fromkeys(names), key=lambda name: name not in ("well", "depth")):
-        header = headings.of(name)
+        # An earlier review's columns were set aside in the results, and go on under their names.
+        header = headings.of(name).replace("sheet_review_", "review_")
         if header_key(header) in taken:
             header = name
         while header_key(header) in taken:

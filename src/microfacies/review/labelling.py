@@ -2,7 +2,9 @@
 
 import tempfile
 import threading
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,26 +15,31 @@ from microfacies.api.options import layout_of, recipe_of, record_failures, runti
 from microfacies.api.predict import predict
 from microfacies.api.train import train
 from microfacies.catalog.build import build_catalog
-from microfacies.catalog.specimen import Source
+from microfacies.catalog.specimen import Source, spelling_key
 from microfacies.embedding.extract import Extracted, extract, join_notes
 from microfacies.embedding.scale import choose_scale
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.fitting.study import TRAINING_TILES
 from microfacies.methods.method import Options
 from microfacies.results import memory
+from microfacies.results.changes import Save
+from microfacies.results.marks import mark_sources
 from microfacies.results.origin import samples_of
 from microfacies.results.overwrite_guard import own_path, writing_own
-from microfacies.results.results import Row, view_row
-from microfacies.review.cards import Advice, Card, Headings, guess_of
+from microfacies.results.results import Results, Row, view_row
+from microfacies.results.store import read_results, read_run
+from microfacies.review.cards import Advice, Card, Headings, make_guess
 from microfacies.review.label_sheet import SHEET_NAME
-from microfacies.review.learner import Learner
+from microfacies.review.learner import Learner, Lesson
 from microfacies.review.session import Session
 from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.progress import Progress
+from microfacies.targets.dunham import neighbours
 from microfacies.views.build import glimpse
 from microfacies.views.view import Pixels, Recipe
 
 MODEL_NAME = "review.model"
+_SAVE_FAILED = "Saving the model failed, and your labels are safe"
 #: These say where the work is done this time, not what the data is.
 OF_ONE_COMMAND = frozenset({"jobs", "cluster"})
 
@@ -91,6 +98,28 @@ def embedded(assignment: Assignment, progress: Progress | None) -> Embedded:
     return Embedded(items, recipe, catalog.root, headings, samples_of(catalog))
 
 
+def _make_card(item: Extracted) -> Card:
+    s = item.specimen
+    views = [view_row(s.name, view) for view in item.views]
+    unread = [source.name for source in s.sources if not views]
+    return Card(s.name, views, s.label, s.facts, s.fold, mark_sources(s.sources), unread)
+
+
+class _Stoppable(Progress):
+    """Shows nothing, and ends the work that reports to it once `is_stopped` is set."""
+
+    is_stopped = False
+
+    @contextmanager
+    def task(self, title: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+        def check() -> None:
+            if self.is_stopped:
+                raise MicrofaciesError("It was stopped.")
+
+        check()
+        yield check
+
+
 class Labelling(Session):
     mode = "labelling"
 
@@ -98,29 +127,26 @@ class Labelling(Session):
         self, folder: Path, assignment: Assignment, collection: Embedded, reviewer: str
     ) -> None:
         items, recipe = collection.items, collection.recipe
-        cards = [
-            Card(s.name, [view_row(s.name, view) for view in item.views], s.label, s.facts, s.fold)
-            for item in items
-            for s in [item.specimen]
-        ]
-        super().__init__(folder, recipe.kind, cards, (), reviewer)
+        cards = [_make_card(item) for item in items]
+        super().__init__(folder, recipe, cards, (), reviewer)
         self.headings = collection.headings
-        self._assignment, self._recipe, self._root = assignment, recipe, collection.root
+        self._assignment, self._root = assignment, collection.root
         self._sources = {s.name: s for item in items for s in item.specimen.sources}
         self._problems = {at: item.problem for at, item in enumerate(items) if item.problem}
         #: The learner knows only the specimens that could be read, by their places in this list.
         self._readable = [at for at in range(len(items)) if at not in self._problems]
         self._places = {number: at for at, number in enumerate(self._readable)}
         self._learner = Learner([items[at] for at in self._readable], recipe.kind)
-        self._learnt: dict[int, str] | None = None
-        self._saving = threading.Lock()
+        self._learnt: tuple[dict[int, str], Lesson] | None = None
+        self._progress, self._refitting = _Stoppable(), threading.Lock()
+        self._read_saved()
         self.advice = Advice([], [])
         self.refit()
 
     def picture(self, number: int, view: int, side: int, evidence: str | None) -> Pixels:
         row = self.cards[number].views[view]
         box = row["x"], row["y"], row["width"], row["height"]
-        return glimpse(self.source(row), self._recipe, row["index"], box, side)
+        return glimpse(self.source(row), self.recipe, row["index"], box, side)
 
     def examples(self, number: int) -> list[dict[str, str]]:
         if number not in self._places:
@@ -133,63 +159,101 @@ class Labelling(Session):
         return self._sources[view["path"]]
 
     def refit(self) -> None:
-        labels = self._labels_by_place()
-        if labels == self._learnt:
-            return
-        lesson = self._learner.learn(labels)
-        guesses = {
-            number: guess_of({"status": "failed", "reason": problem})
-            for number, problem in self._problems.items()
-        }
-        if lesson.target and lesson.probabilities is not None:
-            for number, shares in zip(self._readable, lesson.probabilities, strict=True):
-                guesses[number] = guess_of(lesson.target.specimen_columns(shares, 1, None))
-        self.advice = Advice(
-            [*(self._readable[at] for at in lesson.order), *self._problems],
-            [guesses.get(number) for number in range(len(self.cards))],
-            self.advice.version + 1,
-            lesson.spreading,
-            lesson.score,
-        )
-        self._learnt = labels
+        """Only the saved model is calibrated, so only its answers are called confident."""
+        with self._refitting:
+            decisions, labels = self.decisions, self._find_fitted_labels()
+            if not self._learnt or labels != self._learnt[0]:
+                self._learnt = labels, self._learner.learn(labels)
+            lesson = self._learnt[1]
+            rows = {n: {"status": "failed", "reason": why} for n, why in self._problems.items()}
+            if lesson.target and lesson.probabilities is not None:
+                for number, shares in zip(self._readable, lesson.probabilities, strict=True):
+                    row = lesson.target.specimen_columns(shares, 1, None)
+                    rows[number] = row | {"status": "provisional"}
+            rows |= {} if self.is_outdated else self._saved_rows
+            order = [*(self._readable[at] for at in lesson.order), *self._problems]
+            guesses = {number: make_guess(row, decisions) for number, row in rows.items()}
+            listed = list(map(guesses.get, range(len(self.cards))))
+            advice = Advice(order, listed, self.advice.version, lesson.spreading, lesson.score)
+            if advice != self.advice:
+                self.advice = replace(advice, version=advice.version + 1)
+
+    @property
+    def is_outdated(self) -> bool:
+        save = self.decisions.find_save(self._saved_sha256)
+        return bool(save and self.decisions.has_changed_since(save.upto))
 
     def save(self) -> None:
         """Train an ordinary model and predict with it, while the labelling goes on."""
-        if self._saving.acquire(blocking=False):
-            self.saving = True
-            threading.Thread(target=self._save_and_tell, daemon=True).start()
+        with self._lock:
+            if not self.saving:
+                self.saving = True
+                threading.Thread(target=self._save_and_tell).start()
+
+    def finish_saving(self) -> None:
+        """Ctrl+C while it waits stops the save at its next step."""
+        while self.saving:
+            try:
+                time.sleep(0.05)
+            except KeyboardInterrupt:
+                self._progress.is_stopped = True
 
     def _save_and_tell(self) -> None:
-        text, worked = "Saving the model failed. See the command's terminal.", False
-        try:
-            text, worked = self._save(), True
-        except (MicrofaciesError, OSError) as error:
-            text = f"Saving the model failed, and your labels are safe. {error}"
-        finally:
-            count = self.saved["count"] + 1 if self.saved else 1
-            self.saved, self.saving = {"count": count, "text": text, "worked": worked}, False
-            self._saving.release()
+        told: dict[str, Any] = {"count": self.saved["count"] + 1 if self.saved else 1}
+        self._attempt(_SAVE_FAILED, lambda: told.update(self._save()))
+        self.saved = {
+            "text": self.problems.get(_SAVE_FAILED),
+            "worked": False,
+            "warnings": [],
+        } | told
+        self.saving = False
 
-    def _save(self) -> str:
+    def _save(self) -> dict[str, Any]:
         data, labels, options = vars(self._assignment).values()
-        options = {**options, "kind": self.kind}
+        options = {**options, "kind": self.kind, "progress": self._progress}
         # The label sheet has the usual headers, whatever the user's own sheet has.
         plain = {k: v for k, v in options.items() if k != "target" and not k.endswith("_column")}
         with lock_folder(self.folder), tempfile.TemporaryDirectory() as scratch:
             # A fixed fold may hold all that has been labelled of a class so far.
-            self.write_sheet(Path(scratch, SHEET_NAME), with_folds=False)
+            upto = self.write_sheet(Path(scratch, SHEET_NAME), with_folds=False)
             model = train(data, labels=Path(scratch, SHEET_NAME), task="classes", **plain)
             path = own_path(self.folder, MODEL_NAME)
             with writing_own(self.folder, path) as partial:
                 model.save(partial)
-        own = [model.sha256, str(self._root)]
-        memory.revise(self.folder, "own runs", lambda runs: [*(runs or ()), own])
+        self.record(self.reviewer, lambda _: Save(model.sha256, str(self._root), upto))
         predict(path, data, self.folder, labels=labels, **options)
-        failed = model.run["failed"]
-        return (
+        self.refresh()
+        self._read_saved()
+        self.refit()
+        text = (
             f"The model, from {len(model.training)} specimens, is saved as {path}. Its answers "
             "for the whole collection are in that folder, ready to export."
-        ) + f" It could not use {join_names(failed, 3)}." * bool(failed)
+        )
+        failed = [f"It could not use {join_names(model.run['failed'], 3)}."]
+        warnings = failed * bool(model.run["failed"]) + model.run["notes"]
+        return {"text": text, "worked": True, "warnings": warnings}
+
+    def _read_saved(self) -> None:
+        """Take in the saved model's answers for the specimens whose files are as they were."""
+        results = read_results(self.folder) if read_run(self.folder) else Results()
+        marks = results.run.get("marks", {})
+        self._saved_rows = {
+            number: row
+            for row in results.specimen_rows
+            if (number := self.numbers.get(row["specimen"])) is not None
+            and marks.get(row["specimen"]) in (None, self.cards[number].marks)
+        }
+        self._saved_sha256 = (results.run.get("model") or {}).get("sha256")
+        self.saved_classes = results.run.get("classes", ())
+
+    def _find_fitted_labels(self) -> dict[int, str]:
+        """By the learner's places. A mixture, or a sheet's label such as W/P, is no class."""
+        own, classes = self.decisions.classes.own, {spelling_key(c): c for c in self.classes()}
+        return {
+            place: classes[key]
+            for place, label in self._labels_by_place().items()
+            if (key := spelling_key(label)) in classes and (key in own or not neighbours(label))
+        }
 
     def _as_example(self, number: int, label: str) -> dict[str, str]:
         """It shows the view that the page opens on: the first field, or the middle slice."""

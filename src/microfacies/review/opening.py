@@ -6,10 +6,12 @@ from typing import Any
 
 from microfacies.api.delivery import claim_output
 from microfacies.errors import MicrofaciesError
-from microfacies.results import memory
+from microfacies.results.database import STORE_NAME
+from microfacies.results.decisions import Decisions
+from microfacies.results.history import read_history
 from microfacies.results.origin import keep_origin
 from microfacies.results.results import Results
-from microfacies.results.store import STORE_NAME, has_table, load_results, opened
+from microfacies.results.store import load_results, read_run
 from microfacies.review.correcting import Correcting
 from microfacies.review.labelling import OF_ONE_COMMAND, Assignment, Labelling, embedded
 from microfacies.review.session import Session
@@ -74,11 +76,7 @@ def _label(
 
 def _predictions(folder: Path) -> Results | None:
     """The folder's results, unless they are only those of the model that labelling saved."""
-    if not (folder / STORE_NAME).is_file():
+    if not (run := read_run(folder)):
         return None
-    with opened(folder) as db:
-        if not has_table(db, "run"):
-            return None
-    results = load_results(folder)
-    made_by = [(results.run.get("model") or {}).get("sha256"), results.run["data"]]
-    return None if made_by in (memory.recall(folder, "own runs") or ()) else results
+    save = Decisions(read_history(folder)).find_save((run.get("model") or {}).get("sha256"))
+    return None if save and save.data == run["data"] else load_results(folder)

@@ -1,12 +1,16 @@
 """What the page is told, as plain data."""
 
 import re
-from dataclasses import asdict
 from typing import Any
 
 from natsort import natsorted
 
 from microfacies.catalog.sheets.columns import carried_as
+from microfacies.catalog.specimen import spelling_key
+from microfacies.errors import join_names
+from microfacies.logs.depths import read_depths
+from microfacies.results.changes import Rename
+from microfacies.results.decisions import Decisions, Standing
 from microfacies.results.results import Row
 from microfacies.review.cards import Card
 from microfacies.review.session import Session
@@ -15,63 +19,111 @@ from microfacies.synthetic.plugs import LITHOLOGIES
 from microfacies.targets.dunham import TEXTURES, UNORDERED
 
 PRESETS = {
-    "Dunham": [name.title() for name in TEXTURES],
-    "Dunham, extended": [name.title() for name in TEXTURES + UNORDERED],
+    "Dunham": [name.title() for name in TEXTURES + UNORDERED],
+    "Dunham, four textures": [name.title() for name in TEXTURES],
     "Pre-salt lithologies": list(LITHOLOGIES),
 }
+_DIGITS = "1234567890"
 
 
 def collection(session: Session) -> dict[str, Any]:
     """What stays the same for as long as the command runs."""
-    specimens = [
+    headings = session.headings
+    depths = read_depths([headings.find(card, "depth") or "" for card in session.cards])
+    specimens: list[dict[str, Any]] = [
         {
             "number": number,
             "name": card.name,
-            "given": card.given,
-            "well": session.headings.well(card),
+            "well": headings.find(card, "well"),
+            "depth": min(depth.values, default=None),
+            "time": _read_time(session, card),
             "views": len(card.views),
             "unit": _unit(session, card),
         }
-        for number, card in enumerate(session.cards)
+        for number, (card, depth) in enumerate(zip(session.cards, depths, strict=True))
     ]
     return {
         "run": session.run,
         "key": digest(ascii([session.folder.resolve(), *session.numbers])),
         "mode": session.mode,
+        "command": session.command,
+        "kind": session.kind,
         "title": session.folder.resolve().name,
         "reviewer": session.reviewer,
         "hasEvidence": session.has_evidence,
         "presets": PRESETS,
-        "wells": natsorted(
-            {well for card in session.cards if (well := session.headings.well(card))}
-        ),
+        "wells": natsorted({each["well"] for each in specimens if each["well"]}),
         "specimens": specimens,
     }
 
 
 def news(session: Session, after: int, advice_seen: int | None = None) -> dict[str, Any]:
     """What has changed since the revision `after`. New advice is sent only on request."""
-    entries, classes = session.entries(), session.classes()
+    decisions, classes = session.refresh(), session.classes()
     # Asked before the rest, so that a page that is told "idle" has been told the outcome too.
     busy, saving = session.busy, session.saving
     advice, colour = session.advice, session.colours(classes)
-    is_new = advice_seen is not None and advice_seen < advice.version
+    used = set(map(spelling_key, session.find_used()))
+    changed = (name for name, state in decisions.standing.items() if state.revision > after)
+    numbers = map(session.numbers.__getitem__, changed)
     return {
         "run": session.run,
-        "revision": entries[-1].revision if entries else 0,
-        "entries": [
-            asdict(entry) | {"number": session.numbers[entry.specimen]}
-            for entry in entries
-            if entry.revision > after
+        "revision": decisions.revision,
+        "states": [
+            _describe_state(session.cards[number], decisions) | {"number": number}
+            for number in (session.numbers.values() if decisions.renamed_at > after else numbers)
         ],
-        "classes": [{"name": n, "colour": colour[n], "used": used} for n, used in classes.items()],
-        "advice": vars(advice) if is_new else None,
+        "classes": [
+            {
+                "name": name,
+                "colour": colour[name],
+                "used": spelling_key(name) in used,
+                "key": _DIGITS[at : at + 1] or None,
+            }
+            for name, at in classes.items()
+        ],
+        "advice": vars(advice)
+        if advice_seen is not None and advice_seen < advice.version
+        else None,
+        "undoers": list({change.who for change in decisions.live}),
+        "unmatched": [each._asdict() for each in decisions.unmatched],
+        "outdated": session.is_outdated,
         "busy": busy,
         "saving": saving,
         "saved": session.saved,
         "sheet": session.sheet and str(session.sheet),
         "problems": list(session.problems.values()),
     }
+
+
+def describe_undo(session: Session, revision: int) -> dict[str, Any]:
+    """What the undo at `revision` took back, in words, and the specimens that it touched."""
+    decisions = session.refresh()
+    by_revision: dict[int, Any] = {change.revision: change for change in decisions.history}
+    undone = by_revision[by_revision[revision].undoes]
+    names = natsorted(decisions.find_specimens(undone))
+    text = f"{undone.old} to {undone.new}" if isinstance(undone, Rename) else join_names(names, 2)
+    return {"text": text, "numbers": [session.numbers[name] for name in names]}
+
+
+def _describe_state(card: Card, decisions: Decisions) -> dict[str, Any]:
+    state = decisions.standing.get(card.name, Standing())
+    return {
+        "revision": state.revision,
+        "decision": state.decision and vars(state.decision),
+        "note": state.note,
+        "noteBy": state.note_by,
+        "given": card.given and decisions.rename(card.given),
+        "label": decisions.find_label(card.name, card.given),
+    }
+
+
+def _read_time(session: Session, card: Card) -> float | None:
+    """When its first file was last written."""
+    try:
+        return session.source({"path": card.paths[0]}).files[0].stat().st_mtime
+    except (IndexError, OSError):
+        return None
 
 
 def details(session: Session, number: int) -> dict[str, Any]:

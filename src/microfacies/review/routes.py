@@ -3,21 +3,23 @@
 import json
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StringConstraints
 from starlette.exceptions import HTTPException as Refusal
 
 from microfacies.api.export import export_log
 from microfacies.errors import MicrofaciesError, UnreadableError
-from microfacies.logs.wells import Given
-from microfacies.results import decisions
-from microfacies.review import payloads
+from microfacies.logs.wells import Given, GivenError
+from microfacies.results.changes import Annotate, AnyChange, Subject
+from microfacies.results.decisions import Decisions
+from microfacies.review import editing, payloads
 from microfacies.review.cards import Card
-from microfacies.review.guards import Guard
+from microfacies.review.guards import Guard, Keys
 from microfacies.review.label_sheet import SHEET_NAME
 from microfacies.review.session import Session
 from microfacies.views.jpeg import as_jpeg
@@ -32,45 +34,58 @@ _TYPES = {
     ".svg": "image/svg+xml",
 }
 Side = Annotated[int, Query(ge=16, le=4096)]
+ClassName = Annotated[str, Field(max_length=80)]
 
 
-class Change(BaseModel):
+class Order(BaseModel):
+    """What the page sends with every POST."""
+
     run: str
     #: The last revision that the page has heard of.
     after: int = 0
+    who: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
 
 
-class OfSpecimen(Change):
+class Seen(BaseModel):
     number: int
     #: The specimen's revision when the user looked at it.
     seen: int
-
-
-class Choice(OfSpecimen):
-    label: str | None
     #: The model's answer as it was shown, which a refit may have changed since.
     predicted: str | None = None
 
 
-class Note(OfSpecimen):
+class DecideOrder(Order):
+    label: str | None
+    mixed: bool = False
+    specimens: list[Seen] = Field(min_length=1)
+
+
+class NoteOrder(Order, Seen):
     note: str = Field(max_length=2000)
 
 
-class NewClasses(Change):
-    add: list[Annotated[str, Field(max_length=80)]] = []
+class UndoOrder(Order):
+    own: list[int] = []
+
+
+class ClassesOrder(Order):
+    add: list[ClassName] = []
     remove: str | None = None
+    rename: tuple[str, ClassName] | None = None
 
 
-class LogOrder(Change):
+class LogOrder(Order):
     format: Literal["las", "csv", "xlsx", "png", "pdf"] = "las"
     well: str | None = None
     unit: str | None = None
     thickness: str | None = None
+    depth_column: str | None = None
+    well_column: str | None = None
 
 
-def application(session: Session) -> FastAPI:
+def application(session: Session, keys: Keys) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    app.add_middleware(Guard)
+    app.add_middleware(Guard, keys)
     for kind in (MicrofaciesError, Refusal, RequestValidationError, OSError):
         app.add_exception_handler(kind, _explained)
     _add_reading(app, session)
@@ -97,7 +112,7 @@ def _add_reading(app: FastAPI, session: Session) -> None:
         return _json(payloads.collection(session))
 
     @app.get("/api/news")
-    def news(after: int = 0, advice: int = -1) -> Response:
+    def news(after: int = -1, advice: int = -1) -> Response:
         return _json(payloads.news(session, after, advice))
 
     @app.get("/api/specimens/{number}")
@@ -121,38 +136,42 @@ def _add_reading(app: FastAPI, session: Session) -> None:
 
 
 def _add_changing(app: FastAPI, session: Session) -> None:
-    def subject(change: OfSpecimen) -> tuple[Path, str, int, str]:
-        _check_run(session, change)
-        return session.folder, _card(session, change.number).name, change.seen, session.reviewer
+    def find_subject(seen: Seen) -> Subject:
+        _card(session, seen.number)
+        return editing.make_subject(session, seen.number, seen.seen, seen.predicted)
 
-    def stored(change: Change, entry: decisions.Entry | None = None) -> Response:
-        return _json(payloads.news(session, change.after) | {"made": entry and entry.revision})
+    def store(order: Order, make: Callable[[Decisions], AnyChange]) -> dict[str, Any]:
+        _check_run(session, order)
+        made = session.record(order.who, make)
+        return payloads.news(session, order.after) | {"made": made}
 
     @app.post("/api/decide")
-    def decide(choice: Choice) -> Response:
-        if choice.label is not None and choice.label not in session.classes():
-            raise MicrofaciesError(f'There is no class "{choice.label}". Add it first.')
-        return stored(choice, decisions.decide(*subject(choice), choice.label, choice.predicted))
+    def decide(order: DecideOrder) -> Response:
+        def make(_: Decisions) -> AnyChange:
+            subjects = list(map(find_subject, order.specimens))
+            return editing.make_decision(session, subjects, order.label, order.mixed)
+
+        return _json(store(order, make))
 
     @app.post("/api/note")
-    def annotate(note: Note) -> Response:
-        return stored(note, decisions.annotate(*subject(note), note.note))
+    def annotate(order: NoteOrder) -> Response:
+        return _json(store(order, lambda _: Annotate((find_subject(order),), order.note)))
 
     @app.post("/api/undo")
-    def undo(change: OfSpecimen) -> Response:
-        return stored(change, decisions.undo(*subject(change)))
+    def undo(order: UndoOrder) -> Response:
+        news = store(order, lambda decisions: editing.make_undo(decisions, order.who, order.own))
+        return _json(news | {"undone": payloads.describe_undo(session, news["made"])})
 
     @app.post("/api/classes")
-    def classes(change: NewClasses) -> Response:
-        _check_run(session, change)
-        session.change_classes(change.add, change.remove)
-        return stored(change)
+    def classes(order: ClassesOrder) -> Response:
+        wanted = order.add, order.remove, order.rename
+        return _json(store(order, lambda _: editing.make_class_change(session, *wanted)))
 
     @app.post("/api/save")
-    def save(change: Change) -> Response:
-        _check_run(session, change)
+    def save(order: Order) -> Response:
+        _check_run(session, order)
         session.save()
-        return stored(change)
+        return _json(payloads.news(session, order.after) | {"made": None})
 
 
 def _add_exporting(app: FastAPI, session: Session) -> None:
@@ -166,13 +185,21 @@ def _add_exporting(app: FastAPI, session: Session) -> None:
     def log(order: LogOrder) -> Response:
         _check_run(session, order)
         name = f"log.{order.format}"
-        given = Given(order.well, order.unit, order.thickness, None, None)
+        given = Given(
+            order.well, order.unit, order.thickness, order.depth_column, order.well_column
+        )
         with tempfile.TemporaryDirectory() as scratch:
-            made, files = export_log(session.folder, [Path(scratch, "log", name)], given)
+            try:
+                _, files, notes = export_log(session.folder, [Path(scratch, "log", name)], given)
+            except GivenError as error:
+                columns = list(dict.fromkeys(key for card in session.cards for key in card.facts))
+                return _json(
+                    {"error": error.problem, "fields": error.fields, "columns": columns}, 400
+                )
             if len(files) == 1:
-                return _download(files[0], name, made.notes)
+                return _download(files[0], name, notes)
             archive = shutil.make_archive(f"{scratch}/logs", "zip", files[0].parent)
-            return _download(Path(archive), "logs.zip", made.notes)
+            return _download(Path(archive), "logs.zip", notes)
 
 
 def _card(session: Session, number: int) -> Card:
@@ -181,8 +208,8 @@ def _card(session: Session, number: int) -> Card:
     return session.cards[number]
 
 
-def _check_run(session: Session, change: Change) -> None:
-    if change.run != session.run:
+def _check_run(session: Session, order: Order) -> None:
+    if order.run != session.run:
         raise HTTPException(409, "The review command was started again. Reload this page.")
 
 
@@ -209,5 +236,5 @@ async def _explained(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         return _json({"error": f"{first['loc'][-1]}: {first['msg']}."}, 422)
-    status = 409 if isinstance(error, decisions.ConflictError) else 400
+    status = 409 if isinstance(error, editing.ConflictError) else 400
     return _json({"error": str(error)}, 404 if isinstance(error, UnreadableError) else status)

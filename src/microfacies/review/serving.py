@@ -3,21 +3,25 @@
 import gc
 import getpass
 import os
+import signal
 import socket
 import sys
 import threading
 import time
 import webbrowser
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Unpack
 
 import uvicorn
 
+from microfacies.api.delivery import update_outputs
 from microfacies.api.options import DataOptions, check
 from microfacies.catalog.build import PathLike
 from microfacies.errors import MicrofaciesError
+from microfacies.results.decisions import OUTDATED
+from microfacies.review.guards import Keys
 from microfacies.review.opening import open_session
 from microfacies.review.routes import application
 from microfacies.review.session import Session
@@ -52,17 +56,40 @@ def review(
     # The port comes first: reading a collection may take minutes.
     with listening(port) as listener:
         session = open_session(Path(data), folder, sheet, training, reviewer or _login(), options)
-        with suppress(KeyboardInterrupt), served(session, listener) as address:
-            print(f"The review page is at {address}", flush=True)
-            for note in session.notes:
-                print(f"Note: {note}", flush=True)
-            print("Each decision is stored at once. Press Ctrl+C here to finish.", flush=True)
+        keys = Keys(session.folder)
+        with _until_stopped(), served(session, listener, keys) as address:
+            _say(f"The review page is at {address}")
+            _say(*(f"Note: {note}" for note in (*session.notes, *session.decisions.notes)))
+            _say("Each decision is stored at once. Press Ctrl+C here to finish.")
             if browser:
-                threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+                once = address.replace(keys.token, keys.once or keys.token)
+                threading.Thread(target=webbrowser.open, args=(once,), daemon=True).start()
             while True:
                 time.sleep(1)
+    if session.saving:
+        _say("Finishing the model's save. Press Ctrl+C again to give it up.")
+        session.finish_saving()
+    if session.saved:
+        _say(session.saved["text"], *(f"Note: {note}" for note in session.saved["warnings"]))
+    _say(*(f"Note: {note}" for note in [OUTDATED] * session.is_outdated))
+    _say(*(f"Note: {note}" for note in update_outputs(session.folder)))
     if session.sheet:
-        print(f"Label sheet: {session.sheet}", flush=True)
+        _say(f"Label sheet: {session.sheet}")
+
+
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    """End quietly at Ctrl+C, and likewise when the process is asked to end."""
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            stack.callback(signal.signal, signal.SIGTERM, usual)
+        yield
+
+
+def _say(*lines: str) -> None:
+    for line in lines:
+        print(line, flush=True)
 
 
 def listening(port: int | None) -> socket.socket:
@@ -79,13 +106,14 @@ def listening(port: int | None) -> socket.socket:
 
 
 @contextmanager
-def served(session: Session, listener: socket.socket) -> Iterator[str]:
+def served(session: Session, listener: socket.socket, keys: Keys | None = None) -> Iterator[str]:
     """Serve in a thread, which also works in a notebook, and yield the page's address."""
     # Connections inherit this. Without it, each small answer waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/"
+    keys = keys or Keys(session.folder)
+    address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/?token={keys.token}"
     config = uvicorn.Config(
-        application(session),
+        application(session, keys),
         ws="none",
         lifespan="off",
         log_config=None,

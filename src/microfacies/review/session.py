@@ -9,17 +9,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
-from microfacies.catalog.sheets.words import is_name
+from msgspec.structs import replace
+
 from microfacies.catalog.specimen import Source, spelling_key
 from microfacies.errors import MicrofaciesError
-from microfacies.results import memory
-from microfacies.results.decisions import Entry, history
+from microfacies.results.changes import AnyChange
+from microfacies.results.decisions import Decisions
+from microfacies.results.history import append_change, identify_subjects, read_history
 from microfacies.results.overwrite_guard import own_path, writing_own
-from microfacies.results.results import Row
+from microfacies.results.rows import Row
 from microfacies.review.cards import Advice, Card, Headings
-from microfacies.review.label_sheet import SHEET_NAME, label_of, write_sheet
+from microfacies.review.label_sheet import SHEET_NAME, write_sheet
 from microfacies.targets.dunham import colours, in_order
-from microfacies.views.view import Pixels
+from microfacies.views.view import Pixels, Recipe
 
 #: The label sheet is written once the keys have rested for this many seconds.
 _LULL = 1.0
@@ -32,6 +34,8 @@ class Session(ABC):
 
     mode: ClassVar[str]
     advice: Advice
+    #: The command that wrote the results under review, if any did.
+    command: str | None = None
     has_evidence = False
     headings = Headings()
     #: What the user should be told as the page opens.
@@ -39,25 +43,34 @@ class Session(ABC):
     #: Whether a model is being saved, and how the last save ended.
     saving = False
     saved: Mapping[str, Any] | None = None
+    #: The classes of the model that was saved from these labels.
+    saved_classes: Sequence[str] = ()
 
     def __init__(
-        self, folder: Path, kind: str, cards: Sequence[Card], classes: Sequence[str], reviewer: str
+        self,
+        folder: Path,
+        recipe: Recipe,
+        cards: Sequence[Card],
+        classes: Sequence[str],
+        reviewer: str,
     ) -> None:
-        self.folder, self.kind, self.cards, self.reviewer = folder, kind, cards, reviewer
+        self.folder, self.recipe, self.cards, self.reviewer = folder, recipe, cards, reviewer
+        self.kind = recipe.kind
         self.numbers = {card.name: number for number, card in enumerate(cards)}
         #: Specimens go by number, so a page from an earlier command must not be obeyed.
         self.run = secrets.token_hex(8)
         self.sheet: Path | None = None
         self.problems: dict[str, str] = {}
-        self._own_classes = [*classes, *in_order(card.given for card in cards if card.given)]
+        #: The model's classes and the sheet's, as those spell them.
+        self.given_classes = [*classes, *in_order(card.given for card in cards if card.given)]
         self._model_classes = classes
-        self._entries: list[Entry] = []
-        self._standing: dict[str, Entry] = {}
-        #: The revisions that have been read, learnt from, and written to the label sheet.
-        self._revision, self._learnt_to, self._written_to = 0, -1, 0
+        #: The revisions that have been learnt from, and written to the label sheet.
+        self._learnt_to, self._written_to = -1, 0
         self._lock = threading.Lock()
         self._wake = threading.Event()
-        self.entries()
+        marks = {card.name: card.marks for card in cards}
+        identify_subjects(folder, marks)
+        self.decisions = Decisions(read_history(folder), marks)
 
     @abstractmethod
     def picture(self, number: int, view: int, side: int, evidence: str | None) -> Pixels:
@@ -69,74 +82,84 @@ class Session(ABC):
 
     @abstractmethod
     def source(self, view: Row) -> Source:
-        """A view's file, for what the label sheet must say about reading it."""
+        """A view's file, with what the user said about reading it."""
+
+    @abstractmethod
+    def refit(self) -> None:
+        """Bring `advice` up to date with the decisions."""
 
     def example(self, number: int, side: int) -> Pixels | None:
         """A picture from the model's training set."""
         return None
 
     def save(self) -> None:
+        """Start to train a model on the labels."""
         raise MicrofaciesError("To learn from these decisions, run `train` on the label sheet.")
 
-    def refit(self) -> None:  # noqa: B027 - a finished model has nothing to refit
-        """Bring `advice` up to date with the decisions."""
+    def finish_saving(self) -> None:  # noqa: B027 - only labelling saves
+        """Wait for any save that is under way."""
 
-    def entries(self) -> list[Entry]:
-        """The history of this collection's specimens, with whatever has been added since."""
-        with self._lock:
-            if added := history(self.folder, self._revision):
-                own = [entry for entry in added if entry.specimen in self.numbers]
-                # New objects, so that a thread that holds the old ones is not disturbed.
-                self._entries = self._entries + own
-                self._standing = self._standing | {entry.specimen: entry for entry in own}
-                self._revision = added[-1].revision
-                self._wake.set()
-            return self._entries
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the labels have changed since a model was saved from them."""
+        return False
 
     @property
     def busy(self) -> bool:
-        return self._learnt_to != self._revision
+        return self._learnt_to != self.decisions.revision
 
-    def standing(self) -> dict[str, Entry]:
-        """Each specimen's last entry, as of the last call of `entries`."""
-        return self._standing
+    def refresh(self) -> Decisions:
+        """The decisions, with whatever any tab or command has stored since the last call."""
+        with self._lock:
+            if added := read_history(self.folder, self.decisions.revision):
+                self.decisions = self.decisions.extend(added)
+                self._wake.set()
+            return self.decisions
+
+    def record(self, who: str, make: Callable[[Decisions], AnyChange]) -> int:
+        """Store the change that `make` gives for the latest decisions. Returns its revision."""
+
+        def sign() -> AnyChange:
+            decisions = self.refresh()
+            places = decisions.classes.places
+            listed = (name for name in self.classes() if spelling_key(name) not in places)
+            return replace(make(decisions), who=who, listed=tuple(listed))
+
+        return append_change(self.folder, sign)
 
     def labels(self) -> dict[int, str]:
         """The label of each specimen that has one, by number."""
-        standing = self.standing()
-        found = (label_of(card, standing.get(card.name)) for card in self.cards)
+        decisions = self.decisions
+        found = (decisions.find_label(card.name, card.given) for card in self.cards)
         return {number: label for number, label in enumerate(found) if label}
 
-    def classes(self) -> dict[str, bool]:
-        """Each class, in the order of the digit keys, and whether anything uses it."""
-        decided = (entry.decision for entry in self.standing().values())
-        used = dict.fromkeys([*self._own_classes, *(d.label for d in decided if d and d.label)])
-        spelled: dict[str, str] = {}
-        for name in (*self._own_classes, *(memory.recall(self.folder, "classes") or ()), *used):
+    def classes(self) -> dict[str, int]:
+        """Each class with its place among the digit keys, in that order."""
+        class_list = self.decisions.classes.copy()
+        spelled = dict(class_list.own)
+        names = (*self.find_used(), *class_list.own.values())
+        for name in names:
             spelled.setdefault(spelling_key(name), name)
-        keys = set(map(spelling_key, used))
-        return {name: key in keys for key, name in spelled.items()}
+        given = map(class_list.follow, self.given_classes)
+        class_list.place((*given, *class_list.own.values(), *names))
+        return {spelled[key]: at for at, key in enumerate(class_list.places) if key in spelled}
+
+    def find_used(self) -> list[str]:
+        """The classes that the model, the sheet or a decision gives."""
+        decisions = self.decisions
+        made = (state.decision for state in decisions.standing.values())
+        decided = (each.label for each in made if each and each.label and each.action != "mixed")
+        return list(dict.fromkeys([*map(decisions.rename, self.given_classes), *decided]))
 
     def colours(self, classes: Iterable[str]) -> dict[str, str]:
         """As in the report and the log, whatever the order in which classes were named."""
-        return colours([*self._model_classes, *in_order(classes)])
+        return colours([*map(self.decisions.rename, self._model_classes), *in_order(classes)])
 
-    def change_classes(self, add: Sequence[str], remove: str | None) -> None:
-        names = [" ".join(name.split()) for name in add]
-        for name in names:
-            if not is_name(name):
-                raise MicrofaciesError(f'A sheet would take "{name}" as blank. Give another name.')
-        if remove and self.classes().get(remove):
-            raise MicrofaciesError(f'"{remove}" is in use. Give its specimens another class first.')
-
-        def changed(named: list[str] | None) -> list[str]:
-            return [name for name in dict.fromkeys([*(named or ()), *names]) if name != remove]
-
-        memory.revise(self.folder, "classes", changed)
-
-    def write_sheet(self, path: Path, with_folds: bool = True) -> None:
-        self.entries()
-        write_sheet(path, self.cards, self.standing(), self.source, self.headings, with_folds)
+    def write_sheet(self, path: Path, with_folds: bool = True) -> int:
+        """Write the label sheet as of now, and return the revision that it shows."""
+        decisions = self.refresh()
+        write_sheet(path, self.cards, decisions, self.source, self.headings, with_folds)
+        return decisions.revision
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -146,14 +169,14 @@ class Session(ABC):
         def follow() -> None:
             while not closing.is_set():
                 # A write that failed, as to a full disk, is tried again after each lull.
-                is_behind = self._written_to != self._revision
+                is_behind = self._written_to != self.decisions.revision
                 if self._wake.wait(_LULL if is_behind else None):
                     closing.wait(_HEAD_START)
                     self._wake.clear()
                     self._learn()
                 else:
-                    self._write()
-            self._write()
+                    self._keep_sheet()
+            self._keep_sheet()
 
         worker = threading.Thread(target=follow, daemon=True)
         self._wake.set()
@@ -166,26 +189,29 @@ class Session(ABC):
             worker.join()
 
     def _learn(self) -> None:
-        revision = self._revision
+        revision = self.decisions.revision
         self._attempt("The model was not refitted", self.refit)
         self._learnt_to = revision
 
-    def _write(self) -> None:
+    def _keep_sheet(self) -> None:
         def write() -> None:
-            revision = self._revision
             path = own_path(self.folder, SHEET_NAME)
             with writing_own(self.folder, path) as partial:
-                self.write_sheet(partial)
+                revision = self.write_sheet(partial)
             self.sheet, self._written_to = path, revision
 
-        if self._entries and self._written_to != self._revision:
+        decisions = self.decisions
+        if not (decisions.standing or decisions.renamed_at):
+            self._written_to = decisions.revision
+        elif self._written_to != decisions.revision:
             self._attempt("Your decisions are stored, but the label sheet is behind", write)
 
     def _attempt(self, failure: str, work: Callable[[], None]) -> None:
+        """Do `work`. If it fails, the page shows `failure` and the cause until it has worked."""
         try:
             work()
             self.problems.pop(failure, None)
         except Exception as error:  # The thread must live on, and the page must be told.
-            if not isinstance(error, MicrofaciesError) and failure not in self.problems:
+            if not isinstance(error, MicrofaciesError | OSError) and failure not in self.problems:
                 traceback.print_exc()
             self.problems[failure] = f"{failure}. {error}"

@@ -83,7 +83,9 @@ def target_of(specimens: Sequence[Specimen], task: Task, log: bool, sheet: str |
     """A target for the labels of `specimens`. It may have fewer than the two classes needed."""
     labels = [specimen.label or "" for specimen in specimens]
     if task == "classes":
-        pure = in_order(label for label in labels if neighbours(label) is None)
+        # The sheet from `review` marks a class that the user made, whatever its name suggests.
+        own = {s.label for s in specimens if s.facts.get("review_class")}
+        pure = in_order(label for label in labels if label in own or neighbours(label) is None)
         # A lab whose scheme is "M/W" against "P/G" has nothing but such labels: its classes.
         return Classes(pure if len(pure) >= 2 else in_order(labels))
     check_numbers(specimens, number := Number(log), sheet)

@@ -18,7 +18,8 @@ from microfacies.outputs.report.rows import (
     measured,
     views_by_specimen,
 )
-from microfacies.results.results import NEAREST, Results, Row
+from microfacies.results.columns import NEAREST
+from microfacies.results.results import Results, Row
 
 MOST_CARDS = 2000
 #: A run of up to this many specimens has a full card for each.

@@ -24,7 +24,6 @@ from microfacies.outputs.report.findings import quantity, r2, verdict
 from microfacies.outputs.report.maps import ClassMap
 from microfacies.outputs.report.picture_cache import PictureCache
 from microfacies.outputs.report.rows import Run, first_rows, has_answer
-from microfacies.results.decisions import decisions_on
 from microfacies.results.overwrite_guard import writing_own
 from microfacies.results.results import Results, Row
 from microfacies.results.rows import Rows
@@ -42,8 +41,10 @@ def write_report(
     results: Results, path: Path, album: PictureCache, maps: Mapping[str, Sequence[ClassMap]]
 ) -> None:
     run, rows = results.run, first_rows(results)
-    decisions = decisions_on(run, path.parent)
-    logs, more_wells = _logs(results, rows, path.parent, decisions, album.runtime.store)
+    decisions = {n: s.decision for n, s in results.decisions.standing.items() if s.decision}
+    logs, more_wells = _logs(
+        results, rows, path.parent, results.decisions.history, album.runtime.store
+    )
     unit, view = words.units(run)
     context = {
         "run": run,
@@ -114,7 +115,7 @@ def _logs(
     key = digest("report logs 1", json.dumps(run).encode(), decisions, *map(digest, rows))
     if kept := store.get(key):
         drawn = json.loads(kept)
-    elif drawn := log_svg(Results(run, rows), folder):
+    elif drawn := log_svg(Results(run, rows, decisions=results.decisions), folder):
         store.put(key, json.dumps(drawn).encode())
     # Inside HTML an SVG needs no namespaces, and they read like links.
     bare = partial(re.sub, r' xmlns(:xlink)?="[^"]*"', "", count=2)

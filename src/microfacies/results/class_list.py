@@ -1,0 +1,57 @@
+"""The classes of a review: who made them, what they are called now, and their digit keys."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from microfacies.catalog.specimen import spelling_key
+from microfacies.results.changes import AddClasses, AnyChange, RemoveClass, Rename
+
+
+@dataclass
+class ClassList:
+    """Classes go by their spelling keys, so that letter case makes no second one."""
+
+    #: The class under each digit key and beyond. One that goes leaves a gap, so no key shifts.
+    places: list[str | None] = field(default_factory=list)
+    #: The classes that a reviewer named, in her spelling.
+    own: dict[str, str] = field(default_factory=dict)
+    #: What each renamed or merged class is called now.
+    renamed: dict[str, str] = field(default_factory=dict)
+
+    def copy(self) -> "ClassList":
+        return ClassList(self.places.copy(), self.own.copy(), self.renamed.copy())
+
+    def follow(self, name: str) -> str:
+        """What the class `name` is called now."""
+        return self.renamed.get(spelling_key(name), name) if self.renamed else name
+
+    def place(self, names: Iterable[str]) -> None:
+        """Give each of `names` that has no place the first free one."""
+        for key in map(spelling_key, names):
+            if key not in self.places:
+                at = [*self.places, None].index(None)
+                self.places[at : at + 1] = [key]
+
+    def apply(self, change: AnyChange, is_live: bool) -> None:
+        """Take in a change. One that was undone still fixes the keys that were on the page."""
+        self.place(change.listed)
+        match change:
+            case AddClasses(names):
+                for name in names:
+                    self.own.setdefault(spelling_key(name), name)
+                    self.renamed.pop(spelling_key(name), None)
+            case RemoveClass(name):
+                self._replace(spelling_key(name), None)
+            case Rename(old, new) if is_live:
+                was, now = spelling_key(old), spelling_key(new)
+                is_merge = was != now and now in self.places
+                self._replace(was, None if is_merge else now)
+                if not is_merge:
+                    self.own[now] = new
+                self.renamed.pop(now, None)
+                earlier = [key for key, name in self.renamed.items() if spelling_key(name) == was]
+                self.renamed |= dict.fromkeys([*earlier, was], new)
+
+    def _replace(self, key: str, by: str | None) -> None:
+        self.own.pop(key, None)
+        self.places = [by if each == key else each for each in self.places]
