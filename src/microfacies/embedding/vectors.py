@@ -99,7 +99,7 @@ class Embedding:
     def __call__(self, view: View) -> Floats:
         return np.concatenate([self.embed(field) for field in self.shrink_fields(view)])
 
-    def with_copies(self, view: View) -> Floats:
+    def prepare(self, view: View) -> Floats:
         """The view's vector, then those of flipped or turned copies, relit or by another camera.
 
         The last three rows say how the view's halves differ from each other.

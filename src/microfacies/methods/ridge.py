@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.arrays import Floats, Integers
+from microfacies.embedding.prepared import CONTRASTS, PreparedRows  # noqa: F401
 from microfacies.methods.method import Examples
 
 #: Up to this many rows the fit is exact. Past it, time grows in proportion to the rows.
@@ -21,9 +22,8 @@ MAX_LANDMARKS = 3200
 _FEWEST_COPIES = 4
 _WIDTH = 0.4
 _LINEAR_PENALTY, _RADIAL_PENALTY = 0.3, 0.05
-#: An input ends in so many differences between parts of its view. The parts are of one class, so
-#: the linear head is also asked to score each difference as zero, with this weight.
-CONTRASTS = 3
+#: A view's halves are of one class, so the linear head is also asked to score the contrasts
+#: between them as zero, with this weight.
 _STEADINESS = 2.0
 _GAINS = np.geomspace(1, 40, 33)
 
@@ -48,13 +48,13 @@ class RidgeHead:
 def fit_ridge(
     examples: Examples, seed: int, most_landmarks: int = MAX_LANDMARKS
 ) -> tuple[RidgeHead, Floats]:
-    """Fit to examples whose inputs are rows: the view, its copies, then CONTRASTS differences.
+    """Fit to examples whose inputs are laid out as `PreparedRows`.
 
     Also gives each example's scores from a fit without its group, or NaN if it is no landmark.
     """
-    copies = len(examples.inputs[0]) - CONTRASTS
-    copies = min(copies, max(_FEWEST_COPIES, most_landmarks // len(examples.inputs)))
-    rows = np.concatenate([each[:copies] for each in examples.inputs], dtype=np.float32)
+    prepared = [PreparedRows(each) for each in examples.inputs]
+    copies = min(len(prepared[0].with_copies), max(_FEWEST_COPIES, most_landmarks // len(prepared)))
+    rows = np.concatenate([each.with_copies[:copies] for each in prepared], dtype=np.float32)
     targets = np.repeat(examples.targets, copies, axis=0).astype(np.float32)
     groups = np.repeat(examples.groups, copies)
     # New rock is most often taken as the training views were, so each counts twice its copies.
@@ -68,7 +68,7 @@ def fit_ridge(
     # The model file holds landmarks in half precision, so the fit must see them that way too.
     landmarks = rows[chosen].astype(np.float16).astype(np.float32)
     varied = spread_over(examples.groups, most_landmarks // 10, seed)
-    contrasts = np.concatenate([examples.inputs[at][-CONTRASTS:] for at in varied]) / spread
+    contrasts = np.concatenate([prepared[at].contrasts for at in varied]) / spread
     contrasts *= math.sqrt(_STEADINESS * len(chosen) / len(contrasts) / _LINEAR_PENALTY)
     # By Woodbury's identity, the inverse of I + CᵀC is I − DᵀD.
     damping = inverse_factor(contrasts @ contrasts.T, 1) @ contrasts

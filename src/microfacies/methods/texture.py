@@ -9,6 +9,7 @@ import numpy as np
 from microfacies.arrays import Floats
 from microfacies.embedding.backbone import DEFAULT_BACKBONE, load_backbone
 from microfacies.embedding.graph import Graph
+from microfacies.embedding.prepared import PreparedRows
 from microfacies.embedding.step import Step
 from microfacies.embedding.vectors import (
     MAX_ENLARGEMENT,
@@ -48,7 +49,7 @@ class TexturePredictor:
         return self.embedding.without_parts(view)
 
     def encode_prepared(self, prepared: Floats) -> Floats:
-        return np.asarray(prepared[0])
+        return PreparedRows(prepared).view
 
     def head(self, vectors: Floats) -> Floats:
         return self.ridge(vectors)
@@ -83,7 +84,7 @@ class Texture:
 
     @property
     def prepare(self) -> Step:
-        return Step(digest("copies-8", self.embedding.key), self.embedding.with_copies)
+        return Step(digest("copies-8", self.embedding.key), self.embedding.prepare)
 
     def sized_for(self, extents: Sequence[Extent]) -> "Texture":
         """Bring the usual view down to the working size, but never up: that adds only blur."""
