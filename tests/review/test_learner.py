@@ -5,7 +5,7 @@ import pytest
 
 from microfacies.catalog.specimen import Specimen
 from microfacies.embedding.extract import Extracted
-from microfacies.methods.ridge import CONTRASTS
+from microfacies.embedding.prepared import CONTRASTS
 from microfacies.review import learner
 from microfacies.review.learner import SPREAD, Learner
 
@@ -40,7 +40,7 @@ def test_after_the_spread_the_least_sure_comes_first():
     assert pupil.learn(dict(list(labels.items())[:-1])).spreading
     lesson = pupil.learn(labels)
     assert (lesson.order[0], lesson.spreading, lesson.score["accuracy"]) == (40, False, 1)
-    assert [at % 2 for at in pupil.nearest(21, list(labels))] == [1, 1, 1]
+    assert [at % 2 for at in pupil.neighbours.find_nearest(21, list(labels))[:3]] == [1, 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -58,11 +58,11 @@ def test_sibling_fields_and_copies_do_not_inflate_the_score(related, is_known):
     assert score["accuracy"] < 0.75 if is_known else score["accuracy"] > 0.95
 
 
-def test_a_transitional_label_is_not_fitted():
+def test_every_label_is_fitted_and_a_score_needs_two_specimens_of_two_classes():
     pupil = collection(np.eye(8)[[0, 0, 1, 1, 2]])
     lesson = pupil.learn(dict(enumerate(["Wackestone"] * 2 + ["Packstone"] * 2 + ["W/P"])))
-    assert (lesson.target.names, lesson.score["count"]) == (("Wackestone", "Packstone"), 4)
-    assert pupil.learn({0: "Wackestone", 4: "W/P"}).target is None
+    assert (lesson.target.names, lesson.score["count"]) == (("Wackestone", "Packstone", "W/P"), 5)
+    assert pupil.learn({0: "Wackestone", 1: "Wackestone"}).target is None
     assert pupil.learn({0: "Wackestone", 2: "Packstone"}).score == {"count": 0}
 
 

@@ -16,11 +16,12 @@ from microfacies.catalog.specimen import Kind
 from microfacies.embedding.extract import Extracted
 from microfacies.embedding.groups import Grouping, group, recall_likeness
 from microfacies.embedding.neighbours import Neighbours
+from microfacies.embedding.prepared import PreparedRows
 from microfacies.methods.method import Examples
-from microfacies.methods.ridge import CONTRASTS, fit_ridge, spread_over
+from microfacies.methods.ridge import fit_ridge, spread_over
 from microfacies.runtime.workstore import WorkStore
 from microfacies.targets.classes import Classes
-from microfacies.targets.dunham import in_order, neighbours
+from microfacies.targets.dunham import in_order
 from microfacies.targets.metrics import class_metrics
 
 #: This many labels come from the spread before the head chooses.
@@ -48,33 +49,31 @@ class Learner:
 
     def __init__(self, items: Sequence[Extracted], kind: Kind, seed: int = 0) -> None:
         most = max(1, min(_MOST_VIEWS, _MOST_VIEWS_IN_ALL // len(items)))
-        self._items = [_thinned(item, most) for item in items]
+        self._items = [_keep_some_views(item, most) for item in items]
         self._kind: Kind = kind
         self._seed = seed
         # Once, since it would take longer than each refit.
         with closing(WorkStore()) as store:
             self._likeness = recall_likeness(self._items, store)
         self._owners = np.repeat(np.arange(len(items)), [len(i.views) for i in self._items])
-        self._vectors = np.array([a[0] for item in self._items for a in item.arrays], np.float32)
-        copies = (np.array(item.arrays)[:, :-CONTRASTS] for item in self._items)
+        self._prepared = [PreparedRows(array) for item in self._items for array in item.arrays]
+        self._vectors = np.array([rows.view for rows in self._prepared], np.float32)
+        copies = (PreparedRows(np.array(item.arrays)).with_copies for item in self._items)
         means = [each.mean(axis=(0, 1), dtype=np.float32) for each in copies]
         self.neighbours = Neighbours(np.array(means), seed)
         self._spread = self.neighbours.spread(SPREAD)
 
     def learn(self, labels: Mapping[int, str]) -> Lesson:
-        """Refit. A transitional label such as W/P is not fitted."""
-        labels = {at: label for at, label in labels.items() if not neighbours(label)}
+        """Fit the head to `labels`, and order the specimens by how much each would teach it."""
         names = in_order(labels.values())
         if len(names) < 2:
             return Lesson(self._spread, True)
         target = Classes(names)
-        chosen, grouping = self._chosen(labels)
+        chosen, grouping = self._choose_views(labels)
         owners = self._owners[chosen]
         groups = grouping.groups[np.unique(owners, return_inverse=True)[1]]
         # With many views, each can do without its relit copies.
-        spare = slice(_MOST_ROWS // len(chosen), -CONTRASTS)
-        arrays = [array for item in self._items for array in item.arrays]
-        inputs = [np.delete(arrays[at], spare, axis=0) for at in chosen]
+        inputs = [self._prepared[at].limit_copies(_MOST_ROWS // len(chosen)) for at in chosen]
         targets = target.targets([labels[at] for at in owners])
         examples = Examples(inputs, targets, groups, target.loss)
         head, held_out = fit_ridge(examples, self._seed, _MOST_ROWS)
@@ -94,11 +93,7 @@ class Learner:
         order = np.argsort(top[:, -1] - top[:, -2], kind="stable").tolist()
         return Lesson(order, False, target, probabilities, score)
 
-    def nearest(self, at: int, among: Sequence[int], count: int = 3) -> list[int]:
-        """Those of `among` that look most like the specimen `at`."""
-        return self.neighbours.find_nearest(at, among)[:count]
-
-    def _chosen(self, labels: Mapping[int, str]) -> tuple[Integers, Grouping]:
+    def _choose_views(self, labels: Mapping[int, str]) -> tuple[Integers, Grouping]:
         """The views to fit on, and their specimens' groups by the rule that `train` uses."""
         places = np.array(sorted(labels))
         # Taken from each class in turn, so that a rare one is never dropped.
@@ -119,7 +114,7 @@ class Learner:
 def _score(
     names: Sequence[str], truth: Integers, answers: Integers, grouping: Grouping
 ) -> dict[str, Any]:
-    """There is none until two classes are left to learn from when any one group is held out."""
+    """The out-of-fold accuracy, once two classes each have specimens in two groups."""
     groups = grouping.groups
     if sum(len(np.unique(groups[truth == code])) > 1 for code in range(len(names))) < 2:
         return {"count": 0}
@@ -132,7 +127,8 @@ def _score(
     }
 
 
-def _thinned(item: Extracted, most: int) -> Extracted:
+def _keep_some_views(item: Extracted, most: int) -> Extracted:
+    """The specimen with at most `most` of its views, evenly spaced."""
     count = min(most, len(item.views))
     kept = ((np.arange(count) + 0.5) * len(item.views) / count).astype(int)
     return replace(
