@@ -51,8 +51,10 @@ def group_by_answer(session: Session) -> list[Group]:
     advice, labels = session.advice, session.labels()
     for number in advice.order:
         guess = advice.guesses[number] or {}
-        if label := labels.get(number):
-            title = f"Labelled {label}{', disputed' * guess['disagrees']}"
+        if guess["disagrees"]:
+            title = "Disputed"
+        elif label := labels.get(number):
+            title = f"Labelled {label}"
         elif guess["status"] in ("accepted", "review") and guess["predicted"]:
             title = f"{guess['predicted']}{', doubtful' * (guess['status'] == 'review')}"
         else:

@@ -70,7 +70,7 @@ function waitForAGlance() {
 export function decide(label, mixed = false) {
   const chosen = [...state.selected];
   if (!chosen.length) return tell("Select a specimen first.");
-  if ($("choices").ariaBusy === "true") return;
+  if ($("choices").ariaBusy === "true") return tell("A second press so soon was ignored.");
   setBusy(true);
   runInTurn(async () => {
     const specimens = chosen.map(([{ number }, { seen, guess }]) => (

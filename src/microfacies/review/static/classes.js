@@ -50,7 +50,7 @@ function makeRow({ name, colour, used, key }) {
   field.onchange = () => rename(name, field.value.trim());
   const merge = make("select", { ariaLabel: `Merge ${name} into`, onchange: () => rename(name, merge.value) });
   const others = state.classes.filter((each) => each.name !== name).map((each) => [each.name, each.name]);
-  offer(merge, [["", "Merge into…"], ...others], "");
+  offer(merge, [["", "Merge…"], ...others], "");
   const onclick = () => apply(() => changeClasses({ remove: name }, refuse), `Removed ${name}`);
   const title = used ? "It is in use. Merge it into another class instead." : "Remove";
   const remove = make("button", { ariaLabel: `Remove ${name}`, title, disabled: used, onclick }, "×");

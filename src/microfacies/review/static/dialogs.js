@@ -28,7 +28,7 @@ $("export").onclick = () => {
   const kept = state.sheet ? ` It is also kept up to date in ${state.sheet}.` : "";
   $("sheet-text").textContent = `Your labels, as “microfacies train --labels” reads them.${kept}`;
   $("export-error").textContent = "";
-  $("export-notes").textContent = state.outdated ? $("outdated").textContent : "";
+  $("export-notes").textContent = state.outdated ? $("outdated").title : "";
   $("export-dialog").showModal();
 };
 

@@ -16,9 +16,6 @@ export function drawFrame() {
   $("save").disabled = state.saving || !state.score;
   $("save").textContent = state.saving ? "Saving…" : "Save model";
   $("outdated").hidden = !state.outdated || state.saving;
-  $("outdated").textContent = `The saved model is older than the labels. ${
-    isLabelling() ? "Save it again before you export." : "Train on the label sheet to take them in."
-  }`;
   const next = isLabelling() ? "Save the model, then export" : "Export";
   $("empty-title").textContent = done < all ? "No specimen fits these filters" : "All done";
   $("empty-text").textContent = done < all ? "Choose others." : `${next} the label sheet or the facies log.`;
@@ -75,6 +72,7 @@ function drawScore(score) {
   $("score-figure").textContent = score?.count ? `${percent(score.accuracy)} out of fold` : "No score yet";
   $("score-rule").textContent = makeSentence(score?.rule) ?? "";
   $("score-text").textContent = score?.count
-    ? `On ${score.count} labelled specimens (95% interval ${score.interval.map(percent).join("–")}).`
+    ? `On ${score.count} labelled specimens (95% interval ${score.interval.map(percent).join("–")}), ` +
+      "which are not a random sample."
     : "It needs two classes with two separate specimens each.";
 }

@@ -206,5 +206,5 @@ grid.onclick = ({ target, shiftKey }) => {
   if (tile) (shiftKey ? selectRun : toggle)(tile);
 };
 grid.ondblclick = ({ target }) => target.closest(".tile") && GRID_KEYS.o();
-$("preview-open").onclick = GRID_KEYS.o;
+$("open").onclick = GRID_KEYS.o;
 $("selection-clear").onclick = () => reselect([]);

@@ -134,7 +134,7 @@ $("unrecognisable").onclick = ALWAYS.x;
 $("skip").onclick = () => (state.isGrid ? GRID_KEYS.s : skip)();
 $("undo").onclick = ALWAYS.u;
 $("edit-classes").onclick = openClasses;
-$("alike").onclick = $("preview-alike").onclick = showAlike;
+$("alike").onclick = showAlike;
 $("to-queue").onclick = showQueue;
 $("to-grid").onclick = () => showGrid();
 $("alert-close").onclick = dismiss;

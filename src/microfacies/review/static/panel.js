@@ -1,6 +1,6 @@
 // The right-hand panel, and the model's remark above the picture.
 
-import { $, coloured, count, formatTime, make, makeKey, named, percent, redraw } from "./dom.js";
+import { $, coloured, formatTime, make, makeKey, named, percent, redraw } from "./dom.js";
 import { colourOf, getMainChoice, isEvaluation, state } from "./state.js";
 import { describeDecision, makeSentence, shorten, STATUS_NAMES } from "./wording.js";
 
@@ -28,7 +28,7 @@ function drawChoices() {
   $("accept").disabled = !main;
   $("accept").title = main ?? "";
   $("accept-text").textContent = main ? `${verb}${isEvaluation() ? ":" : ""} ${shorten(main)}` : verb;
-  $("selection-count").textContent = size ? `${count(size, "specimen")} selected` : "Nothing selected";
+  $("selection-count").textContent = size ? `${size} selected` : "Nothing selected";
   $("classes").classList.toggle("many", classes.length > 5);
   $("classes").classList.toggle("long", classes.some(({ name }) => name.length > 12));
   redraw($("classes"), [classes, chosen, !size], () =>

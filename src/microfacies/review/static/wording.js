@@ -1,7 +1,7 @@
 // A specimen's standing in words, alike in the queue, the grid and the panel.
 
 import { formatTime, make, makeSwatch, percent, tail } from "./dom.js";
-import { colourOf, getClass, isChanged, isDone, isEvaluation, state } from "./state.js";
+import { colourOf, getClass, isChanged, isDone, isEvaluation, isLabelling, state } from "./state.js";
 
 export const STATUS_NAMES = {
   unfamiliar: "Unfamiliar",
@@ -25,11 +25,19 @@ const SHORT = 18;
 export const makeSentence = (text) =>
   text && `${text[0].toUpperCase()}${text.slice(1).replace(/\.$/, "")}.`;
 
+/** While labelling, it is of no interest whether a label matched the guess of the moment. */
+function getAction({ decision, given }) {
+  if (decision && given) return "kept";
+  return !decision || (isLabelling() && ["accepted", "corrected"].includes(decision.action))
+    ? "labelled"
+    : decision.action;
+}
+
 export function describeDecision(specimen) {
-  const { decision: { label, action }, given } = specimen;
+  const { decision: { label }, given } = specimen;
   if (isChanged(specimen)) return `Changed from ${given} to ${label ?? "not recognisable"}`;
   if (label === null) return "Texture not recognisable";
-  return `${ACTIONS[given ? "kept" : action][1]} ${label}`;
+  return `${ACTIONS[getAction(specimen)][1]} ${label}`;
 }
 
 /** A long name loses the first words that another class shares, so that cutting it keeps it apart. */
@@ -46,10 +54,7 @@ export function shorten(name) {
 
 function chooseTag(specimen, guess) {
   if (isChanged(specimen)) return ["decided", "Changed"];
-  if (isDone(specimen)) {
-    const action = specimen.decision && specimen.given ? "kept" : specimen.decision?.action;
-    return ["decided", ACTIONS[action ?? "labelled"][0]];
-  }
+  if (isDone(specimen)) return ["decided", ACTIONS[getAction(specimen)][0]];
   if (state.skipped.has(specimen)) return ["", "Skipped"];
   if (guess?.disagrees) return ["review", "Disputed"];
   const isPlain = !guess || ["accepted", "provisional"].includes(guess.status);
