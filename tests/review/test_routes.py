@@ -18,7 +18,8 @@ from microfacies.errors import MicrofaciesError
 from microfacies.results.history import read_history
 from microfacies.results.store import store_results
 from microfacies.review import session as session_module
-from microfacies.review.serving import listening
+from microfacies.review.guards import Keys
+from microfacies.review.serving import listening, served
 
 
 @pytest.fixture(scope="module")
@@ -210,3 +211,32 @@ def test_a_label_sheet_that_cannot_be_written_is_reported_and_tried_again(folder
             tab.decide("Mudstone", 0).raise_for_status()
             assert "No space left" in news_once(lambda news: news["problems"])["problems"][0]
         assert news_once(lambda news: not news["problems"])["sheet"] == str(folder / "labels.csv")
+
+
+def test_only_the_address_with_its_token_opens_the_page(predicted, folder):
+    keys = Keys(predicted)
+    assert Keys(predicted).token == keys.token != Keys(folder).token
+    assert keys.token not in (predicted / "results.sqlite").read_text("latin-1")
+    with listening(0) as listener, served(session_of(predicted), listener, keys) as address:
+        with httpx.Client(base_url=address.partition("?")[0], trust_env=False) as stranger:
+            for path in ("/", "/api/collection", "/pictures/0/0", "/api/sheet", "/api/news"):
+                for token in ("", "?token=", "?token=é", f"?token={Keys(folder).token}"):
+                    assert stranger.get(path + token).status_code == 403
+            assert stranger.post("/api/save", json={}).status_code == 403
+            once = f"/?token={keys.once}"
+            assert str(stranger.get(once, follow_redirects=True).url) == address
+            assert stranger.get(once).status_code == 403
+
+
+def test_an_evaluations_sheet_keeps_rare_classes_and_unreadable_specimens(sections, tmp_path):
+    data = shutil.copytree(sections, tmp_path / "data")
+    (data / "Rare").mkdir()
+    (data / "Mudstone" / "TS-0").rename(data / "Rare" / "TS-0")
+    (data / "Wackestone" / "TS-1" / "field-1.jpg").write_text("no picture")
+    run = microfacies.evaluate(data, tmp_path / "scores", report=False).run
+    assert (list(run["left_out"]), list(run["failed"])) == (["Rare/TS-0"], ["Wackestone/TS-1"])
+    session = session_of(tmp_path / "scores")
+    assert session.picture(session.numbers["Rare/TS-0"], 0, 64, None).shape[1] == 64
+    session.write_sheet(tmp_path / "labels.csv")
+    model = microfacies.train(data, labels=tmp_path / "labels.csv")
+    assert ("Rare" in model.classes, list(model.run["failed"])) == (True, ["Wackestone/TS-1"])

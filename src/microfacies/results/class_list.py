@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from microfacies.catalog.specimen import spelling_key
-from microfacies.results.changes import AddClasses, AnyChange, RemoveClass, Rename
+from microfacies.results.changes import AddClasses, AnyChange, RemoveClass, Rename, Undo
 
 
 @dataclass
@@ -17,9 +17,11 @@ class ClassList:
     own: dict[str, str] = field(default_factory=dict)
     #: What each renamed or merged class is called now.
     renamed: dict[str, str] = field(default_factory=dict)
+    #: By its revision, the key that a rename replaced, where that stood, and what it put there.
+    _replaced: dict[int, tuple[str, int, str | None]] = field(default_factory=dict)
 
     def copy(self) -> "ClassList":
-        return ClassList(self.places.copy(), self.own.copy(), self.renamed.copy())
+        return ClassList(*(part.copy() for part in vars(self).values()))
 
     def follow(self, name: str) -> str:
         """What the class `name` is called now."""
@@ -41,17 +43,24 @@ class ClassList:
                     self.own.setdefault(spelling_key(name), name)
                     self.renamed.pop(spelling_key(name), None)
             case RemoveClass(name):
-                self._replace(spelling_key(name), None)
-            case Rename(old, new) if is_live:
-                was, now = spelling_key(old), spelling_key(new)
-                is_merge = was != now and now in self.places
-                self._replace(was, None if is_merge else now)
-                if not is_merge:
-                    self.own[now] = new
-                self.renamed.pop(now, None)
-                earlier = [key for key, name in self.renamed.items() if spelling_key(name) == was]
-                self.renamed |= dict.fromkeys([*earlier, was], new)
+                self.own.pop(key := spelling_key(name), None)
+                self.places = [None if each == key else each for each in self.places]
+            case Rename():
+                self._rename(change, is_live)
+            case Undo(undoes) if undoes in self._replaced:
+                key, at, successor = self._replaced[undoes]
+                if self.places[at] == successor and key not in self.places:
+                    self.places[at] = key
 
-    def _replace(self, key: str, by: str | None) -> None:
-        self.own.pop(key, None)
-        self.places = [by if each == key else each for each in self.places]
+    def _rename(self, change: Rename, is_live: bool) -> None:
+        was, now = spelling_key(change.old), spelling_key(change.new)
+        self.place([was])
+        at, is_merge = self.places.index(was), was != now and now in self.places
+        self.places[at] = None if is_merge else now
+        self._replaced[change.revision] = was, at, self.places[at]
+        if is_live:
+            self.own.pop(was, None)
+            self.own |= {} if is_merge else {now: change.new}
+            self.renamed.pop(now, None)
+            earlier = [key for key, name in self.renamed.items() if spelling_key(name) == was]
+            self.renamed |= dict.fromkeys([*earlier, was], change.new)
