@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from microfacies.api.bar_scale import Measured
 from microfacies.catalog.bar_table import COLUMNS, read_bar_table
+from microfacies.embedding.bar_scale import Measured
 from microfacies.errors import MicrofaciesError
 from microfacies.outputs.bar_picture import write_bar_picture
 from microfacies.outputs.tables import write_csv

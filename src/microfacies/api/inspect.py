@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from microfacies.api.bar_listing import PICTURE, read_earlier_rows, report_bars
-from microfacies.api.bar_scale import measure_bars, scale_by_bars
 from microfacies.api.options import DataOptions, check, layout_of, recipe_of, run_record, runtime_of
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
 from microfacies.catalog.specimen import Source, Specimen
+from microfacies.embedding.bar_scale import measure_bars, scale_by_bars
 from microfacies.embedding.extract import Extracted, ViewRecord
 from microfacies.embedding.groups import group
 from microfacies.errors import MicrofaciesError, UnreadableError, join_names
@@ -55,7 +55,8 @@ def _inspect(
 ) -> Results:
     read_earlier_rows(folder, options.get("bars"))  # So that a fault shows before the work.
     unscaled = build_catalog(data, labels, layout_of(options), labelled=None)
-    catalog = scale_by_bars(unscaled, options)
+    with runtime_of(options) as runtime:
+        catalog = scale_by_bars(unscaled, runtime, options.get("bar_um"), options.get("bars"))
     recipe = recipe_of(options, Recipe(catalog.kind, least_pixels=512 * 512))
     run = run_record("inspect", catalog, options, labels)
     run["skipped"] = dict(catalog.skipped)

@@ -5,14 +5,15 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from microfacies.catalog.bar_table import BarTable, read_bar_table
 from microfacies.catalog.sheets.units import bar_micrometres
 from microfacies.catalog.specimen import Catalog, Source, Specimen
 from microfacies.errors import MicrofaciesError, UnreadableError, join_names
-from microfacies.runtime.resources import Runtime, open_runtime
+from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import digest
 from microfacies.views.build import VIEWS_VERSION
 from microfacies.views.fields.bar_match import (
@@ -37,23 +38,27 @@ class Measured(NamedTuple):
     size: tuple[int, int]
 
 
-def scale_by_bars(catalog: Catalog, options: Mapping[str, Any]) -> Catalog:
+def scale_by_bars(
+    catalog: Catalog,
+    runtime: Runtime,
+    bar_um: float | str | None = None,
+    bars: str | PathLike[str] | None = None,
+) -> Catalog:
     """`catalog` with a pixel size for each field that has none, and has a bar of a given length.
 
-    A sheet's `bar_um` wins over the table `bars`, which wins over the option `bar_um`. Notes tell
+    A sheet's `bar_um` wins over the table `bars`, which wins over the argument `bar_um`. Notes tell
     what remains unknown. No file is opened where no length is given.
     """
     sources = [source for specimen in catalog.specimens for source in specimen.sources]
-    usual, table = _parse_option(options.get("bar_um")), options.get("bars")
-    if not (usual or table or any(source.bar_um for source in sources)):
+    usual = _parse_option(bar_um)
+    if not (usual or bars or any(source.bar_um for source in sources)):
         return catalog
     if catalog.kind == "ct":
         return replace(catalog, notes=(*catalog.notes, "Bar lengths are not used for scans."))
-    rows = list_lengths(read_bar_table(Path(table))) if table else []
-    with open_runtime(options.get("jobs"), options.get("progress")) as runtime:
-        measured = measure_bars(sources, runtime)
-        barred = [(each.source, each.bar) for each in measured if each.bar]
-        lengths = {id(s): s.bar_um or _look_up(bar.code, rows, runtime) for s, bar in barred}
+    rows = list_lengths(read_bar_table(Path(bars))) if bars else []
+    measured = measure_bars(sources, runtime)
+    barred = [(each.source, each.bar) for each in measured if each.bar]
+    lengths = {id(s): s.bar_um or _look_up(bar.code, rows, runtime) for s, bar in barred}
     if usual:
         _check_one_lettering([each for each in barred if not lengths[id(each[0])]], usual)
     sizes = {

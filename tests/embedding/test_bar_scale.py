@@ -205,7 +205,7 @@ def test_a_field_takes_the_scale_of_its_specimens_bar_only_at_one_objective(tmp_
 def test_bars_are_measured_once_and_only_where_a_length_is_given(data, monkeypatch):
     measured = []
     monkeypatch.setattr(
-        "microfacies.api.bar_scale.read_bar", lambda s: measured.append(s.name) or read_bar(s)
+        "microfacies.embedding.bar_scale.read_bar", lambda s: measured.append(s.name) or read_bar(s)
     )
     microfacies.features(data / "a.bmp")
     assert not measured
