@@ -18,11 +18,13 @@ import numpy as np
 from PIL import Image
 
 import microfacies
-from microfacies.synthetic.overlays import ScaleBar, framed
 from microfacies.synthetic.sections import TEXTURES, thin_section
 from microfacies.views.fields.bar_match import group_codes
 from microfacies.views.fields.bars import measure_bar
 from microfacies.views.fields.overlays import find_overlays
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from drawn_overlays import ScaleBar, framed
 
 QUALITIES = (0, 90, 75)
 LABELS = ("100 um", "200 um", "500 um", "50 um", "1 mm", "2 mm")

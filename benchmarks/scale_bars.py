@@ -20,8 +20,10 @@ from measuring import sycamore
 from PIL import Image
 
 import microfacies
-from microfacies.synthetic.overlays import ScaleBar
 from microfacies.views.view import Recipe
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from drawn_overlays import ScaleBar
 
 STYLES = {
     "black on a white box": ScaleBar("black", "white", length=0.35, text_height=0.06),

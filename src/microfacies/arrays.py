@@ -7,3 +7,4 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]

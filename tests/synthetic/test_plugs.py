@@ -6,10 +6,10 @@ import pytest
 from scipy import ndimage
 
 from microfacies.synthetic import bodies
-from microfacies.synthetic.fabrics import FABRICS, draw_setting
+from microfacies.synthetic.fabrics import FABRICS, draw_deposit
 from microfacies.synthetic.noise import mottle_3d
-from microfacies.synthetic.packing import packed
-from microfacies.synthetic.plugs import LITHOLOGIES, Plug, plug
+from microfacies.synthetic.packing import pack_spheres
+from microfacies.synthetic.plugs import LITHOLOGIES, DrawnPlug, plug
 from microfacies.synthetic.scanner import draw_mount, scan
 
 SMALL = (24, 96, 96)
@@ -20,11 +20,11 @@ def seeded(seed: int = 0) -> np.random.Generator:
 
 
 @cache
-def plugs_of(lithology: str) -> list[Plug]:
+def plugs_of(lithology: str) -> list[DrawnPlug]:
     return [plug(lithology, seed, SMALL) for seed in range(5)]
 
 
-def all_plugs() -> list[Plug]:
+def all_plugs() -> list[DrawnPlug]:
     return [one for lithology in LITHOLOGIES for one in plugs_of(lithology)]
 
 
@@ -88,8 +88,8 @@ def test_the_scanner_adds_a_sleeve_cupping_and_noise():
 @pytest.mark.parametrize("lithology", LITHOLOGIES)
 def test_a_finer_voxel_shows_the_fabric_larger(lithology):
     def typical_roughness(voxel_um: float) -> float:
-        settings = [draw_setting(seeded(s), (48, 64, 64), voxel_um) for s in range(6)]
-        fabrics = [FABRICS[lithology](seeded(s), setting) for s, setting in enumerate(settings)]
+        deposits = [draw_deposit(seeded(s), (48, 64, 64), voxel_um) for s in range(6)]
+        fabrics = [FABRICS[lithology](seeded(s), deposit) for s, deposit in enumerate(deposits)]
         return sum(roughness(fabric, axis) for fabric in fabrics for axis in range(3))
 
     assert typical_roughness(50) > 1.25 * typical_roughness(27)
@@ -97,20 +97,20 @@ def test_a_finer_voxel_shows_the_fabric_larger(lithology):
 
 @pytest.mark.parametrize("axis", [0, 1, 2])
 def test_laminae_follow_the_bedding(axis):
-    setting = draw_setting(seeded(), (48, 48, 48), voxel_um=40)
-    level = replace(setting, height=np.indices((48, 48, 48), np.float32)[axis])
+    deposit = draw_deposit(seeded(), (48, 48, 48), voxel_um=40)
+    level = replace(deposit, height=np.indices((48, 48, 48), np.float32)[axis])
     crust = FABRICS["Stromatolite"](seeded(2), level)
     assert roughness(crust, axis) > 1.3 * roughness(crust, (axis + 1) % 3)
 
 
 def test_bedding_takes_every_orientation():
-    ups = np.abs([draw_setting(seeded(s), (4, 4, 4), 40).frame[0] for s in range(60)])
+    ups = np.abs([draw_deposit(seeded(s), (4, 4, 4), 40).frame[0] for s in range(60)])
     assert (ups.max(axis=0) > 0.95).all()
     assert (ups.min(axis=0) < 0.1).all()
 
 
 def test_packed_spheres_fill_their_share_and_hardly_overlap():
-    centres, _ = packed(seeded(), (60, 60, 60), np.array([4.0]), share=0.6)
+    centres, _ = pack_spheres(seeded(), (60, 60, 60), np.array([4.0]), share=0.6)
     inside = centres[((centres >= 0) & (centres < 60)).all(axis=1)]
     assert len(inside) * 4 / 3 * np.pi * 4**3 / 60**3 == pytest.approx(0.6, rel=0.05)
     nearest = np.sort(np.linalg.norm(inside[:, None] - inside, axis=2), axis=1)[:, 1]
@@ -118,7 +118,7 @@ def test_packed_spheres_fill_their_share_and_hardly_overlap():
 
 
 def test_a_body_is_cut_by_the_edge_and_ignored_beyond_it():
-    ball = bodies.spherulite(seeded(), radius=6, leached=0)
+    ball = bodies.draw_spherulite(seeded(), radius=6, leached=0)
     centres = np.array([[0.0, 10, 10], [-9, 10, 10], [10, 29, 10]])
     volume = bodies.embed(np.zeros((20, 20, 20), np.float32), centres, 12, lambda _: ball)
     assert np.count_nonzero(volume) == np.count_nonzero(ball[len(ball) // 2 :])

@@ -5,21 +5,31 @@ import numpy as np
 import pytest
 
 from microfacies.synthetic.grains import KINDS, draw_grain
-from microfacies.synthetic.sections import TEXTURES, Field, Phase, mapped_section, thin_section
+from microfacies.synthetic.sections import (
+    TEXTURES,
+    MappedField,
+    Phase,
+    draw_mapped_section,
+    thin_section,
+)
 
 SMALL = (240, 180)
 
 
 @cache
-def specimens(texture: str) -> list[list[Field]]:
-    return [mapped_section(texture, seed, fields=2, size=SMALL) for seed in range(8)]
+def specimens(texture: str) -> list[list[MappedField]]:
+    return [draw_mapped_section(texture, seed, fields=2, size=SMALL) for seed in range(8)]
 
 
-def fields_of(texture: str) -> list[Field]:
+def fields_of(texture: str) -> list[MappedField]:
     return [field for specimen in specimens(texture) for field in specimen]
 
 
-def largest_cluster(field: Field) -> float:
+def share(field: MappedField, phase: Phase) -> float:
+    return float(np.mean(field.phases == phase))
+
+
+def largest_cluster(field: MappedField) -> float:
     """The share of all grain area that lies in the largest body of touching grains."""
     _, labels = cv2.connectedComponents((field.phases == Phase.GRAIN).astype(np.uint8))
     areas = np.bincount(labels.ravel())[1:]
@@ -49,30 +59,30 @@ def test_asking_for_fewer_fields_gives_the_first_ones():
 
 
 def test_ten_percent_of_grains_parts_mudstone_from_wackestone():
-    assert 0.07 < max(field.share(Phase.GRAIN) for field in fields_of("Mudstone")) < 0.10
-    assert min(field.share(Phase.GRAIN) for field in fields_of("Wackestone")) > 0.10
+    assert 0.07 < max(share(field, Phase.GRAIN) for field in fields_of("Mudstone")) < 0.10
+    assert min(share(field, Phase.GRAIN) for field in fields_of("Wackestone")) > 0.10
 
 
 def test_wackestone_grains_float_in_mud():
     for field in fields_of("Wackestone"):
-        assert field.share(Phase.MUD) > 0.55
-        assert field.share(Phase.SPAR) == 0
+        assert share(field, Phase.MUD) > 0.55
+        assert share(field, Phase.SPAR) == 0
         assert largest_cluster(field) < 0.3
 
 
 @pytest.mark.parametrize("texture", ["Packstone", "Grainstone"])
 def test_grain_supported_textures_have_a_framework(texture):
-    assert all(0.5 < field.share(Phase.GRAIN) < 0.8 for field in fields_of(texture))
+    assert all(0.5 < share(field, Phase.GRAIN) < 0.8 for field in fields_of(texture))
     assert np.median([largest_cluster(field) for field in fields_of(texture)]) > 0.7
 
 
 def test_mud_parts_packstone_from_grainstone():
-    assert all(field.share(Phase.MUD) > 0.08 for field in fields_of("Packstone"))
-    assert all(field.share(Phase.MUD) == 0 for field in fields_of("Grainstone"))
+    assert all(share(field, Phase.MUD) > 0.08 for field in fields_of("Packstone"))
+    assert all(share(field, Phase.MUD) == 0 for field in fields_of("Grainstone"))
 
 
 def test_spar_is_clear_and_mud_is_dark():
-    washed = [field for field in fields_of("Packstone") if field.share(Phase.SPAR) > 0.02]
+    washed = [field for field in fields_of("Packstone") if share(field, Phase.SPAR) > 0.02]
     assert washed
     for field in washed:
         spar, mud = (field.pixels[field.phases == p].mean() for p in (Phase.SPAR, Phase.MUD))
@@ -92,7 +102,7 @@ def test_colour_varies_between_specimens_more_than_within_one():
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_posed_grain_keeps_its_area_in_proportion(kind):
     grain = draw_grain(kind, np.random.default_rng(0))
-    half = grain.posed(grain.radius / 2, degrees=50)
+    half = grain.pose(grain.radius / 2, degrees=50)
     assert half.outline.sum() == pytest.approx(grain.outline.sum() / 4, rel=0.1)
 
 

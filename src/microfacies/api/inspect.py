@@ -6,14 +6,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
 
-from microfacies.api.bar_listing import PICTURE, read_earlier_rows, report_bars
 from microfacies.api.options import DataOptions, check, layout_of, recipe_of, run_record, runtime_of
+from microfacies.catalog.bar_table import COLUMNS
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
+from microfacies.catalog.objectives import name_objectives
 from microfacies.catalog.specimen import Source, Specimen
 from microfacies.embedding.bar_scale import measure_bars, scale_by_bars
 from microfacies.embedding.extract import Extracted, ViewRecord
 from microfacies.embedding.groups import group
 from microfacies.errors import MicrofaciesError, UnreadableError, join_names
+from microfacies.outputs.bar_listing import PICTURE, describe_bars, list_bars, read_earlier_rows
 from microfacies.outputs.contact_sheet import ContactSheet
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.tables import EXPORTS, SKIPPED, write_csv, write_exports
@@ -21,10 +23,8 @@ from microfacies.results.results import Results, Row, view_row, with_facts
 from microfacies.results.rows import Rows
 from microfacies.results.store import STORE_NAME
 from microfacies.runtime.lock import lock_folder
-from microfacies.views.preview import Preview, previewed
+from microfacies.views.preview import Preview, open_preview
 from microfacies.views.view import Recipe
-
-Looked = tuple[Preview, list[ViewRecord]]
 
 
 def inspect(
@@ -68,9 +68,9 @@ def _inspect(
         write_csv(skipped, folder / SKIPPED, first=("path", "reason"))
     sheet = folder and ContactSheet(folder)
 
-    def look(source: Source) -> Looked | str:
+    def look(source: Source) -> tuple[Preview, list[ViewRecord]] | str:
         try:
-            with previewed(source, recipe) as (preview, views):
+            with open_preview(source, recipe) as (preview, views):
                 return preview, [ViewRecord.of(view, source, recipe, True) for view in views]
         except UnreadableError as error:
             return str(error)
@@ -95,10 +95,12 @@ def _inspect(
                 marked |= {source.name} if outcome[0].left_out else set()
                 views += outcome[1]
                 if sheet:
-                    sheet.add(outcome[0].thumbnails, source.name, _detail(specimen, outcome[0]))
+                    sheet.add(
+                        outcome[0].thumbnails, source.name, _write_caption(specimen, outcome[0])
+                    )
             problem = " ".join(filter(None, problems)) or None
             items.append(Extracted(specimen, views, problem=problem))
-            rows.append(_row(items[-1], previews))
+            rows.append(_make_row(items[-1], previews))
             for view in () if problem else views:
                 view_rows.append(view_row(specimen.name, view))
         fields = [s for each in unscaled.specimens for s in each.sources if s.name in marked]
@@ -109,7 +111,11 @@ def _inspect(
         counts = ", ".join(f"{name} in {count}" for name, count in left_out.most_common())
         where = " The contact sheet shows them in magenta." if sheet else ""
         run["notes"].append(f"Left out, of {len(sources)} images: {counts}.{where}")
-    report_bars(measured, read_earlier_rows(folder, options.get("bars")), folder, run)
+    bars = list_bars(measured, read_earlier_rows(folder, options.get("bars")), folder)
+    run["bars"] = [{name: row[name] for name in COLUMNS[:-1]} for row in bars]
+    is_given = options.get("bars") or options.get("bar_um")
+    has_lengths = bool(is_given) or all(each.source.bar_um for each in measured if each.bar)
+    run["notes"] += describe_bars(bars, folder, has_lengths)
     _add_relations(run, rows, [item for item in items if not item.problem])
     results = Results(run, Rows(rows), view_rows)
     if sheet and folder:
@@ -119,18 +125,19 @@ def _inspect(
     return results
 
 
-def _detail(specimen: Specimen, preview: Preview) -> str:
-    size = f"{preview.pixel_size_um:.3g} um" if preview.pixel_size_um else "scale unknown"
+def _write_caption(specimen: Specimen, preview: Preview) -> str:
+    size = f"{preview.scale.um:.3g} µm" if preview.scale else "scale unknown"
     share = f"{preview.left_out_share:.1%} out" if preview.left_out else None
     return ", ".join(filter(None, (specimen.label, size, share)))
 
 
-def _row(item: Extracted, previews: Sequence[Preview]) -> Row:
+def _make_row(item: Extracted, previews: Sequence[Preview]) -> Row:
     def shared(values: Iterable[Any]) -> Any:
         """The one value of a specimen's files, or the list of them where they differ."""
         distinct = [value for value in dict.fromkeys(values) if value is not None]
         return distinct[0] if len(distinct) == 1 else "; ".join(map(str, distinct)) or None
 
+    powers = [source.objective for source in item.specimen.sources if source.objective]
     shares = [p.left_out_share for p in previews if p.left_out_share is not None]
     row = {
         "specimen": item.specimen.name,
@@ -141,9 +148,9 @@ def _row(item: Extracted, previews: Sequence[Preview]) -> Row:
         "format": shared(p.format for p in previews),
         "shape": shared("x".join(map(str, p.shape)) for p in previews),
         "dtype": shared(p.dtype for p in previews),
-        "pixel_size_um": shared(p.pixel_size_um for p in previews),
-        "pixel_size_source": shared(p.pixel_size_source for p in previews),
-        "objective": shared(f"{s.objective:g}X" for s in item.specimen.sources if s.objective),
+        "pixel_size_um": shared(p.scale.um for p in previews if p.scale),
+        "pixel_size_source": shared(p.scale.origin for p in previews if p.scale),
+        "objective": shared(name_objectives([power]) for power in powers),
         "notes": shared(note for p in previews for note in p.notes),
         "left_out": shared(name for p in previews for name in p.left_out),
         "left_out_share": round(sum(shares) / len(shares), 4) if shares else None,
@@ -158,7 +165,7 @@ def _row(item: Extracted, previews: Sequence[Preview]) -> Row:
 
 
 def _add_relations(run: dict[str, Any], rows: Sequence[Row], items: Sequence[Extracted]) -> None:
-    """Which specimens would share a fold, and which show the same rock."""
+    """Fill in which specimens would share a fold, and which show the same rock."""
     if not items:
         return
     grouping = group(items, run["kind"])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from microfacies.catalog.bar_table import BarTable, read_bar_table
 from microfacies.catalog.sheets.units import bar_micrometres
-from microfacies.catalog.specimen import Catalog, Source, Specimen
+from microfacies.catalog.specimen import Catalog, Source
 from microfacies.errors import MicrofaciesError, UnreadableError, join_names
 from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import digest
@@ -25,13 +25,16 @@ from microfacies.views.fields.bar_match import (
 )
 from microfacies.views.fields.bars import BARS_VERSION, RECIPE, Bar, read_bar
 from microfacies.views.fields.rectangle import Rectangle
-from microfacies.views.scans.cut import header_of, pixel_size_of
+from microfacies.views.scale import BAR, OTHER_BAR, Scale, attach_scale, decide_scale
+from microfacies.views.scans.cut import header_of
 
 #: No light microscope has smaller pixels, so a length that gives them was probably millimetres.
 _LEAST_UM = 0.03
 
 
-class Measured(NamedTuple):
+class MeasuredField(NamedTuple):
+    """A field whose scale only a bar can give, and its bar if it has one."""
+
     source: Source
     bar: Bar | None
     #: The field's width and height.
@@ -55,45 +58,49 @@ def scale_by_bars(
         return catalog
     if catalog.kind == "ct":
         return replace(catalog, notes=(*catalog.notes, "Bar lengths are not used for scans."))
-    rows = list_lengths(read_bar_table(Path(bars))) if bars else []
+    rows = _list_lengths(read_bar_table(Path(bars))) if bars else []
     measured = measure_bars(sources, runtime)
     barred = [(each.source, each.bar) for each in measured if each.bar]
-    lengths = {id(s): s.bar_um or _look_up(bar.code, rows, runtime) for s, bar in barred}
+    lengths = {id(s): s.bar_um or _look_up_length(bar.code, rows, runtime) for s, bar in barred}
     if usual:
         _check_one_lettering([each for each in barred if not lengths[id(each[0])]], usual)
-    sizes = {
-        id(source): float(f"{um / bar.length:.4g}")
+    scales = {
+        id(source): Scale(float(f"{um / bar.length:.4g}"), BAR)
         for source, bar in barred
         if (um := lengths[id(source)] or usual)
     }
-    fields = {id(each.source): each for each in measured}
-    specimens = tuple(_scale_specimen(each, fields, sizes) for each in catalog.specimens)
-    scaled = (source for specimen in specimens for source in specimen.sources)
-    pairs = [(fields[id(a)], b) for a, b in zip(sources, scaled, strict=True) if id(a) in fields]
-    return replace(catalog, specimens=specimens, notes=(*catalog.notes, *_write_notes(pairs)))
+    fields, specimens = {id(each.source): each for each in measured}, []
+    for specimen in catalog.specimens:
+        scales |= _share_scales([f for s in specimen.sources if (f := fields.get(id(s)))], scales)
+        scaled = tuple(attach_scale(source, scales.get(id(source))) for source in specimen.sources)
+        specimens.append(replace(specimen, sources=scaled))
+    notes = *catalog.notes, *_describe_scales(measured, scales)
+    return replace(catalog, specimens=tuple(specimens), notes=notes)
 
 
-def measure_bars(sources: Sequence[Source], runtime: Runtime) -> list[Measured]:
+def measure_bars(sources: Sequence[Source], runtime: Runtime) -> list[MeasuredField]:
     """Each field that can be read and has no pixel size, with its bar. Reruns use the cache."""
 
-    def measure(source: Source) -> Measured | None:
-        if source.pixel_size_um:
+    def measure(source: Source) -> MeasuredField | None:
+        if decide_scale(source, None):
             return None
         stamp = source.stamp()
         key = stamp and digest("bar", BARS_VERSION, VIEWS_VERSION, stamp)
         if key and (kept := runtime.store.get(key)):
             bar, size = json.loads(kept)
-            return Measured(source, bar and Bar(bar[0], bar[1], Rectangle(*bar[2])), tuple(size))
+            return MeasuredField(
+                source, bar and Bar(bar[0], bar[1], Rectangle(*bar[2])), tuple(size)
+            )
         try:
             header = header_of(source, RECIPE)
-            if header and (header.is_section or pixel_size_of(source, header)):
+            if header and (header.is_section or decide_scale(source, header.pixel_size)):
                 return None
             found = read_bar(source)
         except UnreadableError:
             return None  # It is reported when the source is read.
         if key:
             runtime.store.put(key, json.dumps(found).encode())
-        return Measured(source, *found)
+        return MeasuredField(source, *found)
 
     measured = []
     with runtime.progress.task("Measuring scale bars", len(sources)) as advance:
@@ -103,7 +110,7 @@ def measure_bars(sources: Sequence[Source], runtime: Runtime) -> list[Measured]:
     return measured
 
 
-def list_lengths(table: BarTable) -> list[tuple[str, float | None]]:
+def _list_lengths(table: BarTable) -> list[tuple[str, float | None]]:
     """The code of each bar in `table`, and its length where that is filled in."""
     rows = [(row, code) for row in table.sheet.rows if (code := table.code(row))]
     for row, code in rows:
@@ -118,8 +125,10 @@ def _parse_option(bar_um: float | str | None) -> float | None:
         raise MicrofaciesError(f"--bar-um: {error}") from error
 
 
-def _look_up(code: str, rows: list[tuple[str, float | None]], runtime: Runtime) -> float | None:
-    """The length in the row that fits best, unless a row with another fits nearly as well."""
+def _look_up_length(
+    code: str, rows: list[tuple[str, float | None]], runtime: Runtime
+) -> float | None:
+    """The length in the row that best fits `code`. None if another length fits nearly as well."""
     if not rows:
         return None
     key = digest("bar match", BARS_VERSION, code, [each for each, _ in rows])
@@ -133,6 +142,7 @@ def _look_up(code: str, rows: list[tuple[str, float | None]], runtime: Runtime) 
 
 
 def _check_one_lettering(barred: list[tuple[Source, Bar]], um: float) -> None:
+    """Refuse one length, `um`, for bars that say different things."""
     codes = [PLAIN if bar.code.startswith(PLAIN) else bar.code for _, bar in barred]
     if len(groups := group_codes(codes)) > 1:
         kinds = (f"{len(members)} like {barred[members[0]][0].name}" for members in groups.values())
@@ -143,32 +153,26 @@ def _check_one_lettering(barred: list[tuple[Source, Bar]], um: float) -> None:
         )
 
 
-def _scale_specimen(
-    specimen: Specimen, fields: Mapping[int, Measured], sizes: Mapping[int, float]
-) -> Specimen:
-    """A field with no bar shares the size of its specimen's fields of one objective and shape."""
+def _share_scales(fields: Sequence[MeasuredField], scales: Mapping[int, Scale]) -> dict[int, Scale]:
+    """Scales for a specimen's fields with no bar, from its others of one objective and shape."""
     alike: defaultdict[object, list[float]] = defaultdict(list)
-    for source in specimen.sources:
-        if source.objective and (field := fields.get(id(source))) and field.bar:
-            alike[source.objective, field.size].append(sizes.get(id(source), math.nan))
-
-    def scale(source: Source) -> Source:
-        if um := sizes.get(id(source)):
-            return replace(source, pixel_size_um=um, pixel_size_source="scale bar")
-        field = fields.get(id(source))
-        others = alike[source.objective, field.size] if field and not field.bar else []
-        if others and all(abs(um / others[0] - 1) <= 0.03 for um in others):
-            origin = "scale bar of another field"
-            return replace(source, pixel_size_um=others[0], pixel_size_source=origin)
-        return source
-
-    return replace(specimen, sources=tuple(map(scale, specimen.sources)))
+    for source, bar, size in fields:
+        if source.objective and bar:
+            scale = scales.get(id(source))
+            alike[source.objective, size].append(scale.um if scale else math.nan)
+    return {
+        id(source): Scale(others[0], OTHER_BAR)
+        for source, bar, size in fields
+        if not bar
+        and (others := alike[source.objective, size])
+        and all(abs(um / others[0] - 1) <= 0.03 for um in others)
+    }
 
 
-def _write_notes(fields: list[tuple[Measured, Source]]) -> list[str]:
-    """What came of each field, given as it was measured and as it now is."""
-    sizes = [source.pixel_size_um for _, source in fields if source.pixel_size_um]
-    unknown = [field for field, source in fields if not source.pixel_size_um]
+def _describe_scales(fields: Sequence[MeasuredField], scales: Mapping[int, Scale]) -> list[str]:
+    """Notes on which `fields` got a scale and which did not. `scales` are by each source's id."""
+    sizes = [scale.um for field in fields if (scale := scales.get(id(field.source)))]
+    unknown = [field for field in fields if id(field.source) not in scales]
     notes = []
     if sizes:
         span = " to ".join(dict.fromkeys(f"{um:.3g}" for um in (min(sizes), max(sizes))))
@@ -177,7 +181,7 @@ def _write_notes(fields: list[tuple[Measured, Source]]) -> list[str]:
             + " That is finer than light can show. For millimetres, write a length as `1 mm`."
             * (min(sizes) < _LEAST_UM)
         )
-    if any(s.pixel_size_um and not s.bar_um and f.bar and is_tiny(f.bar.code) for f, s in fields):
+    if any(id(s) in scales and not s.bar_um and bar and is_tiny(bar.code) for s, bar, _ in fields):
         notes.append(
             "The bars' letters are too small to tell one digit from another. Check them in the "
             "bars.png that `microfacies inspect` writes."

@@ -43,13 +43,13 @@ def choose_scale(
         )
     extents = [each for _, each in read]
     if recipe.kind != "ct":
-        recipe = _tiled_like(recipe, extents, scaled=not unknown)
-        extents = [_of_tile(each, recipe) if each.view == "tile" else each for each in extents]
+        recipe = _fit_tiles(recipe, extents, scaled=not unknown)
+        extents = [_measure_tile(each, recipe) if each.view == "tile" else each for each in extents]
     return extents, recipe, notes
 
 
-def _tiled_like(recipe: Recipe, extents: Sequence[Extent], scaled: bool) -> Recipe:
-    """A whole-section scan is cut into tiles that show as much rock as the usual training field."""
+def _fit_tiles(recipe: Recipe, extents: Sequence[Extent], scaled: bool) -> Recipe:
+    """Set the recipe's tiles to show as much rock as the usual training field does."""
     usual = [each for each in extents if each.view == "field"] or extents
     sides = np.clip([math.sqrt(each.pixels) for each in usual], *_TILE_SIDES)
     tile_pixels = 32 * round(float(np.median(sides)) / 32)
@@ -59,6 +59,6 @@ def _tiled_like(recipe: Recipe, extents: Sequence[Extent], scaled: bool) -> Reci
     return replace(recipe, tile_pixels=tile_pixels, tile_um=float(f"{tile_um:.2g}"))
 
 
-def _of_tile(extent: Extent, recipe: Recipe) -> Extent:
+def _measure_tile(extent: Extent, recipe: Recipe) -> Extent:
     scaled = recipe.tile_um and extent.pixel_size_um and recipe.tile_um / extent.pixel_size_um
     return replace(extent, pixels=round((scaled or recipe.tile_pixels or 0) ** 2))

@@ -8,16 +8,13 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw
 
 from microfacies.catalog.specimen import Source
-from microfacies.outputs.fonts import font
-from microfacies.readers.pyramid import read_header
-from microfacies.readers.sections import Section, opened_section
+from microfacies.outputs.drawing import load_font, shorten
 from microfacies.targets.dunham import colours
-from microfacies.views.scans.cut import cells_of, pixel_size_of, rock_of
-from microfacies.views.view import resized
+from microfacies.views.scans.cut import Tiling, locate_box, opened_tiling
+from microfacies.views.view import Pixels, Recipe, fit_within, to_grey
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -35,87 +32,77 @@ def class_map(source: Source, view_rows: Rows, classes: Sequence[str]) -> bytes:
 
     Raises UnreadableError where the scan cannot be read.
     """
-    path = source.files[0]
-    size = pixel_size_of(source, read_header(path))
-    with opened_section(path) as section:
-        overview, rock = section.overview().on_white(), rock_of(section)
-    zoom = _SIDE / max(section.width, section.height)
-    width, height = (max(1, round(zoom * side)) for side in (section.width, section.height))
-    plain = np.asarray(Image.fromarray(resized(overview, width, height)).convert("RGB"))
-    predicted = [row["predicted"] for row in view_rows]
-    tones = _class_tones(predicted, classes) if classes else _number_tones(predicted)
+    with opened_tiling(source, Recipe("thin-section")) as tiling:
+        plain = fit_within(tiling.section.overview().on_white(), _SIDE, enlarge=True)
+        predicted = [row["predicted"] for row in view_rows]
+        tones = _colour_classes(predicted, classes) if classes else _colour_numbers(predicted)
+        painted = _paint_tiles(plain, tiling, view_rows, tones)
+    (height, width), scale = plain.shape[:2], tiling.scale
 
     # A wide section goes above its map, and a tall one beside it.
     across, down = (0, height + _GAP) if width > 1.25 * height else (width + _GAP, 0)
     top, left = _GAP + _LINE, 3 * _GAP + across + width
     legend = _LINE * (len(classes) + 1) if classes else _LINE + _RAMP
-    bottom = top + max(down + height + (_LINE if size else 0), legend) + _GAP
+    bottom = top + max(down + height + (_LINE if scale else 0), legend) + _GAP
     page = Image.new("RGB", (left + _LEGEND, bottom), "white")
     pen = _Pen(page)
     pen.write(source.name, _GAP, _GAP, page.width - 2 * _GAP)
     pen.paste(plain, _GAP, top)
-    pen.paste(_painted(plain, rock, section, view_rows, tones), _GAP + across, top + down)
-    if size:
-        pen.scale_bar(_GAP, top + down + height + _GAP // 2, size.um / zoom, width)
+    pen.paste(painted, _GAP + across, top + down)
+    if scale:
+        um = scale.um * max(tiling.section.width, tiling.section.height) / _SIDE
+        pen.draw_scale_bar(_GAP, top + down + height + _GAP // 2, um, width)
     if classes:
-        pen.shares(left, top, predicted, classes)
+        pen.draw_shares(left, top, predicted, classes)
     elif predicted:
-        pen.ramp(left, top, predicted)
+        pen.draw_ramp(left, top, predicted)
     stream = io.BytesIO()
     page.save(stream, "PNG", compress_level=1)
     return stream.getvalue()
 
 
-def _class_tones(predicted: Sequence[str], classes: Sequence[str]) -> NDArray[np.uint8]:
+def _colour_classes(predicted: Sequence[str], classes: Sequence[str]) -> Pixels:
     tones = {name: ImageColor.getrgb(colour) for name, colour in colours(classes).items()}
     return np.array([tones[name] for name in predicted], np.uint8)
 
 
-def _number_tones(values: Sequence[float]) -> NDArray[np.uint8]:
-    """Viridis from the least value to the greatest."""
+def _colour_numbers(values: Sequence[float]) -> Pixels:
+    """A colour for each value, on the viridis ramp from the least to the greatest."""
     low, high = min(values, default=0), max(values, default=0)
     levels = [255 * (value - low) / (high - low) if high > low else 128 for value in values]
     ramp = cv2.applyColorMap(np.arange(256, dtype=np.uint8)[:, None], cv2.COLORMAP_VIRIDIS)
     return np.asarray(ramp[np.round(levels).astype(int), 0, ::-1], np.uint8)
 
 
-def _painted(
-    plain: NDArray[np.uint8],
-    rock: NDArray[np.bool_],
-    section: Section,
-    rows: Rows,
-    tones: NDArray[np.uint8],
-) -> NDArray[np.uint8]:
+def _paint_tiles(plain: Pixels, tiling: Tiling, rows: Rows, tones: Pixels) -> Pixels:
     """The rock of each tile in its colour, over the scan in pale grey."""
-    grey = np.dstack([cv2.cvtColor(plain, cv2.COLOR_RGB2GRAY)] * 3)
+    grey = np.dstack([to_grey(plain)] * 3)
     pale = 153 + 0.4 * grey
     painted = pale.copy()
     # Where a file holds several lights, the first is painted last, and shows.
     for row, tone in zip(rows[::-1], tones[::-1], strict=True):
-        place = cells_of((row["x"], row["y"], row["width"], row["height"]), section, grey.shape)
+        box = row["x"], row["y"], row["width"], row["height"]
+        place = locate_box(box, tiling.section, grey.shape)
         painted[place] = _OPACITY * tone + (1 - _OPACITY) * grey[place]
-    shown = cv2.resize(rock * np.uint8(255), grey.shape[1::-1]) > 127
+    shown = cv2.resize(tiling.rock * np.uint8(255), grey.shape[1::-1]) > 127
     return np.asarray(np.where(shown[..., None], painted, pale) + 0.5, np.uint8)
 
 
 class _Pen:
+    """Draws the parts of the map's page, each from its top left corner."""
+
     def __init__(self, page: Image.Image) -> None:
-        self._page, self._draw, self._font = page, ImageDraw.Draw(page), font(16)
+        self._page, self._draw, self._font = page, ImageDraw.Draw(page), load_font(16)
 
     def write(self, text: str, x: int, y: int, room: int = _LEGEND) -> None:
-        """One line, with its middle cut out where it is wider than `room`."""
-        text = whole = " ".join(text.split())
-        ends = min(len(whole) // 2, room // 8)
-        while self._font.getlength(text) > room and ends:
-            text, ends = f"{whole[:ends]}…{whole[-ends:]}", ends - 1
-        self._draw.text((x, y), text, _INK, self._font)
+        self._draw.text((x, y), shorten(text, 16, room), _INK, self._font)
 
-    def paste(self, pixels: NDArray[np.uint8], x: int, y: int) -> None:
+    def paste(self, pixels: Pixels, x: int, y: int) -> None:
         self._page.paste(Image.fromarray(pixels), (x, y))
         frame = (x - 1, y - 1, x + pixels.shape[1], y + pixels.shape[0])
         self._draw.rectangle(frame, outline="gray")
 
-    def scale_bar(self, x: int, y: int, um_per_pixel: float, room: int) -> None:
+    def draw_scale_bar(self, x: int, y: int, um_per_pixel: float, room: int) -> None:
         most = um_per_pixel * max(room / 4, 20)
         decade = 10.0 ** math.floor(math.log10(most))
         um = max((step * decade for step in (2, 5) if step * decade <= most), default=decade)
@@ -123,8 +110,8 @@ class _Pen:
         self._draw.rectangle((x, y + 7, x + length - 1, y + 12), _INK)
         self.write(f"{um / 1000:g} mm" if um >= 1000 else f"{um:g} µm", x + length + 8, y)
 
-    def shares(self, x: int, y: int, predicted: Sequence[str], classes: Sequence[str]) -> None:
-        self.write(f"Share of {_tiles(len(predicted))}", x, y)
+    def draw_shares(self, x: int, y: int, predicted: Sequence[str], classes: Sequence[str]) -> None:
+        self.write(f"Share of {_name_tiles(len(predicted))}", x, y)
         counts = Counter(predicted)
         for line, (name, colour) in enumerate(colours(classes).items(), start=1):
             top = y + line * _LINE
@@ -133,14 +120,14 @@ class _Pen:
             self._draw.text((x + 88, top), share, _INK, self._font, anchor="ra")
             self.write(name, x + 98, top, _LEGEND - 98 - _GAP)
 
-    def ramp(self, x: int, y: int, values: Sequence[float]) -> None:
-        self.write(f"Predicted for {_tiles(len(values))}", x, y)
+    def draw_ramp(self, x: int, y: int, values: Sequence[float]) -> None:
+        self.write(f"Predicted for {_name_tiles(len(values))}", x, y)
         low, high, top = min(values), max(values), y + _LINE
-        tones = _number_tones(np.linspace(high, low, _RAMP).tolist())
+        tones = _colour_numbers(np.linspace(high, low, _RAMP).tolist())
         self.paste(tones[:, None].repeat(_SWATCH, axis=1), x, top)
         for step, value in enumerate((high, (low + high) / 2, low)):
             self.write(f"{value:.4g}", x + _SWATCH + 8, top + step * (_RAMP - _SWATCH) // 2)
 
 
-def _tiles(count: int) -> str:
+def _name_tiles(count: int) -> str:
     return "1 tile" if count == 1 else f"{count:,} tiles"

@@ -1,16 +1,15 @@
-"""Pages of thumbnails, with the analysed region drawn on each."""
+"""Pages of thumbnails, on which a user checks what will be analysed."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
-from PIL import Image, ImageDraw
+from PIL import Image
 
-from microfacies.outputs.fonts import font
-from microfacies.runtime.atomic import remove, replacing
-from microfacies.views.preview import THUMBNAIL, Thumbnail
+from microfacies.outputs.drawing import Captioned, draw_grid, write_png
+from microfacies.runtime.atomic import remove
+from microfacies.views.preview import THUMBNAIL
 
 _COLUMNS, _ROWS = 6, 8
-_GAP, _CAPTION = 10, 36
-_ORANGE = (230, 159, 0)
 
 
 class ContactSheet:
@@ -18,60 +17,29 @@ class ContactSheet:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._font = font(12)
-        self._tiles: list[tuple[Thumbnail, str, str]] = []
+        self._waiting: list[Captioned] = []
         self.pages: list[str] = []
 
-    def add(self, thumbnails: list[Thumbnail], name: str, detail: str) -> None:
-        for thumbnail in thumbnails:
-            self._tiles.append(
-                (thumbnail, name, ", ".join(filter(None, (thumbnail.caption, detail))))
-            )
-            if len(self._tiles) == _COLUMNS * _ROWS:
-                self._write()
+    def add(self, thumbnails: Mapping[str, Image.Image], name: str, detail: str) -> None:
+        for caption, picture in thumbnails.items():
+            self._waiting.append((picture, name, ", ".join(filter(None, (caption, detail)))))
+            if len(self._waiting) == _COLUMNS * _ROWS:
+                self._write_page()
 
     def finish(self) -> None:
         """Write the last page, and remove those left over from a longer run."""
-        if self._tiles:
-            self._write()
+        if self._waiting:
+            self._write_page()
         number = len(self.pages) + 1
-        while (stale := self._folder / _page_name(number)).exists():
+        while (stale := self._folder / _name_page(number)).exists():
             remove(stale)
             number += 1
 
-    def _write(self) -> None:
-        across = THUMBNAIL + _GAP
-        down = max(len(tile.pixels) for tile, _, _ in self._tiles) + _CAPTION + _GAP
-        rows = -(-len(self._tiles) // _COLUMNS)
-        size = (min(len(self._tiles), _COLUMNS) * across + _GAP, rows * down + _GAP)
-        page = Image.new("RGB", size, "white")
-        draw = ImageDraw.Draw(page)
-        for at, (thumbnail, *lines) in enumerate(self._tiles):
-            left, top = _GAP + at % _COLUMNS * across, _GAP + at // _COLUMNS * down
-            page.paste(Image.fromarray(thumbnail.pixels), (left, top))
-            x, y, width, height = thumbnail.box
-            corners = (
-                left + x,
-                top + y,
-                left + x + max(width - 1, 0),
-                top + y + max(height - 1, 0),
-            )
-            draw.rectangle(corners, outline=_ORANGE, width=2)
-            for number, line in enumerate(lines):
-                place = (left, top + len(thumbnail.pixels) + 3 + 16 * number)
-                draw.text(place, self._fitted(line), "dimgray" if number else "black", self._font)
-        self.pages.append(_page_name(len(self.pages) + 1))
-        with replacing(self._folder / self.pages[-1]) as partial:
-            page.save(partial, "PNG", compress_level=1)
-        self._tiles = []
-
-    def _fitted(self, text: str) -> str:
-        """The end of `text` that fits a tile."""
-        text = " ".join(text.split())[-80:]
-        while self._font.getlength(text) > THUMBNAIL:
-            text = "..." + text.removeprefix("...")[2:]
-        return text
+    def _write_page(self) -> None:
+        self.pages.append(_name_page(len(self.pages) + 1))
+        write_png(draw_grid(self._waiting, THUMBNAIL, _COLUMNS), self._folder / self.pages[-1])
+        self._waiting = []
 
 
-def _page_name(number: int) -> str:
+def _name_page(number: int) -> str:
     return "contact-sheet.png" if number == 1 else f"contact-sheet-{number}.png"

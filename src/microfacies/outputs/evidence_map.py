@@ -2,17 +2,17 @@
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from microfacies.arrays import Floats
+from microfacies.views.view import Pixels, to_grey
 
 #: Orange and blue, which colour-blind readers can tell apart.
 FOR, AGAINST = "#E69F00", "#0072B2"
 
 
-def overlaid(picture: NDArray[np.uint8], support: Floats) -> NDArray[np.uint8]:
-    """`picture` in grey, so that the rock's own colours cannot be taken for the tint."""
-    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if picture.ndim == 3 else picture
+def overlaid(picture: Pixels, support: Floats) -> Pixels:
+    """Tint `picture` by `support`. It turns grey, so that no rock's colour passes for the tint."""
+    grey = to_grey(picture)
     smooth = cv2.GaussianBlur(support.astype(np.float32), (0, 0), max(support.shape) / 14)
     smooth = smooth / (np.abs(smooth).max() or 1)
     grid = cv2.resize(smooth, grey.shape[::-1], interpolation=cv2.INTER_CUBIC)[..., None]

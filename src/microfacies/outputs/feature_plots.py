@@ -20,9 +20,8 @@ from microfacies.methods.features import (
     otsu_threshold,
 )
 from microfacies.methods.white_areas import Area, Mask, as_bytes
+from microfacies.outputs.drawing import load_font, shorten, write_png
 from microfacies.outputs.file_names import safe_stem
-from microfacies.outputs.fonts import font
-from microfacies.runtime.atomic import replacing
 from microfacies.views.view import Pixels, View, resized
 
 Colour = tuple[int, int, int]
@@ -54,22 +53,23 @@ def write_plot(view: View, found: Measurement, title: str, path: Path) -> None:
     down = high + _CAPTION + _GAP
     page = Image.new("RGB", (_WIDTH, _HEADING + 2 * down + low + _CAPTION + 2 * _GAP), _WHITE)
     draw = ImageDraw.Draw(page)
-    title = " ".join(title.split())
-    draw.text((_GAP, 14), title if len(title) < 90 else f"…{title[-88:]}", _INK, font(22))
+    draw.text((_GAP, 14), shorten(title, 22, _WIDTH - 2 * _GAP), _INK, load_font(22))
 
     def panel(left: int, top: int, picture: Image.Image, heading: str, detail: str) -> None:
-        draw.text((left, top + 2), heading, _INK, font(17))
-        draw.text((left, top + 26), detail, _FAINT, font(14))
+        draw.text((left, top + 2), heading, _INK, load_font(17))
+        draw.text((left, top + 26), detail, _FAINT, load_font(14))
         page.paste(picture, (left, top + _CAPTION))
 
-    for at, (pixels, *words) in enumerate(_whole_panels(view, found)):
-        picture = _histogram(found, wide, high) if pixels is None else _fitted(pixels, wide, high)
+    for at, (pixels, *words) in enumerate(_draw_whole_panels(view, found)):
+        picture = (
+            _draw_histogram(found, wide, high) if pixels is None else _fit_panel(pixels, wide, high)
+        )
         panel(_GAP + at % 3 * (wide + _GAP), _HEADING + at // 3 * down, picture, *words)
     for at, area in enumerate(found.largest):
         panel(
             _GAP + at * (narrow + _GAP),
             _HEADING + 2 * down,
-            _fitted(_deficiencies(area, _AREAS[at]), narrow, low),
+            _fit_panel(_draw_deficiencies(area, _AREAS[at]), narrow, low),
             f"Area {at + 1}: {area.pixels:,} pixels, length {area.length:,}",
             f"Deficiencies: {area.is_small.sum():,} small, {area.is_large.sum():,} large",
         )
@@ -81,19 +81,18 @@ def write_plot(view: View, found: Measurement, title: str, path: Path) -> None:
         *([] if found.mask is None else [(_LEFT_OUT, "left out")]),
     ):
         draw.rectangle((left, top + 1, left + 14, top + 15), colour)
-        draw.text((left + 22, top), meaning, _FAINT, font(14))
-        left += round(font(14).getlength(meaning)) + 50
-    with replacing(path) as partial:
-        page.save(partial, "PNG", compress_level=1)
+        draw.text((left + 22, top), meaning, _FAINT, load_font(14))
+        left += round(load_font(14).getlength(meaning)) + 50
+    write_png(page, path)
 
 
-def _whole_panels(view: View, found: Measurement) -> list[tuple[Pixels | None, str, str]]:
-    """Pictures and their captions. None stands for the histogram."""
+def _draw_whole_panels(view: View, found: Measurement) -> list[tuple[Pixels | None, str, str]]:
+    """The pictures of the whole field, with their captions. None stands for the histogram."""
     figures, white = found.features, found.white
     left_out = [] if found.mask is None else [(~found.mask, _LEFT_OUT)]
 
     def painted(ground: Colour, *layers: tuple[Mask, Colour]) -> Pixels:
-        return _painted(white.shape, ground, [*layers, *left_out])
+        return _paint(white.shape, ground, [*layers, *left_out])
 
     photo = np.broadcast_to(np.atleast_3d(view.eight_bit()), (*white.shape, 3)).copy()
     for where, colour in left_out:
@@ -134,16 +133,16 @@ def _whole_panels(view: View, found: Measurement) -> list[tuple[Pixels | None, s
     ]
 
 
-def _deficiencies(area: Area, colour: Colour) -> Pixels:
+def _draw_deficiencies(area: Area, colour: Colour) -> Pixels:
     small, large = (
         np.r_[False, kind][area.deficiencies] for kind in (area.is_small, area.is_large)
     )
     layers = [(area.hull, _LEFT_OUT), (area.deficiencies > 0, _SILVER), (small, _INK)]
-    return _painted(area.hull.shape, _PAPER, [*layers, (large, _SKY), (area.inside, colour)])
+    return _paint(area.hull.shape, _PAPER, [*layers, (large, _SKY), (area.inside, colour)])
 
 
-def _painted(shape: Any, ground: Colour, layers: Sequence[tuple[Mask, Colour]]) -> Pixels:
-    """Each layer covers those before it."""
+def _paint(shape: Any, ground: Colour, layers: Sequence[tuple[Mask, Colour]]) -> Pixels:
+    """Paint each layer's mask in its colour, over those before it."""
     codes = np.zeros(shape, np.uint8)
     for code, (where, _) in enumerate(layers, start=1):
         np.maximum(codes, where * np.uint8(code), out=codes)
@@ -151,8 +150,8 @@ def _painted(shape: Any, ground: Colour, layers: Sequence[tuple[Mask, Colour]]) 
     return palette.take(codes, axis=0)
 
 
-def _fitted(pixels: Pixels, width: int, height: int) -> Image.Image:
-    """In the middle of a panel. A small picture shows its pixels as squares."""
+def _fit_panel(pixels: Pixels, width: int, height: int) -> Image.Image:
+    """Centre `pixels` in a framed panel. A small picture shows its pixels as squares."""
     zoom = min(width / pixels.shape[1], height / pixels.shape[0])
     across, down = (max(1, round(side * zoom)) for side in pixels.shape[1::-1])
     if zoom > 1:
@@ -165,10 +164,10 @@ def _fitted(pixels: Pixels, width: int, height: int) -> Image.Image:
     return panel
 
 
-def _histogram(found: Measurement, width: int, height: int) -> Image.Image:
+def _draw_histogram(found: Measurement, width: int, height: int) -> Image.Image:
     counts, threshold = histogram(found.grey, found.mask), otsu_threshold(found.grey, found.mask)
     panel = Image.new("RGB", (width, height), _WHITE)
-    draw, small = ImageDraw.Draw(panel), font(13)
+    draw, small = ImageDraw.Draw(panel), load_font(13)
     left, top, bottom, mode = 52, 24, height - 40, int(counts.argmax())
     places = np.linspace(left, width - 14, 257).round().tolist()
     peak = max(int(counts[mode]), 1)

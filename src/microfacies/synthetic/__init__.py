@@ -1,1 +1,1 @@
-"""Seeded synthetic rock, for the demo and the tests."""
+"""Seeded synthetic rock, for the demo, the tests and the benchmarks."""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.synthetic.noise import Floats
+from microfacies.arrays import Floats
 
 #: A small cube around one body. Each voxel's high byte is its depth inside the body, 0 outside,
 #: and its low byte the attenuation. One `maximum` then both draws a body and settles overlaps:
@@ -19,12 +19,12 @@ Points = NDArray[np.float64]
 _STEPS_PER_CALCITE = 200
 
 
-def grain(rng: np.random.Generator, radius: float, up: Points, reworked: float) -> Body:
+def draw_worn_grain(rng: np.random.Generator, radius: float, up: Points, reworked: float) -> Body:
     """A worn grain. With chance `reworked` it is a piece of a spherulite or of a crust."""
     flat = rng.uniform(1, 1.3)
     stretch = rng.uniform(1, 1.25)
-    frame = frame_about(rng, up + 0.6 * rng.normal(size=3))
-    a, b, c = _coordinates(frame, radius * stretch * flat**0.5)
+    frame = draw_frame(rng, up + 0.6 * rng.normal(size=3))
+    a, b, c = _make_coordinates(frame, radius * stretch * flat**0.5)
     distance = np.sqrt((a * flat) ** 2 + (b / stretch / flat**0.5) ** 2 + (c / flat**0.5) ** 2)
     depth = 1 - distance / radius
     tone = np.full_like(depth, rng.uniform(0.87, 1.03))
@@ -33,7 +33,7 @@ def grain(rng: np.random.Generator, radius: float, up: Points, reworked: float) 
             face = (normal[0] * a + normal[1] * b + normal[2] * c) / np.linalg.norm(normal)
             depth = np.minimum(depth, rng.uniform(0.6, 0.95) - face / radius)
         if rng.random() < 0.5:
-            tone -= 0.12 * _fibres(rng, a, b + 0.7 * radius, c, 5).clip(0)
+            tone -= 0.12 * _draw_fibres(rng, a, b + 0.7 * radius, c, 5).clip(0)
         else:
             tone -= 0.22 * np.sin(a * (rng.uniform(5, 9) / radius) + rng.uniform(0, 7)).clip(0)
     elif rng.random() < 0.2:  # a leached or microporous heart
@@ -41,10 +41,10 @@ def grain(rng: np.random.Generator, radius: float, up: Points, reworked: float) 
     return _encode(depth, tone)
 
 
-def spherulite(rng: np.random.Generator, radius: float, leached: float) -> Body:
+def draw_spherulite(rng: np.random.Generator, radius: float, leached: float) -> Body:
     """A ball of calcite fibres grown from a centre. `leached`, 0 to 1, opens gaps between them."""
-    a, b, c = _coordinates(np.eye(3), 1.12 * radius)
-    fibres = _fibres(rng, a, b, c, 6)
+    a, b, c = _make_coordinates(np.eye(3), 1.12 * radius)
+    fibres = _draw_fibres(rng, a, b, c, 6)
     flat = rng.uniform(0.9, 1.1)
     distance = np.sqrt((a * flat) ** 2 + (b / flat) ** 2 + c**2) / radius
     tone = rng.uniform(0.97, 1.03) - (0.05 + 0.2 * leached) * fibres.clip(0)
@@ -54,14 +54,14 @@ def spherulite(rng: np.random.Generator, radius: float, leached: float) -> Body:
     return _encode(1 - distance - 0.035 * fibres, tone)
 
 
-def shrub(rng: np.random.Generator, height: float, up: Points, spread: float) -> Body:
+def draw_shrub(rng: np.random.Generator, height: float, up: Points, spread: float) -> Body:
     """A fan of calcite that branches upward, `spread` radians to each side. Centred at mid-height.
 
     It grows as a spherulite does, but from the floor and so only upward.
     """
-    a, b, c = _coordinates(frame_about(rng, up + 0.12 * rng.normal(size=3)), 0.68 * height)
+    a, b, c = _make_coordinates(draw_frame(rng, up + 0.12 * rng.normal(size=3)), 0.68 * height)
     a += 0.62 * height
-    branches = _fibres(rng, a, b, c, 5.5)
+    branches = _draw_fibres(rng, a, b, c, 5.5)
     aside = np.sqrt(b**2 + c**2)
     distance = np.sqrt(a**2 + aside**2) / height
     crown = 1.12 - distance - 0.06 * branches - 0.22 * (aside / (spread * height)) ** 2
@@ -71,7 +71,7 @@ def shrub(rng: np.random.Generator, height: float, up: Points, spread: float) ->
     return _encode(depth, 1.01 - rng.uniform(0.04, 0.14) * bands - 0.08 * branches.clip(0))
 
 
-def frame_about(rng: np.random.Generator, up: Points) -> Points:
+def draw_frame(rng: np.random.Generator, up: Points) -> Points:
     """Three unit vectors at right angles, as rows: `up`, then two at a random bearing."""
     up = up / np.linalg.norm(up)
     across = np.cross(up, rng.normal(size=3))
@@ -100,7 +100,7 @@ def embed(ground: Floats, centres: Points, reach: float, body_of: Callable[[int]
     return np.where(claims > 0, tones, ground)
 
 
-def _coordinates(frame: Points, reach: float) -> tuple[Floats, Floats, Floats]:
+def _make_coordinates(frame: Points, reach: float) -> tuple[Floats, Floats, Floats]:
     line = np.arange(-int(reach) - 1, int(reach) + 2, dtype=np.float32)
     a, b, c = (
         z * line[:, None, None] + y * line[:, None] + x * line
@@ -109,7 +109,9 @@ def _coordinates(frame: Points, reach: float) -> tuple[Floats, Floats, Floats]:
     return a, b, c
 
 
-def _fibres(rng: np.random.Generator, a: Floats, b: Floats, c: Floats, fineness: float) -> Floats:
+def _draw_fibres(
+    rng: np.random.Generator, a: Floats, b: Floats, c: Floats, fineness: float
+) -> Floats:
     """Noise of unit variance that depends on direction alone, and so radiates from the origin."""
     inverse = np.float32(fineness) / np.sqrt(a**2 + b**2 + c**2 + 0.1)
     total = np.zeros_like(a)

@@ -25,7 +25,7 @@ class Order:
 
 
 def write_section(order: Order) -> Path:
-    """A folder of three fields."""
+    """Draw a thin section, and write it as a folder of three fields."""
     for number, field in enumerate(thin_section(order.label, order.seed), start=1):
         with replacing(order.path / f"field-{number}.jpg") as partial:
             Image.fromarray(field).save(partial, "JPEG", quality=90, comment=MARK * order.marked)
@@ -33,7 +33,7 @@ def write_section(order: Order) -> Path:
 
 
 def write_plug(order: Order, shape: tuple[int, int, int]) -> Path:
-    """An ImageJ stack that states its voxel size."""
+    """Draw a plug, and write it as an ImageJ stack that states its voxel size."""
     made, path = plug(order.label, order.seed, shape), order.path.with_suffix(".tif")
     with replacing(path) as partial:
         tifffile.imwrite(

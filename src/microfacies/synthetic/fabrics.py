@@ -11,14 +11,15 @@ from statistics import NormalDist
 
 import numpy as np
 
+from microfacies.arrays import Floats
 from microfacies.synthetic import bodies
 from microfacies.synthetic.bodies import Body, Points
-from microfacies.synthetic.noise import Floats, mottle_3d
-from microfacies.synthetic.packing import packed
+from microfacies.synthetic.noise import mottle_3d
+from microfacies.synthetic.packing import pack_spheres
 
 
 @dataclass(frozen=True)
-class Setting:
+class Deposit:
     """What all the fabrics in one plug share. Lengths are in voxels."""
 
     #: Voxels in a millimetre.
@@ -35,22 +36,22 @@ class Setting:
     infill: float
 
 
-def draw_setting(
+def draw_deposit(
     rng: np.random.Generator, shape: tuple[int, int, int], voxel_um: float, vertical: bool = False
-) -> Setting:
+) -> Deposit:
     mm = 1000 / voxel_um
     # Even in dip rather than over the sphere, where plugs cut across the bedding would be rare.
     dip, bearing = rng.uniform(0, np.pi), rng.uniform(0, 2 * np.pi)
     dip = dip / 18 if vertical else dip
     up = np.array([np.cos(dip), np.sin(dip) * np.sin(bearing), np.sin(dip) * np.cos(bearing)])
-    frame = bodies.frame_about(rng, up)
+    frame = bodies.draw_frame(rng, up)
     doming = mottle_3d(rng, shape, rng.uniform(1.6, 3.2) * mm)
     doming *= rng.uniform(0.06, 0.3) * mm
     z, y, x = (
         ((np.arange(n) - n / 2) * step).astype(np.float32)
         for n, step in zip(shape, frame[0], strict=True)
     )
-    return Setting(
+    return Deposit(
         mm=mm,
         frame=frame,
         height=doming + (y[:, None] + x) + z[:, None, None],
@@ -61,91 +62,93 @@ def draw_setting(
     )
 
 
-def grainstone(rng: np.random.Generator, setting: Setting) -> Floats:
+def _draw_grainstone(rng: np.random.Generator, deposit: Deposit) -> Floats:
     """Sand-sized grains resting on each other, many of them reworked from the other fabrics."""
-    radius = _log_uniform(rng, 0.15, 0.4) * setting.mm
+    radius = _draw_log_uniform(rng, 0.15, 0.4) * deposit.mm
     radii = radius * np.exp(rng.uniform(0.15, 0.45) * np.linspace(-1.3, 1, 6))
     reworked = rng.uniform(0.2, 0.9)
-    centres, sizes = packed(rng, setting.height.shape, radii, rng.uniform(0.62, 0.72))
+    centres, sizes = pack_spheres(rng, deposit.height.shape, radii, rng.uniform(0.62, 0.72))
     variants = rng.integers(6, size=len(sizes))
 
     @cache
     def body(size: int, variant: int) -> Body:
-        return bodies.grain(rng, 1.08 * float(radii[size]), setting.frame[0], reworked)
+        return bodies.draw_worn_grain(rng, 1.08 * float(radii[size]), deposit.frame[0], reworked)
 
-    ground = _between(setting, rng.uniform(0.2, 1))
+    ground = _fill_between(deposit, rng.uniform(0.2, 1))
     return bodies.embed(ground, centres, 1.4 * radii[-1], lambda i: body(sizes[i], variants[i]))
 
 
-def spherulite(rng: np.random.Generator, setting: Setting) -> Floats:
+def _draw_spherulites(rng: np.random.Generator, deposit: Deposit) -> Floats:
     """Spherulites from floating to coalesced, in a laminated clay that is partly dissolved."""
-    radius = _log_uniform(rng, 0.3, 0.7) * setting.mm
+    radius = _draw_log_uniform(rng, 0.3, 0.7) * deposit.mm
     radii = radius * np.exp(rng.uniform(0.12, 0.35) * np.linspace(-1.5, 0.8, 6))
     leached = rng.random()
-    centres, sizes = packed(rng, setting.height.shape, radii, rng.uniform(0.35, 0.62))
+    centres, sizes = pack_spheres(rng, deposit.height.shape, radii, rng.uniform(0.35, 0.62))
     # They grew in place, so unlike grains they may run into each other.
     centres += rng.normal(0, 0.2 * radius, centres.shape)
 
     @cache
     def body(size: int) -> Body:
-        return bodies.spherulite(rng, float(radii[size]), leached)
+        return bodies.draw_spherulite(rng, float(radii[size]), leached)
 
     def turned(at: int) -> Body:
         z, y = rng.choice([-1, 1], 2)
         return body(sizes[at]).swapaxes(0, rng.integers(2))[::z, ::y]
 
-    ground = _between(setting, rng.uniform(0.02, 0.7))
-    ground *= 1 + rng.uniform(0, 0.07) * _laminae(rng, setting, 0.12)
+    ground = _fill_between(deposit, rng.uniform(0.02, 0.7))
+    ground *= 1 + rng.uniform(0, 0.07) * _draw_laminae(rng, deposit, 0.12)
     return bodies.embed(ground, centres, 1.1 * radii[-1], turned)
 
 
-def stromatolite(rng: np.random.Generator, setting: Setting) -> Floats:
+def _draw_stromatolite(rng: np.random.Generator, deposit: Deposit) -> Floats:
     """Crinkly laminae with pores along them or, half the time, beds of shrubs on thin crusts."""
-    laminae = _laminae(rng, setting, _log_uniform(rng, 0.07, 0.2))
-    weakness = 0.75 * laminae + 0.55 * setting.patchy + 0.35 * setting.fine
-    crust = 1 - (weakness + 0.2).clip(0, 1) * np.float32(1 - setting.infill)
-    crust *= weakness < _exceeded_by(rng.uniform(0.03, 0.2))
+    laminae = _draw_laminae(rng, deposit, _draw_log_uniform(rng, 0.07, 0.2))
+    weakness = 0.75 * laminae + 0.55 * deposit.patchy + 0.35 * deposit.fine
+    crust = 1 - (weakness + 0.2).clip(0, 1) * np.float32(1 - deposit.infill)
+    crust *= weakness < _find_level(rng.uniform(0.03, 0.2))
     if rng.random() < 0.5:
         return np.asarray(crust, np.float32)
-    height = _log_uniform(rng, 0.9, 1.9) * setting.mm
+    height = _draw_log_uniform(rng, 0.9, 1.9) * deposit.mm
     spacing = height * rng.uniform(0.95, 1.35)
     spread = rng.uniform(0.4, 0.7)
     floor = rng.uniform(0, spacing)
-    beds = (setting.height - floor) / spacing
+    beds = (deposit.height - floor) / spacing
     ground = np.where(
         beds - np.floor(beds) > rng.uniform(0.65, 0.9),
         crust,
-        _between(setting, rng.uniform(0.1, 0.9)),
+        _fill_between(deposit, rng.uniform(0.1, 0.9)),
     )
     apart = height * spread * rng.uniform(1.05, 1.35)
-    centres = _in_beds(rng, setting, floor + 0.42 * height, spacing, apart)
+    centres = _place_in_beds(rng, deposit, floor + 0.42 * height, spacing, apart)
     variants = rng.integers(4, size=len(centres))
 
     @cache
     def body(variant: int) -> Body:
-        return bodies.shrub(rng, height * (0.75 + 0.09 * int(variant)), setting.frame[0], spread)
+        return bodies.draw_shrub(
+            rng, height * (0.75 + 0.09 * int(variant)), deposit.frame[0], spread
+        )
 
     return bodies.embed(ground, centres, 0.7 * height, lambda i: body(variants[i]))
 
 
-FABRICS: dict[str, Callable[[np.random.Generator, Setting], Floats]] = {
-    "Grainstone": grainstone,
-    "Spherulite": spherulite,
-    "Stromatolite": stromatolite,
+FABRICS: dict[str, Callable[[np.random.Generator, Deposit], Floats]] = {
+    "Grainstone": _draw_grainstone,
+    "Spherulite": _draw_spherulites,
+    "Stromatolite": _draw_stromatolite,
 }
 
 
-def _between(setting: Setting, open_share: float) -> Floats:
+def _fill_between(deposit: Deposit, open_share: float) -> Floats:
     """The space between bodies: `open_share` of it pore, in patches, and the rest filled."""
-    filled = 0.85 * setting.patchy + 0.5 * setting.fine < _exceeded_by(open_share)
-    return np.asarray(filled * (setting.infill - 0.035 * setting.fine), np.float32)
+    filled = 0.85 * deposit.patchy + 0.5 * deposit.fine < _find_level(open_share)
+    return np.asarray(filled * (deposit.infill - 0.035 * deposit.fine), np.float32)
 
 
-def _laminae(rng: np.random.Generator, setting: Setting, thickness_mm: float) -> Floats:
+def _draw_laminae(rng: np.random.Generator, deposit: Deposit, thickness_mm: float) -> Floats:
     """Unit noise that follows the bedding, in laminae of uneven thickness."""
     steps = 8
-    crinkled = setting.height + rng.uniform(0.01, 0.06) * setting.mm * setting.patchy
-    crinkled *= steps / (thickness_mm * setting.mm)
+    crinkled = deposit.height + rng.uniform(0.01, 0.06) * deposit.mm * deposit.patchy
+    crinkled *= steps / (thickness_mm * deposit.mm)
     index = (crinkled - crinkled.min()).astype(np.int32)
     count = int(index.max()) // steps + 2
     tones = 0.7 * (-1) ** np.arange(count) + 0.9 * rng.normal(size=count)
@@ -154,25 +157,25 @@ def _laminae(rng: np.random.Generator, setting: Setting, thickness_mm: float) ->
     return np.asarray(profile.take(index), np.float32)
 
 
-def _in_beds(
-    rng: np.random.Generator, setting: Setting, level: float, spacing: float, apart: float
+def _place_in_beds(
+    rng: np.random.Generator, deposit: Deposit, level: float, spacing: float, apart: float
 ) -> Points:
     """Points about `apart` from each other on beds `spacing` apart, one of them at `level`."""
-    shape = np.array(setting.height.shape)
+    shape = np.array(deposit.height.shape)
     reach = float(np.linalg.norm(shape)) / 2 + 2 * spacing
     beds, along = (np.arange(-(reach // step), reach // step + 1) for step in (spacing, apart))
     grid = np.stack(np.meshgrid(beds, along, along, indexing="ij"), axis=-1)
     grid[..., 1:] += rng.random((len(beds), 1, 1, 2)) + rng.normal(0, 0.2, grid[..., 1:].shape)
     local = grid.reshape(-1, 3) * (spacing, apart, apart) + (level, 0, 0)
-    points = local @ setting.frame + shape / 2
+    points = local @ deposit.frame + shape / 2
     nearest = tuple(points.clip(0, shape - 1).astype(int).T)
-    return np.asarray(points - setting.doming[nearest][:, None] * setting.frame[0])
+    return np.asarray(points - deposit.doming[nearest][:, None] * deposit.frame[0])
 
 
-def _exceeded_by(share: float) -> float:
+def _find_level(share: float) -> float:
     """The level that `share` of unit noise lies above."""
     return -NormalDist().inv_cdf(share)
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+def _draw_log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(low * (high / low) ** rng.random())

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.synthetic.noise import Floats, blurred, mottle
+from microfacies.arrays import Floats, Mask
+from microfacies.synthetic.noise import blur_floats, mottle
 
 # Every kind is drawn once on this grid, where a typical grain has radius 1, then scaled to size.
 _RADIUS = 32
@@ -16,7 +17,7 @@ _Y, _X = np.mgrid[-_HALF : _HALF + 1, -_HALF : _HALF + 1] / _RADIUS
 
 _Values = NDArray[np.floating]
 #: Where the grain is, its optical density (micrite is 1), and where it is made of spar.
-_Drawing = tuple[NDArray[np.bool_], _Values, _Values]
+_Drawing = tuple[Mask, _Values, _Values]
 
 
 @dataclass(frozen=True)
@@ -30,18 +31,18 @@ class Grain:
     radius: float
 
     @property
-    def outline(self) -> NDArray[np.bool_]:
+    def outline(self) -> Mask:
         return self.layers[..., 0] > 0.5
 
-    def posed(self, radius: float, degrees: float) -> "Grain":
-        """Scaled and turned, and cropped to its outline."""
+    def pose(self, radius: float, degrees: float) -> "Grain":
+        """The grain scaled to `radius`, turned, and cropped to its outline."""
         scale = radius / self.radius
         rows, columns = self.layers.shape[:2]
         side = int(np.hypot(rows, columns) * scale) + 3
         centre = np.array([columns - 1, rows - 1]) / 2
         pose = cv2.getRotationMatrix2D(tuple(centre), degrees, scale)
         pose[:, 2] += side // 2 - centre
-        return _cropped(
+        return _crop_grain(
             np.asarray(cv2.warpAffine(self.layers, pose, (side, side)), np.float32), radius
         )
 
@@ -50,15 +51,17 @@ def draw_grain(kind: str, rng: np.random.Generator) -> Grain:
     """A new grain of one of `KINDS`, lying flat."""
     inside, density, sparriness = KINDS[kind](rng)
     layers = np.dstack([inside, density * inside, sparriness * inside]).astype(np.float32)
-    return _cropped(blurred(layers, 0.6), _RADIUS)
+    return _crop_grain(blur_floats(layers, 0.6), _RADIUS)
 
 
-def _cropped(layers: Floats, radius: float) -> Grain:
+def _crop_grain(layers: Floats, radius: float) -> Grain:
     x, y, width, height = cv2.boundingRect((layers[..., 0] > 0.2).view(np.uint8))
     return Grain(layers[y : y + max(height, 1), x : x + max(width, 1)], radius)
 
 
-def _polar(rng: np.random.Generator, stretch: float, lumps: float) -> tuple[_Values, _Values]:
+def _draw_outline(
+    rng: np.random.Generator, stretch: float, lumps: float
+) -> tuple[_Values, _Values]:
     """Distance from the centre, 1 on the outline of a lumpy ellipse, and the angle."""
     x, y = (_X / stretch).astype(np.float32), (_Y * stretch).astype(np.float32)
     angle = np.arctan2(y, x)
@@ -66,9 +69,9 @@ def _polar(rng: np.random.Generator, stretch: float, lumps: float) -> tuple[_Val
     return np.hypot(x, y) / (1 + waves), angle
 
 
-def _ooid(rng: np.random.Generator) -> _Drawing:
-    distance, angle = _polar(rng, rng.uniform(1, 1.16), 0.04)
-    nucleus = _polar(rng, rng.uniform(1, 1.35), 0.22)[0] / rng.uniform(0.18, 0.42)
+def _draw_ooid(rng: np.random.Generator) -> _Drawing:
+    distance, angle = _draw_outline(rng, rng.uniform(1, 1.16), 0.04)
+    nucleus = _draw_outline(rng, rng.uniform(1, 1.35), 0.22)[0] / rng.uniform(0.18, 0.42)
     # Inner laminae follow the nucleus and outer ones round it off.
     layer = distance + 0.05 * (np.minimum(nucleus, 3) - 3) * (1 - distance)
     count = int(rng.integers(9, 16))
@@ -82,13 +85,13 @@ def _ooid(rng: np.random.Generator) -> _Drawing:
     return distance < 1, density, 1.0 * clear * (nucleus < 1)
 
 
-def _peloid(rng: np.random.Generator) -> _Drawing:
-    distance = _polar(rng, rng.uniform(1.02, 1.35), 0.14)[0] / rng.uniform(0.6, 0.9)
+def _draw_peloid(rng: np.random.Generator) -> _Drawing:
+    distance = _draw_outline(rng, rng.uniform(1.02, 1.35), 0.14)[0] / rng.uniform(0.6, 0.9)
     density = rng.uniform(1.3, 1.8) + 0.09 * mottle(rng, _X.shape, 7) + 0.15 * distance**4
     return distance < 1, density, np.zeros_like(density)
 
 
-def _shell(rng: np.random.Generator) -> _Drawing:
+def _draw_shell(rng: np.random.Generator) -> _Drawing:
     bend, length, thickness = rng.uniform(1.1, 3.2), rng.uniform(1.1, 1.7), rng.uniform(0.17, 0.32)
     below = _Y + bend - 0.3
     along = bend * np.arctan2(_X, below) / length
@@ -104,7 +107,7 @@ def _shell(rng: np.random.Generator) -> _Drawing:
     return depth > 0, density, np.zeros_like(density)
 
 
-def _foram(rng: np.random.Generator) -> _Drawing:
+def _draw_foram(rng: np.random.Generator) -> _Drawing:
     count = int(rng.integers(5, 10))
     coiled = rng.random() < 0.65
     wall, fill = (1.6, 0.14) if rng.random() < 0.6 else (0.2, rng.uniform(0.6, 1.1))
@@ -124,9 +127,9 @@ def _foram(rng: np.random.Generator) -> _Drawing:
     return inside | hollow, density, 1.0 * (density < 0.15)
 
 
-def _crinoid(rng: np.random.Generator) -> _Drawing:
+def _draw_crinoid(rng: np.random.Generator) -> _Drawing:
     if rng.random() < 0.5:  # a stem plate cut across shows its canal
-        distance = _polar(rng, rng.uniform(1, 1.1), 0.08)[0]
+        distance = _draw_outline(rng, rng.uniform(1, 1.1), 0.08)[0]
         canal = distance < rng.uniform(0.12, 0.25)
     else:
         stretch = rng.uniform(1, 1.35)
@@ -139,9 +142,9 @@ def _crinoid(rng: np.random.Generator) -> _Drawing:
 
 
 KINDS: dict[str, Callable[[np.random.Generator], _Drawing]] = {
-    "ooid": _ooid,
-    "peloid": _peloid,
-    "shell": _shell,
-    "foram": _foram,
-    "crinoid": _crinoid,
+    "ooid": _draw_ooid,
+    "peloid": _draw_peloid,
+    "shell": _draw_shell,
+    "foram": _draw_foram,
+    "crinoid": _draw_crinoid,
 }

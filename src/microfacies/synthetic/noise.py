@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from microfacies.arrays import Floats
 
 
 def mottle(rng: np.random.Generator, shape: tuple[int, ...], scale: float) -> Floats:
@@ -17,7 +17,7 @@ def mottle(rng: np.random.Generator, shape: tuple[int, ...], scale: float) -> Fl
     return np.asarray(1.15 * fine[:rows, :columns], np.float32)
 
 
-def blurred(image: NDArray[np.floating], sigma: float) -> Floats:
+def blur_floats(image: NDArray[np.floating], sigma: float) -> Floats:
     """A 2D Gaussian blur."""
     return np.asarray(cv2.GaussianBlur(image, (0, 0), sigma), np.float32)
 

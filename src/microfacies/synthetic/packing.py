@@ -5,12 +5,12 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.synthetic.bodies import Points, frame_about
+from microfacies.synthetic.bodies import Points, draw_frame
 
 _SPHERES = 300
 
 
-def packed(
+def pack_spheres(
     rng: np.random.Generator, shape: tuple[int, ...], radii: Points, share: float
 ) -> tuple[Points, NDArray[np.int64]]:
     """Centres of spheres that take `share` of the space, and each one's index into `radii`.
@@ -20,8 +20,8 @@ def packed(
     """
     sizes = rng.integers(len(radii), size=_SPHERES)
     side = float((4 / 3 * np.pi * (radii[sizes] ** 3).sum() / share) ** (1 / 3))
-    box = _pushed_apart(rng.uniform(0, side, (_SPHERES, 3)), radii[sizes], side) - side / 2
-    turn = frame_about(rng, rng.normal(size=3))
+    box = _push_apart(rng.uniform(0, side, (_SPHERES, 3)), radii[sizes], side) - side / 2
+    turn = draw_frame(rng, rng.normal(size=3))
     half = np.array(shape) / 2
     count = int(np.linalg.norm(half) / side) + 2
     origins = side * np.array(list(itertools.product(range(-count, count + 1), repeat=3))) @ turn
@@ -30,7 +30,7 @@ def packed(
     return centres, np.tile(sizes, len(origins))
 
 
-def _pushed_apart(centres: Points, radii: Points, side: float) -> Points:
+def _push_apart(centres: Points, radii: Points, side: float) -> Points:
     def nearest_image(offsets: Points) -> Points:
         return np.asarray(offsets - side * np.rint(offsets / side))
 

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.synthetic.fabrics import FABRICS, Setting, draw_setting
-from microfacies.synthetic.noise import Floats, mottle_3d
+from microfacies.arrays import Floats, Mask
+from microfacies.synthetic.fabrics import FABRICS, Deposit, draw_deposit
+from microfacies.synthetic.noise import mottle_3d
 from microfacies.synthetic.scanner import draw_mount, scan
 
 LITHOLOGIES = ("Grainstone", "Spherulite", "Stromatolite")
@@ -27,17 +28,17 @@ _SMALLEST = (8, 32, 32)
 
 
 @dataclass(frozen=True)
-class Plug:
+class DrawnPlug:
     """A scan, indexed (z, y, x). `rock` is the plug's true outline, pores and vugs included."""
 
     volume: NDArray[np.uint16]
     voxel_um: float
-    rock: NDArray[np.bool_]
+    rock: Mask
 
 
 def plug(
     lithology: str, seed: int, shape: tuple[int, int, int] = (96, 192, 192), vertical: bool = False
-) -> Plug:
+) -> DrawnPlug:
     """A scan of one plug. A larger `shape` holds more rock, not the same rock in more detail.
 
     The same arguments give the same voxels. One seed with two lithologies gives unrelated plugs.
@@ -55,35 +56,32 @@ def plug(
             f"Give (slices, rows, columns) of at least {_SMALLEST}."
         )
     # Separate streams, so that how many numbers a fabric draws cannot affect the rest.
-    site, deposit, burial, lab = np.random.default_rng([seed, LITHOLOGIES.index(lithology)]).spawn(
-        4
-    )
+    rng = np.random.default_rng([seed, LITHOLOGIES.index(lithology)])
+    site, sediment, burial, lab = rng.spawn(4)
     voxel_um = round(site.uniform(*_VOXEL_UM), 1)
-    setting = draw_setting(site, shape, voxel_um, vertical)
+    deposit = draw_deposit(site, shape, voxel_um, vertical)
     mount = draw_mount(lab, shape)
-    attenuation = FABRICS[lithology](deposit, setting)
+    attenuation = FABRICS[lithology](sediment, deposit)
     if site.random() < _MIXED:
         other = site.choice([name for name in LITHOLOGIES if name != lithology])
-        bed = _minor_bed(site, setting, mount.rock)
-        attenuation = np.where(bed, FABRICS[other](deposit, setting), attenuation)
-    _alter(burial, attenuation, setting)
-    return Plug(scan(lab, attenuation, mount, voxel_um), voxel_um, mount.rock)
+        bed = _draw_minor_bed(site, deposit, mount.rock)
+        attenuation = np.where(bed, FABRICS[other](sediment, deposit), attenuation)
+    _alter(burial, attenuation, deposit)
+    return DrawnPlug(scan(lab, attenuation, mount, voxel_um), voxel_um, mount.rock)
 
 
-def _minor_bed(
-    rng: np.random.Generator, setting: Setting, rock: NDArray[np.bool_]
-) -> NDArray[np.bool_]:
+def _draw_minor_bed(rng: np.random.Generator, deposit: Deposit, rock: Mask) -> Mask:
     share = rng.uniform(*_MINOR_SHARE)
     start = rng.uniform(0, 1 - share)
-    heights = setting.height[::2, ::3, ::3][rock[::2, ::3, ::3]]
+    heights = deposit.height[::2, ::3, ::3][rock[::2, ::3, ::3]]
     base, top = np.quantile(heights, [start, start + share]).tolist()
-    return np.asarray((setting.height > base) & (setting.height < top))
+    return np.asarray((deposit.height > base) & (deposit.height < top))
 
 
-def _alter(rng: np.random.Generator, attenuation: Floats, setting: Setting) -> None:
+def _alter(rng: np.random.Generator, attenuation: Floats, deposit: Deposit) -> None:
     """Diagenesis, in place. It cuts across the fabric and makes the lithologies more alike."""
-    zones = mottle_3d(rng, attenuation.shape, rng.uniform(0.9, 1.8) * setting.mm)
-    zones += 0.35 * setting.patchy + 0.15 * setting.fine
+    zones = mottle_3d(rng, attenuation.shape, rng.uniform(0.9, 1.8) * deposit.mm)
+    zones += 0.35 * deposit.patchy + 0.15 * deposit.fine
     recrystallised = rng.random() < _RECRYSTALLISED
     cement_front = rng.uniform(-0.9, 0) if recrystallised else rng.uniform(0.8, 3)
     cement, sugary = rng.uniform(0.75, 1), rng.uniform(1.2, 2.4)
@@ -91,7 +89,7 @@ def _alter(rng: np.random.Generator, attenuation: Floats, setting: Setting) -> N
     vug_front = float(np.quantile(zones[::3, ::3, ::3], _MOST_VUGS * rng.random() ** 3))
     microporosity = rng.uniform(0.01, 0.045)
     for image, zone, fine, patchy in zip(
-        attenuation, zones, setting.fine, setting.patchy, strict=True
+        attenuation, zones, deposit.fine, deposit.patchy, strict=True
     ):
         # Dolomite or silica, with pores between its crystals, leaves a ghost of what it replaced.
         replacement = np.float32(cement) * (0.8 * fine + 0.6 * patchy < sugary)

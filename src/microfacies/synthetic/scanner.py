@@ -5,15 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.arrays import Floats, Mask
 from microfacies.synthetic.bodies import Points
-from microfacies.synthetic.noise import Floats, blurred, mottle
+from microfacies.synthetic.noise import blur_floats, mottle
 
 
 @dataclass(frozen=True)
 class Mount:
     """How the plug stands in the scanner. Lengths are in voxels."""
 
-    rock: NDArray[np.bool_]
+    rock: Mask
     #: The plug's axis, as (y, x) in each slice.
     axis: Points
     radius: float
@@ -40,7 +41,11 @@ def draw_mount(rng: np.random.Generator, shape: tuple[int, int, int]) -> Mount:
     chips = 0.012 * radius * (mottle(rng, (rows, columns), field / 8) - 0.3).clip(0)
     rock = np.empty(shape, bool)
     for z in range(depth):
-        rock[z] = (_distances(rock[z].shape, axis[z]) + chips < radius) & (first <= z) & (z <= last)
+        rock[z] = (
+            (_measure_distances(rock[z].shape, axis[z]) + chips < radius)
+            & (first <= z)
+            & (z <= last)
+        )
     inner = radius + field * rng.uniform(0, 0.025)
     return Mount(rock, axis, radius, (inner, inner + field * rng.uniform(0.03, 0.065)))
 
@@ -51,10 +56,10 @@ def scan(
     """Reconstructed slices of the rock `attenuation`, cut to the plug, with the usual artefacts."""
     depth, rows, columns = attenuation.shape
     shape = rows, columns
-    scene = _staged(rng, attenuation, mount)
+    scene = _stage_plug(rng, attenuation, mount)
     _add_dense_minerals(rng, scene, mount, 1000 / voxel_um)
 
-    from_centre = _distances(shape, (np.array(shape) - 1) / 2)
+    from_centre = _measure_distances(shape, (np.array(shape) - 1) / 2)
     in_circle = from_centre <= min(shape) / 2
     ring_of = from_centre.astype(np.intp)
     # A faulty detector pixel draws a ring, and its neighbours above and below draw like ones.
@@ -69,20 +74,20 @@ def scan(
     volume = np.empty(scene.shape, np.uint16)
     for z in range(depth):
         neighbours = scene[max(z - 1, 0)] + scene[min(z + 1, depth - 1)]
-        image = blurred((1 - leak) * scene[z] + leak / 2 * neighbours, blur)
+        image = blur_floats((1 - leak) * scene[z] + leak / 2 * neighbours, blur)
         # The reconstruction filter spreads photon noise over neighbouring voxels.
-        image += noise * blurred(mottle(rng, shape, 1), 0.55) + rings[z].take(ring_of)
+        image += noise * blur_floats(mottle(rng, shape, 1), 0.55) + rings[z].take(ring_of)
         volume[z] = (air + calcite * image).clip(0, 65_535) * in_circle
     return volume
 
 
-def _staged(rng: np.random.Generator, attenuation: Floats, mount: Mount) -> Floats:
+def _stage_plug(rng: np.random.Generator, attenuation: Floats, mount: Mount) -> Floats:
     """The plug in air and its sleeve, darker toward its axis where the beam has hardened."""
     cupping, plastic = rng.uniform(0.03, 0.22), rng.uniform(0.12, 0.4)
     inner, outer = mount.sleeve
     scene = attenuation * mount.rock
     for image, centre in zip(scene, mount.axis, strict=True):
-        distances = _distances(image.shape, centre)
+        distances = _measure_distances(image.shape, centre)
         squared = (distances / mount.radius) ** 2
         image *= 1 - cupping * (1 - 0.5 * squared * (1 + squared**2))
         image[(distances >= inner) & (distances < outer)] = plastic
@@ -116,6 +121,6 @@ def _add_dense_minerals(rng: np.random.Generator, scene: Floats, mount: Mount, m
             scene[level, ys, xs] += cut / radius * streaks + np.float32(density) * speck
 
 
-def _distances(shape: tuple[int, ...], centre: Points) -> Floats:
+def _measure_distances(shape: tuple[int, ...], centre: Points) -> Floats:
     y, x = (np.arange(n, dtype=np.float32) - float(c) for n, c in zip(shape, centre, strict=True))
     return np.asarray(np.sqrt(y[:, None] ** 2 + x**2), np.float32)

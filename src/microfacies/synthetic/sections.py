@@ -12,9 +12,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.arrays import Floats, Mask
+from microfacies.synthetic.grain_support import GrainBed, scatter_grains, settle_grains
 from microfacies.synthetic.grains import KINDS, Grain, draw_grain
-from microfacies.synthetic.noise import Floats, blurred, mottle
-from microfacies.synthetic.support import Bed, floating, settled
+from microfacies.synthetic.noise import blur_floats, mottle
 
 TEXTURES = ("Mudstone", "Wackestone", "Packstone", "Grainstone")
 
@@ -39,18 +40,15 @@ class Phase(IntEnum):
 
 
 @dataclass(frozen=True)
-class Field:
+class MappedField:
     """One field of view: RGB `pixels`, and the true `Phase` of each."""
 
     pixels: NDArray[np.uint8]
     phases: NDArray[np.uint8]
 
-    def share(self, phase: Phase) -> float:
-        return float(np.mean(self.phases == phase))
-
 
 @dataclass(frozen=True)
-class _Look:
+class _Appearance:
     """What a specimen's fields share and its class does not affect. Lengths are in pixels."""
 
     grains: tuple[Grain, ...]
@@ -78,12 +76,12 @@ def thin_section(
     >>> [field.shape for field in thin_section("Packstone", seed=1, fields=2, size=(160, 120))]
     [(120, 160, 3), (120, 160, 3)]
     """
-    return [field.pixels for field in mapped_section(texture, seed, fields, size)]
+    return [field.pixels for field in draw_mapped_section(texture, seed, fields, size)]
 
 
-def mapped_section(
+def draw_mapped_section(
     texture: str, seed: int, fields: int = 3, size: tuple[int, int] = (480, 360)
-) -> list[Field]:
+) -> list[MappedField]:
     """The fields of `thin_section`, each with its map of mud, grains and spar."""
     if texture not in TEXTURES:
         raise ValueError(f'No texture "{texture}". Choose one of {", ".join(TEXTURES)}.')
@@ -94,35 +92,35 @@ def mapped_section(
         )
     rng = np.random.default_rng([seed, TEXTURES.index(texture)])
     shape = size[1], size[0]
-    look = _draw_look(rng, shape)
+    appearance = _draw_appearance(rng, shape)
     low, high = _GRAIN_SHARES[texture]
     typical = rng.uniform(low, high)
     washed = {"Packstone": max(rng.uniform(-0.4, _MOST_WASHED), 0), "Grainstone": 1}.get(texture, 0)
-    arrange = floating if texture in ("Mudstone", "Wackestone") else settled
+    arrange = scatter_grains if texture in ("Mudstone", "Wackestone") else settle_grains
 
     def supply(radius: float | None) -> Grain:
-        natural = look.grain_radius * np.exp(look.sorting * rng.uniform(-1.7, 1.7))
-        grain = look.grains[rng.integers(len(look.grains))]
-        degrees = look.bedding + rng.normal(0, 40) + 180 * rng.integers(2)
-        return grain.posed(max(min(radius or natural, 2 * look.grain_radius), 2), degrees)
+        natural = appearance.grain_radius * np.exp(appearance.sorting * rng.uniform(-1.7, 1.7))
+        grain = appearance.grains[rng.integers(len(appearance.grains))]
+        degrees = appearance.bedding + rng.normal(0, 40) + 180 * rng.integers(2)
+        return grain.pose(max(min(radius or natural, 2 * appearance.grain_radius), 2), degrees)
 
     section = []
     for _ in range(fields):
         share = float(np.clip(typical + rng.normal(0, 0.08 * (high - low)), low, high))
         bed = arrange(rng, shape, supply, share)
-        spar = _washed_out(rng, bed, washed, look)
+        spar = _wash_out(rng, bed, washed, appearance)
         phases = np.where(bed.taken, Phase.GRAIN, np.where(spar, Phase.SPAR, Phase.MUD))
-        pixels = _photograph(rng, _optical_density(rng, bed, spar, look), look)
-        section.append(Field(pixels, phases.astype(np.uint8)))
+        pixels = _photograph(rng, _draw_density(rng, bed, spar, appearance), appearance)
+        section.append(MappedField(pixels, phases.astype(np.uint8)))
     return section
 
 
-def _draw_look(rng: np.random.Generator, shape: tuple[int, int]) -> _Look:
+def _draw_appearance(rng: np.random.Generator, shape: tuple[int, int]) -> _Appearance:
     # More pixels show the same rock in more detail, as a better camera would.
     zoom = float(np.sqrt(shape[0] * shape[1] / (480 * 360)))
     mix = rng.dirichlet([2, 1.7, 1.3, 0.45, 0.35])
     brown = rng.uniform(0.08, 0.26)
-    return _Look(
+    return _Appearance(
         grains=tuple(draw_grain(kind, rng) for kind in rng.choice(list(KINDS), 24, p=mix)),
         grain_radius=zoom * rng.uniform(16, 29),
         sorting=rng.uniform(0.15, 0.36),
@@ -139,48 +137,48 @@ def _draw_look(rng: np.random.Generator, shape: tuple[int, int]) -> _Look:
     )
 
 
-def _washed_out(
-    rng: np.random.Generator, bed: Bed, washed: float, look: _Look
-) -> NDArray[np.bool_]:
+def _wash_out(
+    rng: np.random.Generator, bed: GrainBed, washed: float, appearance: _Appearance
+) -> Mask:
     """Where currents took the mud away and left room for spar."""
     shape = bed.taken.shape
     if washed in (0, 1):
         return np.full(shape, bool(washed))
-    patches = mottle(rng, shape, 3.5 * look.grain_radius) + 0.1 * mottle(rng, shape, 4)
+    patches = mottle(rng, shape, 3.5 * appearance.grain_radius) + 0.1 * mottle(rng, shape, 4)
     return np.asarray(patches < np.quantile(patches[~bed.taken], washed))
 
 
-def _optical_density(
-    rng: np.random.Generator, bed: Bed, spar: NDArray[np.bool_], look: _Look
+def _draw_density(
+    rng: np.random.Generator, bed: GrainBed, spar: Mask, appearance: _Appearance
 ) -> Floats:
     shape = bed.taken.shape
     cover, grains, sparry_grains = np.moveaxis(bed.layers, 2, 0)
-    mosaic = _spar_mosaic(rng, bed, look)
-    between = _mud(rng, shape, look)
+    mosaic = _draw_spar(rng, bed, appearance)
+    between = _draw_mud(rng, shape, appearance)
     if spar.any():
-        between += blurred(spar.astype(np.float32), 0.8) * (0.1 + mosaic - between)
+        between += blur_floats(spar.astype(np.float32), 0.8) * (0.1 + mosaic - between)
     density = (1 - cover) * between + grains + sparry_grains * mosaic
     # Micrite is crystals finer than the section is thick, which reads as a dense speckle.
     speckle = 0.085 * mottle(rng, shape, 1) + 0.055 * mottle(rng, shape, 2.3)
     return np.asarray(density + speckle * np.minimum(density + 0.08, 1.1), np.float32)
 
 
-def _mud(rng: np.random.Generator, shape: tuple[int, ...], look: _Look) -> Floats:
-    radius = look.grain_radius
+def _draw_mud(rng: np.random.Generator, shape: tuple[int, ...], appearance: _Appearance) -> Floats:
+    radius = appearance.grain_radius
     clots = 0.8 * mottle(rng, shape, 5 * radius) + 0.6 * mottle(rng, shape, radius)
     clots += 0.7 * mottle(rng, shape, radius / 4)
-    mud = look.mud_density * (1 + look.mud_clots * clots)
+    mud = appearance.mud_density * (1 + appearance.mud_clots * clots)
     # Silt and specks of pyrite are under Dunham's grain size, so they count as mud.
     specks = 0.8 * mottle(rng, shape, 3.1) + 0.6 * mottle(rng, shape, 1.9)
-    mud *= 1 - (specks - 2.7 + look.silt).clip(0, 0.6)
+    mud *= 1 - (specks - 2.7 + appearance.silt).clip(0, 0.6)
     return np.asarray(mud + 1.5 * (-specks - 2.6).clip(0, 0.8), np.float32)
 
 
-def _spar_mosaic(rng: np.random.Generator, bed: Bed, look: _Look) -> Floats:
+def _draw_spar(rng: np.random.Generator, bed: GrainBed, appearance: _Appearance) -> Floats:
     """Drusy calcite: a fringe of small crystals on the grains, and large ones beyond it."""
     shape = bed.taken.shape
     fringe = (cv2.dilate(bed.taken.view(np.uint8), np.ones((5, 5), np.uint8)) > 0) & ~bed.taken
-    nuclei = rng.random(shape, np.float32) < (1 + 9 * fringe) / look.crystal**2
+    nuclei = rng.random(shape, np.float32) < (1 + 9 * fringe) / appearance.crystal**2
     _, crystals = cv2.distanceTransformWithLabels(
         (~nuclei).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
@@ -191,15 +189,19 @@ def _spar_mosaic(rng: np.random.Generator, bed: Bed, look: _Look) -> Floats:
     return np.asarray(0.12 * tones**2 + 0.42 * np.sqrt(steps) - 0.03, np.float32)
 
 
-def _photograph(rng: np.random.Generator, density: Floats, look: _Look) -> NDArray[np.uint8]:
+def _photograph(
+    rng: np.random.Generator, density: Floats, appearance: _Appearance
+) -> NDArray[np.uint8]:
     rows, columns = density.shape
     y, x = np.linspace(-1, 1, rows, dtype=np.float32), np.linspace(-1, 1, columns, dtype=np.float32)
-    falloff = look.vignette * (y[:, None] ** 2 + x**2) / 2
-    density = blurred(density, look.focus)
-    stain = 0.012 * mottle(rng, density.shape, 1.5 * look.grain_radius)
+    falloff = appearance.vignette * (y[:, None] ** 2 + x**2) / 2
+    density = blur_floats(density, appearance.focus)
+    stain = 0.012 * mottle(rng, density.shape, 1.5 * appearance.grain_radius)
     sensor = 1.5 * mottle(rng, density.shape, 1)
     channels = []
-    for absorption, gain, warmth in zip(look.absorption, look.gains, (-1, 0, 1.5), strict=True):
-        light = np.exp(-look.gamma * (density * (absorption + warmth * stain) + falloff))
+    for absorption, gain, warmth in zip(
+        appearance.absorption, appearance.gains, (-1, 0, 1.5), strict=True
+    ):
+        light = np.exp(-appearance.gamma * (density * (absorption + warmth * stain) + falloff))
         channels.append((255 * gain * light + sensor).clip(0, 255).astype(np.uint8))
     return np.dstack(channels)

@@ -18,6 +18,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.arrays import Mask
 from microfacies.views.view import View, resized
 
 SKETCH_SIDE = 16
@@ -44,14 +45,14 @@ class Relief:
 
     @classmethod
     def of(cls, fingerprint: bytes) -> "Relief | None":
-        """None for a slice, a very small field, or a view in a model of format 1 or 2."""
+        """The relief in a fingerprint. Slices, tiny fields and old models' views have none."""
         if len(fingerprint) <= SKETCH_BYTES:
             return None
         level, rows, columns = _HEADER.unpack_from(fingerprint, SKETCH_BYTES)
         bits = fingerprint[SKETCH_BYTES + _HEADER.size :]
         if len(bits) * 8 >= rows * columns:
             return cls(level, (rows, columns), bits)
-        kept = _kept_cells(rows * columns)
+        kept = _choose_cells(rows * columns)
         cells = np.zeros(len(kept), np.uint8)
         cells[kept] = np.unpackbits(np.frombuffer(bits, np.uint8), count=len(kept) // _THINNING)
         return cls(level, (rows, columns), np.packbits(cells).tobytes(), True)
@@ -66,20 +67,20 @@ class Relief:
         bits = np.unpackbits(np.frombuffer(self.bits, np.uint8), count=math.prod(self.shape))
         grid = bits.reshape(self.shape).astype(np.float32) * 2 - 1
         if self.is_thin:
-            grid *= _kept_cells(grid.size).reshape(self.shape)
+            grid *= _choose_cells(grid.size).reshape(self.shape)
         if shape in (None, self.shape):
             return grid
         return np.asarray(cv2.resize(grid, shape[::-1], interpolation=cv2.INTER_AREA))
 
 
 def fingerprint(view: View) -> bytes:
-    """The sketch, and for a field or a tile the relief: at most 6.4 KB."""
+    """A view's sketch, followed for a field or a tile by its relief: at most 6.4 KB."""
     grey = view.grey()
-    return _sketch(grey) + (_relief(grey, view) if grey.dtype == np.uint8 else b"")
+    return _take_sketch(grey) + (_take_relief(grey, view) if grey.dtype == np.uint8 else b"")
 
 
 def thin(fingerprint: bytes) -> bytes:
-    """With only a scattered third of the relief's cells, as a model keeps it.
+    """Keep only a scattered third of a fingerprint's relief, as a model does.
 
     A whole relief shows the outlines of grains and fossils, and a model is passed around.
     """
@@ -87,24 +88,24 @@ def thin(fingerprint: bytes) -> bytes:
     if relief is None or relief.is_thin:
         return fingerprint
     cells = relief.signs().ravel() > 0
-    kept = np.packbits(cells[_kept_cells(len(cells))])
+    kept = np.packbits(cells[_choose_cells(len(cells))])
     return fingerprint[: SKETCH_BYTES + _HEADER.size] + kept.tobytes()
 
 
 @lru_cache(64)
-def _kept_cells(count: int) -> NDArray[np.bool_]:
-    """Part of the model format. NumPy promises that RandomState never changes its draws."""
+def _choose_cells(count: int) -> Mask:
+    """The cells that a thinned relief keeps. RandomState never changes, so models stay valid."""
     return np.random.RandomState(0).permutation(count) < count // _THINNING
 
 
 def stacked(fingerprints: Sequence[bytes]) -> NDArray[np.int8]:
-    """The sketches, one a row."""
+    """The sketches in `fingerprints`, one a row."""
     sketches = b"".join(each[:SKETCH_BYTES] for each in fingerprints)
     return np.frombuffer(sketches, np.int8).reshape(-1, SKETCH_BYTES)
 
 
 def join_reliefs(fingerprints: Sequence[bytes]) -> NDArray[np.uint8]:
-    """All that `stacked` leaves out of thinned fingerprints, end to end, for a model's file."""
+    """The reliefs of thinned fingerprints, end to end, for a model's file."""
     none = _HEADER.pack(0, 0, 0)
     return np.frombuffer(b"".join(each[SKETCH_BYTES:] or none for each in fingerprints), np.uint8)
 
@@ -112,7 +113,7 @@ def join_reliefs(fingerprints: Sequence[bytes]) -> NDArray[np.uint8]:
 def restore_fingerprints(
     sketches: NDArray[np.int8], reliefs: NDArray[np.uint8] | None
 ) -> list[bytes]:
-    """Undo `stacked` and `join_reliefs`. Raises ValueError where the two do not fit together."""
+    """Fingerprints from a model's arrays. Raises ValueError where the two do not fit together."""
     if reliefs is None:
         return [row.tobytes() for row in sketches]
     content, start, fingerprints = reliefs.tobytes(), 0, []
@@ -131,7 +132,7 @@ def restore_fingerprints(
     return fingerprints
 
 
-def _sketch(grey: NDArray[Any]) -> bytes:
+def _take_sketch(grey: NDArray[Any]) -> bytes:
     # Whole-number shrinking takes OpenCV's fast path, so step to a multiple of the grid first.
     fine = 8 * (SKETCH_SIDE + 2)
     grey = cv2.resize(grey, (4 * fine, 4 * fine), interpolation=cv2.INTER_LINEAR)
@@ -143,8 +144,11 @@ def _sketch(grey: NDArray[Any]) -> bytes:
     return bytes(np.sign(contrast - np.median(contrast)).astype(np.int8).tobytes())
 
 
-def _relief(grey: NDArray[np.uint8], view: View) -> bytes:
-    """Specks, cracks and grain boundaries are dark in either light, whatever a crystal's tone."""
+def _take_relief(grey: NDArray[np.uint8], view: View) -> bytes:
+    """The relief of a view in `grey`, as bytes. There are none where the view is too small.
+
+    Specks, cracks and grain boundaries are dark in either light, whatever a crystal's tone.
+    """
     width, height = view.box[2:]
     level = max(1, math.ceil(math.log2(width * height / _MOST_CELLS)))
     cell = 2 ** (level / 2)

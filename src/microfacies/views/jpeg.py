@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 
 def as_jpeg(pixels: NDArray[np.uint8], quality: int = 80) -> bytes:
-    """`pixels` are grey or RGB."""
+    """Encode grey or RGB `pixels`."""
     stored = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
     settings = [cv2.IMWRITE_JPEG_QUALITY, quality]
     if quality > 90:  # A picture to zoom into keeps the colour of each pixel.

@@ -1,4 +1,4 @@
-"""Three plain measures of a view, by which to say in words what is wrong with it."""
+"""Three plain measures of a picture's quality, by which to say what is wrong with it."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.views.view import View, resized
+from microfacies.views.view import View, resized, to_grey
 
 _SIDE = 128
 
@@ -25,7 +25,7 @@ class Look(NamedTuple):
         return self.contrast < 0.5
 
 
-def _roughness(grey: NDArray[Any], step: int) -> float:
+def _measure_roughness(grey: NDArray[Any], step: int) -> float:
     down = cv2.norm(grey[step:], grey[:-step], cv2.NORM_L1)
     return down + cv2.norm(grey[:, step:], grey[:, :-step], cv2.NORM_L1)
 
@@ -37,9 +37,9 @@ def look_of(view: View) -> Look:
     colour = cv2.absdiff(sample[..., 0], sample[..., 2]).mean() if sample.ndim == 3 else 0
     side = min(height, width, max(_SIDE, round((height * width) ** 0.5 / 3)))
     top, left = (height - side) // 2, (width - side) // 2
-    middle = View(view.pixels[top : top + side, left : left + side], view.box).grey()
+    middle = to_grey(view.pixels[top : top + side, left : left + side])
     middle = resized(middle, min(side, _SIDE), min(side, _SIDE))
-    near, far = (_roughness(middle, step) if side > 4 else 0 for step in (1, 4))
+    near, far = (_measure_roughness(middle, step) if side > 4 else 0 for step in (1, 4))
     sharpness = (4 * near / far - 1) / 3 if far else 0
     contrast = levels * cv2.meanStdDev(sample)[1].max()
     return Look(*(round(float(each), 3) for each in (contrast, sharpness, colour)))

@@ -1,4 +1,4 @@
-"""The view: one picture of rock, as every method receives it."""
+"""The view: one picture of rock as every method receives it, and plain ways to resample it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.arrays import Mask
 from microfacies.catalog.specimen import Kind
+from microfacies.views.scale import Scale
 
 # The executor gives each core its own view; OpenCV's own threads would only contend with it.
 cv2.setNumThreads(1)
@@ -54,6 +56,8 @@ class Extent:
 
 @dataclass(frozen=True)
 class View:
+    """A field, a tile of a whole-section scan, or a slice of a plug."""
+
     #: A field is uint8, grey or RGB. A slice is float32, with the plug's grey window as 0 to 1.
     pixels: NDArray[Any]
     #: The `x`, `y`, `width` and `height` that it covers, in the source's own pixels.
@@ -62,31 +66,53 @@ class View:
     index: int = 0
     #: True where there is rock; None where it is all rock. Other pixels hold the rock's mean,
     #: or under an overlay its mirror image.
-    mask: NDArray[np.bool_] | None = None
-    #: The size of one of the source's pixels.
-    pixel_size_um: float | None = None
+    mask: Mask | None = None
+    #: Of the source's own pixels, which `pixels` may be coarser than.
+    scale: Scale | None = None
     #: Whether it is a tile of a whole-section scan.
     is_tile: bool = False
     #: What the user should know of how its file was read. One view of a file carries these.
     notes: tuple[str, ...] = ()
+    #: Where `pixels` are a field in plane light, the same field in crossed light. The two have one
+    #: size, and share the box and the mask.
+    crossed: Pixels | None = None
+
+    @property
+    def pixel_size_um(self) -> float | None:
+        return self.scale.um if self.scale else None
 
     @cached_property
     def memo(self) -> dict[object, Any]:
-        """What one step made of it, for the next to use again. A changed copy starts with none."""
+        """Results that a step leaves for later steps on this view. A changed copy has none."""
         return {}
 
-    def eight_bit(self) -> NDArray[np.uint8]:
+    def eight_bit(self) -> Pixels:
         if self.pixels.dtype == np.uint8:
             return self.pixels
         return np.asarray(self.pixels.clip(0, 1) * 255 + 0.5, np.uint8)
 
     def grey(self) -> NDArray[Any]:
-        """BT.601 luma, in the pixels' own type."""
-        colour = self.pixels.ndim == 3
-        return cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY) if colour else self.pixels
+        return to_grey(self.pixels)
 
 
-def filled(pixels: NDArray[Any], mask: NDArray[np.bool_] | None) -> NDArray[Any]:
+def to_grey(pixels: NDArray[Any]) -> NDArray[Any]:
+    """The BT.601 luma of RGB pixels, in their own type. Grey pixels are given back."""
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
+
+
+def crop(pixels: NDArray[Any], box: Box) -> NDArray[Any]:
+    x, y, width, height = box
+    return pixels[y : y + height, x : x + width]
+
+
+def fit_within(pixels: NDArray[Any], side: int, enlarge: bool = False) -> NDArray[Any]:
+    """Shrink `pixels` so that no side is longer than `side`, or `enlarge` them up to that."""
+    zoom = side / max(*pixels.shape[:2], 0 if enlarge else side)
+    width, height = (max(1, round(length * zoom)) for length in pixels.shape[1::-1])
+    return resized(np.ascontiguousarray(pixels), width, height)
+
+
+def filled(pixels: NDArray[Any], mask: Mask | None) -> NDArray[Any]:
     """`pixels` with all that is outside `mask` set to the mean of the rest."""
     if mask is None:
         return pixels

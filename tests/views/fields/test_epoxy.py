@@ -5,12 +5,11 @@ import io
 import cv2
 import numpy as np
 import pytest
+from drawn_overlays import ScaleBar, analysed, compressed, view_of
 from drawn_scans import ON_ROCK, ROCK, WIDTH, even, mounted, saved, source, tiles_of
 from PIL import Image
-from views.fields.test_overlays import analysed, compressed, view_of
 
 from microfacies.outputs.class_map import class_map
-from microfacies.synthetic.overlays import ScaleBar
 from microfacies.views.fields.bars import measure_bar
 from microfacies.views.fields.overlays import find_overlays
 

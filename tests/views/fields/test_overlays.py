@@ -1,51 +1,27 @@
-import io
 import random
 from dataclasses import replace
-from functools import cache
 
 import cv2
 import numpy as np
 import pytest
+from drawn_overlays import (
+    BOXED,
+    ScaleBar,
+    analysed,
+    changed,
+    compressed,
+    framed,
+    rock,
+    view_of,
+    vignetted,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 import microfacies
-from microfacies.catalog.specimen import Source
-from microfacies.synthetic.overlays import ScaleBar, framed, vignetted
 from microfacies.synthetic.sections import TEXTURES, thin_section
-from microfacies.views.build import views_of
-from microfacies.views.view import Recipe
-
-BOXED = ScaleBar("black", "white", length=0.3, text_height=0.05)
-
-
-@cache
-def rock(texture="Wackestone", seed=3):
-    return thin_section(texture, seed, fields=1)[0]
-
-
-def view_of(content, **settings):
-    (view,) = views_of(Source("field", content), Recipe("thin-section", **settings))
-    return view
-
-
-def analysed(pixels):
-    """True where a pixel of the source reaches the methods as rock."""
-    view, kept = view_of(pixels), np.zeros(pixels.shape[:2], bool)
-    x, y, width, height = view.box
-    kept[y : y + height, x : x + width] = True if view.mask is None else view.mask
-    return kept
-
-
-def compressed(pixels, quality=85):
-    Image.fromarray(pixels).save(buffer := io.BytesIO(), "JPEG", quality=quality)
-    return np.asarray(Image.open(buffer))
-
-
-def changed(one, other):
-    return np.atleast_3d(cv2.absdiff(one, other)).max(axis=2) > 30
 
 
 def is_left_out(bar, lossy=False):

@@ -3,12 +3,11 @@
 import cv2
 import numpy as np
 import pytest
+from drawn_overlays import BOXED, ScaleBar, analysed, changed, compressed, rock, view_of
 from drawn_scans import ROCK, tiles_of
 from PIL import Image
-from views.fields.test_overlays import BOXED, analysed, changed, compressed, rock, view_of
 
 import microfacies
-from microfacies.synthetic.overlays import ScaleBar
 from microfacies.views.fields.bars import measure_bar
 from microfacies.views.fields.overlays import find_overlays
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.views.fields.rectangle import Rectangle
-from microfacies.views.fields.scale_bars import Plane, run_through
+from microfacies.views.fields.ruled_edges import extend_run
+from microfacies.views.view import Pixels
 
 #: Rock is looked for in this share of a line, at either end.
 _OVERRUN = 0.2
@@ -26,18 +27,18 @@ class Tone(NamedTuple):
 
 
 def find_ends(
-    plane: Plane, row: Rectangle, body: Rectangle, tone: Tone
+    plane: Pixels, row: Rectangle, body: Rectangle, tone: Tone
 ) -> tuple[float, float] | None:
     """Where the bar starts and stops, to a fraction of a pixel."""
     rows = plane[body.slices[0]]
     lows = np.quantile(rows[:, row.left : row.right], 0.15, axis=1)
     profile, slack = np.median(rows[lows >= lows.max() - tone.slack / 2], axis=0), tone.slack
     if body.height <= tone.blur > 2:  # Stained rock shows through a coloured hairline.
-        beside = plane[body.grown(0, tone.blur, plane).slices[0]].min(axis=0)
+        beside = plane[body.grow(0, tone.blur, plane).slices[0]].min(axis=0)
         profile = profile - cv2.medianBlur(beside[None], 15)[0]
         slack = 0.55 * float(np.median(profile[row.left : row.right]))
     level, middle = float(np.median(profile[row.left : row.right])), (row.left + row.right) // 2
-    left, right = run_through(profile >= level - slack, middle, middle + 1, tone.blur + 1)
+    left, right = extend_run(profile >= level - slack, middle, middle + 1, tone.blur + 1)
     if right - left < 8:
         return None
     if tone.blur > 2:  # A faint line may break, and then go on.
@@ -52,7 +53,7 @@ def find_ends(
 
 
 def _find_right_end(
-    plane: Plane, profile: NDArray[Any], bar: Rectangle, level: float, tone: Tone
+    plane: Pixels, profile: NDArray[Any], bar: Rectangle, level: float, tone: Tone
 ) -> float | None:
     if (stop := _find_end(profile, bar.right - 1, level)) is None:
         return None
@@ -79,7 +80,7 @@ def _find_end(profile: NDArray[Any], last: int, level: float) -> float | None:
 
 
 def _cut_rock(
-    plane: Plane, profile: NDArray[Any], bar: Rectangle, tone: Tone, stop: float
+    plane: Pixels, profile: NDArray[Any], bar: Rectangle, tone: Tone, stop: float
 ) -> float:
     """`stop`, or the true end before it where the last of the line is rock.
 
@@ -92,18 +93,18 @@ def _cut_rock(
     end = bar.left + int(lasting.max(initial=0)) + 1
     if not 5 < bar.right - end <= _OVERRUN * bar.width or is_even[end - bar.left :].mean() > 0.4:
         return stop
-    sides = [side[1:3, end : bar.right] for side in _split_sides(plane, bar) if len(side) > 2]
+    sides = [side[1:3, end : bar.right] for side in bar.split_sides(plane) if len(side) > 2]
     beside = max((float(np.median(side)) for side in sides), default=0)
     is_rock = np.median(profile[end : bar.right]) - beside < tone.contrast / 3
     return float(end) if is_rock else stop
 
 
-def _cut_stain(plane: Plane, bar: Rectangle, tone: Tone, stop: float) -> float:
+def _cut_stain(plane: Pixels, bar: Rectangle, tone: Tone, stop: float) -> float:
     """`stop`, or the last tick of a coloured line where only fainter colour lies beyond it.
 
     JPEG makes such a line as uneven as a stain, so its tone alone does not tell.
     """
-    rows = plane[bar.grown(0, tone.blur + 1, plane).slices[0]]
+    rows = plane[bar.grow(0, tone.blur + 1, plane).slices[0]]
     strokes = cv2.morphologyEx(rows, cv2.MORPH_TOPHAT, np.ones((1, 2 * tone.blur + 1), np.uint8))
     ticks = np.flatnonzero(np.median(strokes, axis=0)[bar.slices[1]] >= 0.4 * tone.contrast)
     end = bar.left + int(ticks.max(initial=0)) + 1
@@ -114,20 +115,15 @@ def _cut_stain(plane: Plane, bar: Rectangle, tone: Tone, stop: float) -> float:
     return float(end) if is_stain else stop
 
 
-def is_buried(plane: Plane, bar: Rectangle, tone: Tone) -> bool:
+def is_buried(plane: Pixels, bar: Rectangle, tone: Tone) -> bool:
     """Whether one end lies in a grain so like the ink that it cannot be made out.
 
     Ticks and arrowheads widen a bar too, but alike at both ends.
     """
-    sides = [side[1:3].min(axis=0) for side in _split_sides(plane, bar) if len(side) > 2]
+    sides = [side[1:3].min(axis=0) for side in bar.split_sides(plane) if len(side) > 2]
     if len(sides) < 2:
         return False
     slack = tone.contrast / 8 if tone.blur > 2 else 8
     is_wide, reach = (np.minimum(*sides) >= tone.level - slack)[bar.slices[1]], bar.width // 8
     first, last = int(is_wide[:reach].sum()), int(is_wide[::-1][:reach].sum())
     return abs(first - last) > max(3, 0.02 * bar.width)
-
-
-def _split_sides(plane: Plane, bar: Rectangle) -> list[Plane]:
-    """The rows above and the rows below, each from the bar outward."""
-    return [side for side in (plane[: bar.top][::-1], plane[bar.bottom :]) if len(side)]

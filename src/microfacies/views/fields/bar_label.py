@@ -4,19 +4,17 @@ from functools import reduce
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from microfacies.views.fields.bar_length import Ink, Line
+from microfacies.arrays import Floats, Mask
+from microfacies.views.fields.bar_length import Ink, RuledLine
 from microfacies.views.fields.rectangle import Rectangle
-from microfacies.views.fields.scale_bars import run_through
-
-Floats = NDArray[np.float32]
+from microfacies.views.fields.ruled_edges import extend_run
 
 
-def find_label(bar: Line, inks: list[Ink], tallest: int) -> tuple[Floats, Rectangle] | None:
+def find_label(bar: RuledLine, inks: list[Ink], tallest: int) -> tuple[Floats, Rectangle] | None:
     """The writing by `bar` as one level line of ink from 0 to 1, and its place.
 
-    It has the bar's own ink, unless that gives nothing or the rock bears a pure colour.
+    Each ink is tried in turn: the bar's own first, unless a pure colour lies on the rock.
     """
     others = [ink for ink in inks if ink is not bar.ink]
     pure = [ink for ink in others if ink.is_coloured and ink.plane.max() >= 200]
@@ -27,16 +25,16 @@ def find_label(bar: Line, inks: list[Ink], tallest: int) -> tuple[Floats, Rectan
             pictures = [_cut_out(strokes, word) for word in words]
             height = max(map(len, pictures))
             line = np.hstack([np.pad(each, ((0, height - len(each)), (0, 0))) for each in pictures])
-            return line, reduce(Rectangle.joined, words)
+            return line, reduce(Rectangle.join, words)
     return None
 
 
-def _find_strokes(bar: Line, ink: Ink, tallest: int) -> Floats:
+def _find_strokes(bar: RuledLine, ink: Ink, tallest: int) -> Floats:
     """From 0 to 1, how fully each pixel is covered by a stroke of `ink` that is not the bar's."""
     plane = np.ascontiguousarray(ink.plane.T) if bar.upright else ink.plane
     is_free, smear = np.zeros(plane.shape, bool), 1 + ink.is_coloured
     is_free[(bar.box or Rectangle.around(plane)).slices] = True
-    is_free[bar.place.grown(smear, smear, plane).slices] = False
+    is_free[bar.place.grow(smear, smear, plane).slices] = False
     tones = np.sort(plane[is_free])
     if len(tones) < 24:
         return np.zeros(plane.shape, np.float32)
@@ -55,19 +53,19 @@ def _find_strokes(bar: Line, ink: Ink, tallest: int) -> Floats:
     return strokes
 
 
-def _erase_ticks(strokes: Floats, bar: Rectangle, inked: NDArray[np.bool_]) -> None:
+def _erase_ticks(strokes: Floats, bar: Rectangle, inked: Mask) -> None:
     """Clear the straight stems that stand on `bar`."""
-    near = bar.grown(3, 3, strokes)
+    near = bar.grow(3, 3, strokes)
     _, _, stats, _ = cv2.connectedComponentsWithStats((strokes > 0.5).view(np.uint8))
     for x, y, width, height, _ in stats[1:].tolist():
         stem = Rectangle(x, y, x + width, y + height)
         if max(stem.gaps(near)) < 0 and width < 0.8 * height + 3:
             whole = stem._replace(top=min(y, bar.bottom), bottom=max(stem.bottom, bar.top))
             if inked[whole.slices].mean(axis=1).min() > 0.6:
-                strokes[stem.grown(1, 1, strokes).slices] = 0
+                strokes[stem.grow(1, 1, strokes).slices] = 0
 
 
-def _find_words(strokes: Floats, bar: Line, tallest: int) -> list[Rectangle]:
+def _find_words(strokes: Floats, bar: RuledLine, tallest: int) -> list[Rectangle]:
     """Each run of letters that is near the bar.
 
     All are taken, since a caption on one side would hide that the label on the other differs.
@@ -87,8 +85,8 @@ def _find_words(strokes: Floats, bar: Line, tallest: int) -> list[Rectangle]:
     runs = cv2.connectedComponents(cv2.dilate(letters.view(np.uint8), reach))[1] * letters
     masses, words = np.bincount(runs.ravel(), (strokes**2 * letters).ravel()), []
     for number in np.argsort(-masses)[:8]:
-        x, y, width, height = cv2.boundingRect((runs == number).view(np.uint8))
-        place, (thickness, length) = Rectangle(x, y, x + width, y + height), sorted((width, height))
+        place = Rectangle.bounding(runs == number)
+        thickness, length = sorted((place.width, place.height))
         is_near = max(place.gaps(bar.place)) <= max(8, 2.5 * thickness)
         if (
             number
@@ -106,10 +104,10 @@ def _cut_out(strokes: Floats, word: Rectangle) -> Floats:
     Without its first digit, a label would match every other. So blank ends are a part of it.
     """
     if word.height > word.width:
-        strokes, word = strokes.T, word.transposed()
+        strokes, word = strokes.T, word.transpose()
     masses, room = strokes[word.slices[0]].mean(axis=0), word.height + 1
     inked = masses >= 0.6 * masses[word.slices[1]].mean()
     inked[word.slices[1]] = True
-    left, right = run_through(inked, word.left, word.right, pause=word.height)
+    left, right = extend_run(inked, word.left, word.right, pause=word.height)
     padded = np.pad(strokes, ((1, 1), (room, room)))
     return padded[word.top : word.bottom + 2, left : right + 2 * room]

@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from microfacies.arrays import Mask
 from microfacies.views.fields.bar_ends import Tone, find_ends, is_buried
-from microfacies.views.fields.lettering import chroma_of
 from microfacies.views.fields.rectangle import Rectangle
-from microfacies.views.fields.scale_bars import Plane, inked_with, run_through
-
-Mask = NDArray[np.bool_]
+from microfacies.views.fields.ruled_edges import extend_run, match_tone
+from microfacies.views.fields.text import measure_chroma
+from microfacies.views.view import Pixels, to_grey
 
 #: The least step in tone from a line to what lies beside it.
 _STEP = 20
@@ -29,11 +28,11 @@ _MOST_EDGES = 24
 
 class Ink(NamedTuple):
     #: How much like this ink each pixel is.
-    plane: Plane
+    plane: Pixels
     is_coloured: bool = False
 
 
-class Line(NamedTuple):
+class RuledLine(NamedTuple):
     """A bar without its ticks, in a picture that is transposed where it stands `upright`."""
 
     place: Rectangle
@@ -55,11 +54,11 @@ class Line(NamedTuple):
         return box is not None and box.top < place.top and place.bottom < box.bottom
 
 
-def split_inks(pixels: Plane) -> list[Ink]:
-    """White, black and the most vivid colour, if there is one."""
+def split_inks(pixels: Pixels) -> list[Ink]:
+    """How like white, black and any vivid colour each of a picture's pixels is."""
     if pixels.ndim == 2:
         return [Ink(pixels), Ink(~pixels)]
-    grey, chroma = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8), chroma_of(pixels)
+    grey, chroma = to_grey(pixels), measure_chroma(pixels)
     inks = [Ink(grey), Ink(~grey)]
     if chroma.max() >= _VIVID:
         colour = np.median(pixels[chroma >= 0.85 * chroma.max()], axis=0)
@@ -70,10 +69,13 @@ def split_inks(pixels: Plane) -> list[Ink]:
     return inks
 
 
-def find_bar(inks: list[Ink], shortest: int) -> Line | None:
+def find_bar(inks: list[Ink], shortest: int) -> RuledLine | None:
     """The bar, level or upright, if there is one of at least `shortest` pixels."""
     lines = [
-        line for upright in (False, True) for ink in inks for line in _lines(ink, upright, shortest)
+        line
+        for upright in (False, True)
+        for ink in inks
+        for line in _find_lines(ink, upright, shortest)
     ]
     lines = [line for line in lines if not any(_is_cell(line, other) for other in lines)]
     bars = [line for line in lines if not any(_is_outline(line, other) for other in lines)]
@@ -97,7 +99,7 @@ def find_bar(inks: list[Ink], shortest: int) -> Line | None:
     return None if best.is_buried else best
 
 
-def _is_cell(line: Line, other: Line) -> bool:
+def _is_cell(line: RuledLine, other: RuledLine) -> bool:
     """Whether `line` is a part of the hollow or chequered bar `other`."""
     return (
         other.upright == line.upright
@@ -109,7 +111,7 @@ def _is_cell(line: Line, other: Line) -> bool:
     )
 
 
-def _is_outline(line: Line, other: Line) -> bool:
+def _is_outline(line: RuledLine, other: RuledLine) -> bool:
     """Whether `line` is a side or a margin of the box that `other` lies in, or rock beside it."""
     if other.length < 0.55 * line.length:
         return False
@@ -123,7 +125,7 @@ def _is_outline(line: Line, other: Line) -> bool:
     )
 
 
-def _lines(ink: Ink, upright: bool, shortest: int) -> Iterator[Line]:
+def _find_lines(ink: Ink, upright: bool, shortest: int) -> Iterator[RuledLine]:
     plane = np.ascontiguousarray(ink.plane.T) if upright else ink.plane
     if plane.shape[1] <= shortest or len(plane) < 8:
         return
@@ -144,9 +146,7 @@ def _lines(ink: Ink, upright: bool, shortest: int) -> Iterator[Line]:
         body = _find_body(plane, *found)
         ends = body and find_ends(plane, found[0], body, found[1])
         if body and ends and (length := ends[1] - ends[0]) >= shortest:
-            place = _with_soft_edges(
-                plane, body._replace(left=round(ends[0]), right=round(ends[1]))
-            )
+            place = _add_soft_edges(plane, body._replace(left=round(ends[0]), right=round(ends[1])))
             # A fainter row at the edge of a bar gives the same bar again.
             if any(max(seed.gaps(k)) <= 1 and abs(place.width - k.width) <= 3 for k in known):
                 continue
@@ -155,17 +155,19 @@ def _lines(ink: Ink, upright: bool, shortest: int) -> Iterator[Line]:
             # A margin of a tinted box has a bright row or two, where JPEG rings at the bar.
             middle = np.median(plane[place.slices]) if place.height > 5 else 255
             is_pure = ink.is_coloured or bool(min(found[1].level, middle) >= 235)
-            yield Line(place, length, ink, upright, is_pure, box, is_buried(plane, place, found[1]))
+            yield RuledLine(
+                place, length, ink, upright, is_pure, box, is_buried(plane, place, found[1])
+            )
 
 
-def _follow(plane: Plane, seed: Rectangle, is_coloured: bool) -> tuple[Rectangle, Tone] | None:
+def _follow(plane: Pixels, seed: Rectangle, is_coloured: bool) -> tuple[Rectangle, Tone] | None:
     """The row of even ink that `seed` is a part of, and its tone. None where it is rock."""
     y, middle, row = seed.top, (seed.left + seed.right) // 2, seed
     for _ in range(2):  # The seed may be the strongest part of a faint line.
         tones = plane[row.slices].astype(np.float32)
         level = float(np.median(tones))
         ripple = float(np.quantile(np.abs(tones - level), 0.7))
-        beside = plane[row.grown(0, 5 if is_coloured else 3, plane).slices]
+        beside = plane[row.grow(0, 5 if is_coloured else 3, plane).slices]
         contrast = level - float(np.median(beside, axis=1).min())
         if contrast < max(_STEP, (2.5 if is_coloured else 6) * ripple):
             return None
@@ -174,24 +176,24 @@ def _follow(plane: Plane, seed: Rectangle, is_coloured: bool) -> tuple[Rectangle
             tone = Tone(level, contrast, 0.6 * contrast, 4)
         else:
             tone = Tone(level, contrast, min(contrast / 2, 10 + 5 * ripple), 2)
-        left, right = run_through(plane[y] >= level - tone.slack, middle, middle + 1, tone.blur + 1)
+        left, right = extend_run(plane[y] >= level - tone.slack, middle, middle + 1, tone.blur + 1)
         if right - left < 8:
             return None
         row = Rectangle(left, y, right, y + 1)
     return row, tone
 
 
-def _find_body(plane: Plane, row: Rectangle, tone: Tone) -> Rectangle | None:
+def _find_body(plane: Pixels, row: Rectangle, tone: Tone) -> Rectangle | None:
     """The rows of the bar that `row` belongs to. None where it belongs to a box or a grain."""
     inked = plane >= tone.level - np.clip(tone.slack, tone.contrast / 4, tone.contrast / 2)
     part = inked[:, row.left : row.right]
     full = part.mean(axis=1) >= 0.85
     full[row.top] = True
-    alike = inked_with(plane, round(tone.level), round(min(tone.slack, tone.contrast / 3)))
+    alike = match_tone(plane, round(tone.level), round(min(tone.slack, tone.contrast / 3)))
     bare = plane < tone.level - max(8, tone.slack / 2)
     # A hollow bar reaches to the last full row that both its ends join.
     for joined in (full | (part[:, :3].any(axis=1) & part[:, -3:].any(axis=1)), full):
-        top, bottom = run_through(joined, row.top, row.bottom, pause=1)
+        top, bottom = extend_run(joined, row.top, row.bottom, pause=1)
         rows = np.flatnonzero(full[top:bottom]) + top
         body = row._replace(top=int(rows[0]), bottom=int(rows[-1]) + 1)
         if (
@@ -216,30 +218,30 @@ def _is_written(inked: Mask) -> bool:
     )
 
 
-def _find_spread(inked: Plane, place: Rectangle, row: int) -> float:
+def _find_spread(inked: Pixels, place: Rectangle, row: int) -> float:
     """The area of the ink that joins `place` above and below, over the square of its length."""
     _, labels = cv2.connectedComponents(inked, connectivity=4)
     part = labels[:, place.left : place.right]
     joined = np.isin(part, part[row][part[row] > 0])
-    reach = place.grown(0, place.width // 3, inked)
+    reach = place.grow(0, place.width // 3, inked)
     area = joined[reach.top : place.top].sum() + joined[place.bottom : reach.bottom].sum()
     return float(area / place.width**2)
 
 
 def _has_sides(bare: Mask, place: Rectangle, blur: int) -> bool:
     """Whether the ink ends at once along its sides, and runs into no grain of its own tone."""
-    beyond = (bare[: place.top][::-1], bare[place.bottom :])
-    sides = np.array([s[:blur, place.left : place.right].any(axis=0) for s in beyond if len(s)])
+    beyond = place.split_sides(bare)
+    sides = np.array([s[:blur, place.left : place.right].any(axis=0) for s in beyond])
     if not len(sides) or sides.mean(axis=1).min() < 0.3 or sides.mean(axis=1).max() < 0.75:
         return False
     seen, tick = np.asarray(sides.any(axis=0)), max(3 * blur, 1.5 * place.height, place.width / 25)
     return len(sides) == 1 or bool(max(seen.argmax(), seen[::-1].argmax()) <= tick)
 
 
-def _with_soft_edges(plane: Plane, bar: Rectangle) -> Rectangle:
+def _add_soft_edges(plane: Pixels, bar: Rectangle) -> Rectangle:
     """`bar` with the rows of half-tone that resizing has put along it."""
 
-    def count(side: Plane) -> int:
+    def count(side: Pixels) -> int:
         lows = np.quantile(side[:5, bar.left : bar.right], 0.1, axis=1) if len(side) else [0]
         return int(np.argmin(lows > np.min(lows) + _STEP))
 
@@ -248,23 +250,21 @@ def _with_soft_edges(plane: Plane, bar: Rectangle) -> Rectangle:
     )
 
 
-def _find_box(plane: Plane, bar: Rectangle) -> Rectangle | None:
+def _find_box(plane: Pixels, bar: Rectangle) -> Rectangle | None:
     """The box or strip of one flat tone that `bar` lies in, if there is writing in it too."""
     columns = bar.slices[1]
-    sides = [
-        side[:3, columns] for side in (plane[: bar.top][::-1], plane[bar.bottom :]) if len(side)
-    ]
+    sides = [side[:3, columns] for side in bar.split_sides(plane)]
     tones = (np.quantile(side.min(axis=0), (0.2, 0.5, 0.8)) for side in sides)
     ground = min((tone for low, tone, high in tones if high - low <= 12), default=None)
     if ground is None:
         return None
     off = np.abs(plane - np.float32(ground))
-    off[bar.grown(1, 1, plane).slices] = 0
+    off[bar.grow(1, 1, plane).slices] = 0
     flat, pale = off <= 12, off <= min(40, (plane[bar.slices].max() - ground) / 3)
 
     def span(part: tuple[slice, slice], axis: int, start: int, stop: int) -> tuple[int, int]:
         """Out through the lines that letters break, to the last that is nearly all ground."""
-        first, last = run_through(flat[part].mean(axis) > 0.1, start, stop, pause=1)
+        first, last = extend_run(flat[part].mean(axis) > 0.1, start, stop, pause=1)
         plain = np.flatnonzero(flat[part].mean(axis)[first:last] > 0.7) + first
         return int(plain.min(initial=start)), int(plain.max(initial=stop - 1)) + 1
 

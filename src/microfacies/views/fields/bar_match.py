@@ -17,10 +17,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.arrays import Floats
 from microfacies.catalog.bar_table import VERSION
 from microfacies.errors import MicrofaciesError
-
-Floats = NDArray[np.float32]
 
 #: A bar with no lettering is known by its length in pixels, which follows this in its code.
 PLAIN = f"{VERSION}plain-"
@@ -46,12 +45,12 @@ class Lettering:
 
     @classmethod
     def of(cls, line: Floats, zoom: int) -> "Lettering":
-        """From a line of ink from 0 to 1, each of whose pixels is `zoom` of the source's."""
+        """The lettering in a `line` of ink from 0 to 1, reduced `zoom` times from the source."""
         kept = _resize(line, min(1, _MOST_ROWS / len(line)))
         return cls(np.round(15 * (kept - 0.1).clip(0) / 0.9).astype(np.uint8), len(line) * zoom)
 
     def encode(self) -> str:
-        """As letters and digits that a spreadsheet leaves alone. This is a stored format."""
+        """Write it in letters and digits that a spreadsheet leaves alone: a stored format."""
         packed = zlib.compress(
             struct.pack("<HB", self.height, len(self.ink)) + self.ink.tobytes(), 9
         )

@@ -11,7 +11,7 @@ from microfacies.runtime.workstore import digest
 from microfacies.views.fields.bar_label import find_label
 from microfacies.views.fields.bar_length import find_bar, split_inks
 from microfacies.views.fields.bar_match import PLAIN, UNCLEAR, Lettering, compare_codes
-from microfacies.views.fields.cut import field_of, read_fields
+from microfacies.views.fields.cut import read_fields
 from microfacies.views.fields.overlays import Overlays
 from microfacies.views.fields.rectangle import Rectangle
 from microfacies.views.view import Pixels, Recipe
@@ -39,11 +39,10 @@ def read_bar(source: Source) -> tuple[Bar | None, tuple[int, int]]:
     A source has one scale, so a file of several fields has a bar only where theirs agree.
     """
     bars, sizes = [], []
-    for picture, _ in read_fields(source, RECIPE):
-        field = field_of(picture, source, RECIPE)
-        zoom = round(picture.width / field.whole.shape[1])
+    for field in read_fields(source, RECIPE):
+        zoom = round(field.width / field.whole.shape[1])
         bars.append(measure_bar(field.whole, field.overlays, zoom))
-        sizes.append((picture.width, picture.height))
+        sizes.append((field.width, field.height))
     first = bars[0]
     is_shared = first is not None and all(
         math.isclose(bar.length, first.length, rel_tol=0.02)
@@ -59,11 +58,11 @@ def measure_bar(pixels: Pixels, overlays: Overlays, reduced: int = 1) -> Bar | N
     Of several, it is the longest that has lettering. The source is `reduced` times as large.
     """
     side, whole, crop = max(pixels.shape[:2]), Rectangle.around(pixels), overlays.crop
-    marks = (mark.moved(crop.left, crop.top) for mark in overlays.marks)
+    marks = (mark.move(crop.left, crop.top) for mark in overlays.marks)
     parts: list[tuple[Rectangle, Rectangle | None]]
-    parts = [(mark.grown(side // 40, side // 30, pixels), mark) for mark in marks]
+    parts = [(mark.grow(side // 40, side // 30, pixels), mark) for mark in marks]
     crop = overlays.slide or crop
-    crop = crop.grown(3 + side // 500, 3 + side // 500, pixels)  # A frame takes a little rock.
+    crop = crop.grow(3 + side // 500, 3 + side // 500, pixels)  # A frame takes a little rock.
     strips = (
         whole._replace(top=crop.bottom),
         whole._replace(bottom=crop.top),
@@ -91,7 +90,7 @@ def _measure_in(
         return None
     text, label = find_label(line, inks, max(20, side // zoom // 14)) or (None, line.place)
     bar, label = (
-        (each.transposed() if line.upright else each).scaled(zoom).moved(near.left, near.top)
+        (each.transpose() if line.upright else each).scale(zoom).move(near.left, near.top)
         for each in (line.place, label)
     )
     overlay, length = mark or near, line.length * zoom
@@ -107,4 +106,4 @@ def _measure_in(
         code = f"{PLAIN}{length * reduced:.0f}"
     else:  # Something was masked with it, which may be a label.
         code, label = UNCLEAR + digest(part), overlay
-    return Bar(round(length * reduced, 1), code, bar.joined(label).scaled(reduced))
+    return Bar(round(length * reduced, 1), code, bar.join(label).scale(reduced))

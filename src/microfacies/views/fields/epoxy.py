@@ -10,9 +10,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.views.fields.lettering import chroma_of
+from microfacies.arrays import Mask
+from microfacies.views.fields.text import measure_chroma
 from microfacies.views.scans.glass import find_glass
-from microfacies.views.scans.survey import SQUARE, Cells, Survey, survey_picture
+from microfacies.views.scans.slide import SQUARE, Slide, reduce_picture
 from microfacies.views.view import Pixels
 
 #: The least difference between a dye's largest and smallest channels.
@@ -27,47 +28,47 @@ _LEAST = 0.02
 _CRUMB = 0.02
 
 
-def find_chip(survey: Survey, bare: Cells, surrounded: bool = False) -> Cells | None:
+def find_chip(slide: Slide, bare: Mask, surrounded: bool = False) -> Mask | None:
     """True on the chips, pores and all. None unless dyed epoxy lies round them.
 
     `bare` is the glass. A scan may show only some of the chip's outline, but a field's pores
     reach its edge too, so for a field the chip must be `surrounded`.
     """
-    covered = ~_keep_outer(bare, survey.edge | ~survey.scanned)
-    dye = _find_dye(survey, covered)
+    covered = ~_keep_outer(bare, slide.edge | ~slide.scanned)
+    dye = _find_dye(slide, covered)
     if dye is None:
         return None
-    dyed = _match_dye(survey, dye) & covered
+    dyed = _match_dye(slide, dye) & covered
     bodies = _split_bodies(covered & ~dyed)
     epoxy = dyed & (bodies == 0)
-    if epoxy.mean() < _LEAST or survey.even[epoxy].mean() < 0.5 or not bodies.any():
+    if epoxy.mean() < _LEAST or slide.even[epoxy].mean() < 0.5 or not bodies.any():
         return None
     solid, areas = (bodies > 0).view(np.uint8), np.bincount(bodies.ravel())
     beside = cv2.dilate(epoxy.view(np.uint8), SQUARE, iterations=3) > 0
     embedded = _share_by_body(bodies, solid > cv2.erode(solid, SQUARE), beside)
     core = cv2.erode(solid, SQUARE, iterations=3) > 0
-    blank = _share_by_body(bodies, core, dyed | (survey.even & (survey.grey >= _BRIGHT)))
+    blank = _share_by_body(bodies, core, dyed | (slide.even & (slide.grey >= _BRIGHT)))
     # What the epoxy does not touch is no part of the rock, and a bubble or a label is mostly blank.
     is_chip = embedded >= 0.1
     main = np.argmax(is_chip * areas * (1.1 - blank))
     is_chip &= (areas >= _CRUMB * areas[main]) & (blank <= blank[main] + 0.3)
     chips = np.asarray(is_chip[bodies])
-    is_whole = embedded[main] >= 0.4 and _is_whole_chip(bodies == main, chips, survey.edge)
+    is_whole = embedded[main] >= 0.4 and _is_whole_chip(bodies == main, chips, slide.edge)
     if not chips.any() or (surrounded and not is_whole):
         return None
     # Stained rock can be as even from afar. Much rock is red, pink or yellow, and little is blue.
-    is_clear = survey.shows_only_noise((epoxy & survey.even).view(np.uint8))
+    is_clear = slide.shows_only_noise((epoxy & slide.even).view(np.uint8))
     is_warm = dye[0] > max(dye.min() + _DYED / 2, dye[2] - _DYED / 2)
     is_epoxy = (is_whole and is_clear) if is_warm else (is_whole or is_clear)
     return chips if is_epoxy else None
 
 
-def find_mount(pixels: Pixels) -> Cells | None:
+def find_mount(pixels: Pixels) -> Mask | None:
     """True on all but the chip, where an ordinary picture shows a whole one in dyed epoxy."""
     if pixels.ndim == 2 or not _may_be_slide(pixels):
         return None
-    survey = survey_picture(pixels)
-    chip = find_chip(survey, find_glass(survey), surrounded=True)
+    slide = reduce_picture(pixels)
+    chip = find_chip(slide, find_glass(slide), surrounded=True)
     if chip is None:
         return None
     # The outermost cells are part epoxy.
@@ -85,42 +86,42 @@ def _may_be_slide(pixels: Pixels) -> bool:
     return bool(np.count_nonzero(smooth & _has_dye_colour(sample)) >= 12)
 
 
-def _has_dye_colour(colour: Pixels) -> Cells:
+def _has_dye_colour(colour: Pixels) -> Mask:
     red, green, blue = cv2.split(colour)
     is_cool = cv2.subtract(cv2.max(green, blue), red) >= _DYED
-    return np.asarray(is_cool | ((red >= _BRIGHT) & (chroma_of(colour) >= _DYED)))
+    return np.asarray(is_cool | ((red >= _BRIGHT) & (measure_chroma(colour) >= _DYED)))
 
 
-def _find_dye(survey: Survey, covered: Cells) -> NDArray[np.float32] | None:
+def _find_dye(slide: Slide, covered: Mask) -> NDArray[np.float32] | None:
     """The colour of the even, dyed area that has most of the outline of what covers the glass."""
-    if survey.colour.ndim == 2:
+    if slide.colour.ndim == 2:
         return None
-    cells = (survey.even & covered & _has_dye_colour(survey.colour)).view(np.uint8)
+    cells = (slide.even & covered & _has_dye_colour(slide.colour)).view(np.uint8)
     labels = cv2.connectedComponents(cv2.morphologyEx(cells, cv2.MORPH_OPEN, SQUARE))[1]
     inner = cv2.erode(covered.view(np.uint8), SQUARE, iterations=6, borderValue=(0,))
     counts = np.bincount(labels[inner == 0], minlength=2)[1:]
     if not counts.any():
         return None
-    return np.asarray(np.median(survey.colour[labels == counts.argmax() + 1], axis=0), np.float32)
+    return np.asarray(np.median(slide.colour[labels == counts.argmax() + 1], axis=0), np.float32)
 
 
-def _match_dye(survey: Survey, dye: NDArray[np.float32]) -> Cells:
+def _match_dye(slide: Slide, dye: NDArray[np.float32]) -> Mask:
     """Cells of the dye's hue, from a third of its strength up, since epoxy thins to its edge."""
-    colour = survey.colour.astype(np.float32)
+    colour = slide.colour.astype(np.float32)
     tints, tint = colour - colour.mean(axis=2, keepdims=True), dye - dye.mean()
     along = tints @ tint / np.linalg.norm(tint)
     is_alike = along >= np.maximum(0.93 * np.linalg.norm(tints, axis=2), np.linalg.norm(tint) / 3)
     return np.asarray(is_alike & (colour[..., dye.argmax()] >= 0.7 * dye.max()))
 
 
-def _is_whole_chip(body: Cells, chips: Cells, edge: Cells) -> bool:
+def _is_whole_chip(body: Mask, chips: Mask, edge: Mask) -> bool:
     """Whether `body` is large, compact and mostly clear of the edge, as grains in pores are not."""
     hull = cv2.contourArea(cv2.convexHull(cv2.findNonZero(body.view(np.uint8))))
     least = max((0.25 if body[edge].any() else 0.05) * body.size, 0.75 * hull, 0.3 * chips.sum())
     return bool(body.sum() >= least and chips[edge].mean() <= 0.35)
 
 
-def _keep_outer(bare: Cells, edge: Cells) -> Cells:
+def _keep_outer(bare: Mask, edge: Mask) -> Mask:
     """The glass that reaches `edge` or is very large. The rest may be crystals in the chip."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(bare.view(np.uint8))
     is_outer = stats[:, cv2.CC_STAT_AREA] > 0.2 * bare.size
@@ -128,7 +129,7 @@ def _keep_outer(bare: Cells, edge: Cells) -> Cells:
     return np.asarray(bare & is_outer[labels.astype(int)])
 
 
-def _split_bodies(cells: Cells) -> NDArray[np.int32]:
+def _split_bodies(cells: Mask) -> NDArray[np.int32]:
     """Number the bodies in `cells` from 1, each with its pores, and without thin lines."""
     width = max(3, round(_NARROW * math.sqrt(cells.size)) | 1)
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
@@ -141,7 +142,7 @@ def _split_bodies(cells: Cells) -> NDArray[np.int32]:
     return bodies
 
 
-def _share_by_body(bodies: NDArray[np.int32], part: Cells, cells: Cells) -> NDArray[np.float64]:
+def _share_by_body(bodies: NDArray[np.int32], part: Mask, cells: Mask) -> NDArray[np.float64]:
     """For each body, the share of its `part` that lies in `cells`."""
     count = bodies.max() + 1
     sizes = np.bincount(bodies[part], minlength=count).clip(min=1)

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from microfacies.arrays import Mask
 from microfacies.views.fields.rectangle import Rectangle
-
-Plane = NDArray[np.uint8]
+from microfacies.views.view import Pixels
 
 #: A line of one tone strays from it by no more than this, on average, even in a JPEG.
 _FLAT = 6
@@ -26,12 +25,8 @@ class Circle:
     radius: float
 
 
-def to_grey(pixels: NDArray[np.uint8]) -> Plane:
-    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels)
-
-
-def inside_frame(grey: Plane) -> Rectangle:
-    """What is left without the bands of one tone, with or without text, along the sides.
+def find_inside_frame(grey: Pixels) -> Rectangle:
+    """The part of a picture within any bands of one tone, plain or with text, along its sides.
 
     A band must end in a straight step. Bare glass, mud and pores do not, so they stay.
     """
@@ -39,7 +34,7 @@ def inside_frame(grey: Plane) -> Rectangle:
     # A frame may lie within another, or show its straight step only once its neighbours are gone.
     for _ in range(3):
         part = grey[inside.slices]
-        left, top, right, bottom = map(_band, (part.T, part, part.T[::-1], part[::-1]))
+        left, top, right, bottom = map(_measure_band, (part.T, part, part.T[::-1], part[::-1]))
         rest = Rectangle(
             inside.left + left, inside.top + top, inside.right - right, inside.bottom - bottom
         )
@@ -49,7 +44,7 @@ def inside_frame(grey: Plane) -> Rectangle:
     return inside
 
 
-def _band(lines: Plane) -> int:
+def _measure_band(lines: Pixels) -> int:
     """How many of the first lines are frame."""
     length = lines.shape[1]
     lines = lines[: int(_DEEPEST * len(lines)), length // 20 : -length // 20 : length // 100 + 1]
@@ -73,7 +68,7 @@ def _band(lines: Plane) -> int:
     return 0
 
 
-def round_field(grey: Plane) -> Circle | None:
+def find_round_field(grey: Pixels) -> Circle | None:
     """The evenly lit part of a field whose corners lie beyond a black or white circle."""
     side = max(2, min(grey.shape) // 50)
     ends = (slice(side), slice(-side, None))
@@ -86,14 +81,14 @@ def round_field(grey: Plane) -> Circle | None:
     step = max(1, max(grey.shape) // _COARSE)
     coarse = np.ascontiguousarray(grey[step // 2 :: step, step // 2 :: step])
     away = np.asarray(cv2.absdiff(coarse, np.full_like(coarse, round(tone))), np.uint8)
-    circle = _fitted(away > 12)
-    radius = _lit_radius(away, circle) if circle else None
+    circle = _fit_circle(away > 12)
+    radius = _measure_lit_radius(away, circle) if circle else None
     if circle is None or radius is None:
         return None
     return Circle(circle.x * step + step // 2, circle.y * step + step // 2, radius * step)
 
 
-def _fitted(lit: NDArray[np.bool_]) -> Circle | None:
+def _fit_circle(lit: Mask) -> Circle | None:
     """The circle that most of the outline of the largest lit part lies on, if there is one."""
     contours, _ = cv2.findContours(lit.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     if not contours:
@@ -122,7 +117,7 @@ def _fitted(lit: NDArray[np.bool_]) -> Circle | None:
     return Circle(x, y, (rest + x * x + y * y) ** 0.5) if central else None
 
 
-def _lit_radius(away: Plane, circle: Circle) -> float | None:
+def _measure_lit_radius(away: Pixels, circle: Circle) -> float | None:
     """Where the fade to the margin starts. None unless the margin is bare and the rim is not."""
     y, x = (np.arange(side, dtype=np.float32) for side in away.shape)
     rings = np.sqrt((y[:, None] - circle.y) ** 2 + (x - circle.x) ** 2).astype(np.intp).ravel()

@@ -6,15 +6,20 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from microfacies.arrays import Mask
 from microfacies.views.fields.epoxy import find_mount
-from microfacies.views.fields.frames import Circle, inside_frame, round_field, to_grey
-from microfacies.views.fields.lettering import chroma_of, coloured_texts, plain_texts, with_label
-from microfacies.views.fields.padding import Mask, find_padding, mirror_rock
+from microfacies.views.fields.frames import Circle, find_inside_frame, find_round_field
+from microfacies.views.fields.padding import find_padding, mirror_rock
 from microfacies.views.fields.rectangle import Rectangle
-from microfacies.views.fields.scale_bars import drawn_at, ruled_runs, with_box, with_cut_rim
-from microfacies.views.view import Pixels
+from microfacies.views.fields.ruled_edges import add_box, add_cut_rim, find_ruled_runs, trace_shape
+from microfacies.views.fields.text import (
+    add_label,
+    find_coloured_texts,
+    find_plain_texts,
+    measure_chroma,
+)
+from microfacies.views.view import Pixels, to_grey
 
 #: A larger picture is searched in a copy of at most this many pixels a side.
 _LONGEST = 1400
@@ -49,7 +54,7 @@ class Overlays:
     def _areas(self) -> list[Mask]:
         return [area for area in (self.padding, self.mount) if area is not None]
 
-    def rock(self) -> NDArray[np.bool_] | None:
+    def mark_rock(self) -> Mask | None:
         """True where the cropped picture shows rock; None where all of it does."""
         if self.circle is None and not self.marks and not self._areas:
             return None
@@ -63,20 +68,20 @@ class Overlays:
             mask &= ~area
         return mask
 
-    def hidden(self, cropped: Pixels) -> Pixels:
+    def cover(self, cropped: Pixels) -> Pixels:
         """The cropped picture, with the rock beside each overlay mirrored over it.
 
         A flat patch would be as plain to a network as the bar that it hides.
         """
-        if self._areas and (rock := self.rock()) is not None:
+        if self._areas and (rock := self.mark_rock()) is not None:
             return mirror_rock(cropped, rock)
         if self.circle is None and not self.marks:
             return cropped
-        pixels = _mirrored_outward(cropped, self.circle) if self.circle else cropped.copy()
+        pixels = _mirror_outward(cropped, self.circle) if self.circle else cropped.copy()
         for at, mark in enumerate(self.marks):
             _mirror_over(pixels, mark, self.marks[at + 1 :])
         # What lay by the rim has been mirrored past it, so that is done again without it.
-        return _mirrored_outward(pixels, self.circle) if self.circle and self.marks else pixels
+        return _mirror_outward(pixels, self.circle) if self.circle and self.marks else pixels
 
 
 def find_overlays(pixels: Pixels) -> Overlays:
@@ -90,24 +95,24 @@ def find_overlays(pixels: Pixels) -> Overlays:
     if factor > 1:
         small = np.asarray(cv2.resize(small, (columns, rows), interpolation=cv2.INTER_AREA))
     grey = to_grey(small)
-    crop = inside_frame(grey)
+    crop = find_inside_frame(grey)
     framed = crop != Rectangle.around(grey)
     mount = find_mount(small)
-    circle = round_field(grey[crop.slices]) if mount is None else None
+    circle = find_round_field(grey[crop.slices]) if mount is None else None
     if circle:
         x, y, radius = round(circle.x), round(circle.y), int(circle.radius)
-        disc = Rectangle(x, y, x + 1, y + 1).grown(radius, radius, grey[crop.slices])
-        crop = disc.moved(crop.left, crop.top)
+        disc = Rectangle(x, y, x + 1, y + 1).grow(radius, radius, grey[crop.slices])
+        crop = disc.move(crop.left, crop.top)
         circle = Circle((x - disc.left) * factor, (y - disc.top) * factor, radius * factor)
-    marks = _marks(small[crop.slices], grey[crop.slices])
+    marks = _find_marks(small[crop.slices], grey[crop.slices])
     padding = find_padding(small[crop.slices], grey[crop.slices], marks) if mount is None else None
     if padding is not None and marks and not padding.all():
-        marks = _marks_beside(padding, small[crop.slices], marks)
-    kept = crop.scaled(factor)
+        marks = _find_marks_beside(padding, small[crop.slices], marks)
+    kept = crop.scale(factor)
     if crop == Rectangle.around(grey):
         kept = whole.crop
     # A mark at the edge also takes the few pixels that shrinking dropped.
-    marks = [m.scaled(factor).grown(factor - 1, factor - 1, pixels[kept.slices]) for m in marks]
+    marks = [m.scale(factor).grow(factor - 1, factor - 1, pixels[kept.slices]) for m in marks]
     if sum(mark.width * mark.height for mark in marks) > kept.width * kept.height / 2:
         marks = []  # This is a drawing or a grid, not a field with a bar on it.
     found = Overlays(kept, framed, circle, tuple(marks))
@@ -116,10 +121,10 @@ def find_overlays(pixels: Pixels) -> Overlays:
     return found if padding is None else replace(found, padding=_enlarge(padding, kept))
 
 
-def _marks_beside(padding: Mask, pixels: Pixels, marks: list[Rectangle]) -> list[Rectangle]:
-    """The marks again, with rock in place of the fill, whose shallow steps pass for bars.
+def _find_marks_beside(padding: Mask, pixels: Pixels, marks: list[Rectangle]) -> list[Rectangle]:
+    """Search for marks again with rock in place of the `padding`, whose steps pass for bars.
 
-    Those that lie on the padding are kept as they are, to be measured.
+    The `marks` that lie on the padding are kept as they are, to be measured.
     """
     grey, inner = to_grey(pixels), cv2.erode(padding.view(np.uint8), np.ones((7, 7), np.uint8)) > 0
     inks = ((mark, grey[mark.slices][inner[mark.slices]]) for mark in marks)
@@ -127,7 +132,7 @@ def _marks_beside(padding: Mask, pixels: Pixels, marks: list[Rectangle]) -> list
         mark for mark, ink in inks if ink.size and np.sum(abs(ink - np.median(ink)) > 60) > 20
     ]
     rock = mirror_rock(pixels, ~padding)
-    others = (m for m in _marks(rock, to_grey(rock)) if padding[m.slices].mean() < 0.5)
+    others = (m for m in _find_marks(rock, to_grey(rock)) if padding[m.slices].mean() < 0.5)
     return written + [m for m in others if all(max(m.gaps(each)) > 0 for each in written)]
 
 
@@ -136,19 +141,18 @@ def _enlarge(area: Mask, to: Rectangle) -> Mask:
 
 
 def _crop_to_chip(found: Overlays, mount: Mask) -> Overlays:
-    """The chip then fills the view, as the rock of a field does."""
-    x, y, width, height = cv2.boundingRect((~mount).view(np.uint8))
-    chip = Rectangle(x, y, x + width, y + height)
+    """Narrow the crop to the chip, so that it fills the view as the rock of a field does."""
+    chip = Rectangle.bounding(~mount)
     return replace(
         found,
-        crop=chip.moved(found.crop.left, found.crop.top),
-        marks=tuple(mark.moved(-x, -y) for mark in found.marks),
+        crop=chip.move(found.crop.left, found.crop.top),
+        marks=tuple(mark.move(-chip.left, -chip.top) for mark in found.marks),
         mount=mount[chip.slices],
         slide=found.crop,
     )
 
 
-def _marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
+def _find_marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
     if min(grey.shape) < _SHORTEST:
         return []
     stride, margin = max(3, max(grey.shape) // 160), 3 + max(grey.shape) // 250
@@ -156,10 +160,10 @@ def _marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
     bars: list[Rectangle] = []
 
     def add(place: Rectangle) -> None:
-        place = place.grown(margin, margin, grey)
+        place = place.grow(margin, margin, grey)
         while touched := [other for other in found if max(place.gaps(other)) <= 0]:
             found.remove(touched[0])
-            place = place.joined(touched[0])
+            place = place.join(touched[0])
         found.append(place)
 
     def add_bars(plane: Pixels, within: Rectangle, palest: int = 0) -> None:
@@ -167,60 +171,59 @@ def _marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
         for rows, columns, upright in ((plane, turned, False), (turned, plane, True)):
 
             def placed(part: Rectangle, upright: bool = upright) -> Rectangle:
-                return (part.transposed() if upright else part).moved(within.left, within.top)
+                return (part.transpose() if upright else part).move(within.left, within.top)
 
-            for run in ruled_runs(columns, stride):
+            for run in find_ruled_runs(columns, stride):
                 if any(place.holds(placed(run)) for place in bars):
                     continue
-                if drawn := drawn_at(rows, run, max(grey.shape), palest):
+                if drawn := trace_shape(rows, run, max(grey.shape), palest):
                     bar = placed(drawn.place)
                     # A hollow or chequered bar has something in it too, but is slimmer.
                     if not drawn.written or drawn.place.width > 7 * drawn.place.height:
-                        bar = _with_surroundings(pixels, grey, bar)
-                    bars.append(bar.grown(margin, margin, grey))
+                        bar = _add_surroundings(pixels, grey, bar)
+                    bars.append(bar.grow(margin, margin, grey))
                     add(bar)
 
-    for within in _vivid_parts(pixels):
-        chroma = chroma_of(pixels[within.slices])
+    for within in _find_vivid_parts(pixels):
+        chroma = measure_chroma(pixels[within.slices])
         add_bars(chroma, within, _VIVID * 2 // 3)
-        for text in coloured_texts(pixels[within.slices], chroma):
-            add(text.moved(within.left, within.top))
+        for text in find_coloured_texts(pixels[within.slices], chroma):
+            add(text.move(within.left, within.top))
     add_bars(grey, Rectangle.around(grey))
-    for text in plain_texts(grey, found):
-        add(with_box(grey, text))
-    return [with_cut_rim(grey, mark, 2 * margin) for mark in found]
+    for text in find_plain_texts(grey, found):
+        add(add_box(grey, text))
+    return [add_cut_rim(grey, mark, 2 * margin) for mark in found]
 
 
-def _with_surroundings(pixels: Pixels, grey: Pixels, bar: Rectangle) -> Rectangle:
+def _add_surroundings(pixels: Pixels, grey: Pixels, bar: Rectangle) -> Rectangle:
     """`bar` with its box or, where that leaves no room for text, with its label."""
-    boxed = with_box(grey, bar)
+    boxed = add_box(grey, bar)
     return (
         boxed
         if boxed.height > bar.height + max(6, len(grey) // 30)
-        else boxed.joined(with_label(pixels, grey, bar))
+        else boxed.join(add_label(pixels, grey, bar))
     )
 
 
-def _vivid_parts(pixels: Pixels) -> Iterator[Rectangle]:
+def _find_vivid_parts(pixels: Pixels) -> Iterator[Rectangle]:
     """The part of the picture, if any, that has a colour vivid enough to be ink."""
     if pixels.ndim == 2:
         return
     rows, columns = pixels.shape[:2]
     size = (columns // 7, rows // 2)
-    vivid = (
-        chroma_of(np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST))) >= _VIVID
-    )
+    sample = np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST))
+    vivid = measure_chroma(sample) >= _VIVID
     if np.count_nonzero(vivid) >= 4:
         x, y, width, height = cv2.boundingRect(vivid.view(np.uint8))
         part = Rectangle(7 * x, 2 * y, 7 * (x + width), 2 * (y + height))
-        yield part.grown(columns // 10, rows // 16, pixels)
+        yield part.grow(columns // 10, rows // 16, pixels)
 
 
 def _mirror_over(pixels: Pixels, mark: Rectangle, later: tuple[Rectangle, ...]) -> None:
     """Fill `mark` from the long side that has more rock, clear of the marks still to be filled."""
     if (mark.width < mark.height and mark.width < pixels.shape[1]) or mark.height == len(pixels):
-        pixels, mark = pixels.swapaxes(0, 1), mark.transposed()
-        later = tuple(other.transposed() for other in later)
+        pixels, mark = pixels.swapaxes(0, 1), mark.transpose()
+        later = tuple(other.transpose() for other in later)
     in_line = [other for other in later if mark.gaps(other)[0] < 0]
     above = mark.top - max((o.bottom for o in in_line if o.top < mark.top), default=0)
     below = min((o.top for o in in_line if o.top > mark.top), default=len(pixels)) - mark.bottom
@@ -234,7 +237,7 @@ def _mirror_over(pixels: Pixels, mark: Rectangle, later: tuple[Rectangle, ...]) 
         rock = rock[::-1]
 
 
-def _mirrored_outward(pixels: Pixels, circle: Circle) -> Pixels:
+def _mirror_outward(pixels: Pixels, circle: Circle) -> Pixels:
     """`pixels` with all beyond `circle` replaced by its reflection in the rim."""
     pixels = pixels.copy()
     x = np.arange(pixels.shape[1], dtype=np.float32) - np.float32(circle.x)

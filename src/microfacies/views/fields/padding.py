@@ -13,11 +13,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.views.fields.frames import Plane
+from microfacies.arrays import Mask
 from microfacies.views.fields.rectangle import Rectangle
 from microfacies.views.view import Pixels, filled
-
-Mask = NDArray[np.bool_]
 
 #: How far a fill may stray from its tone. JPEG needs the last, and rock near that tone the first.
 _SLACKS = (0, 4, 12)
@@ -32,7 +30,7 @@ _RINGING = 8
 _CORNERS = [0, 0, -1, -1], [0, -1, 0, -1]
 
 
-def find_padding(pixels: Pixels, grey: Plane, marks: Sequence[Rectangle] = ()) -> Mask | None:
+def find_padding(pixels: Pixels, grey: Pixels, marks: Sequence[Rectangle] = ()) -> Mask | None:
     """True on the padding and on the pixels that it is blended into. None where there is none.
 
     `marks` are the scale bars, whose boxes are flat rectangles too.
@@ -42,9 +40,9 @@ def find_padding(pixels: Pixels, grey: Plane, marks: Sequence[Rectangle] = ()) -
 
 
 def find_fills(
-    pixels: Pixels, grey: Plane, marks: Sequence[Rectangle] = (), fineness: int = 1
+    pixels: Pixels, grey: Pixels, marks: Sequence[Rectangle] = (), fineness: int = 1
 ) -> Iterator[Mask]:
-    """The padding of each tone. With a `fineness` of 4, tiles a quarter as wide are found."""
+    """Yield a mask for the padding of each tone. A `fineness` of 4 finds tiles 1/4 as wide."""
     side = max(12, min(grey.shape) // (16 * fineness))
     for tone in _find_flat_tones(grey, side // 2, marks):
         marked, padding, steps = np.zeros((3, *grey.shape), np.uint8)
@@ -65,10 +63,12 @@ def find_fills(
         if padding.any():
             padding |= steps
             padding |= (
-                np.asarray(cv2.dilate(padding, _square(2 * _RINGING // fineness + 1)), np.uint8)
+                np.asarray(
+                    cv2.dilate(padding, _make_square(2 * _RINGING // fineness + 1)), np.uint8
+                )
                 & fill
             )
-            yield np.asarray(cv2.dilate(padding, _square(5)) > 0)
+            yield np.asarray(cv2.dilate(padding, _make_square(5)) > 0)
 
 
 def mirror_rock(pixels: Pixels, rock: Mask) -> Pixels:
@@ -93,16 +93,16 @@ def mirror_rock(pixels: Pixels, rock: Mask) -> Pixels:
     return pixels
 
 
-def _square(side: int) -> Plane:
+def _make_square(side: int) -> Pixels:
     return np.ones((side, side), np.uint8)
 
 
-def _find_flat_tones(grey: Plane, step: int, marks: Sequence[Rectangle]) -> list[int]:
+def _find_flat_tones(grey: Pixels, step: int, marks: Sequence[Rectangle]) -> list[int]:
     """The two commonest tones that fill a patch, or a stretch of the border. Most rock has none."""
     sample = np.ascontiguousarray(grey[::step, ::step])
     border = np.concatenate([grey[0, ::step], grey[::step, -1], grey[-1, ::step], grey[::step, 0]])
     # JPEG bleeds the rock's colour into black and white, and so shifts their grey a little.
-    patches = cv2.morphologyEx(sample.clip(3, 252), cv2.MORPH_GRADIENT, _square(3)) == 0
+    patches = cv2.morphologyEx(sample.clip(3, 252), cv2.MORPH_GRADIENT, _make_square(3)) == 0
     stretches = cv2.morphologyEx(border[None], cv2.MORPH_GRADIENT, np.ones((1, 7), np.uint8)) <= 1
     for mark in marks:
         patches[Rectangle(*(math.ceil(edge / step) for edge in mark)).slices] = False
@@ -113,7 +113,7 @@ def _find_flat_tones(grey: Plane, step: int, marks: Sequence[Rectangle]) -> list
     return [tone for tone, _ in tones.most_common(2)]
 
 
-def _measure_contrast(pixels: Pixels, grey: Plane, tone: int) -> Plane:
+def _measure_contrast(pixels: Pixels, grey: Pixels, tone: int) -> Pixels:
     """How far each pixel is from the fill whose grey is `tone`."""
     away = cv2.absdiff(grey, np.full_like(grey, tone))
     samples = pixels[::4, ::4][grey[::4, ::4] == tone]
@@ -123,11 +123,11 @@ def _measure_contrast(pixels: Pixels, grey: Plane, tone: int) -> Plane:
     return np.asarray(cv2.medianBlur(away, 3), np.uint8)
 
 
-def _find_tiles(fill: Plane, rock: Mask, side: int, area: float) -> Iterator[list[NDArray[Any]]]:
+def _find_tiles(fill: Pixels, rock: Mask, side: int, area: float) -> Iterator[list[NDArray[Any]]]:
     """The outlines of each part of `fill` that run level or upright, `side` pixels at a time."""
     # Fill is taken to go on beyond the picture, so that a shallow step there is wide enough.
     wide = cv2.copyMakeBorder(fill, side, side, side, side, cv2.BORDER_CONSTANT, value=(1,))
-    solid = cv2.morphologyEx(wide, cv2.MORPH_OPEN, _square(side | 1))[side:-side, side:-side]
+    solid = cv2.morphologyEx(wide, cv2.MORPH_OPEN, _make_square(side | 1))[side:-side, side:-side]
     outlines, links = cv2.findContours(solid, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     for at, outline in enumerate(outlines):
         if links[0, at, 3] >= 0 or cv2.contourArea(outline) < _LEAST_OUTER * area:
@@ -157,11 +157,11 @@ def _measure_outline(corners: NDArray[Any], rock: Mask, side: int) -> NDArray[np
     return np.array([ruled, lengths[~is_outer].sum(), lengths[is_outer].sum()], float)
 
 
-def _find_wedges(fill: Plane, rock: Mask) -> list[Plane]:
+def _find_wedges(fill: Pixels, rock: Mask) -> list[Pixels]:
     """The fill that lies beyond each long, straight side of the rock's convex hull."""
     if not fill[_CORNERS].any():
         return []
-    solid = cv2.morphologyEx(1 - fill, cv2.MORPH_OPEN, _square(3))
+    solid = cv2.morphologyEx(1 - fill, cv2.MORPH_OPEN, _make_square(3))
     outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     bodies = [outline for outline in outlines if cv2.contourArea(outline) > 0.002 * fill.size]
     if not bodies:
@@ -181,7 +181,7 @@ def _find_wedges(fill: Plane, rock: Mask) -> list[Plane]:
         corners = middle + last.sum() * np.array([-along, along, outward + along, outward - along])
         wedge = np.zeros_like(fill)
         cv2.fillConvexPoly(wedge, corners.round().astype(np.int32), (1,))
-        if cv2.mean(rock.view(np.uint8), cv2.erode(wedge, _square(7)))[0] < 0.1:
+        if cv2.mean(rock.view(np.uint8), cv2.erode(wedge, _make_square(7)))[0] < 0.1:
             wedges.append(wedge)
             turns.append(length * complex(*along) ** 4)
     # The fourth power makes sides that are parallel or square to each other add up.

@@ -2,13 +2,15 @@
 
 from typing import Any, NamedTuple
 
+import cv2
+import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.views.view import Box
 
 
 class Rectangle(NamedTuple):
-    """`right` and `bottom` lie just past it, as in a slice."""
+    """`right` and `bottom` lie just past it, as in a slice. Its methods give a new one."""
 
     left: int
     top: int
@@ -18,6 +20,12 @@ class Rectangle(NamedTuple):
     @classmethod
     def around(cls, pixels: NDArray[Any]) -> "Rectangle":
         return cls(0, 0, pixels.shape[1], pixels.shape[0])
+
+    @classmethod
+    def bounding(cls, area: NDArray[Any]) -> "Rectangle":
+        """The least rectangle round a mask's true pixels, or round an OpenCV contour."""
+        x, y, width, height = cv2.boundingRect(area.view(np.uint8) if area.dtype == bool else area)
+        return cls(x, y, x + width, y + height)
 
     @property
     def width(self) -> int:
@@ -36,16 +44,16 @@ class Rectangle(NamedTuple):
         x, y = round(self.left * across), round(self.top * down)
         return x, y, round(self.right * across) - x, round(self.bottom * down) - y
 
-    def transposed(self) -> "Rectangle":
+    def transpose(self) -> "Rectangle":
         return Rectangle(self.top, self.left, self.bottom, self.right)
 
-    def moved(self, x: int, y: int) -> "Rectangle":
+    def move(self, x: int, y: int) -> "Rectangle":
         return Rectangle(self.left + x, self.top + y, self.right + x, self.bottom + y)
 
-    def scaled(self, factor: int) -> "Rectangle":
+    def scale(self, factor: int) -> "Rectangle":
         return Rectangle(*(side * factor for side in self))
 
-    def grown(self, across: int, down: int, within: NDArray[Any]) -> "Rectangle":
+    def grow(self, across: int, down: int, within: NDArray[Any]) -> "Rectangle":
         rows, columns = within.shape[:2]
         return Rectangle(
             max(self.left - across, 0),
@@ -54,7 +62,7 @@ class Rectangle(NamedTuple):
             min(self.bottom + down, rows),
         )
 
-    def joined(self, other: "Rectangle") -> "Rectangle":
+    def join(self, other: "Rectangle") -> "Rectangle":
         return Rectangle(
             min(self.left, other.left),
             min(self.top, other.top),
@@ -69,5 +77,9 @@ class Rectangle(NamedTuple):
             max(self.top - other.bottom, other.top - self.bottom),
         )
 
+    def split_sides(self, pixels: NDArray[Any]) -> list[NDArray[Any]]:
+        """The rows above it and those below, each from it outward. An empty side is left out."""
+        return [side for side in (pixels[: self.top][::-1], pixels[self.bottom :]) if len(side)]
+
     def holds(self, other: "Rectangle") -> bool:
-        return self.joined(other) == self
+        return self.join(other) == self

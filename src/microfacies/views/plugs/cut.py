@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct import Scan, Volume, VoxelSize, open_scan, resliced
+from microfacies.readers.ct import Scan, Volume, open_scan, resliced
 from microfacies.readers.ct.array import ArrayVolume
 from microfacies.readers.ct.positions import UnevenStack, spaced_by_position
 from microfacies.readers.ct.projections import (
@@ -19,7 +19,8 @@ from microfacies.readers.ct.projections import (
     shows_projections,
 )
 from microfacies.views.plugs.rock import Rock, find_rock, spaced
-from microfacies.views.view import Axis, Box, Recipe, View, filled
+from microfacies.views.scale import Scale, decide_scale
+from microfacies.views.view import Axis, Box, Recipe, View, crop, filled
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,9 @@ class Plug:
     #: The place in the stored stack of each slice of `across`.
     places: range | list[int]
     rock: Rock
-    voxel: VoxelSize | None
+    scale: Scale | None
 
-    def chosen(self, count: int) -> list[int]:
+    def choose_slices(self, count: int) -> list[int]:
         """Equally spaced slices of `across`, from end to end of the rock; one is the middle."""
         first, last = self.rock.first, self.rock.last
         if isinstance(self.across, UnevenStack):
@@ -45,10 +46,10 @@ class Plug:
 
     def views(self, recipe: Recipe) -> Iterator[View]:
         found = 0
-        for at in self.chosen(recipe.slices):
+        for at in self.choose_slices(recipe.slices):
             box = self.rock.box(at)
-            values = cropped(self.across.read(at), box)
-            if view := _view(values, self.rock.window, box, self.places[at], self.voxel):
+            values = crop(self.across.read(at), box)
+            if view := _make_view(values, self.rock.window, box, self.places[at], self.scale):
                 yield view if found else replace(view, notes=self.across.notes)
                 found += 1
         if not found:
@@ -56,7 +57,7 @@ class Plug:
 
 
 def windowed(values: NDArray[Any], window: tuple[float, float]) -> NDArray[np.float32]:
-    """With the rock's own grey range as 0 to 1, bit depth and grey window drop out."""
+    """Scale `values` so that `window` is 0 to 1, which takes out the scan's bit depth."""
     low, high = window
     pixels = values.astype(np.float32)
     pixels -= low
@@ -64,25 +65,25 @@ def windowed(values: NDArray[Any], window: tuple[float, float]) -> NDArray[np.fl
     return pixels
 
 
-def slice_again(source: Source, index: int, box: Box, axis: Axis) -> View | None:
-    """A view of `Plug.views`, but in its own grey window, which spares finding the rock again."""
+def read_slice(source: Source, index: int, box: Box, axis: Axis) -> View | None:
+    """Read one slice's view in a grey window of its own, which spares finding the rock again."""
     with closing(open_volume(source)) as volume:
         if not 0 <= index < volume.shape["zyx".index(axis)]:
             return None
         across, at = (volume, index) if axis == "z" else (resliced(volume, axis, [index]), 0)
-        values, voxel = cropped(across.read(at), box), voxel_of(source, across)
+        values, scale = crop(across.read(at), box), decide_scale(source, across.voxel)
     sample = values.ravel()[:: 1 + values.size // 50_000]
     sample = np.sort(sample[np.isfinite(sample)])
     if not sample.size:
         return None
     low, high = (float(sample[int(share * len(sample))]) for share in (0.005, 0.995))
-    return _view(values, (low, high if high > low else low + 1), box, index, voxel)
+    return _make_view(values, (low, high if high > low else low + 1), box, index, scale)
 
 
-def _view(
-    values: NDArray[Any], window: tuple[float, float], box: Box, index: int, voxel: VoxelSize | None
+def _make_view(
+    values: NDArray[Any], window: tuple[float, float], box: Box, index: int, scale: Scale | None
 ) -> View | None:
-    """None for a slice that the scanner dropped: blank, or mostly without values."""
+    """The view of a cropped slice. None where it is blank, or mostly without values."""
     pixels = windowed(values, window)
     mask = np.isfinite(pixels) if values.dtype.kind == "f" else None
     if mask is not None and mask.mean() < 0.5:
@@ -91,7 +92,7 @@ def _view(
     pixels = filled(pixels, mask)
     if pixels.min() == pixels.max():
         return None
-    return View(pixels, box, index, mask, voxel.um if voxel else None)
+    return View(pixels, box, index, mask, scale)
 
 
 def open_volume(source: Source) -> Volume:
@@ -99,11 +100,6 @@ def open_volume(source: Source) -> Volume:
     if isinstance(content, Scan):
         return open_scan(content, source.hints)
     return ArrayVolume(np.asarray(content))
-
-
-def voxel_of(source: Source, volume: Volume) -> VoxelSize | None:
-    """What the user gave, or else what the files say."""
-    return VoxelSize(source.pixel_size_um, "given") if source.pixel_size_um else volume.voxel
 
 
 def turned(volume: Volume, recipe: Recipe) -> tuple[Volume, range | list[int]]:
@@ -130,9 +126,4 @@ def opened_plug(source: Source, recipe: Recipe) -> Iterator[Plug]:
                 'add "_rec" to the name of their folder.'
             )
         across, places = turned(volume, recipe)
-        yield Plug(volume, across, places, find_rock(across), voxel_of(source, across))
-
-
-def cropped(pixels: NDArray[Any], box: Box) -> NDArray[Any]:
-    x, y, width, height = box
-    return pixels[y : y + height, x : x + width]
+        yield Plug(volume, across, places, find_rock(across), decide_scale(source, across.voxel))

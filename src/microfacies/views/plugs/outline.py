@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Grey = NDArray[np.float32]
-Mask = NDArray[np.bool_]
+from microfacies.arrays import Floats, Mask
+from microfacies.views.otsu import split_by_otsu
 
 #: How far to either side of an edge its blur reaches, in pixels of the small slice.
 BLUR = 2
@@ -54,17 +54,17 @@ class _Edge:
         return self.sharp > 0.85 and self.free > 0.12
 
 
-def find_outline(grey: Grey, padding: Mask, padding_grey: float | None) -> Outline:
-    """Peel `grey`, given the pixels that may be padding and their value (None for NaN)."""
+def find_outline(grey: Floats, padding: Mask, padding_grey: float | None) -> Outline:
+    """Find the plug in `grey`, given the pixels that may be padding and their value, if any."""
     inside = np.ones(grey.shape, bool)
     air = None
     if padding.any():
-        field = hull(opened(~padding, 1))
-        edge = _edge((~padding).astype(np.float32), field, inside, 0.5)
+        field = fill_hull(open_mask(~padding, 1))
+        edge = _measure_edge((~padding).astype(np.float32), field, inside, 0.5)
         # Pores that the window clips share the padding's value, but have no such edge or extent.
         certain = padding_grey is None or field.mean() < 0.5
         if field.any() and (certain or edge.encloses or edge.cuts):
-            inside = shrunk(field, 1)
+            inside = erode_mask(field, 1)
             # A window that clips air to one value looks like padding. The reconstruction circle
             # differs in that it reaches the frame.
             if not _reaches_frame(field):
@@ -73,17 +73,17 @@ def find_outline(grey: Grey, padding: Mask, padding_grey: float | None) -> Outli
         if np.count_nonzero(inside) < 25:
             break
         # Anything fainter is beam hardening.
-        faintest = 0 if air is None else 0.15 * (quantiles(grey[inside], 0.5)[0] - air)
-        if (body := _body(grey, inside, air, faintest)) is not None:
+        faintest = 0 if air is None else 0.15 * (estimate_quantiles(grey[inside], 0.5)[0] - air)
+        if (body := _find_body(grey, inside, air, faintest)) is not None:
             inside, around = body
             air = around if air is None else min(air, around)
-        elif (bore := _bore(grey, inside, padding_grey if air is None else air)) is not None:
-            wall = shrunk(inside, 2 * BLUR) & ~bore
+        elif (bore := _find_bore(grey, inside, padding_grey if air is None else air)) is not None:
+            wall = erode_mask(inside, 2 * BLUR) & ~bore
             if wall.any():
-                (around,) = quantiles(grey[wall], 0.5)
+                (around,) = estimate_quantiles(grey[wall], 0.5)
                 air = around if air is None else min(air, around)
             inside = bore
-        elif (body := _body(-grey, inside, None, faintest, filled=True)) is not None:
+        elif (body := _find_body(-grey, inside, None, faintest, filled=True)) is not None:
             # A dense holder of uneven thickness, or one that the frame cuts.
             inside = body[0]
         else:
@@ -91,50 +91,50 @@ def find_outline(grey: Grey, padding: Mask, padding_grey: float | None) -> Outli
     return Outline(inside, air)
 
 
-def hull(mask: Mask) -> Mask:
+def fill_hull(mask: Mask) -> Mask:
     """The convex hull, which takes in vugs and fractures even where they reach the surface."""
     filled = np.zeros(mask.shape, np.uint8)
-    contours, _ = cv2.findContours(_bytes(mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    contours, _ = cv2.findContours(_as_bytes(mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if contours:
         cv2.fillConvexPoly(filled, cv2.convexHull(np.concatenate(contours)), (1,))
     return filled > 0
 
 
-def depth(mask: Mask) -> NDArray[Any]:
+def measure_depth(mask: Mask) -> NDArray[Any]:
     """Each pixel's distance from the outside of `mask`. The frame is no outside."""
-    distance = cv2.distanceTransform(_bytes(mask), cv2.DIST_L2, cv2.DIST_MASK_5)
+    distance = cv2.distanceTransform(_as_bytes(mask), cv2.DIST_L2, cv2.DIST_MASK_5)
     return np.asarray(np.minimum(distance, max(mask.shape)))
 
 
-def shrunk(mask: Mask, by: float) -> Mask:
+def erode_mask(mask: Mask, by: float) -> Mask:
     """`mask` less a rim `by` pixels wide."""
     if by > 3:
-        return depth(mask) > by
+        return measure_depth(mask) > by
     # For a thin rim, erosion gives the same many times faster.
     steps = np.arange(-int(by), int(by) + 1)
-    return cv2.erode(_bytes(mask), _bytes(np.hypot(steps, steps[:, None]) <= by)) > 0
+    return cv2.erode(_as_bytes(mask), _as_bytes(np.hypot(steps, steps[:, None]) <= by)) > 0
 
 
-def opened(mask: Mask, radius: int) -> Mask:
+def open_mask(mask: Mask, radius: int) -> Mask:
     """`mask` less its specks and threads."""
     square = np.ones((2 * radius + 1,) * 2, np.uint8)
-    return cv2.morphologyEx(_bytes(mask), cv2.MORPH_OPEN, square) > 0
+    return cv2.morphologyEx(_as_bytes(mask), cv2.MORPH_OPEN, square) > 0
 
 
-def closed(mask: Mask, radius: float) -> Mask:
+def close_mask(mask: Mask, radius: float) -> Mask:
     """`mask` with the gaps filled that a disc of `radius` cannot enter."""
-    return shrunk(~shrunk(~mask, radius), radius)
+    return erode_mask(~erode_mask(~mask, radius), radius)
 
 
-def quantiles(values: Grey, *shares: float) -> list[float]:
+def estimate_quantiles(values: Floats, *shares: float) -> list[float]:
     """Quantiles of a sample of `values`, at a tenth of the cost of exact ones."""
     ranked = np.sort(values[:: 1 + values.size // 4000])
     return [float(ranked[int(share * (ranked.size - 1))]) for share in shares]
 
 
-def is_noise(grey: Grey, where: Mask, lags: tuple[int, ...] = (6, 16)) -> bool:
+def is_noise(grey: Floats, where: Mask, lags: tuple[int, ...] = (6, 16)) -> bool:
     """Whether close pixels differ as much as distant ones, as in air. In rock they share grains."""
-    close, *distant = (_bends(grey, where, lag).astype(float) ** 2 for lag in (2, *lags))
+    close, *distant = (_measure_bends(grey, where, lag).astype(float) ** 2 for lag in (2, *lags))
     return not any(
         squares.mean() > close.mean() * (1 + max(0.2, 8 / np.sqrt(squares.size)))
         for squares in distant
@@ -142,7 +142,7 @@ def is_noise(grey: Grey, where: Mask, lags: tuple[int, ...] = (6, 16)) -> bool:
     )
 
 
-def _bends(grey: Grey, where: Mask, lag: int) -> Grey:
+def _measure_bends(grey: Floats, where: Mask, lag: int) -> Floats:
     """Second differences down and across, which are blind to the slope of beam hardening."""
     before, middle, after = slice(None, -2 * lag), slice(lag, -lag), slice(2 * lag, None)
     bends = [
@@ -154,20 +154,20 @@ def _bends(grey: Grey, where: Mask, lag: int) -> Grey:
     return np.concatenate(bends)
 
 
-def _body(
-    grey: Grey, region: Mask, air: float | None, faintest: float, filled: bool = False
+def _find_body(
+    grey: Floats, region: Mask, air: float | None, faintest: float, filled: bool = False
 ) -> tuple[Mask, float] | None:
     """A convex body brighter than the rest of `region`, and the grey of that rest.
 
     A `filled` body is large and bright throughout, which the hull of a few vugs is not.
     """
-    within, clear = shrunk(region, 1.5), shrunk(region, 3)
+    within, clear = erode_mask(region, 1.5), erode_mask(region, 3)
     area = np.count_nonzero(within)
-    for threshold in _thresholds(grey[within]):
-        bright = opened((grey > threshold) & within, 1)
+    for threshold in _list_thresholds(grey[within]):
+        bright = open_mask((grey > threshold) & within, 1)
         found: list[tuple[float, Mask, float]] = []
-        for body in (hull(bright), hull(_thickest(bright))):
-            rest = clear & shrunk(~body, 1.5)
+        for body in (fill_hull(bright), fill_hull(_keep_thickest(bright))):
+            rest = clear & erode_mask(~body, 1.5)
             share = np.count_nonzero(body) / area
             solid = np.count_nonzero(bright & body) / area
             strays = np.count_nonzero(bright & rest) / area
@@ -175,8 +175,8 @@ def _body(
                 continue
             if filled and solid < max(0.45, 0.85 * share):
                 continue
-            darkest, low, around, high = quantiles(grey[rest], 0.01, 0.15, 0.5, 0.85)
-            (level,) = quantiles(grey[bright & body], 0.5)
+            darkest, low, around, high = estimate_quantiles(grey[rest], 0.01, 0.15, 0.5, 0.85)
+            (level,) = estimate_quantiles(grey[bright & body], 0.5)
             contrast = level - around
             if contrast <= max(2 * (high - low), faintest):
                 continue
@@ -185,11 +185,15 @@ def _body(
             porous = around - darkest > max(2 * (high - low), 0.15 * contrast)
             if share < 0.4 and not in_air and (air is not None or porous):
                 continue
-            if share < 0.04 and not in_air and not is_noise(grey, rest & shrunk(~body, 2 * BLUR)):
+            if (
+                share < 0.04
+                and not in_air
+                and not is_noise(grey, rest & erode_mask(~body, 2 * BLUR))
+            ):
                 continue
-            edge = _edge(grey, body, region, 0.35 * contrast)
+            edge = _measure_edge(grey, body, region, 0.35 * contrast)
             # One straight edge is a sawn face only if what lies beyond it cannot be a lamina.
-            alone = quantiles(grey[body], 0.02)[0] > around + 0.3 * contrast
+            alone = estimate_quantiles(grey[body], 0.02)[0] > around + 0.3 * contrast
             lone_face = air is None and edge.cuts and alone and is_noise(grey, rest)
             if edge.encloses or lone_face or (in_air and edge.sharp > 0.6 and edge.free > 0.12):
                 found.append((edge.sharp - 0.15 * len(found), body, float(around)))
@@ -198,7 +202,7 @@ def _body(
     return None
 
 
-def _bore(grey: Grey, region: Mask, air: float | None) -> Mask | None:
+def _find_bore(grey: Floats, region: Mask, air: float | None) -> Mask | None:
     """What a wall of even thickness encloses, such as a sleeve that is nearly as dense as rock.
 
     Rings at equal depth average the texture away. A wall ends where their grey steps, unlike the
@@ -206,7 +210,7 @@ def _bore(grey: Grey, region: Mask, air: float | None) -> Mask | None:
     """
     if region.all():
         return None
-    depths = depth(region)
+    depths = measure_depth(region)
     rings = np.rint(depths[region]).astype(np.int16)
     order = np.argsort(rings, kind="stable")
     count = int(0.7 * min(rings.max(), np.sqrt(region.sum() / np.pi)))
@@ -217,7 +221,9 @@ def _bore(grey: Grey, region: Mask, air: float | None) -> Mask | None:
     level = np.array([ring[len(ring) // 2] for ring in greys])
     spread = np.array([np.abs(ring - ring[len(ring) // 2]).sum() / len(ring) for ring in greys])
     rock_level, rock_spread = np.median(level[count // 2 :]), np.median(spread[count // 2 :])
-    contrast = np.ptp(quantiles(grey[region], 0.01, 0.99)) if air is None else rock_level - air
+    contrast = (
+        np.ptp(estimate_quantiles(grey[region], 0.01, 0.99)) if air is None else rock_level - air
+    )
     step = np.abs(level[2 * BLUR :] - level[: -2 * BLUR])
     step = step[: -2 * BLUR] - 1.5 * step[2 * BLUR :]
     # Among pores or laminae the median jumps too, but by no more than the ring itself varies.
@@ -230,39 +236,38 @@ def _bore(grey: Grey, region: Mask, air: float | None) -> Mask | None:
     return depths > even + 2 * BLUR if even >= BLUR else None
 
 
-def _thresholds(values: Grey) -> list[float]:
+def _list_thresholds(values: Floats) -> list[float]:
     """Otsu's threshold and that of each side of it, in rising order."""
     ranked = np.sort(values[:: 1 + values.size // 4000]).astype(float)
     # Cutting the tail keeps a few dense grains from taking a class to themselves.
     ranked = ranked[: len(ranked) - len(ranked) // 1000]
     if ranked.size < 25:
         return []
-    middle = _otsu(ranked)
+    middle = _find_threshold(ranked)
     sides = (ranked[ranked <= middle], ranked[ranked > middle])
-    return sorted({middle, *(_otsu(side) for side in sides if side.size > 1)})
+    return sorted({middle, *(_find_threshold(side) for side in sides if side.size > 1)})
 
 
-def _otsu(ranked: NDArray[np.float64]) -> float:
-    """Halfway between the two classes, since Otsu's criterion is flat across an empty gap."""
-    counts = np.arange(1, ranked.size)
-    sums = ranked.cumsum()
-    low, high = sums[:-1] / counts, (sums[-1] - sums[:-1]) / counts[::-1]
-    best = (counts * counts[::-1] * (high - low) ** 2).argmax()
-    return float(low[best] + high[best]) / 2
+def _find_threshold(ranked: NDArray[np.float64]) -> float:
+    """Halfway between Otsu's two classes, since his criterion is flat across an empty gap."""
+    dark = split_by_otsu(ranked, np.ones(ranked.size))
+    return float(ranked[:dark].mean() + ranked[dark:].mean()) / 2
 
 
-def _thickest(mask: Mask) -> Mask:
+def _keep_thickest(mask: Mask) -> Mask:
     """The thickest piece of `mask`, without the trays and rods that touch it or lie beside it."""
-    depths = depth(closed(mask[::2, ::2], 1))
+    depths = measure_depth(close_mask(mask[::2, ::2], 1))
     radius = 0.3 * float(depths.max())
-    _, pieces = cv2.connectedComponents(_bytes(depths > radius))
-    piece = ~shrunk(pieces != pieces.flat[depths.argmax()], radius + 1)
-    return mask & (cv2.resize(_bytes(piece), mask.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0)
+    _, pieces = cv2.connectedComponents(_as_bytes(depths > radius))
+    piece = ~erode_mask(pieces != pieces.flat[depths.argmax()], radius + 1)
+    return mask & (
+        cv2.resize(_as_bytes(piece), mask.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
+    )
 
 
-def _edge(grey: Grey, body: Mask, region: Mask, step: float) -> _Edge:
+def _measure_edge(grey: Floats, body: Mask, region: Mask, step: float) -> _Edge:
     """Walk around `body` and see where the grey falls by `step` on the way out."""
-    contours, _ = cv2.findContours(_bytes(body), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    contours, _ = cv2.findContours(_as_bytes(body), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     if not contours:
         return _Edge(0, 0, 0)
     points = contours[0][:, 0].astype(np.float32)
@@ -282,9 +287,9 @@ def _edge(grey: Grey, body: Mask, region: Mask, step: float) -> _Edge:
 
 def _reaches_frame(mask: Mask) -> bool:
     """Whether `mask` spans the frame's shorter side."""
-    _, _, width, height = cv2.boundingRect(_bytes(mask))
+    _, _, width, height = cv2.boundingRect(_as_bytes(mask))
     return bool(max(width, height) >= 0.96 * min(mask.shape))
 
 
-def _bytes(mask: Mask) -> NDArray[np.uint8]:
+def _as_bytes(mask: Mask) -> NDArray[np.uint8]:
     return np.ascontiguousarray(mask).view(np.uint8)

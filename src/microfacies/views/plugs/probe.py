@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.views.plugs.outline import Grey, Mask, Outline, depth, find_outline, is_noise
+from microfacies.arrays import Floats, Mask
+from microfacies.views.plugs.outline import Outline, find_outline, is_noise, measure_depth
 
 _SIDE = 256
 _PATCH = 96
@@ -20,16 +21,16 @@ class Probe:
 
     index: int
     #: Averaged and free of NaN, for finding shapes.
-    grey: Grey
+    grey: Floats
     #: Single voxels on the same grid, since averaging narrows the range and blends labels.
-    voxels: Grey
+    voxels: Floats
     #: The middle of the slice at full size, where grains too fine for `grey` still show.
-    patch: Grey
+    patch: Floats
     #: The value that fills the corners, if one does.
     padding_grey: float | None
 
     @cached_property
-    def smooth(self) -> Grey:
+    def smooth(self) -> Floats:
         """`grey` with less noise."""
         return np.asarray(cv2.GaussianBlur(self.grey, (3, 3), 0.7), np.float32)
 
@@ -44,11 +45,11 @@ class Probe:
     @cached_property
     def middle(self) -> Mask:
         """The inside of the outline, well clear of its edge."""
-        depths = depth(self.outline.inside)
+        depths = measure_depth(self.outline.inside)
         return depths >= max(0.25 * depths.max(), 0.5)
 
     @cached_property
-    def featureless(self) -> bool:
+    def is_featureless(self) -> bool:
         """Whether there is only noise inside the outline."""
         rows, columns = self.middle.shape
         fine = self.middle[rows // 2, columns // 2] and self.middle.mean() > 0.3
@@ -61,27 +62,27 @@ class Probe:
         return not is_noise(self.grey, where, lags=(5,))
 
     @cached_property
-    def roughness(self) -> Grey:
+    def roughness(self) -> Floats:
         """How much the grey changes around each pixel, at the scale of grains and above noise."""
         blurred = cv2.GaussianBlur(self.grey, (5, 5), 1.2)
         slopes = [cv2.Sobel(blurred, cv2.CV_32F, x, 1 - x, scale=0.5) for x in (0, 1)]
         return np.asarray(np.abs(slopes[0]) + np.abs(slopes[1]), np.float32)
 
-    def texture(self, where: Mask) -> float:
+    def measure_texture(self, where: Mask) -> float:
         """The mean roughness of a region."""
         return float(self.roughness[where].mean()) if where.any() else 0.0
 
 
 def reduce_slice(index: int, pixels: NDArray[Any]) -> Probe:
-    """Reduce `pixels`, touching only a bounded number of them."""
+    """Make the probe of slice number `index`, touching only a bounded number of its `pixels`."""
     rows, columns = pixels.shape
     shrink = max(1.0, max(rows, columns) / _SIDE)
     size = (max(1, round(columns / shrink)), max(1, round(rows / shrink)))
     # Two by two samples for each pixel halve the noise at a fraction of the cost of all of them.
     samples = 1 if shrink == 1 else 2
-    picked = _floats(
-        pixels.take(_spaced(rows, size[1] * samples), axis=0).take(
-            _spaced(columns, size[0] * samples), axis=1
+    picked = _as_floats(
+        pixels.take(_space_samples(rows, size[1] * samples), axis=0).take(
+            _space_samples(columns, size[0] * samples), axis=1
         )
     )
     voxels = picked[::samples, ::samples].copy()
@@ -96,16 +97,16 @@ def reduce_slice(index: int, pixels: NDArray[Any]) -> Probe:
         index,
         np.asarray(cv2.resize(picked, size, interpolation=cv2.INTER_AREA), np.float32),
         voxels,
-        _floats(pixels[top : top + side, left : left + side]),
+        _as_floats(pixels[top : top + side, left : left + side]),
         corner if counts.max() > 1 and not np.isnan(corner) else None,
     )
 
 
-def _spaced(length: int, count: int) -> NDArray[np.intp]:
+def _space_samples(length: int, count: int) -> NDArray[np.intp]:
     return ((np.arange(count) + 0.5) * length / count).astype(np.intp)
 
 
-def _floats(pixels: NDArray[Any]) -> Grey:
+def _as_floats(pixels: NDArray[Any]) -> Floats:
     values = pixels.astype(np.float32)
     # Infinities and the huge fill values of float formats both mean "no voxel".
     values[np.abs(values) > 1e15] = np.nan

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.arrays import Mask
 from microfacies.errors import UnreadableError, join_names
 from microfacies.readers.ct.volume import Volume
-from microfacies.views.plugs.consensus import Axis, Standard, agreeing, fit_axis
-from microfacies.views.plugs.outline import Mask
+from microfacies.views.plugs.cross_section import CrossSection, Tilt, fit_tilt, select_whole_slices
 from microfacies.views.plugs.probe import Probe, reduce_slice
 
 _PROBES = 16
@@ -63,32 +63,30 @@ def find_rock(volume: Volume) -> Rock:
 
     probes = [probe(index) for index in spaced(0, count - 1, _PROBES)]
     _check_greyscale(probes)
-    plug = agreeing(probes)
-    axis = fit_axis(plug)
-    standard = Standard(plug, probes, axis)
-    fills_frame = bool(standard.section.all())
+    plug = select_whole_slices(probes)
+    tilt = fit_tilt(plug)
+    section = CrossSection(plug, probes, tilt)
+    fills_frame = bool(section.inside.all())
     ends = []
     for outward in (probes[::-1], probes):
-        if fills_frame and not standard.is_empty(outward[-1]):
+        if fills_frame and not section.is_empty(outward[-1]):
             # With no air to be seen, a dark patch on an end slice is a pore.
             ends.append(outward[-1].index)
         else:
-            ends.append(_find_end(outward, plug, standard.is_whole, probe))
+            ends.append(_find_end(outward, plug, section.is_whole, probe))
     first, last = ends
     usable = [p for p in probes if first <= p.index <= last]
     if fills_frame:
         size, start, end = (columns, rows), (0, 0), (0, 0)
     else:
-        size, start, end = _place_box(
-            standard.trimmed(usable), axis, (first, last), (columns, rows)
-        )
+        size, start, end = _place_box(section.trim(usable), tilt, (first, last), (columns, rows))
     if min(size) < _SMALLEST_SIDE:
         raise UnreadableError(
             f"The largest box of rock is {size[0]}×{size[1]} pixels, and {_SMALLEST_SIDE} each way "
             "is the least that shows a texture. Use a reconstruction with smaller voxels."
         )
     placed = Rock(first, last, size, start, end, (0.0, 1.0))
-    return Rock(first, last, size, start, end, _window(usable, placed, (columns, rows)))
+    return Rock(first, last, size, start, end, _measure_window(usable, placed, (columns, rows)))
 
 
 def spaced(first: int, last: int, most: int) -> list[int]:
@@ -144,21 +142,21 @@ def _find_end(
 
 
 def _place_box(
-    section: Mask, axis: Axis, ends: tuple[int, int], frame: tuple[int, int]
+    section: Mask, tilt: Tilt, ends: tuple[int, int], frame: tuple[int, int]
 ) -> tuple[tuple[int, int], tuple[int, int], tuple[int, int]]:
     """The largest box in `section` at full size: its size, and its corner at each end."""
     for index in ends:
-        section = section & axis.move(np.ones_like(section), index, -1)
+        section = section & tilt.move(np.ones_like(section), index, -1)
     scale = np.divide(frame, section.shape[::-1])
-    corner, size = _largest_box(section)
+    corner, size = _find_largest_box(section)
     size = np.floor(size * scale)
     start, end = (
-        np.clip(np.rint((corner + axis.offset(index)) * scale), 0, frame - size) for index in ends
+        np.clip(np.rint((corner + tilt.offset(index)) * scale), 0, frame - size) for index in ends
     )
     return (int(size[0]), int(size[1])), (int(start[0]), int(start[1])), (int(end[0]), int(end[1]))
 
 
-def _largest_box(mask: Mask) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _find_largest_box(mask: Mask) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The corner and size of the largest box in `mask` that spans its middle column."""
     if not mask.any():
         return np.zeros(2), np.zeros(2)
@@ -175,7 +173,9 @@ def _largest_box(mask: Mask) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     return np.array([middle - left[top, bottom], top]), np.array([width, heights[top, bottom]])
 
 
-def _window(probes: Sequence[Probe], rock: Rock, frame: tuple[int, int]) -> tuple[float, float]:
+def _measure_window(
+    probes: Sequence[Probe], rock: Rock, frame: tuple[int, int]
+) -> tuple[float, float]:
     crops = []
     for probe in probes:
         scale = np.divide(probe.voxels.shape[::-1], frame)

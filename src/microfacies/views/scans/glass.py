@@ -12,7 +12,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.views.scans.survey import SQUARE, Cells, Survey
+from microfacies.arrays import Mask
+from microfacies.views.scans.slide import SQUARE, Slide
+from microfacies.views.view import Pixels
 
 #: Grey levels. Between the two lies most rock, and dimly lit glass.
 _BLACK, _WHITE = 45, 195
@@ -30,7 +32,7 @@ _SURELY_BLACK, _SURELY_WHITE = 22, 218
 
 
 @dataclass(frozen=True)
-class _Area:
+class _EvenArea:
     """Even cells that touch each other."""
 
     cells: NDArray[np.intp]
@@ -43,27 +45,27 @@ class _Area:
     is_at_edge: bool
 
 
-def find_glass(survey: Survey) -> Cells:
-    """True for glass and unscanned parts."""
-    areas = _glass_among(_even_areas(survey), survey)
-    bare = _spread(areas, survey.scanned)
+def find_glass(slide: Slide) -> Mask:
+    """True for the cells of `slide` that are bare glass, or were not scanned."""
+    areas = _select_glass(_find_even_areas(slide), slide)
+    bare = _spread_glass(areas, slide.scanned)
     if bare.mean() > 0.999:  # A very fine mudstone is likelier than an empty slide.
         sure = [area for area in areas if not _SURELY_BLACK < area.grey < _SURELY_WHITE]
-        bare = _spread(sure, survey.scanned)
+        bare = _spread_glass(sure, slide.scanned)
     return bare
 
 
-def _spread(glass: list[_Area], scanned: Cells) -> Cells:
+def _spread_glass(glass: list[_EvenArea], scanned: Mask) -> Mask:
     # Cells beside the rock are not even, and nor are those at dust, scratches and seams.
-    bare = cv2.dilate(_drawn(glass, scanned.shape), SQUARE, iterations=2)
+    bare = cv2.dilate(_draw_areas(glass, scanned.shape), SQUARE, iterations=2)
     bare[~scanned] = 1
     return np.asarray(cv2.morphologyEx(bare, cv2.MORPH_CLOSE, SQUARE, iterations=2) > 0)
 
 
-def _even_areas(survey: Survey) -> list[_Area]:
-    """Those with a tone that glass can have: the likeliest to be glass first."""
-    grey, even, edge = survey.grey, survey.even, survey.edge.ravel()
-    tones = survey.colour.reshape(grey.size, -1)
+def _find_even_areas(slide: Slide) -> list[_EvenArea]:
+    """The even areas with a tone that glass can have, the likeliest to be glass first."""
+    grey, even, edge = slide.grey, slide.even, slide.edge.ravel()
+    tones = slide.colour.reshape(grey.size, -1)
     areas = []
     for band in (grey <= _BLACK, (grey > _BLACK) & (grey < _WHITE), grey >= _WHITE):
         solid = cv2.morphologyEx((even & band).astype(np.uint8), cv2.MORPH_OPEN, SQUARE)
@@ -75,45 +77,45 @@ def _even_areas(survey: Survey) -> list[_Area]:
             if np.ptp(tone) <= _TINT:
                 share = len(cells) / grey.size
                 level, dimmest = np.percentile(grey.flat[some], (50, 2))
-                areas.append(_Area(cells, tone, level, dimmest, share, bool(edge[cells].any())))
+                areas.append(_EvenArea(cells, tone, level, dimmest, share, bool(edge[cells].any())))
     return sorted(
         areas, key=lambda area: (_BLACK < area.grey < _WHITE, not area.is_at_edge, -area.share)
     )
 
 
-def _glass_among(areas: list[_Area], survey: Survey) -> list[_Area]:
-    """Each tone is judged once, with all the areas that have it."""
-    grey = survey.grey
-    glass: list[_Area] = []
+def _select_glass(areas: list[_EvenArea], slide: Slide) -> list[_EvenArea]:
+    """The `areas` that are glass. Each tone is judged once, with all the areas that have it."""
+    grey = slide.grey
+    glass: list[_EvenArea] = []
     while areas:
         first = areas[0]
         near = np.abs(np.array([area.tone for area in areas]) - first.tone).max(1) <= _SAME_TONE
         alike, areas = list(compress(areas, near)), list(compress(areas, ~near))
         if sum(area.share for area in alike) < _LEAST_GLASS:
             continue
-        outer = _outer(alike, grey)
+        outer = _select_outer(alike, grey)
         if sum(area.share for area in outer) < _LEAST_GLASS:
             continue
         # Rock only takes light away, so it is darker than the glass that it lies on.
         white = min((area.dimmest for area in glass if area.grey > _BLACK), default=None)
         least = _WHITE if white is None else white - _SHADING
-        if _BLACK < first.grey < least and not _surround_a_chip(outer, glass, grey):
+        if _BLACK < first.grey < least and not _is_round_a_chip(outer, glass, grey):
             continue
-        if survey.shows_only_noise(_drawn(outer, grey.shape)):
+        if slide.shows_only_noise(_draw_areas(outer, grey.shape)):
             glass += outer
     return glass
 
 
-def _drawn(areas: list[_Area], shape: tuple[int, ...]) -> NDArray[np.uint8]:
+def _draw_areas(areas: list[_EvenArea], shape: tuple[int, ...]) -> Pixels:
     picture = np.zeros(shape, np.uint8)
     for area in areas:
         picture.flat[area.cells] = 1
     return picture
 
 
-def _outer(alike: list[_Area], grey: NDArray[np.uint8]) -> list[_Area]:
-    """Without the pores. Areas count as one where only a stitching seam parts them."""
-    near = cv2.dilate(_drawn(alike, grey.shape), SQUARE, iterations=3) > 0
+def _select_outer(alike: list[_EvenArea], grey: Pixels) -> list[_EvenArea]:
+    """The areas of one tone that are no pores. Those that only a seam parts count as one."""
+    near = cv2.dilate(_draw_areas(alike, grey.shape), SQUARE, iterations=3) > 0
     joined = near & (np.abs(grey - alike[0].grey) <= _SHADING + _SAME_TONE)
     labels = cv2.connectedComponents(joined.astype(np.uint8), connectivity=4)[1]
     groups = np.array([labels.flat[area.cells].max() for area in alike])
@@ -122,14 +124,14 @@ def _outer(alike: list[_Area], grey: NDArray[np.uint8]) -> list[_Area]:
     return list(compress(alike, ((edge > 0) | (share >= _LEAST_ENCLOSED))[groups]))
 
 
-def _surround_a_chip(areas: list[_Area], glass: list[_Area], grey: NDArray[np.uint8]) -> bool:
+def _is_round_a_chip(areas: list[_EvenArea], glass: list[_EvenArea], grey: Pixels) -> bool:
     """Whether grey areas lie round one darker body, as dim glass does and a matrix does not."""
     if areas[0].grey < _WHITE and np.ptp(areas[0].tone) > _DIM_TINT:
         return False
-    rest = 1 - cv2.dilate(_drawn(areas + glass, grey.shape), SQUARE, iterations=3)
+    rest = 1 - cv2.dilate(_draw_areas(areas + glass, grey.shape), SQUARE, iterations=3)
     if rest.mean() < 0.03 or np.median(grey[rest > 0]) > areas[0].grey:
         return False
     outline = rest > cv2.erode(rest, SQUARE, borderValue=(0,))
-    beside = cv2.dilate(_drawn(areas, grey.shape), SQUARE, iterations=4)
+    beside = cv2.dilate(_draw_areas(areas, grey.shape), SQUARE, iterations=4)
     bodies = cv2.connectedComponentsWithStats(rest)[2][1:, cv2.CC_STAT_AREA]
     return bool(beside[outline].mean() > 0.55 and bodies.max() > 0.5 * bodies.sum())

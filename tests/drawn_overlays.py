@@ -1,12 +1,18 @@
-"""Burn scale bars, captions, frames and vignettes into a field, as microscope software does."""
+"""Burn scale bars, captions, frames and vignettes into a field, and see what is left of it."""
 
+import io
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from microfacies.views.view import Pixels
+from microfacies.catalog.specimen import Source
+from microfacies.synthetic.sections import thin_section
+from microfacies.views.build import views_of
+from microfacies.views.view import Pixels, Recipe
 
 
 @dataclass(frozen=True)
@@ -80,3 +86,33 @@ def vignetted(pixels: Pixels, tone: int, radius: float, softness: float = 1) -> 
     rock = ((radius - np.hypot(y[:, None], x)) / softness).clip(0, 1)
     rock = rock[..., None] if pixels.ndim == 3 else rock
     return np.asarray(np.round(pixels * rock + tone * (1 - rock)), np.uint8)
+
+
+BOXED = ScaleBar("black", "white", length=0.3, text_height=0.05)
+
+
+@cache
+def rock(texture="Wackestone", seed=3):
+    return thin_section(texture, seed, fields=1)[0]
+
+
+def view_of(content, **settings):
+    (view,) = views_of(Source("field", content), Recipe("thin-section", **settings))
+    return view
+
+
+def analysed(pixels):
+    """True where a pixel of the source reaches the methods as rock."""
+    view, kept = view_of(pixels), np.zeros(pixels.shape[:2], bool)
+    x, y, width, height = view.box
+    kept[y : y + height, x : x + width] = True if view.mask is None else view.mask
+    return kept
+
+
+def compressed(pixels, quality=85):
+    Image.fromarray(pixels).save(buffer := io.BytesIO(), "JPEG", quality=quality)
+    return np.asarray(Image.open(buffer))
+
+
+def changed(one, other):
+    return np.atleast_3d(cv2.absdiff(one, other)).max(axis=2) > 30

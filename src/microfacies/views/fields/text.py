@@ -1,16 +1,15 @@
 """Find burned-in text: the label of a scale bar, a caption, or a panel letter."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from microfacies.views.fields.rectangle import Rectangle
-from microfacies.views.fields.scale_bars import inked_with, run_through
-
-Plane = NDArray[np.uint8]
+from microfacies.views.fields.ruled_edges import extend_run, match_tone
+from microfacies.views.view import Pixels
 
 #: Ink is within this of pure black or white, even in a JPEG.
 _PURE = 14
@@ -22,7 +21,7 @@ _SMALLEST_LETTER = 6
 _ROW_STRIDE = 3
 
 
-class Mark(NamedTuple):
+class Glyph(NamedTuple):
     """A connected patch of ink."""
 
     place: Rectangle
@@ -30,16 +29,18 @@ class Mark(NamedTuple):
     stroke: float
 
 
-def chroma_of(pixels: Plane) -> Plane:
+def measure_chroma(pixels: Pixels) -> Pixels:
     """The largest channel less the smallest."""
     red, green, blue = cv2.split(pixels)
     return np.asarray(cv2.max(cv2.max(red, green), blue) - cv2.min(cv2.min(red, green), blue))
 
 
-def _marks(inked: Plane, within: Rectangle, smallest: int, boldest: float = 0.26) -> list[Mark]:
+def _find_glyphs(
+    inked: Pixels, within: Rectangle, smallest: int, boldest: float = 0.26
+) -> list[Glyph]:
     """The patches of `inked`, the part `within` a picture, that are thin enough to be strokes."""
     contours, _ = cv2.findContours(inked, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    marks = []
+    glyphs = []
     for contour in contours:
         x, y, width, height = cv2.boundingRect(contour)
         if height < smallest:
@@ -51,47 +52,53 @@ def _marks(inked: Plane, within: Rectangle, smallest: int, boldest: float = 0.26
         outline += np.count_nonzero(patch[:, 1:] > patch[:, :-1])
         stroke = area / outline
         if stroke <= boldest * height:
-            place = Rectangle(x, y, x + width, y + height).moved(within.left, within.top)
-            marks.append(Mark(place, area, stroke))
-    return marks
+            place = Rectangle(x, y, x + width, y + height).move(within.left, within.top)
+            glyphs.append(Glyph(place, area, stroke))
+    return glyphs
 
 
-def with_label(pixels: Plane, grey: Plane, bar: Rectangle) -> Rectangle:
+def add_label(pixels: Pixels, grey: Pixels, bar: Rectangle) -> Rectangle:
     """`bar` with the ticks and the text of its own colour that lie against it."""
     tallest = max(20, max(grey.shape) // 14)
-    near = bar.grown(3 * tallest, 3 * tallest // 2, grey)
+    near = bar.grow(3 * tallest, 3 * tallest // 2, grey)
     ink = pixels[bar.slices]  # The bar may be chequered within, so its edge gives the colour.
     colour = np.atleast_1d((ink[0] if bar.width > bar.height else ink[:, 0]).mean(axis=0)).tolist()
     if max(colour) - min(colour) > 70:
         # JPEG smears colour, so that small coloured letters run together.
-        part, tone, boldest = chroma_of(pixels[near.slices]), 255, 1.0
+        part, tone, boldest = measure_chroma(pixels[near.slices]), 255, 1.0
     else:
         part, tone, boldest = grey[near.slices], round(sum(colour) / len(colour)), 0.33
     # Thin text never reaches the full tone, so as much slack is taken as the rock leaves.
     for slack, share in ((190, 0.05), (140, 0.05), (90, 0.07), (55, 0.1), (30, 0.1), (12, 1)):
-        inked = inked_with(part, tone, slack)
+        inked = match_tone(part, tone, slack)
         if cv2.countNonZero(inked) < share * part.size + bar.width * bar.height:
             break
     if slack == 12:  # The rock has the ink's own tone, so only what is plainly a stroke will do.
         boldest, tallest = 0.2, 2 * tallest // 3
-    inked[bar.moved(-near.left, -near.top).grown(1, 1, part).slices] = 0
-    marks = [m.place for m in _marks(inked, near, 4, boldest) if m.place.height <= 1.2 * tallest]
+    inked[bar.move(-near.left, -near.top).grow(1, 1, part).slices] = 0
+    glyphs = [
+        m.place for m in _find_glyphs(inked, near, 4, boldest) if m.place.height <= 1.2 * tallest
+    ]
     found = bar
-    for mark in marks:
-        across, down = bar.gaps(mark)
-        above_or_below = across <= 2 and down <= max(8, 1.3 * mark.height)
-        beside = down <= 0 and across <= max(8, 1.5 * mark.height)
+    for glyph in glyphs:
+        across, down = bar.gaps(glyph)
+        above_or_below = across <= 2 and down <= max(8, 1.3 * glyph.height)
+        beside = down <= 0 and across <= max(8, 1.5 * glyph.height)
         if above_or_below or beside:
-            found = found.joined(mark)
+            found = found.join(glyph)
     # Text may run on past the ends of the bar, or follow it.
-    for mark in sorted(marks, key=lambda mark: bar.gaps(mark)[0]):
-        across, down = found.gaps(mark)
-        if mark.height >= _SMALLEST_LETTER and across <= mark.height and -down >= 0.7 * mark.height:
-            found = found.joined(mark)
+    for glyph in sorted(glyphs, key=lambda glyph: bar.gaps(glyph)[0]):
+        across, down = found.gaps(glyph)
+        if (
+            glyph.height >= _SMALLEST_LETTER
+            and across <= glyph.height
+            and -down >= 0.7 * glyph.height
+        ):
+            found = found.join(glyph)
     return found
 
 
-def plain_texts(grey: Plane, known: list[Rectangle]) -> Iterator[Rectangle]:
+def find_plain_texts(grey: Pixels, known: list[Rectangle]) -> Iterator[Rectangle]:
     """Black or white text that stands on the rock with no bar, outside the `known` places."""
     rows = np.ascontiguousarray(grey[::_ROW_STRIDE])
     if min(rows.shape) < 8:
@@ -106,20 +113,20 @@ def plain_texts(grey: Plane, known: list[Rectangle]) -> Iterator[Rectangle]:
         upright = pure[2 * width :] & pure[width:-width] & pure[: -2 * width]
         stems = upright.view(np.uint8).reshape(-1, width)
         for place in known:
-            stems[_sampled(place.grown(4, 4, grey))] = 0
-        for spot in _crowded(stems, max(grey.shape) // 12):
+            stems[_locate_in_sample(place.grow(4, 4, grey))] = 0
+        for spot in _find_crowds(stems, max(grey.shape) // 12):
             if any(place.holds(spot) for place in known):
                 continue
-            if text := _text_near(grey, spot, tone):
+            if text := _find_text_near(grey, spot, tone):
                 yield text
 
 
-def _sampled(place: Rectangle) -> tuple[slice, slice]:
+def _locate_in_sample(place: Rectangle) -> tuple[slice, slice]:
     rows = slice(place.top // _ROW_STRIDE, place.bottom // _ROW_STRIDE)
     return rows, slice(place.left, place.right)
 
 
-def _crowded(stems: Plane, side: int) -> Iterator[Rectangle]:
+def _find_crowds(stems: Pixels, side: int) -> Iterator[Rectangle]:
     """Up to three spots with many more stems than the picture has as a whole."""
     total = cv2.countNonZero(stems)
     across, down = side, max(2, side // (2 * _ROW_STRIDE))
@@ -140,37 +147,39 @@ def _crowded(stems: Plane, side: int) -> Iterator[Rectangle]:
         counts[max(0, y - down) : y + down, max(0, x - across // 2) : x + across // 2] = 0
 
 
-def _text_near(grey: Plane, spot: Rectangle, tone: int) -> Rectangle | None:
+def _find_text_near(grey: Pixels, spot: Rectangle, tone: int) -> Rectangle | None:
     tallest = max(20, max(grey.shape) // 12)
-    near = spot.grown(2 * tallest, tallest, grey)
+    near = spot.grow(2 * tallest, tallest, grey)
     part = grey[near.slices]
     for slack in _SLACKS:
-        inked = inked_with(part, tone, slack)
+        inked = match_tone(part, tone, slack)
         if cv2.countNonZero(inked) > 0.15 * part.size:
             continue
-        marks = [m for m in _marks(inked, near, _SMALLEST_LETTER) if _is_crisp(grey, m, tone)]
-        word = max((_on_line_of(mark, marks) for mark in marks), key=len, default=[])
+        glyphs = [
+            m for m in _find_glyphs(inked, near, _SMALLEST_LETTER) if _is_crisp(grey, m, tone)
+        ]
+        word = max((_follow_word(glyph, glyphs) for glyph in glyphs), key=len, default=[])
         if len(word) < 3:
             # A lone letter could be a curved shell, so it must hold most of the pure ink around.
-            letters = (mark for mark in marks if _is_panel_letter(grey, mark, tone))
-            pure = cv2.countNonZero(inked_with(part, tone, 4))
-            word = [mark for mark in letters if mark.area >= 0.4 * pure][:1]
-        if len(word) > 3 or (word and all(_stands_out(grey, mark, tone) for mark in word)):
-            return _whole_line(grey, word, tone, slack)
+            letters = (glyph for glyph in glyphs if _is_panel_letter(grey, glyph, tone))
+            pure = cv2.countNonZero(match_tone(part, tone, 4))
+            word = [glyph for glyph in letters if glyph.area >= 0.4 * pure][:1]
+        if len(word) > 3 or (word and all(_stands_out(grey, glyph, tone) for glyph in word)):
+            return _extend_line(grey, word, tone, slack)
     return None
 
 
-def _is_crisp(grey: Plane, mark: Mark, tone: int) -> bool:
+def _is_crisp(grey: Pixels, glyph: Glyph, tone: int) -> bool:
     """Whether it has a letter's shape, and ink that is pure somewhere."""
-    place = mark.place
+    place = glyph.place
     low, high = cv2.minMaxLoc(grey[place.slices])[:2]
     return place.width <= 2.5 * place.height and (255 - high if tone else low) <= 2 * _PURE
 
 
-def _stands_out(grey: Plane, mark: Mark, tone: int) -> bool:
+def _stands_out(grey: Pixels, glyph: Glyph, tone: int) -> bool:
     """Whether the ink ends abruptly all round. A grain fades out over a few pixels."""
-    part = grey[mark.place.grown(4, 4, grey).slices]
-    core = inked_with(part, tone, 2 * _PURE)
+    part = grey[glyph.place.grow(4, 4, grey).slices]
+    core = match_tone(part, tone, 2 * _PURE)
     distances = cv2.distanceTransform(~core, cv2.DIST_C, 3)
     rings = [np.abs(part[distances == at].astype(np.int16) - tone) for at in (1, 2, 4)]
     if not all(map(len, rings)):
@@ -180,61 +189,59 @@ def _stands_out(grey: Plane, mark: Mark, tone: int) -> bool:
     return rock >= _CONTRAST and first >= 0.5 * rock and second >= 0.92 * rock
 
 
-def _on_line_of(first: Mark, marks: list[Mark]) -> list[Mark]:
+def _follow_word(first: Glyph, glyphs: list[Glyph]) -> list[Glyph]:
     """The letters that follow `first` closely, on its baseline and in its weight."""
     word, height = [first], first.place.height
-    for mark in sorted(marks):
-        place = mark.place
+    for glyph in sorted(glyphs):
+        place = glyph.place
         if (
             abs(place.bottom - first.place.bottom) <= height // 16
             and 0.65 <= place.height / height <= 1.5
-            and 0.65 <= mark.stroke / first.stroke <= 1.5
+            and 0.65 <= glyph.stroke / first.stroke <= 1.5
             and -1 <= place.left - word[-1].place.right <= 1.2 * height
         ):
-            word.append(mark)
+            word.append(glyph)
     return word
 
 
-def _is_letter_shaped(mark: Mark) -> bool:
+def _is_letter_shaped(glyph: Glyph) -> bool:
     """Whether it is about as wide as it is tall, and drawn with more than one stroke."""
-    width, height = mark.place.width, mark.place.height
+    width, height = glyph.place.width, glyph.place.height
     return (
-        height >= 12 and 0.45 <= width / height <= 1.3 and mark.area >= 1.5 * height * mark.stroke
+        height >= 12 and 0.45 <= width / height <= 1.3 and glyph.area >= 1.5 * height * glyph.stroke
     )
 
 
-def _is_panel_letter(grey: Plane, mark: Mark, tone: int) -> bool:
+def _is_panel_letter(grey: Pixels, glyph: Glyph, tone: int) -> bool:
     """One large letter in a corner, in even strokes of pure ink with no soft rim."""
-    place, (rows, columns) = mark.place, grey.shape
+    place, (rows, columns) = glyph.place, grey.shape
     if (
         not 0 < min(place.left, columns - place.right) <= columns / 10
         or not 0 < min(place.top, rows - place.bottom) <= rows / 10
         or place.height < rows / 30
-        or not _is_letter_shaped(mark)
+        or not _is_letter_shaped(glyph)
     ):
         return False
-    pure = inked_with(grey[place.slices], tone, _PURE)
-    return cv2.countNonZero(pure) >= 0.6 * mark.area and mark.stroke >= 1.4
+    pure = match_tone(grey[place.slices], tone, _PURE)
+    return cv2.countNonZero(pure) >= 0.6 * glyph.area and glyph.stroke >= 1.4
 
 
-def _whole_line(grey: Plane, word: list[Mark], tone: int, slack: int) -> Rectangle:
+def _extend_line(grey: Pixels, word: list[Glyph], tone: int, slack: int) -> Rectangle:
     """`word` and the rest of its line, with room for capitals and tails."""
-    found = word[0].place
-    for mark in word:
-        found = found.joined(mark.place)
+    found = reduce(Rectangle.join, (glyph.place for glyph in word))
     height = found.height
-    line = found.grown(grey.shape[1], height // 2, grey)
-    inks = (inked_with(grey[line.slices], tone, each) for each in _SLACKS if each <= slack)
-    marks = [mark for inked in inks for mark in _marks(inked, line, height // 2)]
+    line = found.grow(grey.shape[1], height // 2, grey)
+    inks = (match_tone(grey[line.slices], tone, each) for each in _SLACKS if each <= slack)
+    glyphs = [glyph for inked in inks for glyph in _find_glyphs(inked, line, height // 2)]
     baseline = found.bottom
-    for mark in sorted(marks, key=lambda mark: found.gaps(mark.place)[0]):
-        standing = -2 <= mark.place.bottom - baseline <= 0.4 * height
-        if standing and found.gaps(mark.place)[0] <= 2.5 * height and _is_crisp(grey, mark, tone):
-            found = found.joined(mark.place)
-    return found.grown(height // 2, height // 4, grey)
+    for glyph in sorted(glyphs, key=lambda glyph: found.gaps(glyph.place)[0]):
+        standing = -2 <= glyph.place.bottom - baseline <= 0.4 * height
+        if standing and found.gaps(glyph.place)[0] <= 2.5 * height and _is_crisp(grey, glyph, tone):
+            found = found.join(glyph.place)
+    return found.grow(height // 2, height // 4, grey)
 
 
-def coloured_texts(pixels: Plane, chroma: Plane) -> Iterator[Rectangle]:
+def find_coloured_texts(pixels: Pixels, chroma: Pixels) -> Iterator[Rectangle]:
     """Strokes of a primary colour that stand in a row, with the hairline that they label.
 
     Stain and epoxy can be as vivid, but they come in blots, and not in one place only.
@@ -247,24 +254,23 @@ def coloured_texts(pixels: Plane, chroma: Plane) -> Iterator[Rectangle]:
         rows = cv2.dilate(inked, np.ones((7, 25), np.uint8))
         contours, _ = cv2.findContours(rows, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         for contour in sorted(contours, key=len)[-3:]:
-            x, y, width, height = cv2.boundingRect(contour)
-            place = Rectangle(x, y, x + width, y + height)
+            place = Rectangle.bounding(contour)
             area = cv2.countNonZero(inked[place.slices])
             # A stain fades through many vivid shades, where ink has one.
-            vivid = np.count_nonzero(chroma[place.grown(0, 4, chroma).slices] >= 150)
+            vivid = np.count_nonzero(chroma[place.grow(0, 4, chroma).slices] >= 150)
             if area < max(20, 0.2 * total, 0.5 * vivid):
                 continue
-            marks = _marks(inked[place.slices], place, 4)
+            glyphs = _find_glyphs(inked[place.slices], place, 4)
             # Nothing else in the picture has the colour of a lone letter.
-            lone = area == total and any(_is_letter_shaped(mark) for mark in marks)
-            in_a_row = len(marks) >= 2 and width >= height + 24
-            if (lone or in_a_row) and sum(mark.area for mark in marks) >= 0.6 * area:
-                yield _with_hairline(chroma, place)
+            lone = area == total and any(_is_letter_shaped(glyph) for glyph in glyphs)
+            in_a_row = len(glyphs) >= 2 and place.width >= place.height + 24
+            if (lone or in_a_row) and sum(glyph.area for glyph in glyphs) >= 0.6 * area:
+                yield _add_hairline(chroma, place)
 
 
-def _with_hairline(chroma: Plane, text: Rectangle) -> Rectangle:
+def _add_hairline(chroma: Pixels, text: Rectangle) -> Rectangle:
     """`text` and a faint line of colour just above or below it, out to the line's ends."""
-    band = text.grown(3 * text.width, 3 * text.height // 4, chroma)
+    band = text.grow(3 * text.width, 3 * text.height // 4, chroma)
     block = chroma[band.slices]
     if len(block) < 7 or text.width < 40:
         return text
@@ -273,9 +279,9 @@ def _with_hairline(chroma: Plane, text: Rectangle) -> Rectangle:
     start, stop = text.left - band.left + 12, text.right - band.left - 12
     found = text
     for row in np.flatnonzero(ridges[:, start:stop].mean(axis=1) > 0.85).tolist():
-        left, right = run_through(ridges[row], start, stop)
-        line = Rectangle(left, row + 3, right, row + 4).moved(band.left, band.top)
-        found = found.joined(line.grown(3, text.height // 3, chroma))
+        left, right = extend_run(ridges[row], start, stop)
+        line = Rectangle(left, row + 3, right, row + 4).move(band.left, band.top)
+        found = found.join(line.grow(3, text.height // 3, chroma))
     return found
 
 

@@ -1,4 +1,4 @@
-"""What the probes of one scan agree on: the plug's axis, its cross-section and how it looks."""
+"""The plug's tilt and its cross-section, from the probes that cut it whole."""
 
 import math
 from collections.abc import Sequence
@@ -8,13 +8,21 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.arrays import Mask
 from microfacies.errors import UnreadableError
-from microfacies.views.plugs.outline import BLUR, Mask, closed, hull, opened, quantiles, shrunk
+from microfacies.views.plugs.outline import (
+    BLUR,
+    close_mask,
+    erode_mask,
+    estimate_quantiles,
+    fill_hull,
+    open_mask,
+)
 from microfacies.views.plugs.probe import Probe
 
 
 @dataclass(frozen=True)
-class Axis:
+class Tilt:
     """How far the plug lies from where it is on slice `index`, in pixels of a probe."""
 
     index: int
@@ -32,19 +40,19 @@ class Axis:
         return cv2.warpAffine(mask.astype(np.uint8), shift, size, flags=cv2.INTER_NEAREST) > 0
 
 
-def agreeing(probes: Sequence[Probe]) -> list[Probe]:
+def select_whole_slices(probes: Sequence[Probe]) -> list[Probe]:
     """The probes that cut the whole plug: alike in area and texture, and together the richest.
 
     Slices through an oblique end differ from each other, and air and holders have little texture.
     """
     probes = [p for p in probes if p.middle.any() and np.isfinite(p.voxels[p.middle]).any()]
     levels = np.array([p.smooth[p.middle].mean(dtype=float) for p in probes])
-    textures = np.array([p.texture(p.middle) for p in probes])
+    textures = np.array([p.measure_texture(p.middle) for p in probes])
     # A fine mud may show only noise too, but it is denser than the air around it or beyond it.
     airs = [p.outline.air for p in probes if p.outline.air is not None]
     air = min([*airs, *levels], default=0.0)
     dense = levels - air > 3 * textures
-    solid = dense | np.array([not p.featureless for p in probes], bool)
+    solid = dense | np.array([not p.is_featureless for p in probes], bool)
     solid &= textures > 0
     if not solid.any():
         raise UnreadableError(
@@ -57,106 +65,108 @@ def agreeing(probes: Sequence[Probe]) -> list[Probe]:
     same_grey = np.abs(levels - levels[:, None]) <= 0.15 * (levels - air)[:, None]
     # Beds may differ in grey and texture too, but then both show grains.
     grainy = np.array([p.is_grainy(p.middle) for p in probes])
-    alike = (same_grey | framed) & _within(textures, 2) & (grainy == grainy[:, None])
-    alike |= grainy & grainy[:, None] & _within(textures, 3)
-    alike &= _within(areas, 1.08) & (framed == framed[:, None]) & solid & solid[:, None]
+    alike = (same_grey | framed) & _are_within(textures, 2) & (grainy == grainy[:, None])
+    alike |= grainy & grainy[:, None] & _are_within(textures, 3)
+    alike &= _are_within(areas, 1.08) & (framed == framed[:, None]) & solid & solid[:, None]
     # Capped, so that a few slices full of edges cannot outvote the rest.
     weights = np.minimum(textures, np.percentile(textures[solid], 75)) ** 2 * areas
-    weights *= [0.2 if p.featureless else 1 for p in probes]
+    weights *= [0.2 if p.is_featureless else 1 for p in probes]
     best = int((alike @ weights).argmax())
     return [p for p, agrees in zip(probes, alike[best], strict=True) if agrees]
 
 
-def _within(values: NDArray[np.float64], factor: float) -> Mask:
+def _are_within(values: NDArray[np.float64], factor: float) -> Mask:
     return (values <= factor * values[:, None]) & (values[:, None] <= factor * values)
 
 
-def fit_axis(plug: Sequence[Probe]) -> Axis:
-    """The median of the slopes between the outlines' centres (Theil and Sen)."""
+def fit_tilt(plug: Sequence[Probe]) -> Tilt:
+    """Fit the plug's tilt as the median slope between the outlines' centres (Theil and Sen)."""
     indices = np.array([p.index for p in plug])
-    centres = np.array([_centre(p.outline.inside) for p in plug])
+    centres = np.array([_find_centre(p.outline.inside) for p in plug])
     a, b = np.triu_indices(len(plug), 1)
     slope = np.zeros(2)
     if a.size:
         slope = np.median((centres[b] - centres[a]) / (indices[b] - indices[a])[:, None], axis=0)
         slope[np.abs(slope) * np.ptp(indices) < 1] = 0
-    return Axis(int(indices[len(plug) // 2]), slope)
+    return Tilt(int(indices[len(plug) // 2]), slope)
 
 
-def _centre(mask: Mask) -> tuple[float, float]:
+def _find_centre(mask: Mask) -> tuple[float, float]:
     moments = cv2.moments(mask.astype(np.uint8))
     return moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
 
 
-class Standard:
+class CrossSection:
     """What a slice through the whole plug looks like, to hold other slices against."""
 
-    def __init__(self, plug: Sequence[Probe], probes: Sequence[Probe], axis: Axis) -> None:
-        self.axis = axis
+    def __init__(self, plug: Sequence[Probe], probes: Sequence[Probe], tilt: Tilt) -> None:
+        self.tilt = tilt
         # Pores at the surface dent each outline in another place, so a few may dissent.
-        outlines = [axis.move(p.outline.inside, p.index, -1) for p in plug]
-        self.section: Mask = np.sum(outlines, axis=0) > 0.7 * len(plug)
-        self.inner = shrunk(self.section, BLUR)
-        self.sectors = _sectors(shrunk(self.inner, BLUR))
+        outlines = [tilt.move(p.outline.inside, p.index, -1) for p in plug]
+        self.inside: Mask = np.sum(outlines, axis=0) > 0.7 * len(plug)
+        self.inner = erode_mask(self.inside, BLUR)
+        self.sectors = _split_sectors(erode_mask(self.inner, BLUR))
         # Laminae that lie flat give each slice its own grey, so every probe within the plug counts.
         between = [p for p in probes if plug[0].index <= p.index <= plug[-1].index]
-        pooled = [p.smooth[axis.move(self.inner, p.index)] for p in between]
+        pooled = [p.smooth[tilt.move(self.inner, p.index)] for p in between]
         pooled = [values for values in pooled if values.size] or [plug[0].smooth.ravel()]
-        lowest, low, level, high = quantiles(np.concatenate(pooled), 0.005, 0.1, 0.5, 0.95)
+        lowest, low, level, high = estimate_quantiles(np.concatenate(pooled), 0.005, 0.1, 0.5, 0.95)
         airs = [p.outline.air for p in plug if p.outline.air is not None]
         contrast = abs(level - (float(np.median(airs)) if airs else lowest))
         self.greys = (max(low - 0.1 * contrast, level - 0.5 * contrast), high + 0.1 * contrast)
-        levels = [quantiles(values, 0.5)[0] for values in pooled]
+        levels = [estimate_quantiles(values, 0.5)[0] for values in pooled]
         self.levels = (min(levels) - 0.1 * contrast, max(levels) + 0.1 * contrast)
         self.usual: list[float] = np.percentile([*map(self.measure, plug)], 25, axis=0).tolist()
 
-    def solid(self, probe: Probe) -> Mask:
+    def mark_solid(self, probe: Probe) -> Mask:
         """The solid rock on `probe`, carried back to the section."""
         mask = (probe.smooth >= self.greys[0]) & (probe.smooth <= self.greys[1])
-        return self.axis.move(mask, probe.index, -1) & self.section
+        return self.tilt.move(mask, probe.index, -1) & self.inside
 
     def measure(self, probe: Probe) -> tuple[int, int, float]:
         """The area that rock spans, its solid area, and the texture of the plainest sector.
 
         The first falls at an oblique end, the second in rubble, and the third against an end cap.
         """
-        solid = self.solid(probe) & self.inner
-        spanned = hull(opened(solid, 1)) & self.inner
-        sectors = (self.axis.move(sector, probe.index) for sector in self.sectors)
-        plainest = min((probe.texture(sector) for sector in sectors), default=0.0)
+        solid = self.mark_solid(probe) & self.inner
+        spanned = fill_hull(open_mask(solid, 1)) & self.inner
+        sectors = (self.tilt.move(sector, probe.index) for sector in self.sectors)
+        plainest = min((probe.measure_texture(sector) for sector in sectors), default=0.0)
         return int(np.count_nonzero(spanned)), int(np.count_nonzero(solid)), plainest
 
     def is_whole(self, probe: Probe) -> bool:
         """Whether rock fills the section on `probe`."""
-        inner = probe.smooth[self.axis.move(self.inner, probe.index)]
-        usual_grey = inner.size and self.levels[0] <= quantiles(inner, 0.5)[0] <= self.levels[1]
+        inner = probe.smooth[self.tilt.move(self.inner, probe.index)]
+        usual_grey = (
+            inner.size and self.levels[0] <= estimate_quantiles(inner, 0.5)[0] <= self.levels[1]
+        )
         spanned, solid, texture = self.measure(probe)
         if spanned < 0.975 * self.usual[0] or solid < 0.7 * self.usual[1]:
             return False
         if texture >= (0.6 if usual_grey else 0.85) * self.usual[2]:
             return True
         # A tight bed is plainer than the rest as well, but unlike a cap it has grains throughout.
-        sectors = (self.axis.move(sector, probe.index) for sector in self.sectors)
+        sectors = (self.tilt.move(sector, probe.index) for sector in self.sectors)
         return texture > 0.2 * self.usual[2] and all(probe.is_grainy(s) for s in sectors)
 
     def is_empty(self, probe: Probe) -> bool:
         """Whether `probe` is blank, or featureless and darker than any lamina of the rock."""
-        texture = probe.texture(self.section)
-        dark = quantiles(probe.smooth.ravel(), 0.5)[0] < self.levels[0] - 3 * texture
-        return texture == 0 or (dark and probe.featureless)
+        texture = probe.measure_texture(self.inside)
+        dark = estimate_quantiles(probe.smooth.ravel(), 0.5)[0] < self.levels[0] - 3 * texture
+        return texture == 0 or (dark and probe.is_featureless)
 
-    def trimmed(self, usable: Sequence[Probe]) -> Mask:
+    def trim(self, usable: Sequence[Probe]) -> Mask:
         """The section less its chips and grooves: bays in the edge that no slice fills."""
-        solid = np.any([self.solid(p) for p in usable], axis=0)
-        radius = 0.1 * math.sqrt(self.section.sum())
+        solid = np.any([self.mark_solid(p) for p in usable], axis=0)
+        radius = 0.1 * math.sqrt(self.inside.sum())
         pad = math.ceil(radius) + 2
-        filled = closed(np.pad(solid, pad), radius).astype(np.uint8)
+        filled = close_mask(np.pad(solid, pad), radius).astype(np.uint8)
         contours, _ = cv2.findContours(filled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         cv2.drawContours(filled, contours, -1, (1,), cv2.FILLED)
-        return shrunk(self.section & (filled[pad:-pad, pad:-pad] > 0), 1)
+        return erode_mask(self.inside & (filled[pad:-pad, pad:-pad] > 0), 1)
 
 
-def _sectors(mask: Mask) -> list[Mask]:
+def _split_sectors(mask: Mask) -> list[Mask]:
     """`mask` cut like a cake, into six."""
     if not mask.any():
         return []

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.arrays import Mask
 from microfacies.readers.sections import Section
-from microfacies.views.fields.frames import to_grey
 from microfacies.views.fields.padding import find_fills
-from microfacies.views.view import Pixels
+from microfacies.views.view import Pixels, to_grey
 
 #: A scan is judged in square cells of at least this many pixels a side.
 _LEAST_CELL = 8
@@ -23,35 +23,33 @@ _FABRIC = 0.8
 _CLOSE_LOOKS, _CLOSE_SIDE = 7, 96
 SQUARE = np.ones((3, 3), np.uint8)
 
-Cells = NDArray[np.bool_]
-
 
 @dataclass(frozen=True)
-class Survey:
+class Slide:
     #: Each cell's tone, grey or RGB.
     colour: Pixels
     #: False where nothing was scanned.
-    scanned: Cells
+    scanned: Mask
     #: A cell's side, in pixels.
     zoom: float
     #: Gives the square of pixels about an `x` and a `y` that has a `side`.
-    look: Callable[[float, float, int], Pixels]
+    read_close: Callable[[float, float, int], Pixels]
 
     @cached_property
     def grey(self) -> Pixels:
         return to_grey(self.colour)
 
     @cached_property
-    def even(self) -> Cells:
+    def even(self) -> Mask:
         return (cv2.morphologyEx(self.grey, cv2.MORPH_GRADIENT, SQUARE) <= _EVEN) & self.scanned
 
     @cached_property
-    def edge(self) -> Cells:
+    def edge(self) -> Mask:
         """The outermost cells of what was scanned."""
         inner = cv2.erode(self.scanned.view(np.uint8), SQUARE, iterations=3, borderValue=(0,))
         return np.asarray(self.scanned & (inner == 0))
 
-    def shows_only_noise(self, area: NDArray[np.uint8]) -> bool:
+    def shows_only_noise(self, area: Pixels) -> bool:
         """Whether most of a few places have no more fabric at full detail than noise explains."""
         depth = _measure_depth(area)
         room = min(float(depth.max()), _CLOSE_SIDE / 2 / self.zoom + 1)
@@ -60,7 +58,7 @@ class Survey:
         excess = []
         for cell in deep[np.linspace(0, len(deep) - 1, _CLOSE_LOOKS + 2).astype(int)[1:-1]]:
             row, column = divmod(int(cell), area.shape[1])
-            near = self.look((column + 0.5) * self.zoom, (row + 0.5) * self.zoom, side)
+            near = self.read_close((column + 0.5) * self.zoom, (row + 0.5) * self.zoom, side)
             grey = to_grey(near).astype(np.float32)
             smooth = cv2.GaussianBlur(grey, (0, 0), 2)
             fabric = float((smooth - cv2.GaussianBlur(smooth, (0, 0), 6)).std())
@@ -69,35 +67,35 @@ class Survey:
         return bool(np.median(excess) < _FABRIC)
 
 
-def survey_scan(section: Section) -> Survey:
-    """Padding counts as not scanned."""
+def reduce_scan(section: Section) -> Slide:
+    """A whole-section scan in cells. Its padding counts as not scanned."""
     overview = section.overview()
     cell = max(_LEAST_CELL, max(section.width, section.height) / _MOST_CELLS)
     colour = _average_cells(overview.pixels, section.width / cell, section.height / cell)
-    scanned: Cells = np.ones(overview.pixels.shape[:2], bool)
+    scanned: Mask = np.ones(overview.pixels.shape[:2], bool)
     if overview.scanned is not None:
         scanned &= overview.scanned
     zoom = section.width / scanned.shape[1]
 
-    def look(x: float, y: float, side: int) -> Pixels:
+    def read_close(x: float, y: float, side: int) -> Pixels:
         return section.read(section.around(x, y, side)).pixels
 
     for fill in find_fills(overview.pixels, to_grey(overview.pixels), fineness=4):
         # From afar a sawn chip of mudstone is as flat and as square.
         y, x = divmod(int(_measure_depth(fill.view(np.uint8)).argmax()), fill.shape[1])
-        if to_grey(look(x * zoom, y * zoom, 16)).std() < 0.5:
+        if to_grey(read_close(x * zoom, y * zoom, 16)).std() < 0.5:
             scanned &= ~fill
     share = cv2.resize(
         scanned.astype(np.float32), colour.shape[1::-1], interpolation=cv2.INTER_AREA
     )
-    return Survey(colour, share > 0.99, section.width / colour.shape[1], look)
+    return Slide(colour, share > 0.99, section.width / colour.shape[1], read_close)
 
 
-def survey_picture(pixels: Pixels) -> Survey:
-    """For a slide that is one ordinary picture."""
+def reduce_picture(pixels: Pixels) -> Slide:
+    """An ordinary picture of a whole slide, in cells."""
     cell = max(2, max(pixels.shape[:2]) / 320)
     colour = _average_cells(pixels, pixels.shape[1] / cell, pixels.shape[0] / cell)
-    return Survey(
+    return Slide(
         colour,
         np.ones(colour.shape[:2], bool),
         pixels.shape[1] / colour.shape[1],
@@ -105,7 +103,7 @@ def survey_picture(pixels: Pixels) -> Survey:
     )
 
 
-def _measure_depth(area: NDArray[np.uint8]) -> NDArray[np.float32]:
+def _measure_depth(area: Pixels) -> NDArray[np.float32]:
     """How far each pixel lies within `area`, row after row."""
     return np.ravel(cv2.distanceTransform(np.pad(area, 1), cv2.DIST_C, 3)[1:-1, 1:-1])
 

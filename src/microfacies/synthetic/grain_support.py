@@ -5,10 +5,9 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
+from microfacies.arrays import Floats, Mask
 from microfacies.synthetic.grains import Grain
-from microfacies.synthetic.noise import Floats
 
 #: Gives the specimen's next grain, at its natural size or, if one is given, at that radius.
 Supply = Callable[[float | None], Grain]
@@ -17,12 +16,12 @@ Supply = Callable[[float | None], Grain]
 TOLERANCE = 0.004
 
 
-class Bed:
+class GrainBed:
     """The grains laid so far. They may cross the field's edges, as in a real section."""
 
     def __init__(self, shape: tuple[int, int]) -> None:
         self.layers: Floats = np.zeros((*shape, 3), np.float32)
-        self.taken: NDArray[np.bool_] = np.zeros(shape, bool)
+        self.taken: Mask = np.zeros(shape, bool)
         self.area = 0
 
     @property
@@ -39,7 +38,7 @@ class Bed:
             self.taken[here] |= fresh
             self.layers[here] += grain.layers[part] * (1 - self.layers[here][..., :1])
 
-    def is_clear(self, outline: NDArray[np.bool_], top: int, left: int) -> bool:
+    def is_clear(self, outline: Mask, top: int, left: int) -> bool:
         here, part = self._overlap(outline.shape, top, left)
         return not (self.taken[here] & outline[part]).any()
 
@@ -53,9 +52,11 @@ class Bed:
         return here, (slice(y0 - top, y1 - top), slice(x0 - left, x1 - left))
 
 
-def floating(rng: np.random.Generator, shape: tuple[int, int], supply: Supply, share: float) -> Bed:
-    """Mud support: grains at random places, none touching another."""
-    bed = Bed(shape)
+def scatter_grains(
+    rng: np.random.Generator, shape: tuple[int, int], supply: Supply, share: float
+) -> GrainBed:
+    """Lay grains at random places, none touching another, as in mud-supported rock."""
+    bed = GrainBed(shape)
     for _ in range(1000):
         if bed.share >= share - TOLERANCE:
             break
@@ -70,9 +71,11 @@ def floating(rng: np.random.Generator, shape: tuple[int, int], supply: Supply, s
     return bed
 
 
-def settled(rng: np.random.Generator, shape: tuple[int, int], supply: Supply, share: float) -> Bed:
-    """Grain support: each grain sinks until it rests on others, then small ones fill the gaps."""
-    bed = Bed(shape)
+def settle_grains(
+    rng: np.random.Generator, shape: tuple[int, int], supply: Supply, share: float
+) -> GrainBed:
+    """Let each grain sink onto others, then fill the gaps, as in grain-supported rock."""
+    bed = GrainBed(shape)
     rows, columns = shape
     margin = round(0.1 * np.sqrt(rows * columns))
     # The pile grows from row 0, on a rough floor outside the field so that no rows line up.
@@ -98,7 +101,7 @@ def settled(rng: np.random.Generator, shape: tuple[int, int], supply: Supply, sh
     return bed
 
 
-def _fill_gaps(bed: Bed, supply: Supply, share: float) -> None:
+def _fill_gaps(bed: GrainBed, supply: Supply, share: float) -> None:
     for _ in range(6):
         if bed.share >= share - TOLERANCE:
             return

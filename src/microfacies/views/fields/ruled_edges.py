@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.arrays import Mask
 from microfacies.views.fields.rectangle import Rectangle
-
-Plane = NDArray[np.uint8]
+from microfacies.views.view import Pixels
 
 #: The least step in tone across a ruled edge.
 _STEP = 20
@@ -26,13 +26,13 @@ _ROUGHEST = 30
 _MOST_RUNS = 24
 
 
-class Drawn(NamedTuple):
+class DrawnShape(NamedTuple):
     place: Rectangle
     #: Whether it is a box with something in it, not a plain bar.
     written: bool
 
 
-def ruled_runs(columns: Plane, stride: int) -> list[Rectangle]:
+def find_ruled_runs(columns: Pixels, stride: int) -> list[Rectangle]:
     """Stretches of one row that are even and differ from a row nearby, the clearest first.
 
     `columns` is the transposed picture, of which every `stride`th column is used.
@@ -46,9 +46,9 @@ def ruled_runs(columns: Plane, stride: int) -> list[Rectangle]:
     steps = np.maximum(line[2:], line[:-2]) - np.minimum(line[2:], line[:-2])
     steps = np.maximum(steps[2:], steps[:-2])
     # Where a grain of the bar's own tone touches it, one sample has no step.
-    steps = _along(np.minimum, np.maximum(steps[height:], steps[:-height]), height)
+    steps = _slide_extreme(np.minimum, np.maximum(steps[height:], steps[:-height]), height)
     inner = line[height + 2 : -2]
-    ranges = _along(np.maximum, inner, height) - _along(np.minimum, inner, height)
+    ranges = _slide_extreme(np.maximum, inner, height) - _slide_extreme(np.minimum, inner, height)
     places = np.flatnonzero((ranges <= _ROUGHEST) & (steps >= ranges + ranges + ranges + _STEP))
     if not len(places := places[places % height < height - 4]):
         return []
@@ -64,14 +64,14 @@ def ruled_runs(columns: Plane, stride: int) -> list[Rectangle]:
     return [Rectangle(*run) for run in runs[best].tolist()]
 
 
-def _along(extreme: np.ufunc, line: NDArray[Any], spacing: int) -> NDArray[Any]:
+def _slide_extreme(extreme: np.ufunc, line: NDArray[Any], spacing: int) -> NDArray[Any]:
     """The extreme of each `_RUN` values that lie `spacing` apart, by doubling."""
     for span in (spacing, 2 * spacing, 4 * spacing):
         line = extreme(line[span:], line[:-span])
     return line
 
 
-def drawn_at(plane: Plane, run: Rectangle, scale: int, palest: int = 0) -> Drawn | None:
+def trace_shape(plane: Pixels, run: Rectangle, scale: int, palest: int = 0) -> DrawnShape | None:
     """The bar or box that has `run` as an edge, or None where it is only rock.
 
     `scale` is the longer side of the picture that `plane` is a part of.
@@ -80,11 +80,11 @@ def drawn_at(plane: Plane, run: Rectangle, scale: int, palest: int = 0) -> Drawn
     values = sorted(plane[y, run.left : run.right].tolist())
     tone, tail = values[len(values) // 2], len(values) // 8
     spread = values[-1 - tail] - values[tail]
-    slack, shortest = min(10 + 2 * spread, 50), _shortest(tone, spread / 4) * scale
+    slack, shortest = min(10 + 2 * spread, 50), _choose_least_length(tone, spread / 4) * scale
     if tone < palest or run.width < shortest / 3:
         return None
     off = np.abs(plane[y - 2 : y + 3 : 2].astype(np.int16) - tone)
-    left, right = run_through(off[1] <= slack, run.left, run.right, pause=2)
+    left, right = extend_run(off[1] <= slack, run.left, run.right, pause=2)
     if right - left < shortest:
         return None
     for outside, flipped in ((off[0], False), (off[2], True)):
@@ -94,46 +94,46 @@ def drawn_at(plane: Plane, run: Rectangle, scale: int, palest: int = 0) -> Drawn
             continue
         start, stop = int(steps[0]), int(steps[-1]) + 1
         roughness, step = off[1, start:stop].mean(), outside[start:stop].mean()
-        if stop - start < _shortest(tone, roughness) * scale or step < 7 * roughness:
+        if stop - start < _choose_least_length(tone, roughness) * scale or step < 7 * roughness:
             continue
         top = len(plane) - 1 - y if flipped else y
         edge = Rectangle(start, top, stop, top + 1)
-        if drawn := _below(plane[::-1] if flipped else plane, edge, tone, slack):
+        if drawn := _trace_below(plane[::-1] if flipped else plane, edge, tone, slack):
             top = y + 1 - drawn.place.height if flipped else y
-            place = drawn.place.moved(0, top - edge.top)
+            place = drawn.place.move(0, top - edge.top)
             if place.width >= 0.16 * scale or _is_exact(plane, place, tone, drawn.written):
-                return Drawn(place, drawn.written)
+                return DrawnShape(place, drawn.written)
     return None
 
 
-def _is_exact(plane: Plane, found: Rectangle, tone: int, written: bool) -> bool:
+def _is_exact(plane: Pixels, found: Rectangle, tone: int, written: bool) -> bool:
     """Whether a short rectangle is clean enough to tell from rock that has its tone.
 
     Over-exposed shells and cement are pure white too, and some are straight for a little way.
     """
-    near = found.grown(found.width, found.width, plane)
-    native = cv2.countNonZero(inked_with(plane[near.slices], tone, 10))
-    native -= cv2.countNonZero(inked_with(plane[found.slices], tone, 10))
+    near = found.grow(found.width, found.width, plane)
+    native = cv2.countNonZero(match_tone(plane[near.slices], tone, 10))
+    native -= cv2.countNonZero(match_tone(plane[found.slices], tone, 10))
     if native < 0.01 * near.width * near.height:
         return True
     rows = [y for y in (found.top - 2, found.bottom + 1) if 0 <= y < len(plane)]
-    if rows and inked_with(plane[rows, found.left : found.right], tone, 10).mean() > 0.15 * 255:
+    if rows and match_tone(plane[rows, found.left : found.right], tone, 10).mean() > 0.15 * 255:
         return False
     if not written and found.width < 0.07 * max(plane.shape):
         return False
     return _is_ruled(plane, found, tone, _STEP, wander=0.3)
 
 
-def _shortest(tone: int, roughness: float) -> float:
-    """The least length, as a share of the picture. The less it is like ink, the longer."""
+def _choose_least_length(tone: int, roughness: float) -> float:
+    """How long a bar must be, as a share of the picture: longer the less it is like ink."""
     return (0.04 if min(tone, 255 - tone) <= 16 else 0.06) + 0.012 * min(roughness, 12)
 
 
-def _below(plane: Plane, edge: Rectangle, tone: int, slack: int) -> Drawn | None:
+def _trace_below(plane: Pixels, edge: Rectangle, tone: int, slack: int) -> DrawnShape | None:
     """The drawn rectangle whose top row is `edge`."""
     deepest = min(int(1.5 * edge.width), max(plane.shape) // 3)
-    inked = inked_with(plane[edge.top : edge.top + deepest, edge.left : edge.right], tone, slack)
-    full = _row_sums(inked) >= 0.85 * 255 * edge.width
+    inked = match_tone(plane[edge.top : edge.top + deepest, edge.left : edge.right], tone, slack)
+    full = _sum_rows(inked) >= 0.85 * 255 * edge.width
     # In a box the text and the bar break the rows, but its two margins run on.
     inside = full | (inked[:, 1] & inked[:, -2] > 0)
     rows = np.flatnonzero(full[: len(inside) if inside.all() else inside.argmin()])
@@ -147,43 +147,43 @@ def _below(plane: Plane, edge: Rectangle, tone: int, slack: int) -> Drawn | None
         return None
     # A pore that the picture cuts has one straight side for nothing, so it must show square ends.
     cut = found.bottom == len(plane)
-    square = not (written or cut) and _stops(plane, found, tone)
-    square = square or _is_ruled(plane.T, found.transposed(), tone, slack, not (written or cut))
-    return Drawn(found, written) if square and _is_ruled(plane, found, tone, slack) else None
+    square = not (written or cut) and _has_ends(plane, found, tone)
+    square = square or _is_ruled(plane.T, found.transpose(), tone, slack, not (written or cut))
+    return DrawnShape(found, written) if square and _is_ruled(plane, found, tone, slack) else None
 
 
-def _row_sums(block: Plane) -> NDArray[Any]:
+def _sum_rows(block: Pixels) -> NDArray[Any]:
     return cv2.reduce(block, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[:, 0]
 
 
-def inked_with(part: Plane, tone: int, slack: int) -> Plane:
+def match_tone(part: Pixels, tone: int, slack: int) -> Pixels:
     return np.asarray(cv2.inRange(part, (tone - slack,), (tone + slack,)), np.uint8)
 
 
-def _is_blend(plane: Plane, found: Rectangle, tone: int) -> bool:
-    """Whether it is only the half-tone along the edge of something else."""
+def _is_blend(plane: Pixels, found: Rectangle, tone: int) -> bool:
+    """Whether `found` is only the half-tone along the edge of something else."""
     rows = (found.top - 2, min(found.bottom + 1, len(plane) - 1))
     darker, lighter = sorted(plane[row, found.left : found.right].mean() for row in rows)
     return bool(darker + _STEP < tone < lighter - _STEP)
 
 
-def _stops(plane: Plane, found: Rectangle, tone: int) -> bool:
-    """Whether the ink stops at its ends. A crack that leaves its row carries on.
+def _has_ends(plane: Pixels, found: Rectangle, tone: int) -> bool:
+    """Whether the ink stops at the ends of `found`. A crack that leaves its row carries on.
 
     A long bar is allowed a grain of its own tone at one end.
     """
-    rows = found.grown(0, 2, plane).slices[0]
+    rows = found.grow(0, 2, plane).slices[0]
     ends = (plane[rows, max(x, 0) : max(x + 3, 0)] for x in (found.left - 9, found.right + 6))
-    stops = (not (end.size and inked_with(end, tone, 10).any(axis=0).all()) for end in ends)
+    stops = (not (end.size and match_tone(end, tone, 10).any(axis=0).all()) for end in ends)
     return (any if found.width > max(40, 10 * found.height) else all)(stops)
 
 
 def _is_ruled(
-    plane: Plane, found: Rectangle, tone: int, slack: int, both: bool = True, wander: float = 0.55
+    plane: Pixels, found: Rectangle, tone: int, slack: int, both: bool = True, wander: float = 0.55
 ) -> bool:
     """Whether the top and bottom keep to their rows. Those of a crack or a grain wander."""
 
-    def ruled(rows: Plane) -> bool:
+    def ruled(rows: Pixels) -> bool:
         off = np.abs(rows[1:4, found.left : found.right].astype(np.int16) - tone)
         # Black on dark, fine rock has little contrast, but none of the next row is as black.
         if found.width >= 80 and slack <= 16 and (off[0] <= slack // 2).mean() < 0.1:
@@ -200,26 +200,26 @@ def _is_ruled(
     return (all if both else any)(map(ruled, sides))
 
 
-def with_box(grey: Plane, drawn: Rectangle) -> Rectangle:
+def add_box(grey: Pixels, drawn: Rectangle) -> Rectangle:
     """`drawn` and any box behind it, which may be tinted glass or have an outline."""
-    near = drawn.grown(max(grey.shape) // 3, max(grey.shape) // 8, grey)
-    block, found = grey[near.slices], drawn.moved(-near.left, -near.top)
+    near = drawn.grow(max(grey.shape) // 3, max(grey.shape) // 8, grey)
+    block, found = grey[near.slices], drawn.move(-near.left, -near.top)
     inner, columns = found, found.slices[1]
     if len(block) < 4:
         return drawn
     for sign in (1, -1):
-        steps = _rises(block[:, columns], sign)
-        rows = np.flatnonzero(_row_sums(steps) >= _FAINT_STEP * max(0.8 * inner.width, 12)).tolist()
+        steps = _measure_rises(block[:, columns], sign)
+        rows = np.flatnonzero(_sum_rows(steps) >= _FAINT_STEP * max(0.8 * inner.width, 12)).tolist()
         for row in {*rows[:1], *rows[-1:]}:
             if not inner.top - 2 <= row + 1 <= inner.bottom + 1:
-                line = _rises(block[row : row + 3], sign)[0] >= _FAINT_STEP
-                left, right = run_through(line, inner.left, inner.right)
+                line = _measure_rises(block[row : row + 3], sign)[0] >= _FAINT_STEP
+                left, right = extend_run(line, inner.left, inner.right)
                 edge = Rectangle(left, row + 1, right, row + 2)
-                found = found.joined(_box_of(block, edge, inner, sign * (inner.top > row or -1)))
-    return found.moved(near.left, near.top)
+                found = found.join(_trace_box(block, edge, inner, sign * (inner.top > row or -1)))
+    return found.move(near.left, near.top)
 
 
-def with_cut_rim(grey: Plane, mark: Rectangle, reach: int) -> Rectangle:
+def add_cut_rim(grey: Pixels, mark: Rectangle, reach: int) -> Rectangle:
     """`mark`, and the rim of its box where the picture's edge leaves that with no outline."""
     for side, edge in Rectangle.around(grey)._asdict().items():
         if 0 < abs(getattr(mark, side) - edge) <= reach:
@@ -233,16 +233,16 @@ def with_cut_rim(grey: Plane, mark: Rectangle, reach: int) -> Rectangle:
     return mark
 
 
-def _rises(block: Plane, sign: int) -> Plane:
+def _measure_rises(block: Pixels, sign: int) -> Pixels:
     """How much the tone rises (or, with `sign` -1, falls) over two rows, up to a faint step."""
     one, other = (block[2:], block[:-2])[::sign]
     rises = cv2.subtract(one, other)
     return np.asarray(cv2.threshold(rises, _FAINT_STEP, 0, cv2.THRESH_TRUNC)[1], np.uint8)
 
 
-def _box_of(block: Plane, edge: Rectangle, inner: Rectangle, inward: int) -> Rectangle:
+def _trace_box(block: Pixels, edge: Rectangle, inner: Rectangle, inward: int) -> Rectangle:
     """The box that `edge` is the top or bottom of, if it turns a corner. A lamina does not."""
-    box, span = inner, edge.joined(inner)
+    box, span = inner, edge.join(inner)
     for start, stop, sign in (
         (max(edge.left - 4, 0), inner.left + 3, inward),
         (inner.right - 3, edge.right + 4, -inward),
@@ -250,16 +250,16 @@ def _box_of(block: Plane, edge: Rectangle, inner: Rectangle, inward: int) -> Rec
         columns = np.asarray(cv2.transpose(block[:, start:stop]), np.uint8)
         if len(columns) < 3:
             continue
-        steps = _rises(columns, sign)
-        sums = _row_sums(steps[:, span.top : span.bottom])
+        steps = _measure_rises(columns, sign)
+        sums = _sum_rows(steps[:, span.top : span.bottom])
         if sums.max() >= _FAINT_STEP * max(0.75 * span.height, 8):
             side = steps[sums.argmax()] >= _FAINT_STEP
-            top, bottom = run_through(side, span.top + 2, span.bottom - 2, pause=2)
-            box = box.joined(span).joined(span._replace(top=top, bottom=bottom))
+            top, bottom = extend_run(side, span.top + 2, span.bottom - 2, pause=2)
+            box = box.join(span).join(span._replace(top=top, bottom=bottom))
     return box
 
 
-def run_through(line: NDArray[np.bool_], start: int, stop: int, pause: int = 4) -> tuple[int, int]:
+def extend_run(line: Mask, start: int, stop: int, pause: int = 4) -> tuple[int, int]:
     """How far `line` stays true on either side of `start` to `stop`, across short breaks."""
     text = line.tobytes()
     left, right = text.rfind(bytes(pause), 0, start + pause), text.find(bytes(pause), stop - pause)
