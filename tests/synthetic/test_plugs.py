@@ -10,7 +10,7 @@ from microfacies.synthetic.fabrics import FABRICS, draw_deposit
 from microfacies.synthetic.noise import mottle_3d
 from microfacies.synthetic.packing import pack_spheres
 from microfacies.synthetic.plugs import LITHOLOGIES, DrawnPlug, plug
-from microfacies.synthetic.scanner import draw_mount, scan
+from microfacies.synthetic.scanner import draw_mount, scan_plug
 
 SMALL = (24, 96, 96)
 
@@ -73,7 +73,7 @@ def test_rock_is_brighter_than_its_surroundings_and_the_corners_are_blank():
 
 def test_the_scanner_adds_a_sleeve_cupping_and_noise():
     mount = draw_mount(seeded(), (24, 160, 160))
-    volume = scan(seeded(), np.ones(mount.rock.shape, np.float32), mount, voxel_um=40)
+    volume = scan_plug(seeded(), np.ones(mount.rock.shape, np.float32), mount, voxel_um=40)
     distances = np.hypot(*(np.indices((160, 160)) - mount.axis[12][:, None, None]))
 
     def grey(low: float, high: float) -> float:

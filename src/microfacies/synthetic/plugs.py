@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from microfacies.arrays import Floats, Mask
 from microfacies.synthetic.fabrics import FABRICS, Deposit, draw_deposit
 from microfacies.synthetic.noise import mottle_3d
-from microfacies.synthetic.scanner import draw_mount, scan
+from microfacies.synthetic.scanner import draw_mount, scan_plug
 
 LITHOLOGIES = ("Grainstone", "Spherulite", "Stromatolite")
 
@@ -67,7 +67,7 @@ def plug(
         bed = _draw_minor_bed(site, deposit, mount.rock)
         attenuation = np.where(bed, FABRICS[other](sediment, deposit), attenuation)
     _alter(burial, attenuation, deposit)
-    return DrawnPlug(scan(lab, attenuation, mount, voxel_um), voxel_um, mount.rock)
+    return DrawnPlug(scan_plug(lab, attenuation, mount, voxel_um), voxel_um, mount.rock)
 
 
 def _draw_minor_bed(rng: np.random.Generator, deposit: Deposit, rock: Mask) -> Mask:

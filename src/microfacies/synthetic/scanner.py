@@ -50,7 +50,7 @@ def draw_mount(rng: np.random.Generator, shape: tuple[int, int, int]) -> Mount:
     return Mount(rock, axis, radius, (inner, inner + field * rng.uniform(0.03, 0.065)))
 
 
-def scan(
+def scan_plug(
     rng: np.random.Generator, attenuation: Floats, mount: Mount, voxel_um: float
 ) -> NDArray[np.uint16]:
     """Reconstructed slices of the rock `attenuation`, cut to the plug, with the usual artefacts."""

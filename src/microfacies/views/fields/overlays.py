@@ -211,7 +211,7 @@ def _find_vivid_parts(pixels: Pixels) -> Iterator[Rectangle]:
         return
     rows, columns = pixels.shape[:2]
     size = (columns // 7, rows // 2)
-    sample = np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST))
+    sample = np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST), np.uint8)
     vivid = measure_chroma(sample) >= _VIVID
     if np.count_nonzero(vivid) >= 4:
         x, y, width, height = cv2.boundingRect(vivid.view(np.uint8))

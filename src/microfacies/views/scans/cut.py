@@ -173,7 +173,7 @@ def _place_tiles(length: int, side: int) -> list[int]:
 
     The last is moved inward to be whole. A sliver of under a quarter tile is left out.
 
-    >>> _starts(1100, 512), _starts(1200, 512), _starts(300, 512)
+    >>> _place_tiles(1100, 512), _place_tiles(1200, 512), _place_tiles(300, 512)
     ([0, 512], [0, 512, 688], [0])
     """
     starts = range(0, max(1, length - side // 4 + 1), side)
