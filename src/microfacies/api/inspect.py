@@ -9,12 +9,12 @@ from typing import Any, Unpack
 from microfacies.api.options import DataOptions, check, layout_of, recipe_of, run_record, runtime_of
 from microfacies.catalog.bar_table import COLUMNS
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
-from microfacies.catalog.objectives import name_objectives
 from microfacies.catalog.specimen import Source, Specimen
 from microfacies.embedding.bar_scale import measure_bars, scale_by_bars
 from microfacies.embedding.extract import Extracted, ViewRecord
 from microfacies.embedding.groups import group
 from microfacies.errors import MicrofaciesError, UnreadableError, join_names
+from microfacies.fitting.magnification import name_objectives
 from microfacies.outputs.bar_listing import PICTURE, describe_bars, list_bars, read_earlier_rows
 from microfacies.outputs.contact_sheet import ContactSheet
 from microfacies.outputs.destination import check_folder

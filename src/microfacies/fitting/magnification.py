@@ -11,14 +11,14 @@ the training magnification and about 1 on rock that is four times off:
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from microfacies.arrays import Floats, Integers
-from microfacies.catalog.objectives import name_objectives
 from microfacies.embedding.extract import Extracted, ViewRecord
+from microfacies.errors import join_names
 from microfacies.methods.ridge import leave_groups_out, standardiser
 
 #: The gauges learn from at most so many views.
@@ -46,24 +46,22 @@ class Magnification:
     gauges: Floats
 
     def judge_stated(self, item: Extracted) -> tuple[bool, str | None]:
-        """Whether the stated scale or objectives settle the question, and any reason to refer."""
-        widths = _measure_widths(item.views)
+        """Whether what is stated of a specimen settles it, and why it does not suit, if so."""
+        widths = _widths_um(item.views)
         if self.widths_um and widths:
             low, high = self.widths_um
             odd = [width for width in widths if not low / _LEEWAY <= width <= high * _LEEWAY]
             known = " to ".join(dict.fromkeys(f"{each / 1000:.2g}" for each in (low, high)))
-            return True, _explain_refusal(
-                f"{odd[0] / 1000:.2g} mm across", f"{known} mm"
-            ) if odd else None
+            return True, _refusal(f"{odd[0] / 1000:.2g} mm across", f"{known} mm") if odd else None
         stated = [source.objective for source in item.specimen.sources]
         if not self.objectives:
             return False, None
         if others := [each for each in stated if each and each not in self.objectives]:
-            return True, _explain_refusal(name_objectives(others), name_objectives(self.objectives))
+            return True, _refusal(name_objectives(others), name_objectives(self.objectives))
         return all(stated), None
 
     def judge_pixels(self, whole: Floats, shrunk: Floats) -> tuple[bool, str | None]:
-        """Whether the views are plainly at another magnification, and any reason to refer them.
+        """Whether views with these vectors plainly are at another magnification; why they may be.
 
         A specimen may mix objectives, so a third of its views are enough, if they are far off.
         """
@@ -89,17 +87,16 @@ class Magnification:
 def learn_magnification(
     items: Sequence[Extracted], lower: Floats, higher: Floats, groups: Integers
 ) -> Magnification:
-    """Note the training specimens' objectives and fields of view, and fit the two gauges.
+    """From the training specimens, and each gauge's examples as (views, copies, vector).
 
-    `lower` and `higher` are their examples, as (views, copies, vector). A view's first two copies
-    should read 0 and the rest 1. `groups` has each view's specimen.
+    A view's first two copies should read 0 and the rest 1. `groups` has each view's specimen.
     """
     stated = [{source.objective for source in item.specimen.sources} for item in items]
     counts = Counter(objective for each in stated for objective in each)
     enough = min(_ENOUGH, _ENOUGH_SHARE * len(items), max(counts.values()))
     learnt = [objective for objective, count in counts.items() if count >= enough]
     objectives = [] if None in learnt else list(filter(None, learnt))
-    widths = _measure_widths([view for item in items for view in item.views])
+    widths = _widths_um([view for item in items for view in item.views])
     gauges, limits = zip(*(_fit_gauge(copies, groups) for copies in (lower, higher)), strict=True)
     return Magnification(
         sorted(objectives),
@@ -109,11 +106,16 @@ def learn_magnification(
     )
 
 
-def _explain_refusal(found: str, known: str) -> str:
+def name_objectives(objectives: Iterable[float]) -> str:
+    """Such as "2.5X, 10X"."""
+    return join_names(f"{each:g}X" for each in sorted(set(objectives)))
+
+
+def _refusal(found: str, known: str) -> str:
     return f"its magnification ({found}) is not one that the model knows ({known}). {_REMEDY}"
 
 
-def _measure_widths(views: Sequence[ViewRecord]) -> list[float]:
+def _widths_um(views: Sequence[ViewRecord]) -> list[float]:
     """The side of a square of each view's area; none unless all have a pixel size."""
     widths = [math.sqrt(math.prod(view.box[2:])) * (view.pixel_size_um or 0) for view in views]
     return widths if all(widths) else []

@@ -124,9 +124,8 @@ def _draw_stromatolite(rng: np.random.Generator, deposit: Deposit) -> Floats:
 
     @cache
     def body(variant: int) -> Body:
-        return bodies.draw_shrub(
-            rng, height * (0.75 + 0.09 * int(variant)), deposit.frame[0], spread
-        )
+        own = height * (0.75 + 0.09 * int(variant))
+        return bodies.draw_shrub(rng, own, deposit.frame[0], spread)
 
     return bodies.embed(ground, centres, 0.7 * height, lambda i: body(variants[i]))
 

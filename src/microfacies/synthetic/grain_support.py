@@ -16,7 +16,7 @@ Supply = Callable[[float | None], Grain]
 TOLERANCE = 0.004
 
 
-class GrainBed:
+class Bed:
     """The grains laid so far. They may cross the field's edges, as in a real section."""
 
     def __init__(self, shape: tuple[int, int]) -> None:
@@ -54,9 +54,9 @@ class GrainBed:
 
 def scatter_grains(
     rng: np.random.Generator, shape: tuple[int, int], supply: Supply, share: float
-) -> GrainBed:
+) -> Bed:
     """Lay grains at random places, none touching another, as in mud-supported rock."""
-    bed = GrainBed(shape)
+    bed = Bed(shape)
     for _ in range(1000):
         if bed.share >= share - TOLERANCE:
             break
@@ -73,9 +73,9 @@ def scatter_grains(
 
 def settle_grains(
     rng: np.random.Generator, shape: tuple[int, int], supply: Supply, share: float
-) -> GrainBed:
+) -> Bed:
     """Let each grain sink onto others, then fill the gaps, as in grain-supported rock."""
-    bed = GrainBed(shape)
+    bed = Bed(shape)
     rows, columns = shape
     margin = round(0.1 * np.sqrt(rows * columns))
     # The pile grows from row 0, on a rough floor outside the field so that no rows line up.
@@ -101,7 +101,7 @@ def settle_grains(
     return bed
 
 
-def _fill_gaps(bed: GrainBed, supply: Supply, share: float) -> None:
+def _fill_gaps(bed: Bed, supply: Supply, share: float) -> None:
     for _ in range(6):
         if bed.share >= share - TOLERANCE:
             return

@@ -41,11 +41,8 @@ def draw_mount(rng: np.random.Generator, shape: tuple[int, int, int]) -> Mount:
     chips = 0.012 * radius * (mottle(rng, (rows, columns), field / 8) - 0.3).clip(0)
     rock = np.empty(shape, bool)
     for z in range(depth):
-        rock[z] = (
-            (_measure_distances(rock[z].shape, axis[z]) + chips < radius)
-            & (first <= z)
-            & (z <= last)
-        )
+        within = _measure_distances(rock[z].shape, axis[z]) + chips < radius
+        rock[z] = within & (first <= z) & (z <= last)
     inner = radius + field * rng.uniform(0, 0.025)
     return Mount(rock, axis, radius, (inner, inner + field * rng.uniform(0.03, 0.065)))
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.arrays import Floats, Mask
-from microfacies.synthetic.grain_support import GrainBed, scatter_grains, settle_grains
+from microfacies.synthetic.grain_support import Bed, scatter_grains, settle_grains
 from microfacies.synthetic.grains import KINDS, Grain, draw_grain
 from microfacies.synthetic.noise import blur_floats, mottle
 
@@ -137,9 +137,7 @@ def _draw_appearance(rng: np.random.Generator, shape: tuple[int, int]) -> _Appea
     )
 
 
-def _wash_out(
-    rng: np.random.Generator, bed: GrainBed, washed: float, appearance: _Appearance
-) -> Mask:
+def _wash_out(rng: np.random.Generator, bed: Bed, washed: float, appearance: _Appearance) -> Mask:
     """Where currents took the mud away and left room for spar."""
     shape = bed.taken.shape
     if washed in (0, 1):
@@ -149,7 +147,7 @@ def _wash_out(
 
 
 def _draw_density(
-    rng: np.random.Generator, bed: GrainBed, spar: Mask, appearance: _Appearance
+    rng: np.random.Generator, bed: Bed, spar: Mask, appearance: _Appearance
 ) -> Floats:
     shape = bed.taken.shape
     cover, grains, sparry_grains = np.moveaxis(bed.layers, 2, 0)
@@ -174,7 +172,7 @@ def _draw_mud(rng: np.random.Generator, shape: tuple[int, ...], appearance: _App
     return np.asarray(mud + 1.5 * (-specks - 2.6).clip(0, 0.8), np.float32)
 
 
-def _draw_spar(rng: np.random.Generator, bed: GrainBed, appearance: _Appearance) -> Floats:
+def _draw_spar(rng: np.random.Generator, bed: Bed, appearance: _Appearance) -> Floats:
     """Drusy calcite: a fringe of small crystals on the grains, and large ones beyond it."""
     shape = bed.taken.shape
     fringe = (cv2.dilate(bed.taken.view(np.uint8), np.ones((5, 5), np.uint8)) > 0) & ~bed.taken

@@ -76,9 +76,8 @@ def add_label(pixels: Pixels, grey: Pixels, bar: Rectangle) -> Rectangle:
     if slack == 12:  # The rock has the ink's own tone, so only what is plainly a stroke will do.
         boldest, tallest = 0.2, 2 * tallest // 3
     inked[bar.move(-near.left, -near.top).grow(1, 1, part).slices] = 0
-    glyphs = [
-        m.place for m in _find_glyphs(inked, near, 4, boldest) if m.place.height <= 1.2 * tallest
-    ]
+    places = (glyph.place for glyph in _find_glyphs(inked, near, 4, boldest))
+    glyphs = [place for place in places if place.height <= 1.2 * tallest]
     found = bar
     for glyph in glyphs:
         across, down = bar.gaps(glyph)
@@ -89,11 +88,8 @@ def add_label(pixels: Pixels, grey: Pixels, bar: Rectangle) -> Rectangle:
     # Text may run on past the ends of the bar, or follow it.
     for glyph in sorted(glyphs, key=lambda glyph: bar.gaps(glyph)[0]):
         across, down = found.gaps(glyph)
-        if (
-            glyph.height >= _SMALLEST_LETTER
-            and across <= glyph.height
-            and -down >= 0.7 * glyph.height
-        ):
+        is_in_line = across <= glyph.height and -down >= 0.7 * glyph.height
+        if is_in_line and glyph.height >= _SMALLEST_LETTER:
             found = found.join(glyph)
     return found
 
@@ -155,9 +151,8 @@ def _find_text_near(grey: Pixels, spot: Rectangle, tone: int) -> Rectangle | Non
         inked = match_tone(part, tone, slack)
         if cv2.countNonZero(inked) > 0.15 * part.size:
             continue
-        glyphs = [
-            m for m in _find_glyphs(inked, near, _SMALLEST_LETTER) if _is_crisp(grey, m, tone)
-        ]
+        glyphs = _find_glyphs(inked, near, _SMALLEST_LETTER)
+        glyphs = [glyph for glyph in glyphs if _is_crisp(grey, glyph, tone)]
         word = max((_follow_word(glyph, glyphs) for glyph in glyphs), key=len, default=[])
         if len(word) < 3:
             # A lone letter could be a curved shell, so it must hold most of the pure ink around.

@@ -13,10 +13,10 @@ from microfacies.errors import UnreadableError
 from microfacies.views.plugs.outline import (
     BLUR,
     close_mask,
-    erode_mask,
-    estimate_quantiles,
+    erode,
     fill_hull,
     open_mask,
+    take_quantiles,
 )
 from microfacies.views.plugs.probe import Probe
 
@@ -104,17 +104,17 @@ class CrossSection:
         # Pores at the surface dent each outline in another place, so a few may dissent.
         outlines = [tilt.move(p.outline.inside, p.index, -1) for p in plug]
         self.inside: Mask = np.sum(outlines, axis=0) > 0.7 * len(plug)
-        self.inner = erode_mask(self.inside, BLUR)
-        self.sectors = _split_sectors(erode_mask(self.inner, BLUR))
+        self.inner = erode(self.inside, BLUR)
+        self.sectors = _split_sectors(erode(self.inner, BLUR))
         # Laminae that lie flat give each slice its own grey, so every probe within the plug counts.
         between = [p for p in probes if plug[0].index <= p.index <= plug[-1].index]
         pooled = [p.smooth[tilt.move(self.inner, p.index)] for p in between]
         pooled = [values for values in pooled if values.size] or [plug[0].smooth.ravel()]
-        lowest, low, level, high = estimate_quantiles(np.concatenate(pooled), 0.005, 0.1, 0.5, 0.95)
+        lowest, low, level, high = take_quantiles(np.concatenate(pooled), 0.005, 0.1, 0.5, 0.95)
         airs = [p.outline.air for p in plug if p.outline.air is not None]
         contrast = abs(level - (float(np.median(airs)) if airs else lowest))
         self.greys = (max(low - 0.1 * contrast, level - 0.5 * contrast), high + 0.1 * contrast)
-        levels = [estimate_quantiles(values, 0.5)[0] for values in pooled]
+        levels = [take_quantiles(values, 0.5)[0] for values in pooled]
         self.levels = (min(levels) - 0.1 * contrast, max(levels) + 0.1 * contrast)
         self.usual: list[float] = np.percentile([*map(self.measure, plug)], 25, axis=0).tolist()
 
@@ -138,7 +138,7 @@ class CrossSection:
         """Whether rock fills the section on `probe`."""
         inner = probe.smooth[self.tilt.move(self.inner, probe.index)]
         usual_grey = (
-            inner.size and self.levels[0] <= estimate_quantiles(inner, 0.5)[0] <= self.levels[1]
+            inner.size and self.levels[0] <= take_quantiles(inner, 0.5)[0] <= self.levels[1]
         )
         spanned, solid, texture = self.measure(probe)
         if spanned < 0.975 * self.usual[0] or solid < 0.7 * self.usual[1]:
@@ -152,7 +152,7 @@ class CrossSection:
     def is_empty(self, probe: Probe) -> bool:
         """Whether `probe` is blank, or featureless and darker than any lamina of the rock."""
         texture = probe.measure_texture(self.inside)
-        dark = estimate_quantiles(probe.smooth.ravel(), 0.5)[0] < self.levels[0] - 3 * texture
+        dark = take_quantiles(probe.smooth.ravel(), 0.5)[0] < self.levels[0] - 3 * texture
         return texture == 0 or (dark and probe.is_featureless)
 
     def trim(self, usable: Sequence[Probe]) -> Mask:
@@ -163,7 +163,7 @@ class CrossSection:
         filled = close_mask(np.pad(solid, pad), radius).astype(np.uint8)
         contours, _ = cv2.findContours(filled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         cv2.drawContours(filled, contours, -1, (1,), cv2.FILLED)
-        return erode_mask(self.inside & (filled[pad:-pad, pad:-pad] > 0), 1)
+        return erode(self.inside & (filled[pad:-pad, pad:-pad] > 0), 1)
 
 
 def _split_sectors(mask: Mask) -> list[Mask]:

@@ -64,7 +64,7 @@ def find_outline(grey: Floats, padding: Mask, padding_grey: float | None) -> Out
         # Pores that the window clips share the padding's value, but have no such edge or extent.
         certain = padding_grey is None or field.mean() < 0.5
         if field.any() and (certain or edge.encloses or edge.cuts):
-            inside = erode_mask(field, 1)
+            inside = erode(field, 1)
             # A window that clips air to one value looks like padding. The reconstruction circle
             # differs in that it reaches the frame.
             if not _reaches_frame(field):
@@ -73,14 +73,14 @@ def find_outline(grey: Floats, padding: Mask, padding_grey: float | None) -> Out
         if np.count_nonzero(inside) < 25:
             break
         # Anything fainter is beam hardening.
-        faintest = 0 if air is None else 0.15 * (estimate_quantiles(grey[inside], 0.5)[0] - air)
+        faintest = 0 if air is None else 0.15 * (take_quantiles(grey[inside], 0.5)[0] - air)
         if (body := _find_body(grey, inside, air, faintest)) is not None:
             inside, around = body
             air = around if air is None else min(air, around)
         elif (bore := _find_bore(grey, inside, padding_grey if air is None else air)) is not None:
-            wall = erode_mask(inside, 2 * BLUR) & ~bore
+            wall = erode(inside, 2 * BLUR) & ~bore
             if wall.any():
-                (around,) = estimate_quantiles(grey[wall], 0.5)
+                (around,) = take_quantiles(grey[wall], 0.5)
                 air = around if air is None else min(air, around)
             inside = bore
         elif (body := _find_body(-grey, inside, None, faintest, filled=True)) is not None:
@@ -106,7 +106,7 @@ def measure_depth(mask: Mask) -> NDArray[Any]:
     return np.asarray(np.minimum(distance, max(mask.shape)))
 
 
-def erode_mask(mask: Mask, by: float) -> Mask:
+def erode(mask: Mask, by: float) -> Mask:
     """`mask` less a rim `by` pixels wide."""
     if by > 3:
         return measure_depth(mask) > by
@@ -123,10 +123,10 @@ def open_mask(mask: Mask, radius: int) -> Mask:
 
 def close_mask(mask: Mask, radius: float) -> Mask:
     """`mask` with the gaps filled that a disc of `radius` cannot enter."""
-    return erode_mask(~erode_mask(~mask, radius), radius)
+    return erode(~erode(~mask, radius), radius)
 
 
-def estimate_quantiles(values: Floats, *shares: float) -> list[float]:
+def take_quantiles(values: Floats, *shares: float) -> list[float]:
     """Quantiles of a sample of `values`, at a tenth of the cost of exact ones."""
     ranked = np.sort(values[:: 1 + values.size // 4000])
     return [float(ranked[int(share * (ranked.size - 1))]) for share in shares]
@@ -161,13 +161,13 @@ def _find_body(
 
     A `filled` body is large and bright throughout, which the hull of a few vugs is not.
     """
-    within, clear = erode_mask(region, 1.5), erode_mask(region, 3)
+    within, clear = erode(region, 1.5), erode(region, 3)
     area = np.count_nonzero(within)
     for threshold in _list_thresholds(grey[within]):
         bright = open_mask((grey > threshold) & within, 1)
         found: list[tuple[float, Mask, float]] = []
         for body in (fill_hull(bright), fill_hull(_keep_thickest(bright))):
-            rest = clear & erode_mask(~body, 1.5)
+            rest = clear & erode(~body, 1.5)
             share = np.count_nonzero(body) / area
             solid = np.count_nonzero(bright & body) / area
             strays = np.count_nonzero(bright & rest) / area
@@ -175,8 +175,8 @@ def _find_body(
                 continue
             if filled and solid < max(0.45, 0.85 * share):
                 continue
-            darkest, low, around, high = estimate_quantiles(grey[rest], 0.01, 0.15, 0.5, 0.85)
-            (level,) = estimate_quantiles(grey[bright & body], 0.5)
+            darkest, low, around, high = take_quantiles(grey[rest], 0.01, 0.15, 0.5, 0.85)
+            (level,) = take_quantiles(grey[bright & body], 0.5)
             contrast = level - around
             if contrast <= max(2 * (high - low), faintest):
                 continue
@@ -185,15 +185,11 @@ def _find_body(
             porous = around - darkest > max(2 * (high - low), 0.15 * contrast)
             if share < 0.4 and not in_air and (air is not None or porous):
                 continue
-            if (
-                share < 0.04
-                and not in_air
-                and not is_noise(grey, rest & erode_mask(~body, 2 * BLUR))
-            ):
+            if share < 0.04 and not in_air and not is_noise(grey, rest & erode(~body, 2 * BLUR)):
                 continue
             edge = _measure_edge(grey, body, region, 0.35 * contrast)
             # One straight edge is a sawn face only if what lies beyond it cannot be a lamina.
-            alone = estimate_quantiles(grey[body], 0.02)[0] > around + 0.3 * contrast
+            alone = take_quantiles(grey[body], 0.02)[0] > around + 0.3 * contrast
             lone_face = air is None and edge.cuts and alone and is_noise(grey, rest)
             if edge.encloses or lone_face or (in_air and edge.sharp > 0.6 and edge.free > 0.12):
                 found.append((edge.sharp - 0.15 * len(found), body, float(around)))
@@ -221,9 +217,7 @@ def _find_bore(grey: Floats, region: Mask, air: float | None) -> Mask | None:
     level = np.array([ring[len(ring) // 2] for ring in greys])
     spread = np.array([np.abs(ring - ring[len(ring) // 2]).sum() / len(ring) for ring in greys])
     rock_level, rock_spread = np.median(level[count // 2 :]), np.median(spread[count // 2 :])
-    contrast = (
-        np.ptp(estimate_quantiles(grey[region], 0.01, 0.99)) if air is None else rock_level - air
-    )
+    contrast = np.ptp(take_quantiles(grey[region], 0.01, 0.99)) if air is None else rock_level - air
     step = np.abs(level[2 * BLUR :] - level[: -2 * BLUR])
     step = step[: -2 * BLUR] - 1.5 * step[2 * BLUR :]
     # Among pores or laminae the median jumps too, but by no more than the ring itself varies.
@@ -259,10 +253,9 @@ def _keep_thickest(mask: Mask) -> Mask:
     depths = measure_depth(close_mask(mask[::2, ::2], 1))
     radius = 0.3 * float(depths.max())
     _, pieces = cv2.connectedComponents(_as_bytes(depths > radius))
-    piece = ~erode_mask(pieces != pieces.flat[depths.argmax()], radius + 1)
-    return mask & (
-        cv2.resize(_as_bytes(piece), mask.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
-    )
+    piece = ~erode(pieces != pieces.flat[depths.argmax()], radius + 1)
+    enlarged = cv2.resize(_as_bytes(piece), mask.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    return mask & (enlarged > 0)
 
 
 def _measure_edge(grey: Floats, body: Mask, region: Mask, step: float) -> _Edge:
