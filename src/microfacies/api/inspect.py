@@ -23,6 +23,7 @@ from microfacies.results.results import Results, Row, view_row, with_facts
 from microfacies.results.rows import Rows
 from microfacies.results.store import STORE_NAME
 from microfacies.runtime.lock import lock_folder
+from microfacies.runtime.resources import Runtime
 from microfacies.views.preview import Preview, open_preview
 from microfacies.views.view import Recipe
 
@@ -46,17 +47,16 @@ def inspect(
             raise MicrofaciesError(f"{folder} holds results. Give inspect a folder of its own.")
         pages = [page.name for page in folder.glob("contact-sheet*.png")]
         check_folder(folder, data, labels, [*EXPORTS, *pages, PICTURE], [SKIPPED])
-    with lock_folder(folder):
-        return _inspect(data, folder, labels, options)
+    with lock_folder(folder), runtime_of(options) as runtime:
+        return _inspect(data, folder, labels, options, runtime)
 
 
 def _inspect(
-    data: Data, folder: Path | None, labels: Labels | None, options: DataOptions
+    data: Data, folder: Path | None, labels: Labels | None, options: DataOptions, runtime: Runtime
 ) -> Results:
     read_earlier_rows(folder, options.get("bars"))  # So that a fault shows before the work.
     unscaled = build_catalog(data, labels, layout_of(options), labelled=None)
-    with runtime_of(options) as runtime:
-        catalog = scale_by_bars(unscaled, runtime, options.get("bar_um"), options.get("bars"))
+    catalog = scale_by_bars(unscaled, runtime, options.get("bar_um"), options.get("bars"))
     recipe = recipe_of(options, Recipe(catalog.kind, least_pixels=512 * 512))
     run = run_record("inspect", catalog, options, labels)
     run["skipped"] = dict(catalog.skipped)
@@ -68,7 +68,7 @@ def _inspect(
         write_csv(skipped, folder / SKIPPED, first=("path", "reason"))
     sheet = folder and ContactSheet(folder)
 
-    def look(source: Source) -> tuple[Preview, list[ViewRecord]] | str:
+    def preview_source(source: Source) -> tuple[Preview, list[ViewRecord]] | str:
         try:
             with open_preview(source, recipe) as (preview, views):
                 return preview, [ViewRecord.of(view, source, recipe, True) for view in views]
@@ -76,11 +76,8 @@ def _inspect(
             return str(error)
 
     sources = [source for specimen in catalog.specimens for source in specimen.sources]
-    with (
-        runtime_of(options) as runtime,
-        runtime.progress.task("Inspecting", len(sources)) as advance,
-    ):
-        outcomes = runtime.workers.map(look, sources)
+    with runtime.progress.task("Inspecting", len(sources)) as advance:
+        outcomes = runtime.workers.map(preview_source, sources)
         for specimen in catalog.specimens:
             problems, previews, views = [specimen.problem], [], []
             for source, outcome in zip(
@@ -90,21 +87,20 @@ def _inspect(
                 if isinstance(outcome, str):
                     problems.append(outcome)
                     continue
-                previews.append(outcome[0])
-                left_out.update(outcome[0].left_out)
-                marked |= {source.name} if outcome[0].left_out else set()
-                views += outcome[1]
+                preview, records = outcome
+                previews.append(preview)
+                views += records
+                left_out.update(preview.left_out)
+                marked |= {source.name} if preview.left_out else set()
                 if sheet:
-                    sheet.add(
-                        outcome[0].thumbnails, source.name, _write_caption(specimen, outcome[0])
-                    )
+                    sheet.add(preview.thumbnails, source.name, _write_caption(specimen, preview))
             problem = " ".join(filter(None, problems)) or None
             items.append(Extracted(specimen, views, problem=problem))
             rows.append(_make_row(items[-1], previews))
             for view in () if problem else views:
                 view_rows.append(view_row(specimen.name, view))
-        fields = [s for each in unscaled.specimens for s in each.sources if s.name in marked]
-        measured = measure_bars(fields, runtime)
+    fields = [s for each in unscaled.specimens for s in each.sources if s.name in marked]
+    measured = measure_bars(fields, runtime)
 
     run["failed"] = {item.specimen.name: item.problem for item in items if item.problem}
     if left_out:
