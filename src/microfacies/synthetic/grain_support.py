@@ -5,10 +5,9 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
+from microfacies.arrays import Floats, Mask
 from microfacies.synthetic.grains import Grain
-from microfacies.synthetic.noise import Floats
 
 #: Gives the specimen's next grain, at its natural size or, if one is given, at that radius.
 Supply = Callable[[float | None], Grain]
@@ -22,7 +21,7 @@ class Bed:
 
     def __init__(self, shape: tuple[int, int]) -> None:
         self.layers: Floats = np.zeros((*shape, 3), np.float32)
-        self.taken: NDArray[np.bool_] = np.zeros(shape, bool)
+        self.taken: Mask = np.zeros(shape, bool)
         self.area = 0
 
     @property
@@ -39,7 +38,7 @@ class Bed:
             self.taken[here] |= fresh
             self.layers[here] += grain.layers[part] * (1 - self.layers[here][..., :1])
 
-    def is_clear(self, outline: NDArray[np.bool_], top: int, left: int) -> bool:
+    def is_clear(self, outline: Mask, top: int, left: int) -> bool:
         here, part = self._overlap(outline.shape, top, left)
         return not (self.taken[here] & outline[part]).any()
 
@@ -53,8 +52,10 @@ class Bed:
         return here, (slice(y0 - top, y1 - top), slice(x0 - left, x1 - left))
 
 
-def floating(rng: np.random.Generator, shape: tuple[int, int], supply: Supply, share: float) -> Bed:
-    """Mud support: grains at random places, none touching another."""
+def scatter_grains(
+    rng: np.random.Generator, shape: tuple[int, int], supply: Supply, share: float
+) -> Bed:
+    """Lay grains at random places, none touching another, as in mud-supported rock."""
     bed = Bed(shape)
     for _ in range(1000):
         if bed.share >= share - TOLERANCE:
@@ -70,8 +71,10 @@ def floating(rng: np.random.Generator, shape: tuple[int, int], supply: Supply, s
     return bed
 
 
-def settled(rng: np.random.Generator, shape: tuple[int, int], supply: Supply, share: float) -> Bed:
-    """Grain support: each grain sinks until it rests on others, then small ones fill the gaps."""
+def settle_grains(
+    rng: np.random.Generator, shape: tuple[int, int], supply: Supply, share: float
+) -> Bed:
+    """Let each grain sink onto others, then fill the gaps, as in grain-supported rock."""
     bed = Bed(shape)
     rows, columns = shape
     margin = round(0.1 * np.sqrt(rows * columns))
