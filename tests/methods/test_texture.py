@@ -19,6 +19,7 @@ from microfacies.methods.method import Examples, Options
 from microfacies.runtime.progress import Progress
 from microfacies.synthetic.sections import thin_section
 from microfacies.targets.classes import Classes
+from microfacies.views.scale import Scale
 from microfacies.views.view import Extent, View, resized
 
 FIELD = thin_section("Packstone", 4, fields=1, size=(448, 320))[0]
@@ -75,8 +76,8 @@ def test_masked_cells_are_left_out_of_the_statistics(method):
 def test_at_one_scale_the_pixel_size_of_the_camera_matters_little(method):
     scaled = method.sized_for([Extent(FIELD[..., 0].size, 2.0)])
     fine = resized(FIELD, 896, 640)[:, :448]
-    same = scaled.embedding(view_of(FIELD[:, :224], pixel_size_um=2.0))
-    told, misled = (scaled.embedding(view_of(fine, pixel_size_um=um)) for um in (1.0, 2.0))
+    same = scaled.embedding(view_of(FIELD[:, :224], scale=Scale(2.0, "")))
+    told, misled = (scaled.embedding(view_of(fine, scale=Scale(um, ""))) for um in (1.0, 2.0))
     assert distance(told, same) < 0.3 * distance(misled, same)
 
 

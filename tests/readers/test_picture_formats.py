@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 from ct_formats import load
+from drawn_overlays import ScaleBar
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from picture_formats import CONTAINERS, deepen, forms
@@ -20,7 +21,6 @@ from microfacies.embedding.step import Step
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct import ct_evidence
 from microfacies.runtime.resources import open_runtime
-from microfacies.synthetic.overlays import ScaleBar
 from microfacies.synthetic.sections import thin_section
 from microfacies.views.build import glimpse, view_at, views_of
 from microfacies.views.fields.bars import read_bar

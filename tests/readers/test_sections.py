@@ -32,7 +32,7 @@ from microfacies.readers.ct import ct_evidence, evidence
 from microfacies.readers.sections import opened_section
 from microfacies.synthetic.plugs import plug
 from microfacies.views.build import extent_of, glimpse, view_at, views_of
-from microfacies.views.scans.cut import is_section, previewed_section
+from microfacies.views.scans.cut import is_section
 from microfacies.views.view import Extent, Recipe
 
 APERIO = "Aperio Image Library v12\r\n2304x768 (240x240) JPEG/RGB Q=90|AppMag = 20|MPP = 0.4990"
@@ -269,16 +269,6 @@ def test_pyramids_are_no_evidence_of_ct(tmp_path, monkeypatch):
             tiff.write(planes, tile=(64, 64), subifds=1, metadata={"axes": "CYX"})
             tiff.write(planes[:, ::2, ::2], tile=(64, 64), subfiletype=1)
     assert ct_evidence(tmp_path) is None
-
-
-def test_the_preview_marks_the_glass(aperio):
-    with previewed_section(aperio, RECIPE) as (preview, views):
-        assert [view.index for view in views] == ON_ROCK
-    assert (preview.shape, preview.caption) == ((WIDTH, HEIGHT), "12 of 27 tiles")
-    assert preview.pixel_size_source == "Aperio MPP of aperio.svs"
-    red, green, blue = preview.overview[20, 20].astype(int)
-    assert min(red, blue) - green > 50
-    assert apart(preview.overview[200:, 400:800], halved(SCAN)[200:, 400:800]) < 5
 
 
 @pytest.mark.parametrize("kind", ["scan", "field", "z", "y", "x"])

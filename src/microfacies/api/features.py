@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from microfacies.api.bar_scale import scale_by_bars
 from microfacies.api.options import DataOptions, check, layout_of, recipe_of, runtime_of
 from microfacies.catalog.build import Data, PathLike, build_catalog
 from microfacies.catalog.specimen import Catalog, Source, Specimen
+from microfacies.embedding.bar_scale import scale_by_bars
 from microfacies.embedding.extract import join_notes
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.methods.features import NAMES, grey_of, measure
@@ -22,8 +22,9 @@ from microfacies.outputs.tables import write_csv
 from microfacies.results.rows import Row
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.lock import lock_folder
+from microfacies.runtime.resources import Runtime
 from microfacies.views.build import views_of
-from microfacies.views.fields.cut import cut_fields
+from microfacies.views.fields.cut import read_fields
 from microfacies.views.scans.cut import is_section
 from microfacies.views.view import Recipe, View
 
@@ -87,17 +88,23 @@ def feature_table(
         _check_output(Path(output), data, labels)
     if plots is not None:
         _check_plots(Path(plots), data, output)
-    with lock_folder(None if plots is None else Path(plots)):
-        table = _measure_all(_catalog_of(data, labels, options), whole_image, plots, options)
+    with lock_folder(None if plots is None else Path(plots)), runtime_of(options) as runtime:
+        table = _measure_all(
+            _catalog_of(data, labels, options), whole_image, plots, options, runtime
+        )
         if output is not None:
             write_csv(table.rows, Path(output), first=_COLUMNS)
     return table
 
 
 def _measure_all(
-    catalog: Catalog, whole_image: bool, plots: PathLike | None, options: DataOptions
+    catalog: Catalog,
+    whole_image: bool,
+    plots: PathLike | None,
+    options: DataOptions,
+    runtime: Runtime,
 ) -> FeatureTable:
-    catalog = scale_by_bars(catalog, options)
+    catalog = scale_by_bars(catalog, runtime, options.get("bar_um"), options.get("bars"))
     recipe = recipe_of(options, Recipe(catalog.kind, masks_overlays=not whole_image))
     failed = {each.name: each.problem for each in catalog.specimens if each.problem}
     table = FeatureTable(failed=failed, notes=list(catalog.notes), skipped=dict(catalog.skipped))
@@ -105,10 +112,7 @@ def _measure_all(
     sources = [source for each in catalog.specimens for source in each.sources]
     stems = plot_stems([source.name for source in sources])
     starts = [None if plots is None else Path(plots, stem) for stem in stems]
-    with (
-        runtime_of(options) as runtime,
-        runtime.progress.task("Measuring", len(sources)) as advance,
-    ):
+    with runtime.progress.task("Measuring", len(sources)) as advance:
         inner = runtime.within(len(sources))
         outcomes = runtime.workers.map(
             lambda pair: _rows_of(pair[0], recipe, pair[1], inner),
@@ -132,7 +136,7 @@ def views_of_any_size(source: Source, recipe: Recipe) -> Iterator[View]:
     if recipe.kind == "ct" or is_section(source, recipe):
         yield from views_of(source, recipe)
     else:
-        yield from cut_fields(source, recipe, smallest=1)
+        yield from (field.view for field in read_fields(source, recipe, smallest=1))
 
 
 def sources_of(images: Iterable[Any]) -> list[Source]:

@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from microfacies.api.bar_scale import scale_by_bars
 from microfacies.api.delivery import claim_output, deliver_results
 from microfacies.api.options import (
     AnswerOptions,
@@ -22,6 +21,7 @@ from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
 from microfacies.catalog.sheets.sheet import header_key
 from microfacies.catalog.sheets.table import read_sheet
 from microfacies.catalog.specimen import Catalog
+from microfacies.embedding.bar_scale import scale_by_bars
 from microfacies.embedding.extract import Extracted, join_notes
 from microfacies.embedding.groups import group
 from microfacies.errors import MicrofaciesError, join_names
@@ -55,7 +55,7 @@ def predict(
     reasons: list[str | None] = []
     noted = []
     with claim_output(output, data, labels), runtime_of(options) as runtime:
-        model, fitted, catalog, results = _begin("predict", model, data, labels, options)
+        model, fitted, catalog, results = _begin("predict", model, data, labels, options, runtime)
         learnt, repeats = {key for member in model.training for key in member.digests}, []
         recipe = recipe_of(options, model.recipe)
         for outcome in apply(fitted, catalog.specimens, recipe, runtime, scoring=False):
@@ -100,7 +100,7 @@ def evaluate_model(
     runtime: Runtime,
 ) -> tuple[Results, Catalog, Model]:
     """Score `model` on those of the labelled specimens that it has not seen."""
-    model, fitted, catalog, results = _begin("evaluate", model, data, labels, options)
+    model, fitted, catalog, results = _begin("evaluate", model, data, labels, options, runtime)
     run, target = results.run, fitted.target
     if isinstance(target, Number):
         check_numbers(catalog.specimens, target, catalog.sheet)
@@ -196,12 +196,13 @@ def _begin(
     data: Data,
     labels: Labels | None,
     options: Mapping[str, Any],
+    runtime: Runtime,
 ) -> tuple[Model, Fitted, Catalog, Results]:
     path = None if isinstance(model, Model) else str(Path(model).resolve())
     loaded = model if isinstance(model, Model) else load_model(model)
     fitted = replace(loaded.fitted, target=loaded.fitted.target.ruled(options))
     catalog = _catalog_for(loaded, data, labels, options, labelled=command == "evaluate")
-    catalog = scale_by_bars(catalog, options)
+    catalog = scale_by_bars(catalog, runtime, options.get("bar_um"), options.get("bars"))
     run = run_record(command, catalog, options, labels)
     run["model"] = {"path": path, "sha256": loaded.sha256, "method": loaded.method}
     run["model"] |= {key: loaded.run.get(key) for key in ("scored", "scheme", "grouping")}

@@ -7,7 +7,6 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from microfacies.api.bar_scale import scale_by_bars
 from microfacies.api.delivery import claim_output, deliver_results
 from microfacies.api.options import (
     AnswerOptions,
@@ -21,6 +20,7 @@ from microfacies.api.options import (
 )
 from microfacies.api.predict import evaluate_model
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
+from microfacies.embedding.bar_scale import scale_by_bars
 from microfacies.embedding.groups import Identity
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.fitting.checks import checked, in_words, specimen_like
@@ -218,7 +218,8 @@ def _begin(
     options: Mapping[str, Any],
     runtime: Runtime,
 ) -> tuple[Collection, dict[str, Any]]:
-    catalog = scale_by_bars(build_catalog(data, labels, layout_of(options), labelled=True), options)
+    catalog = build_catalog(data, labels, layout_of(options), labelled=True)
+    catalog = scale_by_bars(catalog, runtime, options.get("bar_um"), options.get("bars"))
     run = run_record(command, catalog, {**options, "method": names}, labels)
     recipe = recipe_of(options, Recipe(catalog.kind))
     collection = Collection(catalog, names, recipe, options, runtime)

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from microfacies.errors import MicrofaciesError
 from microfacies.methods.white_areas import Area, Mask, WhiteAreas, as_bytes, white_areas
+from microfacies.views.otsu import split_by_otsu
 from microfacies.views.view import View
 
 Grey = NDArray[np.uint8]
@@ -78,11 +79,7 @@ def otsu_threshold(grey: Grey, mask: Mask | None = None) -> int:
     levels = np.flatnonzero(counts)
     if len(levels) < 2:
         return int(counts.argmax())
-    pixels = counts[levels].cumsum(dtype=np.float64)
-    light = (counts[levels] * levels).cumsum(dtype=np.float64)
-    below, above = pixels[:-1], pixels[-1] - pixels[:-1]
-    spread = (light[:-1] * above - (light[-1] - light[:-1]) * below) ** 2 / (below * above)
-    return int(levels[spread.argmax()])
+    return int(levels[split_by_otsu(levels, counts[levels]) - 1])
 
 
 def white_of(grey: Grey, mask: Mask | None = None) -> Mask:

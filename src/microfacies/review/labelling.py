@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from microfacies import methods
-from microfacies.api.bar_scale import scale_by_bars
 from microfacies.api.options import layout_of, recipe_of, record_failures, runtime_of
 from microfacies.api.predict import predict
 from microfacies.api.train import train
 from microfacies.catalog.build import build_catalog
 from microfacies.catalog.specimen import Source, spelling_key
+from microfacies.embedding.bar_scale import scale_by_bars
 from microfacies.embedding.extract import Extracted, extract, join_notes
 from microfacies.embedding.scale import choose_scale
 from microfacies.errors import MicrofaciesError, join_names
@@ -80,8 +80,8 @@ def embedded(assignment: Assignment, progress: Progress | None) -> Embedded:
     """Every specimen, prepared as `train` prepares it, so that both use one cache."""
     options = assignment.options
     catalog = build_catalog(assignment.data, assignment.labels, layout_of(options), False)
-    catalog = scale_by_bars(catalog, {**options, "progress": progress})
     with runtime_of({**options, "progress": progress}) as runtime:
+        catalog = scale_by_bars(catalog, runtime, options.get("bar_um"), options.get("bars"))
         method = methods.create("texture", Options(), runtime.progress)
         recipe = recipe_of(options, Recipe(catalog.kind))
         extents, recipe, notes = choose_scale(catalog.specimens, recipe, runtime)
