@@ -15,7 +15,9 @@ from PIL import Image
 
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.errors import MicrofaciesError, UnreadableError
-from microfacies.readers.ct import ct_evidence, find_scans, open_scan
+from microfacies.readers.ct import open_scan
+from microfacies.readers.ct.detection import detect_ct
+from microfacies.readers.ct.find import find_scans
 from microfacies.readers.images import read_picture
 from microfacies.readers.pyramid import read_header
 from microfacies.readers.sections import opened_section
@@ -71,7 +73,7 @@ def _tiff_fields(path):
 
 
 def read_scans(path):
-    ct_evidence(path)
+    detect_ct(path)
     for scan in find_scans(path).scans:
         with closing(open_scan(scan)) as volume:
             for index in (0, volume.shape[0] - 1):

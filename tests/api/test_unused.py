@@ -15,7 +15,7 @@ import microfacies
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.errors import MicrofaciesError
 from microfacies.logs.wells import Given, place
-from microfacies.readers.ct import find_scans
+from microfacies.readers.ct.find import find_scans
 from microfacies.review.labelling import Assignment, embedded
 from microfacies.runtime.progress import Progress
 

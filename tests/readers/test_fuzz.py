@@ -10,7 +10,7 @@ from ct_formats import open_only
 from damage import SAMPLES, trials
 
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct.stack import MAX_SLICES
+from microfacies.readers.ct.volume import MAX_SLICES
 from microfacies.readers.images import read_picture
 
 #: Seeds that a longer run found to hang, to fill memory or to print.
@@ -51,7 +51,7 @@ def test_damaged_pixels_are_refused_in_silence(tmp_path, capfd):
     path, _ = SAMPLES["field-lzw"](tmp_path)
     content = path.read_bytes()
     path.write_bytes(content[:1000] + b"\xff" * 2000 + content[3000:])
-    with pytest.raises(UnreadableError, match=r"image\.tif cannot be read"):
+    with pytest.raises(UnreadableError, match=r"image\.tif: damaged or cut short"):
         read_picture(path)
     assert capfd.readouterr().err == ""
 

@@ -13,8 +13,7 @@ from microfacies.catalog.specimen import Source
 from microfacies.embedding.copies import find_copies
 from microfacies.errors import UnreadableError
 from microfacies.readers import images
-from microfacies.readers.ct.stack import blaming
-from microfacies.readers.faults import explained
+from microfacies.readers.errors import explain_errors
 from microfacies.synthetic.sections import thin_section
 from microfacies.views.build import views_of
 from microfacies.views.fingerprint import fingerprint, stacked
@@ -116,7 +115,7 @@ def test_what_lies_under_transparent_pixels_is_never_seen():
 def test_a_truncated_file_is_refused(suffix, tmp_path):
     Image.fromarray(RGB).save(path := tmp_path / f"cut{suffix}")
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(UnreadableError, match=f"cut{suffix} (cannot be read|is empty, damaged)"):
+    with pytest.raises(UnreadableError, match=f"cut{suffix}(: damaged or| is empty, damaged)"):
         view_of(path)
 
 
@@ -184,20 +183,19 @@ def test_a_small_bright_grain_in_a_dark_field_does_set_the_range():
 )
 def test_a_missing_extra_is_named(start, module, package, tmp_path, monkeypatch):
     (path := tmp_path / "a.img").write_bytes(start + bytes(1000))
-    with pytest.raises(UnreadableError, match=r"a\.img cannot be read"):
+    with pytest.raises(UnreadableError, match=r"a\.img: damaged or cut short"):
         view_of(path)
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(UnreadableError, match=f"a.img needs .* Run: pip install {package}$"):
         view_of(path)
 
 
-@pytest.mark.parametrize("guard", [explained, blaming])
 @pytest.mark.parametrize("fault", ["raise ValueError('dtype size changed')", "import lost_part"])
-def test_a_broken_library_is_not_blamed_on_the_file(guard, fault, tmp_path, monkeypatch):
+def test_a_broken_library_is_not_blamed_on_the_file(fault, tmp_path, monkeypatch):
     (tmp_path / "brokenlib.py").write_text(fault)
     monkeypatch.syspath_prepend(tmp_path)
     message = r"library brokenlib, which fails to load .*--force-reinstall brokenlib$"
-    with pytest.raises(UnreadableError, match=message), guard(tmp_path / "a.tif"):
+    with pytest.raises(UnreadableError, match=message), explain_errors(tmp_path / "a.tif"):
         import brokenlib  # noqa: F401
 
 

@@ -18,7 +18,7 @@ from microfacies.catalog.specimen import Source, Specimen
 from microfacies.embedding.extract import extract
 from microfacies.embedding.step import Step
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct import ct_evidence
+from microfacies.readers.ct.detection import detect_ct
 from microfacies.runtime.resources import open_runtime
 from microfacies.synthetic.overlays import ScaleBar
 from microfacies.synthetic.sections import thin_section
@@ -45,7 +45,7 @@ def test_one_picture_gives_the_same_pixels_and_answer_in_every_form(tmp_path, mo
         (view,) = views_in(path)
         assert np.array_equal(view.pixels, RGB)
         assert (view.box, view.index, view.mask) == ((0, 0, 160, 120), 0, None)
-        assert ct_evidence(path) is None
+        assert detect_ct(path) is None
 
     for container in CONTAINERS:
         often = settings(max_examples=80 if container == "tiff" else 8)
@@ -158,7 +158,7 @@ def test_every_field_of_a_file_is_a_view(name, tmp_path):
     last = views[-1]
     assert np.array_equal(view_at(source, RECIPE, last.index, last.box).pixels, last.pixels)
     assert np.array_equal(glimpse(source, RECIPE, last.index, last.box, 160), last.pixels)
-    assert ct_evidence(tmp_path) is None
+    assert detect_ct(tmp_path) is None
 
 
 def test_each_field_has_its_own_pixel_size(tmp_path):

@@ -28,7 +28,8 @@ from pylibCZIrw import czi
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
 from microfacies.readers import pyramid, segments
-from microfacies.readers.ct import ct_evidence, evidence
+from microfacies.readers.ct import detection
+from microfacies.readers.ct.detection import detect_ct
 from microfacies.readers.sections import opened_section
 from microfacies.synthetic.plugs import plug
 from microfacies.views.build import extent_of, glimpse, view_at, views_of
@@ -133,7 +134,7 @@ def test_every_format_gives_the_same_tiles(tmp_path, monkeypatch, name):
     assert apart(inner.pixels, cut(SCAN, inner.box)) <= (4 if lossy else 0.1)
     assert edge.mask[:, :176].all()
     assert not edge.mask[:, 208:].any()
-    assert ct_evidence(tmp_path) is None
+    assert detect_ct(tmp_path) is None
 
 
 @pytest.fixture(scope="module")
@@ -245,30 +246,30 @@ def test_damage_fails_the_scan_with_a_reason(tmp_path):
     middle = len(data) // 2
     for damaged in (data[:middle], data[:middle] + bytes(9000) + data[middle + 9000 :], data[:20]):
         scan.content.write_bytes(damaged)
-        with pytest.raises(UnreadableError, match=r"a\.tif .* Copy it again"):
+        with pytest.raises(UnreadableError, match=r"a\.tif: .* Copy or export it again"):
             list(views_of(scan, RECIPE))
 
 
-def test_strips_are_not_decoded_again_for_each_tile(tmp_path, monkeypatch):
+def test_strips_are_not_decode_again_for_each_tile(tmp_path, monkeypatch):
     monkeypatch.setattr(pyramid, "LARGEST_FIELD", 10**6)
     monkeypatch.setattr(segments, "_KEPT_BYTES", 1)
     scan = source(tmp_path / "a.tif", saved(ROCK, tile=None, rowsperstrip=32, compression="zlib"))
-    decoded, decode = [], segments.Segments._decoded
+    decoded, decode = [], segments.Segments._decode
     monkeypatch.setattr(
-        segments.Segments, "_decoded", lambda self, n: decoded.append(n) or decode(self, n)
+        segments.Segments, "_decode", lambda self, n: decoded.append(n) or decode(self, n)
     )
     assert len(list(views_of(scan, RECIPE))) == 27
     assert len(decoded) <= 2 * 24
 
 
 def test_pyramids_are_no_evidence_of_ct(tmp_path, monkeypatch):
-    monkeypatch.setattr(evidence, "read_picture", None)
+    monkeypatch.setattr(detection, "read_picture", None)
     planes = np.stack([ROCK[:128, :128, 0]] * 6)
     for number in range(20):
         with tifffile.TiffWriter(tmp_path / f"section_{number:02}.tif", ome=True) as tiff:
             tiff.write(planes, tile=(64, 64), subifds=1, metadata={"axes": "CYX"})
             tiff.write(planes[:, ::2, ::2], tile=(64, 64), subfiletype=1)
-    assert ct_evidence(tmp_path) is None
+    assert detect_ct(tmp_path) is None
 
 
 def test_the_preview_marks_the_glass(aperio):

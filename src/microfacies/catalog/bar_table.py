@@ -17,7 +17,7 @@ COLUMNS = ("bar", "bar_um", "images", "pixels", "example", "lettering")
 
 @dataclass(frozen=True)
 class BarTable:
-    """As the user left it. Its own columns have the headers of `COLUMNS`."""
+    """A `bars.csv` as the user left it, with the headers of `COLUMNS` spelled as there."""
 
     sheet: Sheet
 

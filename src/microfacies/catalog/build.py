@@ -13,16 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.catalog.files import Listing, list_data
-from microfacies.catalog.rows import catalog_of_sheet
+from microfacies.catalog.rows import catalog_sheet
 from microfacies.catalog.sheets.columns import Columns
+from microfacies.catalog.sheets.sheet import Sheet, header_key
 from microfacies.catalog.sheets.table import read_sheet
-from microfacies.catalog.specimen import NO_HINTS, Catalog, Kind, Source, Specimen, spelling_key
+from microfacies.catalog.specimen import Catalog, Kind, Source, Specimen, spelling_key
 from microfacies.catalog.splits import find_splits
 from microfacies.catalog.typos import describe_typos
-from microfacies.catalog.unused import describe_skipped, fail_unread
+from microfacies.catalog.unused_files import describe_skipped, fail_unread, group_by_reason
 from microfacies.errors import MicrofaciesError, join_names
-from microfacies.readers.ct import Hints, ct_evidence
-from microfacies.readers.ct.listing import is_preview
+from microfacies.readers.ct.detection import detect_ct
+from microfacies.readers.ct.folder import is_preview
+from microfacies.readers.ct.scan import NO_HINTS, Hints
 
 PathLike = str | os.PathLike[str]
 Arrays = NDArray[Any] | Sequence[NDArray[Any]]
@@ -34,14 +36,16 @@ Labels = PathLike | Sequence[object] | NDArray[Any] | Mapping[str, object]
 
 @dataclass(frozen=True)
 class Layout:
-    """How to understand the data."""
+    """What the user says of how the data is laid out."""
 
     kind: Kind | None = None
     specimens: Literal["files", "folders"] | None = None
     columns: Columns = field(default_factory=Columns)
     #: These two apply wherever a sheet gives nothing.
     pixel_size_um: float | None = None
-    hints: Hints = field(default_factory=Hints)
+    hints: Hints = NO_HINTS
+    #: The header of the labels that a model learnt from, and whether they are measurements.
+    model_target: tuple[str, bool] | None = None
 
 
 def build_catalog(
@@ -60,13 +64,13 @@ def build_catalog(
             "Give the sheet with --labels."
         )
     if isinstance(data, str | os.PathLike):
-        catalog = _of_files(Path(os.path.abspath(data)), labels, layout, labelled)  # noqa: PTH100
+        catalog = _catalog_files(Path(os.path.abspath(data)), labels, layout, labelled)  # noqa: PTH100
     else:
-        catalog = _of_arrays(data, labels, layout.kind)
+        catalog = _catalog_arrays(data, labels, layout.kind)
     is_plain = layout.pixel_size_um is None and layout.hints == NO_HINTS
     if is_plain and not any(specimen.label for specimen in catalog.specimens):
         return catalog
-    spelling = _usual_spellings([s.label for s in catalog.specimens if s.label])
+    spelling = _choose_spellings([s.label for s in catalog.specimens if s.label])
     specimens = tuple(
         replace(
             specimen,
@@ -79,8 +83,8 @@ def build_catalog(
     return replace(catalog, specimens=specimens, notes=(*catalog.notes, *typos))
 
 
-def _usual_spellings(labels: list[str]) -> dict[str, str]:
-    """Labels that differ only in case or spacing are one class, under its commonest spelling."""
+def _choose_spellings(labels: list[str]) -> dict[str, str]:
+    """The commonest spelling of each label, among those that differ only in case or spacing."""
     counts = Counter(" ".join(unicodedata.normalize("NFC", label).split()) for label in labels)
     rising = sorted(counts, key=lambda label: (counts[label], label.istitle(), label))
     return {spelling_key(label): label for label in rising}
@@ -95,31 +99,48 @@ def _with_defaults(source: Source, layout: Layout) -> Source:
     )
 
 
-def _of_files(data: Path, labels: Labels | None, layout: Layout, labelled: bool | None) -> Catalog:
+def _catalog_files(
+    data: Path, labels: Labels | None, layout: Layout, labelled: bool | None
+) -> Catalog:
     if not data.exists():
         raise MicrofaciesError(f"There is no file or folder {data}.")
-    listing = list_data(data, layout.kind or _kind_of(data))
+    listing = list_data(data, layout.kind or _detect_kind(data))
     if isinstance(labels, str | os.PathLike):
         sheet = read_sheet(Path(labels), layout.columns.path or "path")
-        return catalog_of_sheet(sheet, listing, layout.columns, bool(labelled))
+        return _match_sheet(sheet, listing, layout, bool(labelled))
     if labels is not None:
         raise MicrofaciesError("With a folder, `labels` is the path of a CSV, TSV or xlsx sheet.")
     if not listing.sources:
         wanted = "micro-CT scans" if listing.kind == "ct" else "images"
-        causes = "".join(
-            f" {join_names(names, 3)}: {why}" for why, names in _by_cause(listing.unread)
-        )
+        by_cause = group_by_reason(listing.unread.items())
+        causes = "".join(f" {join_names(names, 3)}: {why}" for why, names in by_cause.items())
         raise MicrofaciesError(f"There are no {wanted} under {data}.{causes}")
-    return _of_folders(listing, layout, labelled)
+    return _catalog_folders(listing, layout, labelled)
 
 
-def _by_cause(unread: Mapping[str, str]) -> list[tuple[str, list[str]]]:
-    causes = dict.fromkeys(unread.values())
-    return [(cause, [name for name in unread if unread[name] == cause]) for cause in causes]
+def _match_sheet(sheet: Sheet, listing: Listing, layout: Layout, labelled: bool) -> Catalog:
+    """A model's labels are in the column that it learnt from, if the sheet has it.
+
+    Otherwise they are under `label`, but facies codes there are no measurements of a number.
+    """
+    columns, is_foreign = layout.columns, False
+    name, is_number = layout.model_target or ("label", False)
+    if not columns.label and header_key(name) != "label":
+        is_foreign = is_number and not sheet.column(name)
+        if sheet.column(name) or (is_foreign and labelled):
+            columns = replace(columns, label=name)
+    catalog = catalog_sheet(sheet, listing, columns, labelled)
+    if not (is_foreign and "label" in catalog.headers):
+        return catalog
+    specimens = (
+        replace(each, label=None, facts={**each.facts, "label": each.label or ""})
+        for each in catalog.specimens
+    )
+    return replace(catalog, specimens=tuple(specimens))
 
 
-def _kind_of(data: Path) -> Kind:
-    evidence = ct_evidence(data)
+def _detect_kind(data: Path) -> Kind:
+    evidence = detect_ct(data)
     if evidence == "likely":
         raise MicrofaciesError(
             f"The images under {data} may be the slices of scans or separate photomicrographs. "
@@ -128,7 +149,7 @@ def _kind_of(data: Path) -> Kind:
     return "ct" if evidence else "thin-section"
 
 
-def _of_folders(listing: Listing, layout: Layout, labelled: bool | None) -> Catalog:
+def _catalog_folders(listing: Listing, layout: Layout, labelled: bool | None) -> Catalog:
     """`<class>/<specimen>` where `labelled`; otherwise each file, or each folder, by itself."""
     names = [source.name for source in listing.sources]
     inner, splits = ({}, []) if labelled is False else find_splits([*names, *listing.unread])
@@ -182,13 +203,15 @@ def _of_folders(listing: Listing, layout: Layout, labelled: bool | None) -> Cata
     return Catalog(listing.root, listing.kind, tuple(specimens), tuple(skipped), tuple(notes))
 
 
-def _of_arrays(
+def _catalog_arrays(
     data: Arrays | Mapping[str, Arrays], labels: Labels | None, kind: Kind | None
 ) -> Catalog:
     if isinstance(data, Mapping):
         named = {str(name): arrays for name, arrays in data.items()}
     else:
-        named = {f"array {number}": array for number, array in enumerate(_each(data), start=1)}
+        named = {
+            f"array {number}": array for number, array in enumerate(_list_arrays(data), start=1)
+        }
     if isinstance(labels, str | os.PathLike):
         raise MicrofaciesError("With arrays, `labels` is a list or a dict of labels, not a sheet.")
     if isinstance(labels, Mapping):
@@ -201,7 +224,7 @@ def _of_arrays(
 
     specimens = []
     for (name, content), label in zip(named.items(), given, strict=True):
-        arrays = _each(content)
+        arrays = _list_arrays(content)
         if not arrays or not all(isinstance(array, np.ndarray) for array in arrays):
             raise MicrofaciesError(f'"{name}" is not a NumPy array or a list of them.')
         is_volume = arrays[0].ndim == 3 and arrays[0].shape[2] > 4
@@ -212,6 +235,6 @@ def _of_arrays(
     return Catalog(None, kind or "thin-section", tuple(specimens))
 
 
-def _each(arrays: Arrays) -> list[NDArray[Any]]:
-    """One array is one image or volume, unless it has the four axes of a batch."""
+def _list_arrays(arrays: Arrays) -> list[NDArray[Any]]:
+    """The images or volumes given. One array is one of them, unless it has four axes."""
     return [arrays] if isinstance(arrays, np.ndarray) and arrays.ndim < 4 else list(arrays)

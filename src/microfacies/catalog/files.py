@@ -15,9 +15,9 @@ from natsort import natsorted
 
 from microfacies.catalog.objectives import find_objectives
 from microfacies.catalog.specimen import Kind, Source, spelling_key
-from microfacies.catalog.unused import WRONG_KIND, is_unread_format, why_unread
+from microfacies.catalog.unused_files import WRONG_KIND, explain_unread, is_unread_format
 from microfacies.errors import UnreadableError, join_names
-from microfacies.readers.ct import find_scans
+from microfacies.readers.ct.find import find_scans
 from microfacies.readers.images import IMAGE_SUFFIXES, is_litter
 
 _MOST_HINTS = 200
@@ -37,7 +37,7 @@ class UnreadFileError(UnreadableError):
 
 @dataclass(frozen=True)
 class Listing:
-    """What lies under `root`."""
+    """The images or scans under a folder, and the files that are left out."""
 
     root: Path
     #: The user's folder. It is the root, unless it is itself a scan and so needs a name.
@@ -65,7 +65,7 @@ class Listing:
             return found[0].name, found
         if str(path) in self._by_name:
             return str(path), self._by_name[str(path)]
-        # A folder whose scan gave way to its twin in another format.
+        # A folder whose scan gave way to its copy in another format.
         is_ct_folder = self.kind == "ct" and str(path) in self._skipped_folders
         if is_ct_folder and (found := list_data(self.folder / path, "ct", self.root).sources):
             return found[0].name, found
@@ -75,9 +75,9 @@ class Listing:
                 other = list_data(self.folder / path, self.kind, self.root)
                 self.unread.update(other.unread)
                 if other.sources:
-                    return _relative(self.folder / path, self.root), other.sources
+                    return _name_under(self.folder / path, self.root), other.sources
                 for name, problem in other.unread.items():
-                    raise UnreadFileError(name, problem, _relative(self.folder / path, self.root))
+                    raise UnreadFileError(name, problem, _name_under(self.folder / path, self.root))
             tails = ("/".join(path.parts[start:]) for start in range(len(path.parts)))
         else:
             inside = path.parts[1:] if path.parts[:1] == (self.root.name,) else ()
@@ -86,7 +86,7 @@ class Listing:
             key = spelling_key(tail)
             if key not in self._by_spelling and re.fullmatch(r"\d+([.,]\d+)?", key):
                 # A spreadsheet drops zeros and adds none: plug 1.10 is not the file 1.1.
-                key = key.replace(",", ".") if re.search(r"[.,]\d*0$", key) else _unpadded(key)
+                key = key.replace(",", ".") if re.search(r"[.,]\d*0$", key) else _strip_zeros(key)
             names = self._by_spelling.get(key, [])
             if elsewhere:  # D:/Well2/1.png is not Well1/1.png, so no folder may be left off.
                 names = [name for name in names if name.count("/") == tail.count("/")]
@@ -105,7 +105,7 @@ class Listing:
                 name, meant = self._unread_by_spelling[key]
                 raise UnreadFileError(name, self.unread[name], meant)
         raise UnreadableError(
-            f'no file or folder "{typed}" under {self.root.name}/. {self._hint(path)}'
+            f'no file or folder "{typed}" under {self.root.name}/. {self._suggest(path)}'
         )
 
     def has(self, typed: str) -> bool:
@@ -115,7 +115,7 @@ class Listing:
         except UnreadableError as error:
             return isinstance(error, UnreadFileError)
 
-    def _hint(self, path: PurePosixPath) -> str:
+    def _suggest(self, path: PurePosixPath) -> str:
         # Only the first faults get one, and only neighbours in sorted order are compared, or a
         # sheet of wrong paths would take hours.
         if next(self._hints) >= _MOST_HINTS:
@@ -163,7 +163,7 @@ class Listing:
         for source in self.sources:
             own = [source.name]
             if self.kind == "ct":
-                own += [_relative(file.parent, self.root) for file in source.files[:1]]
+                own += [_name_under(file.parent, self.root) for file in source.files[:1]]
             for name in own:
                 while name:
                     names[name][source.name] = source
@@ -182,7 +182,7 @@ class Listing:
             for start in range(len(parts)):
                 tail = "/".join(parts[start:])
                 bare = without_suffix(tail)
-                for key in (tail, bare, _unpadded(bare)):
+                for key in (tail, bare, _strip_zeros(bare)):
                     # `P1/` and `P1/P1.tif` are two names for one thing, not two candidates.
                     meaning = (key, inside)
                     if meaning not in meant:
@@ -191,7 +191,7 @@ class Listing:
         return shortened | whole
 
 
-def _unpadded(name: str) -> str:
+def _strip_zeros(name: str) -> str:
     """A key that 007 shares with 7, and 3012.50 with 3012,5. Any other name is its own key."""
     number = re.fullmatch(r"(\d+)(?:[.,](\d+))?", name)
     # No name has two slashes in a row, so the true name of a file wins over this.
@@ -213,7 +213,7 @@ def list_data(data: Path, kind: Kind, root: Path | None = None) -> Listing:
         found = find_scans(data)
         if any(scan.path == root for scan in found.scans):
             root = root.parent
-        sources = [Source(_relative(scan.path, root), scan) for scan in found.scans]
+        sources = [Source(_name_under(scan.path, root), scan) for scan in found.scans]
         skipped, strays = dict(found.skipped), set(found.strays)
         problems = {path: f"{why}. {_STRAY}" for path, why in skipped.items() if path in strays}
     else:
@@ -222,7 +222,7 @@ def list_data(data: Path, kind: Kind, root: Path | None = None) -> Listing:
             if path.suffix.lower() in IMAGE_SUFFIXES or (
                 path == data and not is_unread_format(path)
             ):
-                images[_relative(path, root)] = path
+                images[_name_under(path, root)] = path
             else:
                 skipped[path] = "not a picture that is read"
         powers = find_objectives(images)
@@ -230,14 +230,16 @@ def list_data(data: Path, kind: Kind, root: Path | None = None) -> Listing:
 
     read = {without_suffix(source.name) for source in sources} if skipped else set()
     for path in skipped:
-        if path in problems or not (problem := why_unread(path, kind == "ct")):
+        if path in problems or not (problem := explain_unread(path, kind == "ct")):
             continue
-        if problem != WRONG_KIND and _relative(path.with_suffix(""), root) in read:
+        if problem != WRONG_KIND and _name_under(path.with_suffix(""), root) in read:
             skipped[path] = "its namesake in another format is used"
         else:
             problems[path] = problem
-    unread = {_relative(path, root): problems[path] for path in natsorted(problems, str)}
-    others = [(_relative(path, root), why) for path, why in skipped.items() if path not in problems]
+    unread = {_name_under(path, root): problems[path] for path in natsorted(problems, str)}
+    others = [
+        (_name_under(path, root), why) for path, why in skipped.items() if path not in problems
+    ]
     return Listing(root, folder, kind, sources, others, unread)
 
 
@@ -258,7 +260,7 @@ def _walk(folder: Path, problems: dict[Path, str]) -> list[Path]:
     return files
 
 
-def _relative(path: Path, root: Path) -> str:
+def _name_under(path: Path, root: Path) -> str:
     try:
         return os.path.relpath(path, root).replace(os.sep, "/")
     except ValueError:  # On Windows, no relative path leads to another drive.

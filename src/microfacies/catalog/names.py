@@ -35,16 +35,16 @@ class Prefix:
 
 def plain(name: str) -> str:
     """`name` in one spelling, without magnification or light: "TS-03_10x" gives "ts 3"."""
-    return _joined(_tokens(name))
+    return _join_tokens(_tokenise(name))
 
 
 def prefixes(path: str) -> list[Prefix]:
     """The candidates for a relative path's stem, likeliest first."""
     *folders, name = without_suffix(path).split("/")
-    if folders and not any(kind == "number" for kind, _ in _tokens(name)):
+    if folders and not any(kind == "number" for kind, _ in _tokenise(name)):
         name = f"{folders[-1]} {name}"  # As in P3_40um/recon.
-    tokens = _tokens(name)
-    has_optics = any(kind == "optics" for kind, _ in _tokens(path))
+    tokens = _tokenise(name)
+    has_optics = any(kind == "optics" for kind, _ in _tokenise(path))
     ends = [at for at, (kind, _) in enumerate(tokens) if kind in ("number", "date")]
     named = [at for at in ends if at and _names_a_specimen(tokens[at - 1])]
     worded = next((at for at in named if tokens[at - 1][1] in _SPECIMEN_WORDS), None)
@@ -53,7 +53,7 @@ def prefixes(path: str) -> list[Prefix]:
         after = tokens[end + 1][0] if end + 1 < len(tokens) else None
         is_well = bool(end) and tokens[end - 1][1] in ("well", "w")
         evident = tokens[end][0] == "number" and after == "optics" and not is_well
-        text = _joined(tokens[start : end + 1])
+        text = _join_tokens(tokens[start : end + 1])
         return Prefix(text, bool(after) or has_optics, evident or end == worded, end == worded)
 
     # A specimen may be photographed on two days, or as "overview" and "detail".
@@ -72,11 +72,11 @@ def _names_a_specimen(token: Token) -> bool:
     return token[0] == "word" and token[1] not in _FIELD_WORDS
 
 
-def _tokens(name: str) -> list[Token]:
+def _tokenise(name: str) -> list[Token]:
     return [(str(match.lastgroup), match[0]) for match in _TOKEN.finditer(spelling_key(name))]
 
 
-def _joined(tokens: list[Token]) -> str:
+def _join_tokens(tokens: list[Token]) -> str:
     return " ".join(
         text.lstrip("0") or "0" if kind == "number" else text
         for kind, text in tokens

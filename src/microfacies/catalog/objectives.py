@@ -56,11 +56,12 @@ def find_objectives(paths: Iterable[str]) -> dict[str, float]:
     counted = set()
     for match in (match for each in found.values() for match in each):
         if _power(match) not in _POWERS:
-            odd[_pattern(match)].add(_power(match))
+            odd[_name_series(match)].add(_power(match))
         if before := re.fullmatch(r"(.*?)\d+[_-]", match.string[: match.start()]):
             counted.add((before[1], match[0].lower()))
     stated = {
-        name: {_settle(match, counted) for match in each if len(odd[_pattern(match)]) < 2} & _POWERS
+        name: {_settle(match, counted) for match in each if len(odd[_name_series(match)]) < 2}
+        & _POWERS
         for name, each in found.items()
         if not (_COORDINATE.search(name) or _SAMPLE.search(name))
     }
@@ -74,7 +75,7 @@ def _power(match: re.Match[str]) -> float:
     return float(re.sub(r"\D", ".", match[1] or match[2]))
 
 
-def _pattern(match: re.Match[str]) -> str:
+def _name_series(match: re.Match[str]) -> str:
     """What a name shares with the others of its series, up to the end of the match."""
     return _DIGITS.sub("0", match.string[: match.end()].lower())
 

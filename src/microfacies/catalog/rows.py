@@ -7,21 +7,21 @@ from pathlib import PurePosixPath
 
 from microfacies.catalog.files import Listing, UnreadFileError
 from microfacies.catalog.objectives import parse_objective
-from microfacies.catalog.sheets.columns import Columns, Understood
+from microfacies.catalog.sheets.columns import Columns, LabelTable
 from microfacies.catalog.sheets.sheet import Row, Sheet, is_numeral
 from microfacies.catalog.sheets.units import bar_micrometres, micrometres
-from microfacies.catalog.sheets.words import has_value, is_unmeasured, light_named
+from microfacies.catalog.sheets.words import has_value, is_unmeasured, parse_light
 from microfacies.catalog.specimen import Catalog, Source, Specimen, spelling_key
-from microfacies.catalog.unused import describe_skipped, fail_unread
+from microfacies.catalog.unused_files import describe_skipped, fail_unread
 from microfacies.errors import MicrofaciesError, UnreadableError, join_names
-from microfacies.readers.ct import Hints, parse_shape
+from microfacies.readers.ct.scan import Hints, parse_shape
 
 
-def catalog_of_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled: bool) -> Catalog:
+def catalog_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled: bool) -> Catalog:
     """Match the rows to `listing`. With `labelled`, the sheet must have a label column."""
-    table = Understood(sheet, listing, columns, labelled)
+    table = LabelTable(sheet, listing, columns, labelled)
     reader = _RowReader(table, listing)
-    specimens = reader.specimens()
+    specimens = reader.read_specimens()
     if not any(specimen.sources for specimen in specimens):
         problem = specimens[0].problem if specimens else None
         raise MicrofaciesError(
@@ -35,7 +35,7 @@ def catalog_of_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled:
     unread = {name: problem for name, problem in listing.unread.items() if name not in meant}
     missed = {n: p for n, p in unread.items() if meant & set(map(str, PurePosixPath(n).parents))}
     unlisted += [name for name in unread if name not in missed]
-    skipped = _still_skipped(listing, specimens)
+    skipped = _list_skipped(listing, specimens)
     specimens += fail_unread(missed, listing.kind == "ct")
     notes = [*table.notes, *describe_skipped(skipped)]
     if odd := list(reader.unread_objectives.values()):
@@ -54,8 +54,8 @@ def catalog_of_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled:
     return Catalog(*found, sheet.name, headers, units)
 
 
-def _still_skipped(listing: Listing, specimens: list[Specimen]) -> list[tuple[str, str]]:
-    """A row may name the very slices that the listing passed over for another format."""
+def _list_skipped(listing: Listing, specimens: list[Specimen]) -> list[tuple[str, str]]:
+    """The listing's skipped files, less the slices in a second format that a row names."""
     if listing.kind != "ct":
         return list(listing.skipped)
     files = {file for specimen in specimens for source in specimen.sources for file in source.files}
@@ -63,7 +63,7 @@ def _still_skipped(listing: Listing, specimens: list[Specimen]) -> list[tuple[st
 
 
 class _RowReader:
-    def __init__(self, table: Understood, listing: Listing) -> None:
+    def __init__(self, table: LabelTable, listing: Listing) -> None:
         self.sheet, self.header, self.cell = table.sheet, table.header, table.cell
         self.carried, self.units, self.listing = table.carried, table.units, listing
         #: By number, the rows whose objective neither the cell nor the path gives.
@@ -71,11 +71,11 @@ class _RowReader:
         #: The true names of the files and folders that the rows mean.
         self.names: set[str] = set()
 
-    def specimens(self) -> list[Specimen]:
+    def read_specimens(self) -> list[Specimen]:
         """The specimens in the sheet's order."""
         rows = self.sheet.rows
         named = any(self.cell(row, "specimen") for row in rows)
-        read = [(row, self._of_row(row)) for row in rows]
+        read = [(row, self._read_row(row)) for row in rows]
         blank = [row for row, part in read if part.sources and not self.cell(row, "specimen")]
         if named and blank:
             raise MicrofaciesError(
@@ -86,7 +86,7 @@ class _RowReader:
         parts: defaultdict[str, list[tuple[Row, Specimen]]] = defaultdict(list)
         for row, part in read:
             parts[spelling_key(part.name) if named else part.name].append((row, part))
-        return [self._joined(group) for group in parts.values()]
+        return [self._join_rows(group) for group in parts.values()]
 
     def _check_no_file_is_shared(self, read: list[tuple[Row, Specimen]]) -> None:
         owners: dict[str, tuple[Row, Specimen]] = {}
@@ -99,7 +99,7 @@ class _RowReader:
                         f'"{first.name}" and "{part.name}". Keep it in one.'
                     )
 
-    def _of_row(self, row: Row) -> Specimen:
+    def _read_row(self, row: Row) -> Specimen:
         typed, given = self.cell(row, "path"), self.cell(row, "specimen")
         try:
             name, sources = self.listing.match(typed)
@@ -126,7 +126,7 @@ class _RowReader:
             )
             header = self.header["pixel_size_um"] or ""
             um = micrometres(size, header, self.units.get(header, "")) if size else None
-            light = light_named(self.cell(row, "light"))
+            light = parse_light(self.cell(row, "light"))
             header, bar = self.header["bar_um"] or "", self.cell(row, "bar_um")
             if bar:
                 source = replace(
@@ -147,10 +147,10 @@ class _RowReader:
             self.unread_objectives[row.number] = row
         return power
 
-    def _joined(self, parts: list[tuple[Row, Specimen]]) -> Specimen:
+    def _join_rows(self, parts: list[tuple[Row, Specimen]]) -> Specimen:
         rows, first = [row for row, _ in parts], parts[0][1]
         sources = {source.name: source for _, part in parts for source in part.sources}
-        group = self._one_value(rows, "group", first.name)
+        group = self._require_one_value(rows, "group", first.name)
         if group is None and "group" in self.header:
             raise MicrofaciesError(
                 f'{self.sheet.at(*rows)}: no value under "{self.header["group"]}", which '
@@ -159,27 +159,27 @@ class _RowReader:
         return replace(
             first,
             sources=tuple(sources.values()),
-            label=self._one_value(rows, "label", first.name),
-            fold=self._one_value(rows, "fold", first.name),
+            label=self._require_one_value(rows, "label", first.name),
+            fold=self._require_one_value(rows, "fold", first.name),
             group=group,
-            well=_fact([self.cell(row, "well") for row in rows]) or None,
+            well=_join_cells([self.cell(row, "well") for row in rows]) or None,
             row=rows[0].number,
             facts={
-                name: _fact([row.cells[column] for row in rows])
+                name: _join_cells([row.cells[column] for row in rows])
                 for column, name in self.carried.items()
             },
             problem=next((part.problem for _, part in parts if part.problem), None),
         )
 
-    def _one_value(self, rows: list[Row], role: str, specimen: str) -> str | None:
+    def _require_one_value(self, rows: list[Row], role: str, specimen: str) -> str | None:
         """The value that a specimen's rows share. Blank cells do not count."""
         if len(rows) == 1:
-            return self._value(rows[0], role) or None
+            return self._read_value(rows[0], role) or None
         firsts: dict[str, Row] = {}
         for row in rows:
             if self.cell(row, role):
-                firsts.setdefault(spelling_key(self._value(row, role)), row)
-        values = [self._value(row, role) for row in firsts.values()]
+                firsts.setdefault(spelling_key(self._read_value(row, role)), row)
+        values = [self._read_value(row, role) for row in firsts.values()]
         if len(values) > 1:
             raise MicrofaciesError(
                 f'{self.sheet.at(*firsts.values())}: specimen "{specimen}" has {len(values)} '
@@ -188,13 +188,13 @@ class _RowReader:
             )
         return values[0] if values else None
 
-    def _value(self, row: Row, role: str) -> str:
+    def _read_value(self, row: Row, role: str) -> str:
         # A column of whole numbers with one gap comes out of pandas as 1.0, 2.0.
         text = " ".join(self.cell(row, role).split())
         return whole[1] if (whole := re.fullmatch(r"(\d+)(\.0+|,00?)", text)) else text
 
 
-def _fact(cells: list[str]) -> str:
+def _join_cells(cells: list[str]) -> str:
     """The different things that a specimen's rows say in one column. A gap yields to a value."""
     if len(cells) == 1:
         return cells[0]

@@ -1,4 +1,4 @@
-"""The specimen: one plug or one thin section, with its files and its facts."""
+"""Specimens, with their files and their facts."""
 
 import unicodedata
 from collections.abc import Mapping
@@ -8,11 +8,10 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from microfacies.readers.ct import Hints, Scan
-from microfacies.runtime.workstore import digest
+from microfacies.readers.ct.scan import NO_HINTS, Hints, Scan
+from microfacies.runtime.workstore import digest, stamp_file
 
 Kind = Literal["thin-section", "ct"]
-NO_HINTS = Hints()
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,15 +46,16 @@ class Source:
         An array has none, nor has a file that is gone.
         """
         try:
-            stats = [(str(file), file.stat()) for file in self.files]
+            stamps = [stamp_file(file) for file in self.files]
         except OSError:
             return None
-        stamps = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats]
         return digest((stamps, self.pixel_size_um, self.hints)) if stamps else None
 
 
 @dataclass(frozen=True, slots=True)
 class Specimen:
+    """One plug or one thin section: the unit that gets an answer."""
+
     name: str
     sources: tuple[Source, ...]
     label: str | None = None
@@ -81,6 +81,8 @@ class Specimen:
 
 @dataclass(frozen=True)
 class Catalog:
+    """The specimens in a user's data, and what was left out."""
+
     #: The folder that source names are relative to; None for arrays.
     root: Path | None
     kind: Kind

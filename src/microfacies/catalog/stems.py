@@ -26,7 +26,7 @@ def stems(paths: Sequence[str], labels: Sequence[str], evident: bool = False) ->
     ['sample 12', 'sample 12', None]
     """
     candidates = [
-        _candidates(path, label, evident) for path, label in zip(paths, labels, strict=True)
+        _list_candidates(path, label, evident) for path, label in zip(paths, labels, strict=True)
     ]
     found: list[str | None] = [None] * len(paths)
     for rank in range(max(map(len, candidates), default=0)):
@@ -50,7 +50,7 @@ def stems(paths: Sequence[str], labels: Sequence[str], evident: bool = False) ->
     return found
 
 
-def _candidates(path: str, label: str, evident: bool) -> list[Prefix]:
+def _list_candidates(path: str, label: str, evident: bool) -> list[Prefix]:
     candidates = []
     for prefix in prefixes(path):
         if prefix.evident or not evident:
@@ -84,9 +84,5 @@ def enough(groups: Sequence[Hashable], labels: Sequence[str]) -> bool:
 def purity(groups: Sequence[Hashable], labels: Sequence[str]) -> int:
     """How many files have the commonest label of their group. None is a group of one."""
     counts = Counter(zip(groups, labels, strict=True))
-    most: dict[Hashable, int] = {}
-    for (group, _), count in counts.items():
-        most[group] = (
-            most.get(group, 0) + count if group is None else max(most.get(group, 0), count)
-        )
-    return sum(most.values())
+    most = {group: count for (group, _), count in reversed(counts.most_common())}
+    return sum(count for group, count in most.items() if group is not None) + groups.count(None)

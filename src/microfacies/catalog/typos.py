@@ -51,7 +51,7 @@ def is_slip(one: str, other: str) -> bool:
     >>> is_slip("Mudstone", "Rudstone"), is_slip("F1", "F2")
     (False, False)
     """
-    one, other = map(_without_accents, (one, other))
+    one, other = map(_strip_accents, (one, other))
     if _IDLE_MARKS.sub("", one).casefold() == _IDLE_MARKS.sub("", other).casefold():
         return True
     words = [[word.lower() for word in _WORDS.findall(label)] for label in (one, other)]
@@ -59,8 +59,8 @@ def is_slip(one: str, other: str) -> bool:
     return len(words[0]) == len(words[1]) and len(differing) == 1 and _is_misspelt(*differing[0])
 
 
-def _without_accents(text: str) -> str:
-    """Only Latin letters lose theirs: in other scripts a mark makes another letter."""
+def _strip_accents(text: str) -> str:
+    """Take the accents off Latin letters. In other scripts a mark makes another letter."""
     return re.sub("(?<=[A-Za-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", text))
 
 
@@ -72,9 +72,8 @@ def _is_misspelt(one: str, other: str) -> bool:
     """
     short, long = sorted((one, other), key=len)
     at = next((at for at, letter in enumerate(short) if letter != long[at]), len(short))
-    if len(long) < _SHORTEST_WORD or one.replace("macro", "micro") == other.replace(
-        "macro", "micro"
-    ):
+    is_scale = one.replace("macro", "micro") == other.replace("macro", "micro")
+    if len(long) < _SHORTEST_WORD or is_scale:
         return False
     if short[at:] == long[at : at + 2][::-1] + long[at + 2 :]:
         return True

@@ -51,15 +51,15 @@ class Level(Plane, Protocol):
     def is_tiled(self) -> bool: ...
 
     def read_region(self, region: Region, band: int = 0) -> Scanned | None:
-        """None where none of it was scanned. `band` rows are about to be read, part by part."""
+        """The region, or None if none was scanned. `band` rows are about to be read in parts."""
 
 
 P = TypeVar("P", bound=Plane, covariant=True)
 
 
 @dataclass(frozen=True)
-class Stored(Generic[P]):
-    """One picture of a file."""
+class Pyramid(Generic[P]):
+    """One picture of a file, at each resolution that the file holds."""
 
     #: Finest first.
     levels: Sequence[P]
@@ -78,7 +78,7 @@ def group_channels(count: int) -> list[range]:
 
 
 def find_in_focus(
-    pictures: Sequence[Stored[P]], read: Callable[[Stored[P]], NDArray[Any]]
+    pictures: Sequence[Pyramid[P]], read: Callable[[Pyramid[P]], NDArray[Any]]
 ) -> list[int]:
     """The pictures' numbers, less those that are a blurred plane of a focus stack.
 
@@ -96,21 +96,21 @@ def find_in_focus(
         last = None
         for number in numbers:
             pixels = read(pictures[number])
-            sketch = sketch_of(pixels)
-            if last is None or not show_same_rock(last, sketch):
+            sketch = make_sketch(pixels)
+            if last is None or not is_same_rock(last, sketch):
                 runs.append({})
             runs[-1][number], last = _measure_sharpness(pixels), sketch
         kept += [n for run in runs for n in run if run[n] >= _IN_FOCUS * max(run.values())]
     return sorted(kept)
 
 
-def sketch_of(pixels: NDArray[Any]) -> NDArray[Any]:
+def make_sketch(pixels: NDArray[Any]) -> NDArray[Any]:
     """A picture so small that neither its size nor its focus shows."""
     colour = np.nan_to_num(np.atleast_3d(pixels)[..., :3].astype(np.float32))
     return np.atleast_3d(cv2.resize(colour, (_SKETCH, _SKETCH), interpolation=cv2.INTER_AREA))
 
 
-def show_same_rock(one: NDArray[Any], other: NDArray[Any]) -> bool:
+def is_same_rock(one: NDArray[Any], other: NDArray[Any]) -> bool:
     """Whether two sketches show one field in one light."""
     if not np.allclose(one.mean(axis=(0, 1)), other.mean(axis=(0, 1)), rtol=0.1):
         return False

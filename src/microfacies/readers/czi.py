@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.readers.contents import Region, Scanned, Stored, group_channels
+from microfacies.readers.contents import Pyramid, Region, Scanned, group_channels
 
 _DTYPES = {"Gray8": "u1", "Bgr24": "u1", "Gray16": "u2", "Bgr48": "u2"}
 
@@ -65,7 +65,7 @@ class CziPlane:
 
 
 class Czi:
-    """An open file."""
+    """An open CZI, with a picture for each scene, focal plane and light."""
 
     def __init__(self, reader: Any) -> None:
         self._reader = reader
@@ -84,7 +84,7 @@ class Czi:
         self.is_mosaic = any(box.w > 1.5 * widest for box in scenes.values())
         self._coarsest = max((shown // max(1, stored) for shown, stored in blocks), default=1)
 
-    def list_whole_slide(self) -> list[Stored[CziPlane]]:
+    def list_whole_slide(self) -> list[Pyramid[CziPlane]]:
         """The pictures with all scenes in their places on the stage, and with their pyramid."""
         slide = self._list(None, self._reader.total_bounding_rectangle_no_pyramid)
         shrinks = [2**power for power in range(self._coarsest.bit_length())]
@@ -101,7 +101,7 @@ class Czi:
         stated = (root.findtext(f"Metadata/Scaling/Items/Distance[@Id='{a}']/Value") for a in "XY")
         return [float(value or "nan") for value in stated]
 
-    def _list(self, scene: int | None, box: Any) -> list[Stored[CziPlane]]:
+    def _list(self, scene: int | None, box: Any) -> list[Pyramid[CziPlane]]:
         bounds = self._reader.total_bounding_box_no_pyramid
         steps = {name: range(*span) for name, span in bounds.items() if name not in "XYC"}
         types = self._reader.pixel_types
@@ -112,7 +112,7 @@ class Czi:
         for place, group in product(product(*steps.values()), groups):
             at = dict(zip(steps, place, strict=True))
             plane = CziPlane(self._reader, tuple(at | {"C": c} for c in group), box, scene)
-            pictures.append(Stored([plane], (scene, group[0], *(at | {"Z": 0}).values())))
+            pictures.append(Pyramid([plane], (scene, group[0], *(at | {"Z": 0}).values())))
         return pictures
 
 

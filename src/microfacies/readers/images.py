@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFile, PngImagePlugin, UnidentifiedImageError
 
 from microfacies.errors import UnreadableError
-from microfacies.readers.contents import Plane, Stored, find_in_focus
+from microfacies.readers.contents import Plane, Pyramid, find_in_focus
 from microfacies.readers.czi import open_czi_file
-from microfacies.readers.faults import explained
+from microfacies.readers.errors import explain_errors
 from microfacies.readers.pixels import TURNED, turn_upright
 from microfacies.readers.tiff import open_tiff_file
 
@@ -66,7 +66,7 @@ def read_pictures(
         if not pictures:
             raise ValueError("it holds no picture")
         if any(each.levels[0].width * each.levels[0].height > MAX_PIXELS for each in pictures):
-            raise _too_large(path)
+            raise _refuse_size(path)
         notes: tuple[str, ...] = ()
         if index is None:
             numbers = find_in_focus(pictures, lambda each: each.levels[0].read())
@@ -83,7 +83,7 @@ def read_pictures(
 
 
 def read_picture(path: Path, least_pixels: int | None = None) -> Picture:
-    """The first of `read_pictures`."""
+    """The first picture of a file that is in focus."""
     return next(read_pictures(path, least_pixels))
 
 
@@ -101,8 +101,8 @@ def pixel_count(path: Path, index: int = 0) -> int:
         return plane.width * plane.height
 
 
-def container_of(path: Path) -> Literal["tiff", "czi", "heif"] | None:
-    """What a file's first bytes say that it is, since suffixes lie. None is left to Pillow."""
+def identify_container(path: Path) -> Literal["tiff", "czi", "heif"] | None:
+    """A file's format by its first bytes, which outrank its suffix. None is left to Pillow."""
     with path.open("rb") as file:
         start = file.read(12)
     if start.startswith((b"II", b"MM")):
@@ -113,9 +113,9 @@ def container_of(path: Path) -> Literal["tiff", "czi", "heif"] | None:
 @contextmanager
 def _open_pictures(
     path: Path, least_pixels: int | None = None
-) -> Iterator[Sequence[Stored[Plane]]]:
-    with explained(path):
-        container = container_of(path)
+) -> Iterator[Sequence[Pyramid[Plane]]]:
+    with explain_errors(path):
+        container = identify_container(path)
         if container == "tiff":
             with open_tiff_file(path) as tiff:
                 tiff.check_whole()
@@ -127,13 +127,13 @@ def _open_pictures(
             import pillow_heif
 
             heif = pillow_heif.open_heif(path, convert_hdr_to_8bit=False)
-            yield [Stored([_HeifPlane(image, *image.size)]) for image in heif]
+            yield [Pyramid([_HeifPlane(image, *image.size)]) for image in heif]
         else:
             with _open_with_pillow(path) as image:
                 # A JPEG's further frames are its previews.
                 frames = getattr(image, "n_frames", 1) if image.format in ("PNG", "WEBP") else 1
                 planes = (_Frame(path, image, n, *image.size, least_pixels) for n in range(frames))
-                yield [Stored([plane]) for plane in planes]
+                yield [Pyramid([plane]) for plane in planes]
 
 
 def _open_with_pillow(path: Path) -> ImageFile.ImageFile:
@@ -145,10 +145,10 @@ def _open_with_pillow(path: Path) -> ImageFile.ImageFile:
             "or CZI image. Export it again."
         ) from error
     except Image.DecompressionBombError as error:
-        raise _too_large(path) from error
+        raise _refuse_size(path) from error
 
 
-def _too_large(path: Path) -> UnreadableError:
+def _refuse_size(path: Path) -> UnreadableError:
     return UnreadableError(
         f"{path.name} has over {MAX_PIXELS // 10**6} megapixels. "
         "Export it in smaller fields, or as a tiled TIFF."

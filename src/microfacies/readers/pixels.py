@@ -1,4 +1,4 @@
-"""Bring a camera's values to 8 bits, and its pictures upright."""
+"""Bring a camera's values to 8 bits and its pictures upright, and compare grey pictures."""
 
 from typing import Any
 
@@ -76,3 +76,15 @@ def turn_upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
     if orientation in (3, 4, 7, 8):
         pixels = pixels[::-1]
     return np.ascontiguousarray(pixels)
+
+
+def shrink_grey(pixels: NDArray[Any], side: int) -> NDArray[np.float64]:
+    """Average a grey picture down to a square. NaN counts as zero, and infinity as large."""
+    values = np.nan_to_num(pixels.astype(np.float64)).clip(-1e15, 1e15)
+    return np.asarray(cv2.resize(values, (side, side), interpolation=cv2.INTER_AREA), np.float64)
+
+
+def measure_likeness(one: NDArray[Any], other: NDArray[Any], blur: float) -> float:
+    """The correlation of two small grey pictures, less the shading that outlasts `blur` pixels."""
+    a, b = (each - cv2.GaussianBlur(each, (0, 0), blur) for each in (one, other))
+    return float(np.sum(a * b) / (np.sqrt(np.sum(a * a) * np.sum(b * b)) or 1))

@@ -4,17 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
-from microfacies.readers.contents import Level, Stored
-from microfacies.readers.ct.spacing import Spacing
-from microfacies.readers.ct.tiff import holds_scan, is_print_resolution, page_spacing
-from microfacies.readers.ct.volume import VoxelSize
+from microfacies.readers.contents import Level, Pyramid
+from microfacies.readers.ct.spacing import Spacing, VoxelSize
+from microfacies.readers.ct.tiff import holds_scan, is_print_size, read_spacing
 from microfacies.readers.czi import Czi, open_czi_file
-from microfacies.readers.faults import explained
-from microfacies.readers.images import container_of
+from microfacies.readers.errors import explain_errors
+from microfacies.readers.images import identify_container
 from microfacies.readers.tiff import LONGEST_PYRAMID_FIELD, Tiff, open_tiff_file
 from microfacies.readers.tiff_planes import TiffPlane
+from microfacies.runtime.workstore import stamp_file
 
 #: A tiled TIFF with no longer side than this is a camera's field.
 LONGEST_TILED_FIELD = 2100
@@ -26,7 +27,7 @@ _FINEST_PRINT_UM = 10.0
 
 @dataclass(frozen=True)
 class Header:
-    """Of a file's largest picture."""
+    """What a TIFF or a CZI states, of its largest picture unless a field says otherwise."""
 
     width: int
     height: int
@@ -41,28 +42,33 @@ class Header:
     unused: int = 0
 
 
+_Described = tuple[Header, Sequence[Pyramid[Level]]]
+
+
 def read_header(path: Path) -> Header | None:
-    """None for a file that is neither TIFF nor CZI."""
-    with explained(path):
-        if container_of(path) not in ("tiff", "czi"):
-            return None
+    """A TIFF's or a CZI's header, or None for any other file."""
+    with explain_errors(path):
+        is_known = identify_container(path) in ("tiff", "czi")
+        return _parse_header(path, stamp_file(path)) if is_known else None
+
+
+@lru_cache(maxsize=256)
+def _parse_header(path: Path, stamp: object) -> Header:
+    """Kept by the file's `stamp`, since a field's kind and its pixel size are asked for apart."""
     with open_largest(path) as (header, _):
         return header
 
 
 @contextmanager
-def open_largest(path: Path) -> Iterator[tuple[Header, Sequence[Stored[Level]]]]:
+def open_largest(path: Path) -> Iterator[_Described]:
     """A file's header, and all its pictures of the largest size."""
     with ExitStack() as opened:
-        with explained(path):
-            if container_of(path) == "czi":
+        with explain_errors(path):
+            if identify_container(path) == "czi":
                 found = _describe_czi(path, opened.enter_context(open_czi_file(path)))
             else:
                 found = _describe_tiff(path, opened.enter_context(open_tiff_file(path)))
         yield found
-
-
-_Described = tuple[Header, Sequence[Stored[Level]]]
 
 
 def _describe_czi(path: Path, czi: Czi) -> _Described:
@@ -84,10 +90,10 @@ def _describe_tiff(path: Path, tiff: Tiff) -> _Described:
         return Header(*sides, False, None, is_stack=True), ()
     tiff.check_whole()
     alike = [each for each in pictures if (each.levels[0].width, each.levels[0].height) == sides]
-    size = _pixel_size(path, tiff, base)
+    size = _read_pixel_size(path, tiff, base)
     if _is_section(tiff, largest.levels):
         return Header(*sides, True, size, unused=len(pictures) - len(alike)), alike
-    sizes = [_pixel_size(path, tiff, each.levels[0]) for each in pictures]
+    sizes = [_read_pixel_size(path, tiff, each.levels[0]) for each in pictures]
     return Header(*sides, False, size, sizes), alike
 
 
@@ -103,20 +109,18 @@ def _is_section(tiff: Tiff, levels: Sequence[TiffPlane]) -> bool:
     return tiled or base.width * base.height > LARGEST_FIELD
 
 
-def _pixel_size(path: Path, tiff: Tiff, plane: TiffPlane) -> VoxelSize | None:
+def _read_pixel_size(path: Path, tiff: Tiff, plane: TiffPlane) -> VoxelSize | None:
     page = plane.frames[0].keyframe
+    spacing: Spacing | None
     try:
         if stated := re.search(r"^Aperio.*\|\s*MPP\s*=\s*([^|]+)", page.description, re.DOTALL):
             um = float(stated[1].replace(",", "."))
             spacing = Spacing((um, um), "um", f"Aperio MPP of {path.name}", one_is_default=False)
-        elif (tagged := page_spacing(path, tiff, page)) is None:
-            return None
         else:
-            spacing = tagged
+            spacing = read_spacing(path, tiff, page)
     except ValueError:  # Not a number, and so no measurement.
         return None
-    size, _ = spacing.judge()
     # Converters copy a print resolution into OME and ImageJ metadata too.
-    if size is None or is_print_resolution(25400 / size.um):
+    if spacing is None or (size := spacing.judge()[0]) is None or is_print_size(size.um):
         return None
     return None if spacing.unit in ("inch", "cm") and size.um >= _FINEST_PRINT_UM else size

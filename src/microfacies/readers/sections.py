@@ -14,15 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.errors import UnreadableError
-from microfacies.readers.contents import Level, Region, Stored, find_in_focus
-from microfacies.readers.faults import explained
+from microfacies.readers.contents import Level, Pyramid, Region, find_in_focus
+from microfacies.readers.errors import explain_errors
 from microfacies.readers.pixels import eight_bit, mend_stuck_pixels
 from microfacies.readers.pyramid import open_largest
+from microfacies.runtime.workstore import stamp_file
 
 #: A 26×46 mm section at 0.22 µm has 25 gigapixels.
 MAX_SECTION_PIXELS = 40 * 10**9
 #: An overview's longer side is from this to twice this, where the scan has as many pixels.
-OVERVIEW_SIDE = 1024
+_OVERVIEW_SIDE = 1024
 #: A large region is read, and shrunk, in blocks of about this side.
 _BLOCK = 1024
 #: The side of the squares that are looked at in full detail.
@@ -37,7 +38,7 @@ class Patch:
     scanned: NDArray[np.bool_] | None
 
     def on_white(self) -> NDArray[np.uint8]:
-        """A copy to show, of 8-bit pixels."""
+        """A copy of 8-bit pixels to show, white where nothing was scanned."""
         shown = self.pixels.copy()
         if self.scanned is not None:
             shown[~self.scanned] = 255
@@ -45,9 +46,9 @@ class Patch:
 
 
 class Section:
-    """Regions are in the pixels of the finest level. Not for use by two threads at once."""
+    """An open scan, for one thread at a time. Regions are in the pixels of its finest level."""
 
-    def __init__(self, path: Path, pictures: Sequence[Stored[Level]], number: int = 0) -> None:
+    def __init__(self, path: Path, pictures: Sequence[Pyramid[Level]], number: int = 0) -> None:
         """`pictures` are the file's of one size, and this is the one with that `number`."""
         self.path, self.levels = path, (levels := pictures[number].levels)
         self._pictures, self._number = pictures, number
@@ -71,11 +72,11 @@ class Section:
         """This scan in each light that the file holds, leaving out blurred focal planes."""
         middle = self.around(self.width / 2, self.height / 2, 2 * _SAMPLE)
 
-        def sample(picture: Stored[Level]) -> NDArray[Any]:
+        def sample(picture: Pyramid[Level]) -> NDArray[Any]:
             found = picture.levels[0].read_region(middle)
             return found[0] if found else np.zeros((1, 1))
 
-        with explained(self.path):
+        with explain_errors(self.path):
             numbers = find_in_focus(self._pictures, sample)
         return [
             self if n == self._number else Section(self.path, self._pictures, n) for n in numbers
@@ -83,19 +84,18 @@ class Section:
 
     def read(self, region: Region, coarseness: float = 1) -> Patch:
         """`region` in 8 bits, with pixels at most `coarseness` times as wide as the finest."""
-        stored = self._stored(region, coarseness)
+        stored = self._read_stored(region, coarseness)
         if stored.pixels.dtype == np.uint8:
             return stored
-        return Patch(eight_bit(stored.pixels, self._surveyed()[1]), stored.scanned)
+        return Patch(eight_bit(stored.pixels, self._recall_survey()[1]), stored.scanned)
 
     def overview(self) -> Patch:
         """The whole scan in 8 bits. Without a pyramid that takes a pass over all its pixels."""
-        return self._surveyed()[0]
+        return self._recall_survey()[0]
 
-    def _surveyed(self) -> tuple[Patch, float]:
-        with explained(self.path):
-            stat = self.path.stat()
-        memo = _memo(self.path, self._number, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    def _recall_survey(self) -> tuple[Patch, float]:
+        with explain_errors(self.path):
+            memo = _survey_slot(stamp_file(self.path), self._number)
         if not memo:
             memo.append(self._survey())
         return memo[0]
@@ -104,7 +104,7 @@ class Section:
         """The overview, and the greatest value, which sets one grey range for the whole scan."""
         self._top = 0.0
         longer = max(self.width, self.height)
-        whole = self._stored((0, 0, self.width, self.height), longer / OVERVIEW_SIDE)
+        whole = self._read_stored((0, 0, self.width, self.height), longer / _OVERVIEW_SIDE)
         if whole.pixels.dtype != np.uint8:
             # A coarse level has averaged the highlights away, and smeared stuck pixels so that
             # they pass for rock. So look in full detail where it is brightest.
@@ -113,7 +113,7 @@ class Section:
             self._top = max(self._top, float(smooth.max()))
             for pixels in (whole.pixels, smooth):
                 row, column = np.unravel_index(pixels.argmax(), pixels.shape)[:2]
-                self._stored(self.around(float(column * zoom), float(row * zoom), _SAMPLE), 1)
+                self._read_stored(self.around(float(column * zoom), float(row * zoom), _SAMPLE), 1)
         return Patch(eight_bit(whole.pixels, self._top), whole.scanned), self._top
 
     def around(self, x: float, y: float, side: int) -> Region:
@@ -122,7 +122,7 @@ class Section:
         left = min(max(0, round(x - width / 2)), self.width - width)
         return left, min(max(0, round(y - height / 2)), self.height - height), width, height
 
-    def _stored(self, region: Region, coarseness: float) -> Patch:
+    def _read_stored(self, region: Region, coarseness: float) -> Patch:
         x, y, width, height = region
         if not (0 <= x < x + width <= self.width and 0 <= y < y + height <= self.height):
             raise UnreadableError(
@@ -135,20 +135,18 @@ class Section:
         level = self.levels[at]
         across, down = level.width / self.width, level.height / self.height
         width, height = max(1, round(width * across)), max(1, round(height * down))
-        x, y = (
-            min(round(x * across), level.width - width),
-            min(round(y * down), level.height - height),
-        )
+        x = min(round(x * across), level.width - width)
+        y = min(round(y * down), level.height - height)
         # A power of two keeps blocks in step with the file's tiles.
         shrink = 2 ** int(math.log2(max(1, min(limit * across, width, height))))
-        with explained(self.path):
-            return self._shrunk(at, (x, y, width, height), shrink)
+        with explain_errors(self.path):
+            return self._read_shrunk(at, (x, y, width, height), shrink)
 
-    def _shrunk(self, at: int, region: Region, shrink: int) -> Patch:
+    def _read_shrunk(self, at: int, region: Region, shrink: int) -> Patch:
         x, y, width, height = region
         columns, rows = width // shrink, height // shrink
         band = height if columns < self.levels[at].width // shrink else 0
-        if shrink == 1 and (whole := self._block(at, region, band)):
+        if shrink == 1 and (whole := self._read_block(at, region, band)):
             return whole
         wide = max(1, _BLOCK // shrink) if self.levels[at].is_tiled else columns
         tall = max(1, _BLOCK**2 // (wide * shrink**2))
@@ -158,16 +156,16 @@ class Section:
         for top, left in product(range(0, rows, tall), range(0, columns, wide)):
             size = min(wide, columns - left), min(tall, rows - top)
             corner = x + left * shrink, y + top * shrink
-            if block := self._block(at, (*corner, size[0] * shrink, size[1] * shrink), band):
+            if block := self._read_block(at, (*corner, size[0] * shrink, size[1] * shrink), band):
                 place = np.s_[top : top + size[1], left : left + size[0]]
-                pixels[place] = _halved(block.pixels, shrink)
+                pixels[place] = _shrink_by_halves(block.pixels, shrink)
                 scanned[place] = block.scanned is None or (
-                    _halved(block.scanned.astype(np.float32), shrink) == 1
+                    _shrink_by_halves(block.scanned.astype(np.float32), shrink) == 1
                 )
         return Patch(pixels, None if scanned.all() else scanned)
 
-    def _block(self, at: int, region: Region, band: int) -> Patch | None:
-        """None where no part of it was scanned."""
+    def _read_block(self, at: int, region: Region, band: int) -> Patch | None:
+        """`region` of level `at` in grey or RGB, or None where none of it was scanned."""
         if (found := self.levels[at].read_region(region, band)) is None:
             return None
         pixels, scanned = found
@@ -185,9 +183,9 @@ class Section:
 
 @contextmanager
 def opened_section(path: Path) -> Iterator[Section]:
-    """The scan in its first light."""
+    """Open a whole-section scan, in the first of its lights."""
     with open_largest(path) as (header, pictures):
-        with explained(path):
+        with explain_errors(path):
             section = Section(path, pictures).lights[0]
             lights = len(section.lights)
         if lights > 1:
@@ -198,12 +196,12 @@ def opened_section(path: Path) -> Iterator[Section]:
 
 
 @lru_cache(maxsize=4)
-def _memo(path: Path, *stamp: int) -> list[tuple[Patch, float]]:
+def _survey_slot(stamp: object, number: int) -> list[tuple[Patch, float]]:
     """A place for a file's survey, which its tiles, its map and its pictures all need."""
     return []
 
 
-def _halved(pixels: NDArray[Any], shrink: int) -> NDArray[Any]:
+def _shrink_by_halves(pixels: NDArray[Any], shrink: int) -> NDArray[Any]:
     """Average squares of side `shrink`. OpenCV is much quicker by halves than in one step."""
     while shrink > 1:
         size = pixels.shape[1] // 2, pixels.shape[0] // 2

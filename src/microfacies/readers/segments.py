@@ -54,7 +54,7 @@ class Segments:
         if self._is_plain:  # Its rows are read from where they should be, whatever the counts say.
             counts[:1] = page.nbytes
         if not needed <= len(offsets) == len(counts) or (offsets + counts).max() > self._file.size:
-            raise UnreadableError(f"{name} is cut short or damaged. Copy it again.")
+            raise ValueError("its tiles or strips are not all there")
 
     def keep_rows(self, rows: int) -> None:
         """Make room for a band of strips or of thick tiles, which the next regions need too."""
@@ -62,7 +62,7 @@ class Segments:
             band = self._planes * self._across * (rows // self._tall + 2)
             self._room = max(self._room, min(band, _MOST_BYTES // self._bytes))
 
-    def pieces(
+    def read_pieces(
         self, region: Region, layer: int
     ) -> Iterator[tuple[tuple[slice, slice, slice], NDArray[Any]]]:
         """Each stored part of `region`, after its place there. A sparse file leaves gaps."""
@@ -71,7 +71,7 @@ class Segments:
         columns = range(x // self._wide, (x + width - 1) // self._wide + 1)
         for row, column, plane in product(rows, columns, range(self._planes)):
             slab = plane * self._deep + layer // self._thick
-            segment = self._segment((slab * self._down + row) * self._across + column)
+            segment = self._fetch((slab * self._down + row) * self._across + column)
             if segment is not None:
                 top, left = row * self._tall - y, column * self._wide - x
                 part = segment[
@@ -81,18 +81,18 @@ class Segments:
                 down, across = slice(top, top + part.shape[0]), slice(left, left + part.shape[1])
                 yield (down, across, slice(plane, plane + self._samples)), part
 
-    def _segment(self, index: int) -> NDArray[Any] | None:
+    def _fetch(self, index: int) -> NDArray[Any] | None:
         if index in self._kept:
             self._kept.move_to_end(index)
             return self._kept[index]
         if len(self._kept) >= self._room:
             self._kept.popitem(last=False)
-        segment = self._plain(index) if self._is_plain else self._decoded(index)
+        segment = self._read_plain(index) if self._is_plain else self._decode(index)
         if segment is not None:
             self._kept[index] = segment
         return segment
 
-    def _decoded(self, index: int) -> NDArray[Any] | None:
+    def _decode(self, index: int) -> NDArray[Any] | None:
         page = self._page
         offset, count = page.dataoffsets[index], page.databytecounts[index]
         if not (offset and count):
@@ -104,7 +104,7 @@ class Segments:
         )
         return np.asarray(pixels)
 
-    def _plain(self, index: int) -> NDArray[Any]:
+    def _read_plain(self, index: int) -> NDArray[Any]:
         page = self._page
         slab, strip = divmod(index, self._down)
         top = strip * self._tall

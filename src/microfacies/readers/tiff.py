@@ -18,8 +18,8 @@ from typing import Any
 
 import numpy as np
 
-from microfacies.readers.contents import Stored, group_channels, show_same_rock, sketch_of
-from microfacies.readers.lengths import check_page
+from microfacies.readers.bounds import check_page
+from microfacies.readers.contents import Pyramid, group_channels, is_same_rock, make_sketch
 from microfacies.readers.segments import Segments
 from microfacies.readers.tiff_planes import PALETTE, TiffPlane
 
@@ -34,7 +34,7 @@ _LONGEST_THUMBNAIL = 256
 LONGEST_PYRAMID_FIELD = 1024
 #: Beside a larger page than this, a smaller one of the same proportions is a copy, unseen.
 _MOST_COMPARED = 80_000_000
-#: tifffile takes all pages to be alike if a few are. In a file of fewer, it looks at each.
+#: tifffile takes all pages to be alike if a few are. With fewer than this, it must look at each.
 _MANY_PAGES = 100
 
 # Damage is reported once, as an error. Without a handler, logging would print it as well.
@@ -61,11 +61,11 @@ class Series:
 
 
 class Tiff:
-    """An open file. Not for use by two threads at once."""
+    """An open TIFF, as pictures or as slices. Not for use by two threads at once."""
 
     def __init__(self, file: Any) -> None:
         self.file = file
-        self._segments_of = cache(Segments)
+        self._open_segments = cache(Segments)
         first, count = file.pages.first, len(file.pages)
         #: The number of pages that the description promises.
         self.declared = _count_declared(file)
@@ -74,7 +74,7 @@ class Tiff:
         if count == 1 and first.is_final and first.nbytes and not file.is_ome:
             room = (file.filehandle.size - first.dataoffsets[0]) // first.nbytes
             self.in_block = min(self.declared, room) if room > 1 else 0
-        self.is_cut_short = _chain_is_broken(file) or 0 < self.in_block < self.declared
+        self.is_cut_short = _has_broken_chain(file) or 0 < self.in_block < self.declared
         # A description is set aside where it is of more than this file holds.
         other_files = len(set(re.findall(r'FileName="(.*?)"', first.description))) > 1
         if self.declared > max(count, self.in_block) or self.is_cut_short or other_files:
@@ -86,7 +86,7 @@ class Tiff:
 
     def check_whole(self) -> None:
         if self.is_cut_short:
-            raise ValueError(f"it is cut short or damaged at page {len(self.file.pages)}")
+            raise ValueError(f"it ends at page {max(len(self.file.pages), self.in_block)}")
 
     @cached_property
     def series(self) -> list[Series]:
@@ -105,26 +105,26 @@ class Tiff:
         for series in kept:
             check_page(series.key)
             if series.key.imagedepth > 1:
-                self._segments_of(series.key)  # It holds the depth to the tiles that are there.
+                self._open_segments(series.key)  # It holds the depth to the tiles that are there.
         return sorted(kept, key=lambda each: each.key.treeindex)
 
     @cached_property
     def slices(self) -> list[TiffPlane]:
         """Every full page, or layer of one, taken by itself."""
         return [
-            TiffPlane((page,), self._segments_of, layer)
+            TiffPlane((page,), self._open_segments, layer)
             for series in self.series
             for page in series.pages
             for layer in range(series.key.imagedepth)
         ]
 
     @cached_property
-    def pictures(self) -> list[Stored[TiffPlane]]:
+    def pictures(self) -> list[Pyramid[TiffPlane]]:
         """Every grey or colour picture, with its channels joined."""
         found = (picture for series in self.series for picture in self._join_channels(series))
         return sorted(found, key=lambda picture: picture.levels[0].frames[0].treeindex)
 
-    def _join_channels(self, series: Series) -> Iterator[Stored[TiffPlane]]:
+    def _join_channels(self, series: Series) -> Iterator[Pyramid[TiffPlane]]:
         key, count = series.key, len(series.pages)
         names, lengths = map(list, zip(*series.axes or [("I", count)], strict=True))
         is_grey = key.samplesperpixel == key.imagedepth == 1 and key.photometric != PALETTE
@@ -152,12 +152,12 @@ class Tiff:
         ):
             own = [numbers[*place, channel] for channel in groups[group]]
             planes = [
-                TiffPlane(tuple(pages[n] for n in own), self._segments_of, layer, starts[start])
+                TiffPlane(tuple(pages[n] for n in own), self._open_segments, layer, starts[start])
                 for pages in levels
             ]
             beside = (step for name, step in zip(others, place, strict=True) if name != "Z")
             is_stack = "Z" in others or key.imagedepth > 1
-            yield Stored(planes, (key.offset, group, start, *beside) if is_stack else None)
+            yield Pyramid(planes, (key.offset, group, start, *beside) if is_stack else None)
 
     def _is_copy(self, small: Series, large: Series) -> bool:
         """Whether `small` is `large` at a lower resolution."""
@@ -173,8 +173,8 @@ class Tiff:
         if (page.is_tiled or base.is_tiled) and longer > LONGEST_PYRAMID_FIELD:
             return True
         # Nothing says whether it is a preview or a field that was taken with fewer pixels.
-        one, other = (TiffPlane((each,), self._segments_of).read() for each in (page, base))
-        return show_same_rock(sketch_of(one), sketch_of(other))
+        one, other = (TiffPlane((each,), self._open_segments).read() for each in (page, base))
+        return is_same_rock(make_sketch(one), make_sketch(other))
 
 
 @contextmanager
@@ -203,7 +203,7 @@ def read_imagej(file: Any) -> dict[str, str]:
 
 
 def _count_declared(file: Any) -> int:
-    """tifffile sets aside room for so many, and takes a damaged stack for a shorter one."""
+    """The pages that the description promises. tifffile would set aside room for all of them."""
     first, imagej = file.pages.first, read_imagej(file)
     if images := find_in_ome(file, "Pixels"):
         planes = max(math.prod(int(i.get(f"Size{axis}", 1)) for axis in "TZC") for i in images)
@@ -213,14 +213,14 @@ def _count_declared(file: Any) -> int:
     return int(imagej.get("images", 1)) // (first.shaped[0] if "channels" in imagej else 1)
 
 
-def _chain_is_broken(file: Any) -> bool:
+def _has_broken_chain(file: Any) -> bool:
     """Whether the last page that can be reached points to another."""
     file.filehandle.seek(file.pages.next_page_offset)
     return any(file.filehandle.read(file.tiff.offsetsize)) and not file.is_ndpi
 
 
 def _gather_series(file: Any) -> list[Series]:
-    """Pages that the file gives no axes are put together by their size, however they were saved."""
+    """The series that show rock. Pages with no declared axes are put together by their size."""
     found, loose = [], defaultdict(list)
     rock = [series for series in file.series if _shows_rock(series)]
     for series in rock or file.series[:1]:
@@ -244,13 +244,13 @@ def _shows_rock(series: Any) -> bool:
 
 
 def _list_pages(series: Any) -> list[Any]:
-    """Those that the file has. Where they lie end to end, their headers are not needed."""
+    """A series' pages. Where they lie end to end, their own headers are not read."""
     key = series.keyframe
     count = series.size // max(1, key.size)
     if count < 2 or series.kind in ("generic", "uniform") or series.dataoffset is None:
         return [page for page in series if page is not None]
     if series.dataoffset + series.nbytes > key.parent.filehandle.size:
-        raise ValueError("it is cut short, or declares more pixels than it holds")
+        raise ValueError("it declares more pixels than it holds")
     pages = [copy.copy(key) for _ in range(count)]
     for number, page in enumerate(pages):
         page.dataoffsets = tuple(offset + number * key.nbytes for offset in key.dataoffsets)

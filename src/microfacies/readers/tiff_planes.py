@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.errors import UnreadableError
+from microfacies.readers.bounds import check_page
 from microfacies.readers.contents import Region, Scanned
-from microfacies.readers.lengths import check_page
 from microfacies.readers.pixels import turn_upright
 from microfacies.readers.segments import Segments
 
@@ -29,7 +29,7 @@ class TiffPlane:
     #: They may be tifffile's frames, which have not read their own tags.
     frames: tuple[Any, ...]
     #: Gives a page's tiles or strips. The layers of a volumetric page share them.
-    segments_of: Callable[[Any], Segments]
+    open_segments: Callable[[Any], Segments]
     #: Which layer of a volumetric page it is.
     layer: int = 0
     #: Where its samples start, in a page that holds several lights.
@@ -69,8 +69,9 @@ class TiffPlane:
         return int(self.pages[0].tags.valueof("Orientation", 1))
 
     def read(self, false_colour: bool = True) -> NDArray[Any]:
-        """Without `false_colour`, a palette that is not grey gives way to the stored values."""
-        page = self._checked()
+        """The upright pixels. Without `false_colour`, a coloured palette is not applied."""
+        self._check()
+        page = self.pages[0]
         if page.imagedepth > 1:
             samples = self._gather((0, 0, self.width, self.height), self.height)[0]
         else:
@@ -84,7 +85,7 @@ class TiffPlane:
         samples, scanned = self._gather(region, band)
         return (self._interpret(samples), scanned) if scanned.any() else None
 
-    def _checked(self) -> Any:
+    def _check(self) -> None:
         page = self.pages[0]
         if page.samplesperpixel < _LEAST_SAMPLES.get(page.photometric, np.inf):
             raise UnreadableError(
@@ -97,12 +98,11 @@ class TiffPlane:
             import imagecodecs  # noqa: F401
         for each in self.pages:
             check_page(each)
-        return page
 
     @cached_property
     def _segments(self) -> list[Segments]:
-        self._checked()
-        return [self.segments_of(page) for page in self.pages]
+        self._check()
+        return [self.open_segments(page) for page in self.pages]
 
     def _gather(self, region: Region, band: int) -> Scanned:
         channels = len(self._segments) * self._segments[0].channels
@@ -110,7 +110,7 @@ class TiffPlane:
         scanned = np.zeros(samples.shape[:2], bool)
         for channel, segments in enumerate(self._segments):
             segments.keep_rows(band)
-            for place, part in segments.pieces(region, self.layer):
+            for place, part in segments.read_pieces(region, self.layer):
                 samples[..., channel:][place] = part
                 scanned[place[:2]] = True
         return samples, scanned

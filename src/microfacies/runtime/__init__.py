@@ -1,1 +1,1 @@
-"""What any stage may lean on: cores, the work store, progress and safe writing."""
+"""What every stage may use: cores, the work store, progress and safe writing."""

@@ -18,6 +18,7 @@ def sweep(path: Path) -> None:
 
 
 def remove(path: Path) -> None:
+    """Delete an output that is out of date, if it is there."""
     try:
         path.unlink(missing_ok=True)
     except OSError as error:

@@ -5,12 +5,12 @@ import uuid
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from microfacies.errors import MicrofaciesError
-from microfacies.runtime.executor import in_order
+from microfacies.runtime.executor import Item, Known, Result, Task, map_ahead
 from microfacies.runtime.progress import Progress
 from microfacies.version import __version__
 
@@ -19,8 +19,6 @@ try:
 except ImportError as error:
     raise MicrofaciesError("--cluster needs Dask. Run: pip install distributed") from error
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 #: Enough to keep every core busy while the results are taken in order.
 _AHEAD_A_THREAD, _AHEAD_AT_LEAST = 4, 16
 _RESUME = "Finished specimens are kept, so the same command goes on from here."
@@ -48,7 +46,7 @@ def _run(name: str, item: Any) -> Any:
 
 
 class Cluster:
-    """The same `map` as the local executor's."""
+    """A connection to a Dask scheduler, with the same `map` as the local `Executor`."""
 
     def __init__(self, address: str, progress: Progress) -> None:
         self._address, self._progress = address, progress
@@ -67,10 +65,7 @@ class Cluster:
         self._client.close()
 
     def map(
-        self,
-        task: Callable[[Item], Result],
-        items: Iterable[Item],
-        known: Callable[[Item], Result | None] | None = None,
+        self, task: Task[Item, Result], items: Iterable[Item], known: Known[Item, Result] = None
     ) -> Generator[Result, None, None]:
         """Yield results in order. An item whose result is `known` here is not sent."""
         client, name = self._client, f"microfacies-{uuid.uuid4().hex}"
@@ -86,7 +81,7 @@ class Cluster:
             return client.submit(_run, name, item, key=f"{name}-{sent}").result
 
         try:
-            yield from in_order(start, items, known, lambda: ahead)
+            yield from map_ahead(start, items, known, lambda: ahead)
         except distributed.KilledWorker as error:
             raise MicrofaciesError(
                 f"Workers died {error.allowed_failures + 1} times on one specimen, most likely for "

@@ -10,6 +10,9 @@ from typing import Protocol, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Task = Callable[[Item], Result]
+#: Gives an item's result where that needs no work, as from the cache.
+Known = Callable[[Item], Result | None] | None
 
 
 def usable_cores() -> int:
@@ -17,13 +20,13 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_order(
+def map_ahead(
     start: Callable[[Item], Callable[[], Result]],
     items: Iterable[Item],
-    known: Callable[[Item], Result | None] | None,
+    known: Known[Item, Result],
     ahead: Callable[[], int],
 ) -> Iterator[Result]:
-    """Keep so many items `ahead` started. `start` gives the function that waits for the result."""
+    """Yield results in order with `ahead` items under way. `start` gives what waits for one."""
     pending: deque[Callable[[], Result]] = deque()
     for item in items:
         result = known(item) if known else None
@@ -38,10 +41,7 @@ class Workers(Protocol):
     """Local cores, or a cluster."""
 
     def map(
-        self,
-        task: Callable[[Item], Result],
-        items: Iterable[Item],
-        known: Callable[[Item], Result | None] | None = None,
+        self, task: Task[Item, Result], items: Iterable[Item], known: Known[Item, Result] = None
     ) -> Generator[Result, None, None]:
         """Yield each item's result in order: the one that is `known`, or else that of `task`."""
 
@@ -57,23 +57,16 @@ class Executor:
     jobs: int
 
     def map(
-        self,
-        task: Callable[[Item], Result],
-        items: Iterable[Item],
-        known: Callable[[Item], Result | None] | None = None,
+        self, task: Task[Item, Result], items: Iterable[Item], known: Known[Item, Result] = None
     ) -> Generator[Result, None, None]:
         """Yield results in order, drawing only a few items ahead so that memory stays flat."""
         if self.jobs == 1:
-            yield from in_order(lambda item: partial(task, item), items, known, lambda: 0)
+            yield from map_ahead(lambda item: partial(task, item), items, known, lambda: 0)
             return
         pool = ThreadPoolExecutor(self.jobs)
         try:
-            yield from in_order(
+            yield from map_ahead(
                 lambda item: pool.submit(task, item).result, items, known, lambda: 4 * self.jobs
             )
         finally:
             pool.shutdown(cancel_futures=True)
-
-    def within(self, tasks: int) -> "Executor":
-        """The executor for use inside each of `tasks` tasks: it takes up their spare cores."""
-        return Executor(max(1, self.jobs // max(tasks, 1)))

@@ -14,17 +14,20 @@ from microfacies.runtime.workstore import WorkStore
 
 @dataclass(frozen=True)
 class Runtime:
+    """The cores, the cache and the progress reporter of one command."""
+
     executor: Executor
     store: WorkStore
     progress: Progress
     #: Where specimens are read and embedded: local threads, or a cluster. Fits are always local.
     workers: Workers
-    #: Those that could not train, so that the next fold does not try them again.
+    #: The devices that could not train, so that the next fold does not try them again.
     failed_devices: set[str] = field(default_factory=set)
 
     def within(self, tasks: int) -> Executor:
-        """The executor for use inside each of `tasks` tasks that go to the workers."""
-        return self.executor.within(tasks) if isinstance(self.workers, Executor) else Executor(1)
+        """The executor inside each of `tasks` tasks for the workers: their spare cores."""
+        is_local = isinstance(self.workers, Executor)
+        return Executor(max(1, self.executor.jobs // max(tasks, 1)) if is_local else 1)
 
 
 @contextmanager

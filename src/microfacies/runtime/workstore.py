@@ -55,6 +55,12 @@ def digest(*parts: object, by: str = "xxh3") -> str:
     return hashed.hexdigest()[:32]
 
 
+def stamp_file(path: Path) -> tuple[str, int, int, int]:
+    """What changes whenever a file does, found without reading it."""
+    stat = path.stat()
+    return str(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
 def pack(array: NDArray[Any]) -> bytes:
     """An array in NumPy's file format, which holds no code."""
     buffer = io.BytesIO()
@@ -112,7 +118,7 @@ class WorkStore:
         self.put_all({key: value})
 
     def put_all(self, values: Mapping[str, bytes]) -> None:
-        """In one transaction."""
+        """Store the values by their keys, in one transaction."""
         rows = [(key, self._today, _checksum(key, value), value) for key, value in values.items()]
 
         def write(db: sqlite3.Connection) -> None:
@@ -125,10 +131,10 @@ class WorkStore:
 
     def size(self) -> int:
         """The bytes in use."""
-        return self._run(_size) or 0
+        return self._run(_measure_size) or 0
 
     def clear(self) -> None:
-        """Safe while another run uses it."""
+        """Empty the store, which is safe while another run uses it."""
         self._write(lambda db: db.execute("DELETE FROM work"))
         self._run(lambda db: db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"))
 
@@ -141,9 +147,9 @@ class WorkStore:
     def _trim(self, db: sqlite3.Connection) -> None:
         """Past the limit, drop what was used longest ago until a tenth of the room is free."""
         self._unchecked = 0
-        if _size(db) > self._limit:
+        if _measure_size(db) > self._limit:
             oldest = "SELECT rowid FROM work ORDER BY used, rowid LIMIT 16"
-            while _size(db) > 0.9 * self._limit:
+            while _measure_size(db) > 0.9 * self._limit:
                 if not db.execute(f"DELETE FROM work WHERE rowid IN ({oldest})").rowcount:
                     break
 
@@ -207,7 +213,7 @@ def _checksum(key: str, value: bytes) -> int:
     return zlib.crc32(value, zlib.crc32(key.encode()))
 
 
-def _size(db: sqlite3.Connection) -> int:
+def _measure_size(db: sqlite3.Connection) -> int:
     pages, free, size = (
         db.execute(f"PRAGMA {name}").fetchone()[0]
         for name in ("page_count", "freelist_count", "page_size")

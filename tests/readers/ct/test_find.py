@@ -11,7 +11,9 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct import ct_evidence, find_scans, open_scan
+from microfacies.readers.ct import open_scan
+from microfacies.readers.ct.detection import detect_ct
+from microfacies.readers.ct.find import find_scans
 from microfacies.readers.ct.series import split_series
 
 GREY = np.full((6, 8), 9, np.uint8)
@@ -187,7 +189,7 @@ def test_only_a_long_grey_series_of_like_neighbours_is_likely(
     for number, field in enumerate(shading + 12 * texture / texture.std()):
         pixels = np.dstack([field, field, field * tint]).astype(np.uint8)
         images(tmp_path / "grain" / "P1", f"{number}.png", pixels=pixels)
-    assert ct_evidence(tmp_path) == expected
+    assert detect_ct(tmp_path) == expected
 
 
 def test_tiff_photomicrographs_with_thumbnails_and_stray_files_are_not_ct(tmp_path):
@@ -196,4 +198,4 @@ def test_tiff_photomicrographs_with_thumbnails_and_stray_files_are_not_ct(tmp_pa
             tifffile.imwrite(tmp_path / f"{number}.tif", pixels, append=True)
     for name in ("camera.log", "notes.txt", "labels.xlsx", "LICENSE"):
         (tmp_path / name).write_text("[Camera]\nPixel Size (um)=3")
-    assert ct_evidence(tmp_path) is None
+    assert detect_ct(tmp_path) is None

@@ -15,7 +15,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct import VoxelSize, ct_evidence, find_scans, flat, open_scan, resliced
+from microfacies.readers.ct import VoxelSize, flat, open_scan, resliced
+from microfacies.readers.ct.detection import detect_ct
+from microfacies.readers.ct.find import find_scans
 
 every_format = pytest.mark.parametrize("name", WRITERS)
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
@@ -46,7 +48,7 @@ def test_round_trip(name, tmp_path):
         volume.read(7)
     volume.close()
     assert before == {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*")}
-    assert ct_evidence(tmp_path) == (None if name.endswith("-slices") else "certain")
+    assert detect_ct(tmp_path) == (None if name.endswith("-slices") else "certain")
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f4"])
@@ -86,7 +88,7 @@ def test_damaged_headers_raise_only_unreadable(name, edits, tmp_path_factory):
     for place, value in edits:
         data[place % len(data)] = value
     file.write_bytes(data)
-    ct_evidence(folder)
+    detect_ct(folder)
     for scan in find_scans(folder).scans:
         with suppress(UnreadableError):
             volume = open_scan(scan)

@@ -11,8 +11,9 @@ from ct_formats import load, open_only
 from numpy.testing import assert_array_equal
 
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct import ct_evidence, find_scans
-from microfacies.readers.ct.bruker import log_kind, read_log
+from microfacies.readers.ct.bruker import identify_log, read_log
+from microfacies.readers.ct.detection import detect_ct
+from microfacies.readers.ct.find import find_scans
 
 DATA = Path(os.environ.get("MICROFACIES_DATA", ""))
 pytestmark = pytest.mark.skipif(not DATA.name, reason="MICROFACIES_DATA is not set")
@@ -92,7 +93,7 @@ def test_single_crops_are_grey():
 
 def test_bruker_logs():
     plug = DATA / "formats/bruker/skyscan_1272/DRP_P21_3"
-    assert log_kind(plug / "DRP_P21_3.log") == "acquisition"
+    assert identify_log(plug / "DRP_P21_3.log") == "acquisition"
     spacing, notes = read_log(plug / "DRP_P21_3_Rec/DRP_P21_3_rec.log", (1428, 944, 944))
     assert (spacing.judge()[0].um, notes) == (19.79772, [])
 
@@ -117,4 +118,4 @@ def test_a_real_pcr_with_a_sparse_volume(tmp_path):
     ],
 )
 def test_evidence(name, expected):
-    assert ct_evidence(DATA / name) == expected
+    assert detect_ct(DATA / name) == expected

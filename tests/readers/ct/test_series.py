@@ -19,9 +19,9 @@ from scipy.ndimage import gaussian_filter, rotate
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct import find_scans
-from microfacies.readers.ct.array import ArrayVolume
+from microfacies.readers.ct.find import find_scans
 from microfacies.readers.ct.projections import shows_projections
+from microfacies.readers.ct.volume import Volume
 from microfacies.synthetic.plugs import plug
 from microfacies.views.build import views_of
 from microfacies.views.view import Recipe
@@ -174,8 +174,8 @@ def test_projections_are_known_by_their_pixels(turn, scanned, tmp_path):
     angles = np.arange(16) * turn / 16
     rays = np.array([rotate(scanned, a, (1, 2), False, order=1).sum(axis=1) for a in angles])
     counts = np.random.default_rng(0).poisson(5000 * np.exp(-2.0 * rays / rays.max()))
-    assert shows_projections(ArrayVolume(rays))
-    assert shows_projections(ArrayVolume(counts.mT))
+    assert shows_projections(Volume.of(rays))
+    assert shows_projections(Volume.of(counts.mT))
     tifffile.imwrite(tmp_path / "P1.tif", counts.astype(np.uint16), photometric="minisblack")
     with pytest.raises(UnreadableError, match=r"projections, not slices\. Reconstruct"):
         views(tmp_path)
@@ -185,8 +185,8 @@ def test_slices_are_not_taken_for_projections(scanned):
     rows, columns = np.mgrid[-32:32, -80:80]
     cupped = (rows**2 + columns**2) / 1600 + np.random.default_rng(0).normal(size=(8, 64, 160))
     for volume in (scanned, scanned.transpose(1, 0, 2), scanned.T, cupped + 100):
-        assert not shows_projections(ArrayVolume(volume))
-        assert not shows_projections(ArrayVolume(volume.max() - volume))
+        assert not shows_projections(Volume.of(volume))
+        assert not shows_projections(Volume.of(volume.max() - volume))
 
 
 @pytest.mark.parametrize(

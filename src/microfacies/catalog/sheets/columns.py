@@ -5,20 +5,20 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from microfacies.catalog.files import Listing
-from microfacies.catalog.sheets.delimited import SEPARATORS, open_quote
+from microfacies.catalog.sheets.delimited import SEPARATORS, refuse_open_quote
 from microfacies.catalog.sheets.lines import UNCALCULATED
 from microfacies.catalog.sheets.sheet import (
     Row,
     Sheet,
-    grouped_by_points,
+    find_point_groups,
     is_numeral,
     number_in,
     to_decimal_points,
 )
 from microfacies.catalog.sheets.units import (
+    find_size_column,
     is_bracketed,
     is_unit,
-    size_column,
     unit_named,
     words_of,
 )
@@ -73,17 +73,17 @@ _REMARK = re.compile(
 _LIKE_A_PATH = re.compile(r"[^ ]*[/\\\d][^ ]*|.*\.[^\W\d]\w{1,3}")
 
 
-class Understood:
+class LabelTable:
     """A sheet's rows of data, with the header that each role has in it."""
 
     def __init__(self, sheet: Sheet, listing: Listing, columns: Columns, labelled: bool) -> None:
         self.sheet, self._listing, self.notes = sheet, listing, list(sheet.notes)
-        self.header = _headers(sheet, columns, labelled)
+        self.header = _find_role_headers(sheet, columns, labelled)
         #: What a row of units says, by header.
-        self.units = self._units(sheet.rows[0]) if sheet.rows else {}
-        self.sheet = replace(sheet, rows=self._data(sheet.rows[bool(self.units) :]))
+        self.units = self._read_units(sheet.rows[0]) if sheet.rows else {}
+        self.sheet = replace(sheet, rows=self._drop_remarks(sheet.rows[bool(self.units) :]))
         if not self.header["pixel_size_um"]:
-            self.header["pixel_size_um"] = size_column(sheet.columns, self.units)
+            self.header["pixel_size_um"] = find_size_column(sheet.columns, self.units)
         used = {header for role, header in self.header.items() if role not in _CARRIED}
         standard = {self.header[role]: role for role in _CARRIED}
         #: The name in the results of each column that is carried into them, by header.
@@ -92,7 +92,7 @@ class Understood:
         for role in ("well", "depth"):
             found = headers_for(role, self.carried)
             self.header[role] = self.header[role] or (found[0] if len(found) == 1 else None)
-        self.header["objective"] = _objective_column(sheet, columns.objective)
+        self.header["objective"] = _find_objective_column(sheet, columns.objective)
         if columns.group_by:
             by = columns.group_by
             self.header["group"] = self.header.get(by.lower()) or sheet.require(by, "--group-by")
@@ -103,7 +103,7 @@ class Understood:
         text = row.cells.get(self.header.get(role) or "", "")
         return text if text and has_value(text) else ""
 
-    def _units(self, row: Row) -> dict[str, str]:
+    def _read_units(self, row: Row) -> dict[str, str]:
         """The cells of `row` that are units, where it is a row of units and names no file."""
         path, cells = self.cell(row, "path"), row.cells.items()
         if any(is_numeral(text) for _, text in cells) or (path and self._listing.has(path)):
@@ -113,7 +113,7 @@ class Understood:
         is_mistyped = _LIKE_A_PATH.fullmatch(path) and not is_bracketed(path)
         return {} if is_mistyped or (path and list(units) == [self.header["label"]]) else units
 
-    def _data(self, rows: list[Row]) -> list[Row]:
+    def _drop_remarks(self, rows: list[Row]) -> list[Row]:
         """Leave out totals, footnotes and subheadings. A mistyped path stays, and fails."""
         typed = self.header["path"] or ""
         kept, pathless, remarks = [], [], []
@@ -159,7 +159,7 @@ class Understood:
                     row.cells[column] = ""
             for row in rows:
                 if self._holds_a_row(row.cells[column]):
-                    raise open_quote(self.sheet.at(row))
+                    raise refuse_open_quote(self.sheet.at(row))
 
     def _holds_a_row(self, text: str) -> bool:
         if "\n" not in text and "\r" not in text:
@@ -170,7 +170,7 @@ class Understood:
 
     def _respell_numbers(self, labelled: bool) -> None:
         rows, label = self.sheet.rows, self.header["label"]
-        doubtful = grouped_by_points(rows, label) if label and labelled else []
+        doubtful = find_point_groups(rows, label) if label and labelled else []
         columns = [*self.carried, *filter(None, [label])]
         with_commas = [column for column in columns if to_decimal_points(rows, column)]
         if doubtful and with_commas:
@@ -203,7 +203,7 @@ class Understood:
 
 
 def headers_for(role: str, headers: Iterable[str]) -> list[str]:
-    """Those that may hold the "well", the "objective", the "depth" or its "unit".
+    """The headers that may hold the "well", the "objective", the "depth" or its "unit".
 
     >>> headers_for("well", ["Well ID", "Well name", "Well sorted"])
     ['Well name']
@@ -223,7 +223,7 @@ def carried_as(role: str, names: Container[str], headers: Mapping[str, str]) -> 
     return role if role in names else headers.get(role, role)
 
 
-def _objective_column(sheet: Sheet, given: str | None) -> str | None:
+def _find_objective_column(sheet: Sheet, given: str | None) -> str | None:
     """The header over the objectives. "Objective" wins, as "Magnification" may be the total."""
     if given:
         return sheet.require(given, "--objective-column")
@@ -233,7 +233,7 @@ def _objective_column(sheet: Sheet, given: str | None) -> str | None:
     )
 
 
-def _headers(sheet: Sheet, columns: Columns, labelled: bool) -> dict[str, str | None]:
+def _find_role_headers(sheet: Sheet, columns: Columns, labelled: bool) -> dict[str, str | None]:
     header = {role: sheet.column(role) for role in (*_HINT_COLUMNS, "bar_um")}
     for role, flag in _FLAGS.items():
         given = getattr(columns, role)

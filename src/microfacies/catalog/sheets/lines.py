@@ -23,7 +23,7 @@ _PROTECTED = re.compile(r"""'([-+=@\t\r].*|\d+)|="([^"]*)\"""", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class SheetLine:
     """A row that is not blank, before the header is known."""
 
     #: As a spreadsheet shows it, from 1.
@@ -35,14 +35,14 @@ class Line:
     hidden: bool = False
 
 
-def cleaned(text: str) -> str:
+def clean_cell(text: str) -> str:
     """A cell's text, without what is there only by the way it was saved."""
     text = (text if text.isprintable() else _INVISIBLE.sub("", text)).strip()
     protected = _PROTECTED.fullmatch(text)
     return (protected[1] or protected[2]).strip() if protected else text
 
 
-def limited(lines: Iterable[Line], path: Path) -> Iterator[Line]:
+def limit_lines(lines: Iterable[SheetLine], path: Path) -> Iterator[SheetLine]:
     """Stop as soon as `lines` pass a limit."""
     cells = 0
     for count, line in enumerate(lines, start=1):
@@ -53,14 +53,20 @@ def limited(lines: Iterable[Line], path: Path) -> Iterator[Line]:
 
 def check_size(path: Path, rows: int, columns: int, cells: int) -> None:
     if rows > MAX_ROWS:
-        raise too_large(path, f"{MAX_ROWS:,} rows")
+        raise refuse_size(path, f"{MAX_ROWS:,} rows")
     if columns > MAX_COLUMNS:
-        raise too_large(path, f"{MAX_COLUMNS:,} columns")
+        raise refuse_size(path, f"{MAX_COLUMNS:,} columns")
     if cells > MAX_CELLS:
-        raise too_large(path, f"{MAX_CELLS:,} cells")
+        raise refuse_size(path, f"{MAX_CELLS:,} cells")
 
 
-def too_large(path: Path, limit: str) -> MicrofaciesError:
+def check_row_number(path: Path, number: int) -> None:
+    """Refuse a row past a spreadsheet's last, so that blank rows are not counted for ever."""
+    if number > (1 << 20) + 2:
+        raise refuse_size(path, f"{MAX_ROWS:,} rows")
+
+
+def refuse_size(path: Path, limit: str) -> MicrofaciesError:
     return MicrofaciesError(
         f"{path.name} is over the limit of {limit} for a sheet. Copy the rows and columns that "
         "you need to a new one, or split it."

@@ -31,6 +31,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Sheet:
+    """A table's headers, and its rows as text by header."""
+
     name: str
     columns: list[str]
     rows: list[Row]
@@ -50,10 +52,10 @@ class Sheet:
         return found[0] if found else None
 
     def require(self, wanted: str, flag: str) -> str:
-        """The same, for a column that must be there."""
+        """The header that means `wanted`, or an error that says to name it with `flag`."""
         column = self.column(wanted)
         if column is None:
-            raise no_column(self.name, wanted, self.columns, f"Name the right one with {flag}.")
+            raise refuse_column(self.name, wanted, self.columns, f"Name the right one with {flag}.")
         return column
 
     def at(self, *rows: Row) -> str:
@@ -65,7 +67,7 @@ def place(sheet: str, rows: Sequence[int]) -> str:
     return f"{sheet}, {'row' if len(rows) == 1 else 'rows'} {join_names(rows)}"
 
 
-def no_column(sheet: str, wanted: str, columns: list[str], remedy: str) -> MicrofaciesError:
+def refuse_column(sheet: str, wanted: str, columns: list[str], remedy: str) -> MicrofaciesError:
     if not columns:
         return MicrofaciesError(f'{sheet} has no column "{wanted}". It is empty: save it again.')
     return MicrofaciesError(
@@ -86,7 +88,7 @@ def to_decimal_points(rows: list[Row], column: str) -> bool:
     These stay as they were typed. The answer is whether the column had decimal commas.
     """
     with_comma = [row.cells[column] for row in rows if "," in row.cells[column]]
-    commas = [found["digits"] for text in with_comma if (found := _numeral(text))]
+    commas = [found["digits"] for text in with_comma if (found := _match_numeral(text))]
     if 2 * len(commas) <= len(with_comma):
         return False
     is_decimal, is_thousands = (
@@ -97,21 +99,23 @@ def to_decimal_points(rows: list[Row], column: str) -> bool:
     if (
         is_decimal
         and not any("." in digits for digits in commas)
-        and grouped_by_points(rows, column)
+        and find_point_groups(rows, column)
     ):
         return True
     respelling = str.maketrans(",", ".", ".' ") if is_decimal else str.maketrans("", "", ",")
     for row in rows:
-        found = _numeral(row.cells[column])
+        found = _match_numeral(row.cells[column])
         if found and ("," in found["digits"] or _THOUSANDS_POINT.fullmatch(found["digits"])):
             digits = found["digits"]
             row.cells[column] = found.string.replace(digits, digits.translate(respelling), 1)
     return is_decimal
 
 
-def grouped_by_points(rows: list[Row], column: str) -> list[Row]:
+def find_point_groups(rows: list[Row], column: str) -> list[Row]:
     """The rows with a number like 1.500, if no other shows that a point marks decimals."""
-    numerals = ((row, _numeral(row.cells[column])) for row in rows if "." in row.cells[column])
+    numerals = (
+        (row, _match_numeral(row.cells[column])) for row in rows if "." in row.cells[column]
+    )
     pointed = [(row, found["digits"]) for row, found in numerals if found]
     is_unsettled = all(_THOUSANDS_POINT.fullmatch(digits) for _, digits in pointed)
     return [row for row, _ in pointed] if is_unsettled else []
@@ -119,7 +123,7 @@ def grouped_by_points(rows: list[Row], column: str) -> list[Row]:
 
 def is_numeral(text: str) -> bool:
     """Whether a cell is meant as a number, though it be "<0.01" or "1,234"."""
-    return _numeral(text) is not None
+    return _match_numeral(text) is not None
 
 
 def number_in(text: str) -> float | None:
@@ -128,16 +132,16 @@ def number_in(text: str) -> float | None:
     >>> number_in("12.5 %"), number_in("1 500"), number_in("<0.01"), number_in("1,234")
     (12.5, 1500.0, None, None)
     """
-    found = _NUMBER.fullmatch(_plain(text).replace("−", "-"))
+    found = _NUMBER.fullmatch(_normalise_digits(text).replace("−", "-"))
     value = float(re.sub("[' ]", "", found[1])) if found else math.nan
     return value if math.isfinite(value) else None
 
 
-def _numeral(text: str) -> re.Match[str] | None:
-    return _NUMERAL.fullmatch(_plain(text))
+def _match_numeral(text: str) -> re.Match[str] | None:
+    return _NUMERAL.fullmatch(_normalise_digits(text))
 
 
-def _plain(text: str) -> str:
+def _normalise_digits(text: str) -> str:
     """With full-width digits and no-break spaces as the usual ones. "10²" is not 102."""
     if len(text) > _LONGEST_NUMBER or not (text.isascii() or set(text).isdisjoint("⁰¹²³⁴⁵⁶⁷⁸⁹")):
         return ""

@@ -6,20 +6,28 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from microfacies.catalog.sheets.delimited import SEPARATORS, delimited_lines, text_of
+from microfacies.catalog.sheets.delimited import SEPARATORS, read_delimited
 from microfacies.catalog.sheets.lines import (
     HEADER_WITHIN_ROWS,
     MAX_COLUMNS,
     MAX_SHEET_BYTES,
-    Line,
+    SheetLine,
     check_size,
-    limited,
-    too_large,
+    limit_lines,
+    refuse_size,
 )
-from microfacies.catalog.sheets.sheet import Row, Sheet, header_key, is_numeral, no_column, place
+from microfacies.catalog.sheets.sheet import (
+    Row,
+    Sheet,
+    header_key,
+    is_numeral,
+    place,
+    refuse_column,
+)
 from microfacies.catalog.sheets.units import is_unit
-from microfacies.catalog.sheets.workbook import worksheets
+from microfacies.catalog.sheets.workbook import read_worksheets
 from microfacies.errors import MicrofaciesError, join_names
+from microfacies.readers.text import decode_text
 
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _NAME_IT = "Name the right one with --path-column."
@@ -31,21 +39,25 @@ def read_sheet(path: Path, path_column: str, remedy: str = _NAME_IT) -> Sheet:
     `remedy` is what the user is told where there is no such column.
     """
     try:
-        lines = _from_header(path, path_column, remedy)
+        lines = _read_from_header(path, path_column, remedy)
     except OSError as error:
         raise MicrofaciesError(f"Cannot read the sheet {path}: {error.strerror}.") from error
+    except UnicodeError as error:
+        raise MicrofaciesError(
+            f'{path.name} is not text. Save it as "CSV UTF-8" or as .xlsx.'
+        ) from error
     top, *body = lines
-    key = _column_of(top, path_column) or 0
+    key = _find_column(top, path_column) or 0
     names, repeats = dict(top.cells), [top]
-    if body and _continues(top, body[0], key):
+    if body and _is_header_too(top, body[0], key):
         repeats.append(body[0])
-        names, body[0] = _joined(top, body[0])
-    names = _distinct(names)
+        names, body[0] = _join_header_rows(top, body[0])
+    names = _make_distinct(names)
     check_size(path, len(body), len(names), len(body) * len(names))
-    body = _without_headers(path, body, repeats, key)
+    body = _drop_repeated_headers(path, body, repeats, key)
     _check_lengths(path, top, body)
 
-    def text(line: Line, at: int) -> str:
+    def text(line: SheetLine, at: int) -> str:
         typed = line.cells.get(at, "")
         # A Mac types "â" as two characters. A path is left as the file system may have it.
         return typed if at == key else unicodedata.normalize("NFC", typed)
@@ -61,31 +73,31 @@ def read_sheet(path: Path, path_column: str, remedy: str = _NAME_IT) -> Sheet:
     return Sheet(path.name, list(names.values()), rows, tuple(notes))
 
 
-def _from_header(path: Path, wanted: str, remedy: str) -> list[Line]:
+def _read_from_header(path: Path, wanted: str, remedy: str) -> list[SheetLine]:
     """The header and the lines below it, from the one worksheet or separator that gives them."""
     if path.stat().st_size > MAX_SHEET_BYTES:
-        raise too_large(path, f"{MAX_SHEET_BYTES // 10**6} MB")
+        raise refuse_size(path, f"{MAX_SHEET_BYTES // 10**6} MB")
     with path.open("rb") as file:
         start = file.read(4)
     if start == _OLD_OFFICE or path.suffix.lower() in (".ods", ".numbers"):
         raise MicrofaciesError(f"{path.name}: save this sheet as .xlsx or .csv, with no password.")
     if start == _ZIP:
-        tables = worksheets(path, lambda lines: _header_in(lines, wanted) is not None)
+        tables = read_worksheets(path, lambda lines: _find_header(lines, wanted) is not None)
     else:
-        text = text_of(path)
-        tables = {each: _first(delimited_lines(path, text, each)) for each in SEPARATORS}
+        text = decode_text(path.read_bytes())
+        tables = {each: _read_first(read_delimited(path, text, each)) for each in SEPARATORS}
     found = {
         name: lines[at:]
         for name, lines in tables.items()
-        if (at := _header_in(lines, wanted)) is not None
+        if (at := _find_header(lines, wanted)) is not None
     }
     if not found:
         starts = (line for lines in tables.values() for line in lines[:HEADER_WITHIN_ROWS])
         likeliest = max((list(line.cells.values()) for line in starts), key=len, default=[])
-        raise no_column(path.name, wanted, likeliest, remedy)
+        raise refuse_column(path.name, wanted, likeliest, remedy)
     best = max(found, key=lambda name: len(found[name][0].cells))
     if start != _ZIP:
-        lines = limited(delimited_lines(path, text, best), path)
+        lines = limit_lines(read_delimited(path, text, best), path)
         return [line for line in lines if line.number >= found[best][0].number]
     if any(lines != found[best] for lines in found.values()):
         raise MicrofaciesError(
@@ -96,9 +108,9 @@ def _from_header(path: Path, wanted: str, remedy: str) -> list[Line]:
     return found[best]
 
 
-def _first(lines: Iterable[Line]) -> list[Line]:
+def _read_first(lines: Iterable[SheetLine]) -> list[SheetLine]:
     """The lines that may hold the header. A wrong separator may see faults where none are."""
-    first: list[Line] = []
+    first: list[SheetLine] = []
     try:
         first.extend(islice(lines, HEADER_WITHIN_ROWS))
     except MicrofaciesError:
@@ -107,19 +119,19 @@ def _first(lines: Iterable[Line]) -> list[Line]:
     return first
 
 
-def _column_of(line: Line, wanted: str) -> int | None:
+def _find_column(line: SheetLine, wanted: str) -> int | None:
     key = header_key(wanted)
     return next((at for at, text in line.cells.items() if header_key(text) == key), None)
 
 
-def _header_in(lines: list[Line], wanted: str) -> int | None:
+def _find_header(lines: list[SheetLine], wanted: str) -> int | None:
     found = [
         at
         for at, line in enumerate(lines[:HEADER_WITHIN_ROWS])
-        if _column_of(line, wanted) is not None
+        if _find_column(line, wanted) is not None
     ]
 
-    def is_setting(line: Line) -> bool:
+    def is_setting(line: SheetLine) -> bool:
         """A title may have a line such as "Path:, D:/scans"."""
         cells = list(line.cells.values())
         return len(cells) <= 2 and (cells[0].endswith(":") or not {*"/\\"}.isdisjoint(cells[-1]))
@@ -127,7 +139,7 @@ def _header_in(lines: list[Line], wanted: str) -> int | None:
     return min(found, key=lambda at: is_setting(lines[at]), default=None)
 
 
-def _continues(top: Line, below: Line, key: int) -> bool:
+def _is_header_too(top: SheetLine, below: SheetLine, key: int) -> bool:
     """Whether `below` is the header's second row, as with "top" and "base" under "Depth"."""
     if below.number > top.number + 1 or any(map(is_numeral, below.cells.values())):
         return False
@@ -136,7 +148,7 @@ def _continues(top: Line, below: Line, key: int) -> bool:
     return any(at not in top.cells and at - 1 in below.cells for at in below.cells)
 
 
-def _joined(top: Line, below: Line) -> tuple[dict[int, str], Line]:
+def _join_header_rows(top: SheetLine, below: SheetLine) -> tuple[dict[int, str], SheetLine]:
     """The names that two rows give, and what is left of the second, which is its units."""
     names, units, group = dict(top.cells), {}, ""
     for at, text in below.cells.items():
@@ -149,8 +161,8 @@ def _joined(top: Line, below: Line) -> tuple[dict[int, str], Line]:
     return dict(sorted(names.items())), replace(below, cells=units)
 
 
-def _distinct(names: dict[int, str]) -> dict[int, str]:
-    """Two columns of one name are both kept. `Sheet.column` still sees that they are namesakes."""
+def _make_distinct(names: dict[int, str]) -> dict[int, str]:
+    """Add `_` to a repeated header, so that both columns are kept."""
     taken: dict[str, int] = {}
     for at, typed in islice(names.items(), MAX_COLUMNS + 1):
         name = " ".join(unicodedata.normalize("NFC", typed).split())
@@ -160,11 +172,13 @@ def _distinct(names: dict[int, str]) -> dict[int, str]:
     return {at: name for name, at in taken.items()}
 
 
-def _without_headers(path: Path, body: list[Line], headers: list[Line], key: int) -> list[Line]:
-    """Sheets that were pasted together repeat their header, and must have the same columns."""
+def _drop_repeated_headers(
+    path: Path, body: list[SheetLine], headers: list[SheetLine], key: int
+) -> list[SheetLine]:
+    """Drop the headers that sheets pasted together repeat, and refuse one that differs."""
     words = {text.casefold() for text in headers[0].cells.values()}
 
-    def keys(line: Line) -> dict[int, str]:
+    def keys(line: SheetLine) -> dict[int, str]:
         return {at: header_key(text) for at, text in line.cells.items()}
 
     kept, known, name = [], list(map(keys, headers)), headers[0].cells[key].casefold()
@@ -180,8 +194,8 @@ def _without_headers(path: Path, body: list[Line], headers: list[Line], key: int
     return kept
 
 
-def _check_lengths(path: Path, top: Line, body: list[Line]) -> None:
-    """In a text sheet, a separator inside a value pushes the later ones under the wrong headers."""
+def _check_lengths(path: Path, top: SheetLine, body: list[SheetLine]) -> None:
+    """Refuse a text row in which a separator inside a value has pushed the later ones along."""
     if top.length is None:
         return
     is_regular = any(line.length == top.length for line in body)

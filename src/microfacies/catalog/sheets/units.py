@@ -4,32 +4,28 @@ import re
 
 from microfacies.catalog.sheets.sheet import header_key, is_numeral, number_in
 from microfacies.catalog.specimen import spelling_key
+from microfacies.readers.units import LENGTHS, MICROMETRES_IN, parse_unit
 
-METRES_IN = {"m": 1.0, "ft": 0.3048, "cm": 0.01, "mm": 0.001}
-_SPELLINGS = {
-    "m": "m|met(?:er|re|ro)s?",
-    "ft": "ft|f|feet|foot|'",
-    "cm": "cm|centimet(?:er|re)s?",
-    "mm": "mm|millimet(?:er|re)s?",
-}
+#: The units that a depth may have, and those that a pixel size or a scale bar may have.
+METRES_IN = {unit: MICROMETRES_IN[unit] / 1e6 for unit in ("m", "ft", "cm", "mm")}
+_SIZE_UNITS = ("nm", "um", "mm", "cm")
 #: What a depth is measured from or along, as in mMD, ftKB and mbsf.
 DATUM = "md|tvd(?:ss)?|r?kb|b?rt|bsf|bgl|cd"
-DEPTH_UNIT = "|".join(_SPELLINGS.values())
+DEPTH_UNIT = "|".join(LENGTHS[unit][1] for unit in METRES_IN)
+_SIZE_UNIT = "|".join(LENGTHS[unit][1] for unit in _SIZE_UNITS)
 _UNIT = re.compile(
     # A bare F or ' is feet only where a depth's unit is expected.
-    rf"(?!['f]$)({DEPTH_UNIT}) ?({DATUM})?|[nuμmc]m( ?/ ?(px|pix(el)?|voxel))?"
-    r"|microns?|(vol|wt)?\.? ?%|percent|p\.?u\.?|md|(milli)?darcy|v/v|dec|frac(tion)?|ppm"
+    rf"(?!['f]$)({DEPTH_UNIT}) ?({DATUM})?|({_SIZE_UNIT})( ?/ ?(px|pix(el)?|voxel))?"
+    r"|(vol|wt)?\.? ?%|percent|p\.?u\.?|md|(milli)?darcy|v/v|dec|frac(tion)?|ppm"
     r"|g/(cc|cm3|ml)|kg/m3|k?m/s|[kmg]pa|psi|g?api|ohm[-. ]?m"
 )
-_UM_PER_UNIT = {"nm": 1e-3, "um": 1.0, "micron": 1.0, "microns": 1.0} | {
-    unit: 1e6 * METRES_IN[unit] for unit in ("mm", "cm")
-}
 _SIZE = re.compile(r"(?P<number>.*?\d\.?) ?(?P<unit>[^\W\d_]+)?( ?/ ?(px|pix(el)?|voxel))?")
-_SIZE_HEADER = re.compile(rf"(pixel|voxel)_?size(_in)?(_(?P<unit>{'|'.join(_UM_PER_UNIT)}))?")
+_SIZE_HEADER = re.compile(rf"(pixel|voxel)_?size(_in)?(_({_SIZE_UNIT}))?")
 
 
 def is_unit(text: str) -> bool:
-    """
+    """Whether a cell holds only a unit, of length or of what is measured on core.
+
     >>> is_unit("mD"), is_unit("[g/cm³]"), is_unit("Mudstone")
     (True, True, False)
     """
@@ -37,19 +33,18 @@ def is_unit(text: str) -> bool:
 
 
 def unit_named(word: str) -> str | None:
-    """The key of `METRES_IN` that `word` spells.
+    """The unit of depth that `word` spells, with or without a datum.
 
     >>> unit_named("Feet"), unit_named("mbsf"), unit_named("md")
     ('ft', 'm', None)
     """
-    for unit, spellings in _SPELLINGS.items():
-        if re.fullmatch(f"(?:{spellings})(?:{DATUM})?", spelling_key(word)):
-            return unit
-    return None
+    found = re.fullmatch(f"({DEPTH_UNIT})(?:{DATUM})?", spelling_key(word))
+    return parse_unit(found[1]) if found else None
 
 
 def words_of(header: str) -> list[str]:
-    """
+    """A header's words in lower case.
+
     >>> words_of("CoreDepth [ft]")
     ['core', 'depth', 'ft']
     """
@@ -57,7 +52,7 @@ def words_of(header: str) -> list[str]:
 
 
 def units_in(text: str) -> set[str]:
-    """The units that a header, or a cell under it, names."""
+    """The units of depth that a header, or a cell under it, names."""
     return {unit for word in words_of(text) if (unit := unit_named(word))}
 
 
@@ -65,21 +60,21 @@ def is_bracketed(text: str) -> bool:
     return text[:1] + text[-1:] in ("()", "[]")
 
 
-def size_column(columns: list[str], units: dict[str, str]) -> str | None:
+def find_size_column(columns: list[str], units: dict[str, str]) -> str | None:
     """The one column such as "Voxel size (mm)" that gives a pixel size, and says in what unit."""
     sizes = [name for name in columns if _SIZE_HEADER.fullmatch(header_key(name))]
-    known = [name for name in sizes if _length_in(name) or _length_in(units.get(name, ""))]
+    known = [name for name in sizes if _find_factor(name) or _find_factor(units.get(name, ""))]
     return known[0] if len(known) == 1 else None
 
 
 def micrometres(text: str, header: str, unit_row: str, what: str = "pixel size") -> float:
     """A pixel size, in the unit that its cell names, or else the units row or the header."""
     found = _SIZE.fullmatch(spelling_key(text)[:64])
-    in_header, in_row = _length_in(header), _length_in(unit_row)
+    in_header, in_row = _find_factor(header), _find_factor(unit_row)
     if in_header and in_row and in_header != in_row:
         raise ValueError(f'"{header}" has "{unit_row}" under it. Give the {what} one unit.')
     named = (found and found["unit"]) or (unit_row if is_unit(unit_row) else "")
-    factor = _length_in(named) if named else in_row or in_header or 1.0
+    factor = _find_factor(named) if named else in_row or in_header or 1.0
     number = found["number"] if found and is_numeral(found["number"]) else ""
     # No pixel is over a thousand micrometres, but 1,250 nm may well be 1.25 µm.
     if factor and factor < 1 and re.fullmatch(r"[1-9]\d{0,2},\d{3}", number):
@@ -103,7 +98,7 @@ def bar_micrometres(text: str, header: str, unit_row: str) -> float:
     return um
 
 
-def _length_in(text: str) -> float | None:
+def _find_factor(text: str) -> float | None:
     """The micrometres in the unit that `text` names."""
-    words = header_key(text).split("_")
-    return next((_UM_PER_UNIT[word] for word in words if word in _UM_PER_UNIT), None)
+    units = map(parse_unit, header_key(text).split("_"))
+    return next((MICROMETRES_IN[unit] for unit in units if unit in _SIZE_UNITS), None)

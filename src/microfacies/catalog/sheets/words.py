@@ -44,7 +44,7 @@ def is_unmeasured(text: str) -> bool:
     return bool(_NO_NUMBER.fullmatch(spelling_key(text))) or number_in(text) in NULLS
 
 
-def light_named(text: str) -> str | None:
+def parse_light(text: str) -> str | None:
     """One name for all the ways to write plane-polarised light, and one for crossed polars.
 
     >>> light_named("P.P.L."), light_named("crossed nicols"), light_named("UV")

@@ -1,7 +1,7 @@
 """The lines of an xlsx workbook, with each cell as the spreadsheet shows it.
 
-openpyxl's worksheets make an object for every place in a declared or merged range, however empty,
-and its read-only ones know no merged cells or hidden rows. So its parser is driven directly.
+openpyxl's usual worksheets make an object for every place in a declared or merged range, however
+empty. So the values come from its read-only ones, and what those omit from the worksheet's XML.
 """
 
 import re
@@ -11,19 +11,20 @@ from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from decimal import Decimal
-from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from xml.etree import ElementTree
 
 from microfacies.catalog.sheets.lines import (
     HEADER_WITHIN_ROWS,
     MAX_SHEET_BYTES,
     UNCALCULATED,
-    Line,
-    cleaned,
-    limited,
-    too_large,
+    SheetLine,
+    check_row_number,
+    clean_cell,
+    limit_lines,
+    refuse_size,
 )
 from microfacies.errors import MicrofaciesError
 
@@ -32,20 +33,31 @@ _MOST_SHRINKING = 200
 _SMALL_PART = 4_000_000
 #: Number formats that make a name: 000 for 007, "TS-"000 for TS-007, and 0.00 for 3012.50.
 _PADDED = re.compile(r'(?P<prefix>"[A-Za-z][^"]*"|(?:\\.)*)(?P<whole>0+)(?:\.(?P<part>0+))?')
+_XML = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].')
 
 
-def worksheets(path: Path, has_header: Callable[[list[Line]], bool]) -> dict[str, list[Line]]:
+def read_worksheets(
+    path: Path, has_header: Callable[[list[SheetLine]], bool]
+) -> dict[str, list[SheetLine]]:
     """Each visible worksheet by name. Of one with no header, just the first lines are read."""
-    import openpyxl
+    from openpyxl.reader.excel import ExcelReader
 
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            with zipfile.ZipFile(file) as archive:
-                _check_unzipped(path, archive.infolist())
-            workbook = openpyxl.load_workbook(file, read_only=True, keep_links=False)
-            visible = (each for each in workbook.worksheets if each.sheet_state == "visible")
-            return {each.title: _read(path, each, has_header) for each in visible}
+            reader: Any = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
+            _check_unzipped(path, reader.archive.infolist())
+            reader.read()
+            parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+            found = {}
+            for sheet in (each for each in reader.wb.worksheets if each.sheet_state == "visible"):
+                remaining = limit_lines(_read_lines(path, sheet), path)
+                lines = list(islice(remaining, HEADER_WITHIN_ROWS))
+                if has_header(lines):
+                    with reader.archive.open(parts[sheet.title]) as xml:
+                        lines = _apply_markup([*lines, *remaining], xml)
+                found[sheet.title] = lines
+            return found
     except MicrofaciesError:
         raise
     except Exception as error:  # zipfile, the XML parser and openpyxl each have their own.
@@ -58,66 +70,59 @@ def worksheets(path: Path, has_header: Callable[[list[Line]], bool]) -> dict[str
 def _check_unzipped(path: Path, members: Sequence[zipfile.ZipInfo]) -> None:
     parts = [member for member in members if not member.filename.startswith("xl/media/")]
     if sum(part.file_size for part in parts) > MAX_SHEET_BYTES:
-        raise too_large(path, f"{MAX_SHEET_BYTES // 10**6} MB, once unzipped,")
+        raise refuse_size(path, f"{MAX_SHEET_BYTES // 10**6} MB, once unzipped,")
     if any(p.file_size > max(_SMALL_PART, _MOST_SHRINKING * p.compress_size) for p in parts):
-        raise too_large(path, f"unzipping to {_MOST_SHRINKING} times its size")
+        raise refuse_size(path, f"unzipping to {_MOST_SHRINKING} times its size")
 
 
-def _read(path: Path, worksheet: Any, has_header: Callable[[list[Line]], bool]) -> list[Line]:
-    with worksheet._get_source() as source:
-        parser = _parser(worksheet, source)
-        remaining = limited(_lines(worksheet, parser), path)
-        lines = list(islice(remaining, HEADER_WITHIN_ROWS))
-        if has_header(lines):
-            lines += remaining
-            _fill_merged(lines, parser.merged_cells.mergeCell if parser.merged_cells else ())
-        return lines
+def _read_lines(path: Path, worksheet: Any) -> Iterator[SheetLine]:
+    worksheet.reset_dimensions()  # Some writers declare too few rows, and others a million.
+    for number, row in enumerate(worksheet.iter_rows(), start=1):
+        check_row_number(path, number)
+        texts = ((at, _format_cell(cell)) for at, cell in enumerate(row) if cell.value is not None)
+        if cells := {at: text for at, typed in texts if (text := clean_cell(typed))}:
+            yield SheetLine(number, cells)
 
 
-def _parser(worksheet: Any, source: Any) -> Any:
-    from openpyxl.worksheet import _reader
+def _apply_markup(lines: list[SheetLine], xml: IO[bytes]) -> list[SheetLine]:
+    """`lines` with what only the XML tells: hidden rows, formulas with no value, merged cells."""
+    from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 
-    class Parser(_reader.WorkSheetParser):
-        def parse_cell(self, element: Any) -> Any:
-            cell = super().parse_cell(element)
-            # A formula whose value is empty text has the type "str".
-            is_empty = cell["value"] is None and element.get("t") != "str"
-            if is_empty and element.find(_reader.FORMULA_TAG) is not None:
-                cell["value"] = UNCALCULATED
-            return cell
-
-    workbook = worksheet.parent
-    dates = (workbook.epoch, workbook._date_formats, workbook._timedelta_formats)
-    return Parser(source, worksheet._shared_strings, True, *dates)
-
-
-def _lines(worksheet: Any, parser: Any) -> Iterator[Line]:
-    from openpyxl.cell.read_only import ReadOnlyCell
-
-    @cache
-    def number_format(style: int) -> str:
-        return str(ReadOnlyCell(worksheet, 1, 1, None, style_id=style).number_format)
-
-    for number, row in parser.parse():
-        cells = {}
-        for cell in row:
-            value = cell["value"]
-            if type(value) in (int, float):
-                value = _shown(value, number_format(cell["style_id"] or 0))
-            elif isinstance(value, datetime):
-                value = value.isoformat(" ").removesuffix(" 00:00:00")
-            if value is not None and (text := cleaned(str(value))):
-                cells[cell["column"] - 1] = text
-        is_hidden = parser.row_dimensions.pop(str(number), {}).get("hidden") in ("1", "true")
-        if cells:
-            yield Line(number, cells, hidden=is_hidden)
+    by_number, merged, number = {line.number: line.cells for line in lines}, [], 0
+    lines = []
+    for _, element in ElementTree.iterparse(xml):
+        if element.tag == f"{_XML}mergeCell":
+            merged.append(range_boundaries(element.attrib["ref"]))
+        elif element.tag == f"{_XML}row":
+            number = int(float(element.get("r", number + 1)))
+            cells = by_number.get(number, {})
+            for column, cell in enumerate(element, start=1):
+                # A formula whose value is empty text has the type "str".
+                is_formula = cell.find(f"{_XML}f") is not None and cell.get("t") != "str"
+                if is_formula and not cell.findtext(f"{_XML}v"):
+                    column = coordinate_to_tuple(name)[1] if (name := cell.get("r")) else column
+                    cells = dict(sorted(({column - 1: UNCALCULATED} | cells).items()))
+            if cells:
+                lines.append(
+                    SheetLine(number, cells, hidden=element.get("hidden") in ("1", "true"))
+                )
+            element.clear()
+    _fill_merged(lines, merged)
+    return lines
 
 
-def _shown(value: float, number_format: str) -> str:
+def _format_cell(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    return _format_number(value, cell.number_format) if type(value) in (int, float) else str(value)
+
+
+def _format_number(value: float, number_format: str) -> str:
     """A number with the zeros and the percent sign of its format, but never rounded by it.
 
-    >>> _shown(7, "000"), _shown(0.1234, "0%"), _shown(0.1 + 0.2, "General")
-    ('007', '12.34%', '0.3')
+    >>> [_format_number(*cell) for cell in [(7, "000"), (0.1234, "0%"), (0.1 + 0.2, "General")]]
+    ['007', '12.34%', '0.3']
     """
     # A spreadsheet keeps 15 digits. The rest is the noise of its arithmetic.
     text = str(value) if isinstance(value, int) else f"{value:.15g}"
@@ -129,18 +134,16 @@ def _shown(value: float, number_format: str) -> str:
     if not padded or value < 0 or "e" in text:
         return text
     whole, _, part = text.partition(".")
-    prefix, part = (
-        re.sub(r'["\\]', "", padded["prefix"]),
-        part.ljust(len(padded["part"] or ""), "0"),
-    )
+    prefix = re.sub(r'["\\]', "", padded["prefix"])
+    part = part.ljust(len(padded["part"] or ""), "0")
     return f"{prefix}{whole.zfill(len(padded['whole']))}{'.' * bool(part)}{part}"
 
 
-def _fill_merged(lines: list[Line], ranges: Sequence[Any]) -> None:
-    """A label merged down over a specimen's rows holds for each of them."""
+def _fill_merged(lines: list[SheetLine], ranges: Sequence[Any]) -> None:
+    """Copy a cell that is merged downwards, such as a specimen's label, to each of its rows."""
     numbers = [line.number for line in lines]
     filled_to: dict[int, int] = {}
-    for left, top, _, bottom in sorted(merged.bounds for merged in ranges):
+    for left, top, _, bottom in sorted(ranges):
         start, column = bisect(numbers, top), left - 1
         if top > filled_to.get(column, 0) and start and numbers[start - 1] == top:
             filled_to[column] = bottom

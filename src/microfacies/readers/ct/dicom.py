@@ -13,19 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.errors import join_names
-from microfacies.readers.ct.positions import UnevenStack, check_one_scan, judge_steps
+from microfacies.readers.bounds import BoundedFile
+from microfacies.readers.ct.positions import check_one_scan, judge_steps
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.spacing import Spacing
-from microfacies.readers.ct.stack import (
-    Stack,
-    as_volume_shape,
-    blaming,
-    describe,
-    grey,
-    mixed_slices,
-    unreadable,
+from microfacies.readers.ct.volume import (
+    Volume,
+    check_alike,
+    check_shape,
+    describe_array,
+    take_grey,
 )
-from microfacies.readers.lengths import Bounded
+from microfacies.readers.errors import blame_file, explain_errors
 
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 
@@ -43,7 +42,7 @@ _REPORTS = ("1.2.840.10008.5.1.4.1.1.11.", "1.2.840.10008.5.1.4.1.1.88.")
 
 
 @dataclass(frozen=True)
-class _Header:
+class _SliceHeader:
     file: Path
     series: str
     acquisition: str
@@ -81,7 +80,7 @@ def is_multiframe(file: Path) -> bool:
         return False
 
 
-def _pydicom() -> Any:
+def _import_pydicom() -> Any:
     import pydicom
 
     import_module("microfacies.readers.ct.dicom_codecs")
@@ -90,10 +89,10 @@ def _pydicom() -> Any:
     return pydicom
 
 
-def _read_header(file: Path) -> _Header:
+def _read_header(file: Path) -> _SliceHeader:
     # Every file of a series is visited, so values are taken raw and parsing stops early.
-    with Bounded(file) as stream:
-        dataset = _pydicom().filereader.read_partial(
+    with BoundedFile(file) as stream:
+        dataset = _import_pydicom().filereader.read_partial(
             stream, lambda tag, *_: int(tag) > _SLOPE, force=True, specific_tags=_TAGS
         )
     values = {int(tag): dataset.get_item(tag, keep_deferred=True).value for tag in dataset.keys()}  # noqa: SIM118
@@ -107,20 +106,20 @@ def _read_header(file: Path) -> _Header:
     report = text(_SOP_CLASS).startswith(_REPORTS)
     if _ROWS not in values and not report:
         raise ValueError("it has no DICOM image header")
-    return _Header(
+    return _SliceHeader(
         file,
         series=text(_SERIES),
         acquisition=text(_ACQUISITION),
         is_slice=not report and "LOCALIZER" not in text(_IMAGE_TYPE),
         frames=int(numbers(_FRAMES, 1)[0]),
         instance=numbers(_INSTANCE, 0)[0],
-        position=_along_normal(numbers(_POSITION), numbers(_ORIENTATION)),
+        position=_project_on_normal(numbers(_POSITION), numbers(_ORIENTATION)),
         steps=numbers(_SPACING)[::-1],
         rescale=(numbers(_SLOPE, 1)[0], numbers(_INTERCEPT, 0)[0]),
     )
 
 
-def _along_normal(origin: Sequence[float], orientation: Sequence[float]) -> float | None:
+def _project_on_normal(origin: Sequence[float], orientation: Sequence[float]) -> float | None:
     if not origin:
         return None
     (x, y, z), (a, b, c, d, e, f) = origin, orientation or (1, 0, 0, 0, 1, 0)
@@ -128,8 +127,8 @@ def _along_normal(origin: Sequence[float], orientation: Sequence[float]) -> floa
 
 
 def _read_pixels(file: Path, frame: int | None = None) -> NDArray[Any]:
-    pydicom = _pydicom()
-    with blaming(file), Bounded(file) as stream:
+    pydicom = _import_pydicom()
+    with explain_errors(file), BoundedFile(file) as stream:
         source = stream
         if frame is None:
             # The whole dataset, so that pydicom checks the length of the pixel data.
@@ -137,70 +136,68 @@ def _read_pixels(file: Path, frame: int | None = None) -> NDArray[Any]:
             meta = source.file_meta
             meta.TransferSyntaxUID = meta.get("TransferSyntaxUID", "1.2.840.10008.1.2")
         try:
-            return grey(file, pydicom.pixels.pixel_array(source, index=frame))
+            return take_grey(file, pydicom.pixels.pixel_array(source, index=frame))
         except (RuntimeError, NotImplementedError) as error:
-            raise unreadable(
+            raise blame_file(
                 file, "its compressed pixels cannot be decoded. Export the series uncompressed."
             ) from error
 
 
-def open_dicom(scan: Scan, hints: Hints) -> Stack:
+def open_dicom(scan: Scan, hints: Hints) -> Volume:
     headers = []
     for file in scan.files:
-        with blaming(file):
+        with explain_errors(file):
             headers.append(_read_header(file))
     notes = []
     if others := [header.file.name for header in headers if not header.is_slice]:
         notes.append(f"Scout views and reports are left out: {join_names(others)}.")
-    headers = _one_series(scan.path, [header for header in headers if header.is_slice])
+    headers = _require_one_series(scan.path, [header for header in headers if header.is_slice])
     if len(headers) == 1 and headers[0].frames > 1:
-        headers = _per_frame(headers[0])
-    headers, positions = _in_order(scan.path, headers, notes)
-    between, doubts = judge_steps(positions, [_name(header) for header in headers])
+        headers = _read_frame_headers(headers[0])
+    headers, positions = _sort_slices(scan.path, headers, notes)
+    between, doubts = judge_steps(positions, [_name_slice(header) for header in headers])
     scaled = any(header.rescale != (1, 0) for header in headers)
     first = _read_pixels(headers[0].file, headers[0].frame)
-    expected = describe(first.shape, first.dtype)
+    expected = describe_array(first.shape, first.dtype)
 
     def fetch(index: int) -> NDArray[Any]:
         file = headers[index].file
         pixels = _read_pixels(file, headers[index].frame)
-        if (found := describe(pixels.shape, pixels.dtype)) != expected:
-            raise mixed_slices(file, f"this is {found}", expected)
+        check_alike(file, "this", describe_array(pixels.shape, pixels.dtype), expected)
         slope, intercept = headers[index].rescale
         return pixels.astype(np.float32) * slope + intercept if scaled else pixels
 
     steps = (*headers[0].steps, *between) if headers[0].steps else ()
     spacing = Spacing(steps, "mm", f"PixelSpacing of {headers[0].file.name}")
-    shape, kind = (len(headers), *first.shape), UnevenStack if doubts else Stack
-    stack = kind(scan.path, shape, first.dtype, fetch, spacing=spacing, notes=notes + doubts)
-    if isinstance(stack, UnevenStack):
-        stack.positions = positions
-    check_one_scan(scan.path, stack)
-    return stack
+    shape = (len(headers), *first.shape)
+    volume = Volume(scan.path, shape, first.dtype, fetch, spacing=spacing, notes=notes + doubts)
+    volume.positions = positions if doubts else None
+    check_one_scan(volume)
+    return volume
 
 
-def _name(header: _Header) -> str:
+def _name_slice(header: _SliceHeader) -> str:
     return header.file.name if header.frame is None else f"frame {header.frame + 1}"
 
 
-def _one_series(path: Path, headers: list[_Header]) -> list[_Header]:
+def _require_one_series(path: Path, headers: list[_SliceHeader]) -> list[_SliceHeader]:
     sizes = Counter(header.series for header in headers)
     if not sizes:
-        raise unreadable(path, "holds only scout views or reports. Export the axial series.")
+        raise blame_file(path, "holds only scout views or reports. Export the axial series.")
     if len(sizes) > 1:
         starts = {header.series: header.file.name for header in reversed(headers)}
         found = join_names(
             f"{count} files from {starts[series]}" for series, count in sizes.items()
         )
-        raise unreadable(
+        raise blame_file(
             path, f"holds {len(sizes)} DICOM series ({found}). Put each in a folder of its own."
         )
     return headers
 
 
-def _in_order(
-    path: Path, headers: Sequence[_Header], notes: list[str]
-) -> tuple[list[_Header], NDArray[np.float64]]:
+def _sort_slices(
+    path: Path, headers: Sequence[_SliceHeader], notes: list[str]
+) -> tuple[list[_SliceHeader], NDArray[np.float64]]:
     """The slices by rising position, and those positions if they are known. Adds to `notes`."""
     positions = np.array([header.position for header in headers], dtype=float)
     if np.isnan(positions).any() or np.ptp(positions) == 0:
@@ -212,9 +209,9 @@ def _in_order(
     ordered = [headers[index] for index in np.argsort(positions, kind="stable")]
     # A medical scanner may count each turn as an acquisition. Those follow one another.
     runs = [next(run) for _, run in groupby(ordered, lambda header: header.acquisition)]
-    starts = {header.acquisition: _name(header) for header in reversed(runs)}
+    starts = {header.acquisition: _name_slice(header) for header in reversed(runs)}
     if len(runs) > len(starts):
-        raise unreadable(
+        raise blame_file(
             path,
             f"holds {len(starts)} DICOM series, as acquisitions that overlap (from "
             f"{join_names(sorted(starts.values()))}). Put each in a folder of its own.",
@@ -222,19 +219,19 @@ def _in_order(
     steps = np.diff(np.sort(positions))
     if not steps.all():
         at = int(np.argmin(steps))
-        raise unreadable(
+        raise blame_file(
             path,
-            f"{_name(ordered[at])} and {_name(ordered[at + 1])} lie at one position. "
+            f"{_name_slice(ordered[at])} and {_name_slice(ordered[at + 1])} lie at one position. "
             "Remove copies, or put each acquisition in a folder of its own.",
         )
     return ordered, np.sort(positions)
 
 
-def _per_frame(header: _Header) -> list[_Header]:
+def _read_frame_headers(header: _SliceHeader) -> list[_SliceHeader]:
     """A header for each frame, from the sequences in which an enhanced file keeps them."""
-    with Bounded(header.file) as stream:
-        dataset = _pydicom().dcmread(stream, stop_before_pixels=True, force=True)
-    as_volume_shape(header.file, (header.frames, dataset.Rows, dataset.Columns))
+    with BoundedFile(header.file) as stream:
+        dataset = _import_pydicom().dcmread(stream, stop_before_pixels=True, force=True)
+    check_shape(header.file, (header.frames, dataset.Rows, dataset.Columns))
     shared = list(dataset.get("SharedFunctionalGroupsSequence", []))
     own = list(dataset.get("PerFrameFunctionalGroupsSequence", []))
 
@@ -251,7 +248,7 @@ def _per_frame(header: _Header) -> list[_Header]:
     for frame in range(header.frames):
         slope = float(find(frame, scaling, "RescaleSlope", header.rescale[0]))
         intercept = float(find(frame, scaling, "RescaleIntercept", header.rescale[1]))
-        at = _along_normal(
+        at = _project_on_normal(
             find(frame, "PlanePositionSequence", "ImagePositionPatient"), orientation
         )
         frames.append(

@@ -6,6 +6,7 @@ three of these formats, but it inflates a compressed file whole and prints its e
 
 import bz2
 import math
+import re
 import zlib
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
@@ -16,14 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.readers.ct.spacing import Spacing
-from microfacies.readers.ct.stack import (
-    COPY_AGAIN,
-    Stack,
-    as_volume_shape,
-    blaming,
-    describe,
-    unreadable,
-)
+from microfacies.readers.ct.volume import Volume, check_shape, describe_array
+from microfacies.readers.errors import COPY_AGAIN, blame_file, explain_errors
 
 #: "deflate" covers both the gzip and the zlib wrapper.
 Codec = Literal["deflate", "bzip2"]
@@ -31,7 +26,7 @@ _BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
-class Layout:
+class Storage:
     """Where a header says the voxels are."""
 
     file: Path
@@ -47,80 +42,70 @@ class Layout:
     trailer: bool = False
 
 
-def beside(header: Path, name: str) -> Path:
+def locate_data(header: Path, name: str) -> Path:
     """The data file that `header` names, which may be a path on the scanner's own computer."""
     windows = PureWindowsPath(name)
     stated = header.parent / windows.as_posix()
-    return stated if stated.is_file() else header.parent / windows.name
+    found = stated if stated.is_file() else header.parent / windows.name
+    if re.match(r"LIST\b|.*%\d*d", name) and not found.is_file():
+        raise blame_file(header, "lists one data file per slice. Save it as a single file.")
+    return found
 
 
-def flat_volume(
-    layout: Layout,
+def open_flat(
+    storage: Storage,
     *,
     spacing: Spacing | None = None,
     segmented: bool = False,
     rescale: tuple[float, float] = (1, 0),
     remedy: str = COPY_AGAIN,
-) -> Stack:
-    """Open `layout`. `rescale` is a slope and an intercept; `remedy` answers a wrong byte count."""
-    shape = as_volume_shape(layout.file, layout.shape)
-    slice_bytes = math.prod(shape[1:]) * layout.dtype.itemsize
-    with blaming(layout.file):
-        source = (_Inflated if layout.codec else _Plain)(layout, shape[0], slice_bytes, remedy)
+) -> Volume:
+    """Open `storage`. `rescale` is a slope and an intercept; `remedy` is for a wrong size."""
+    file, shape = storage.file, check_shape(storage.file, storage.shape)
+    slice_bytes = math.prod(shape[1:]) * storage.dtype.itemsize
+    with explain_errors(file):
+        stream = _SliceStream(storage, shape[0], slice_bytes, remedy) if storage.codec else None
+        start = 0 if stream else _find_voxels(storage, shape[0] * slice_bytes, remedy)
 
     def fetch(index: int) -> NDArray[Any]:
-        pixels = source.read(index).view(layout.dtype).reshape(shape[1:])
+        at = start + index * slice_bytes
+        stored = stream.read(index) if stream else np.fromfile(file, "u1", slice_bytes, offset=at)
+        pixels = stored.view(storage.dtype).reshape(shape[1:])
         return pixels if rescale == (1, 0) else pixels.astype(np.float32) * rescale[0] + rescale[1]
 
-    return Stack(
-        layout.file,
-        shape,
-        layout.dtype,
-        fetch,
-        spacing=spacing,
-        segmented=segmented,
-        release=source.close,
+    release = stream.close if stream else lambda: None
+    return Volume(
+        file, shape, storage.dtype, fetch, spacing=spacing, segmented=segmented, release=release
     )
 
 
-class _Plain:
-    """Slices by seeking. No file stays open between reads."""
-
-    def __init__(self, layout: Layout, slices: int, slice_bytes: int, remedy: str) -> None:
-        size, needed = layout.file.stat().st_size, slices * slice_bytes
-        self._file, self._slice_bytes = layout.file, slice_bytes
-        self._start = layout.offset + (
-            max(size - layout.offset - needed, 0) if layout.skip == -1 else layout.skip
+def _find_voxels(storage: Storage, needed: int, remedy: str) -> int:
+    """The byte at which uncompressed voxels start, once the file is seen to hold all `needed`."""
+    size, offset = storage.file.stat().st_size, storage.offset
+    start = max(size - needed, offset) if storage.skip == -1 else offset + storage.skip
+    is_short = size < start + needed
+    if is_short or (size > start + needed and not storage.trailer):
+        header = f" after {start:,} of header" if start else ""
+        raise blame_file(
+            storage.file,
+            f"{'cut short or ' if is_short else ''}the wrong byte count: it has {size:,} bytes, "
+            f"but {describe_array(storage.shape, storage.dtype)} needs {needed:,}{header}. "
+            + remedy,
         )
-        end = self._start + needed
-        if size < end or (size > end and not layout.trailer):
-            header = f" after {self._start:,} of header" if self._start else ""
-            raise unreadable(
-                layout.file,
-                f"{'cut short or ' if size < end else ''}the wrong byte count: it has {size:,} "
-                f"bytes, but {describe(layout.shape, layout.dtype)} needs {needed:,}{header}. "
-                f"{remedy}",
-            )
-
-    def read(self, index: int) -> NDArray[np.uint8]:
-        start = self._start + index * self._slice_bytes
-        return np.fromfile(self._file, np.uint8, self._slice_bytes, offset=start)
-
-    def close(self) -> None:
-        pass
+    return start
 
 
-class _Inflated:
+class _SliceStream:
     """Slices from a compressed stream, which starts again only when asked to go back."""
 
-    def __init__(self, layout: Layout, slices: int, slice_bytes: int, remedy: str) -> None:
-        if layout.skip < 0:
-            raise unreadable(
-                layout.file, "counts from the end of a compressed stream. Save it uncompressed."
+    def __init__(self, storage: Storage, slices: int, slice_bytes: int, remedy: str) -> None:
+        if storage.skip < 0:
+            raise blame_file(
+                storage.file, "counts from the end of a compressed stream. Save it uncompressed."
             )
-        self._layout, self._slices, self._slice_bytes = layout, slices, slice_bytes
+        self._storage, self._slices, self._slice_bytes = storage, slices, slice_bytes
         self._remedy = remedy
-        self._stream = self._from_start()
+        self._stream = self._inflate_slices()
         self._index, self._slice = -1, bytearray()
 
     def read(self, index: int) -> NDArray[np.uint8]:
@@ -139,12 +124,12 @@ class _Inflated:
 
     def close(self) -> None:
         self._stream.close()
-        self._stream, self._index = self._from_start(), -1
+        self._stream, self._index = self._inflate_slices(), -1
 
-    def _from_start(self) -> Generator[bytearray]:
-        layout, size = self._layout, self._slice_bytes
-        pending, skip, count = bytearray(), layout.skip, 0
-        for block in inflate(layout.file, layout.offset, layout.codec):
+    def _inflate_slices(self) -> Generator[bytearray]:
+        storage, size = self._storage, self._slice_bytes
+        pending, skip, count = bytearray(), storage.skip, 0
+        for block in inflate(storage.file, storage.offset, storage.codec):
             pending += block[skip:]
             skip = max(skip - len(block), 0)
             while len(pending) >= size and count < self._slices:
@@ -152,13 +137,13 @@ class _Inflated:
                 del pending[:size]
                 count += 1
             if pending and count == self._slices:
-                if not layout.trailer:
-                    stated = describe(layout.shape, layout.dtype)
-                    raise unreadable(layout.file, f"holds more than {stated}. {self._remedy}")
+                if not storage.trailer:
+                    stated = describe_array(storage.shape, storage.dtype)
+                    raise blame_file(storage.file, f"holds more than {stated}. {self._remedy}")
                 pending.clear()
         if count < self._slices:
-            raise unreadable(
-                layout.file, f"cut short after {count} of {self._slices} slices. {self._remedy}"
+            raise blame_file(
+                storage.file, f"cut short after {count} of {self._slices} slices. {self._remedy}"
             )
 
 

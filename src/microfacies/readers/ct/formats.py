@@ -7,18 +7,18 @@ from pathlib import Path
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct.dicom import open_dicom
 from microfacies.readers.ct.hdf5 import open_hdf5
-from microfacies.readers.ct.metaimage import metaimage_data, open_metaimage
+from microfacies.readers.ct.metaimage import find_metaimage_data, open_metaimage
 from microfacies.readers.ct.netcdf import open_netcdf
 from microfacies.readers.ct.nifti import open_nifti
 from microfacies.readers.ct.npy import open_npy
-from microfacies.readers.ct.nrrd import nrrd_data, open_nrrd
+from microfacies.readers.ct.nrrd import find_nrrd_data, open_nrrd
 from microfacies.readers.ct.raw import open_raw
-from microfacies.readers.ct.scan import Hints, Scan
+from microfacies.readers.ct.scan import NO_HINTS, Hints, Scan
 from microfacies.readers.ct.slices import open_slices
-from microfacies.readers.ct.stack import blaming
 from microfacies.readers.ct.tiff import open_tiff
-from microfacies.readers.ct.vol import open_pcr, open_vgi, pcr_data, vgi_data
+from microfacies.readers.ct.vol import find_vol, open_pcr, open_vgi
 from microfacies.readers.ct.volume import Volume
+from microfacies.readers.errors import blame_file, explain_errors
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,10 @@ FORMATS = {
     "slices": Format((), open_slices),
     "tiff": Format((), open_tiff),
     "dicom": Format((), open_dicom),
-    "pcr": Format((".pcr",), open_pcr, pcr_data),
-    "vgi": Format((".vgi",), open_vgi, vgi_data),
-    "nrrd": Format((".nrrd", ".nhdr"), open_nrrd, nrrd_data),
-    "metaimage": Format((".mha", ".mhd"), open_metaimage, metaimage_data),
+    "pcr": Format((".pcr",), open_pcr, find_vol),
+    "vgi": Format((".vgi",), open_vgi, find_vol),
+    "nrrd": Format((".nrrd", ".nhdr"), open_nrrd, find_nrrd_data),
+    "metaimage": Format((".mha", ".mhd"), open_metaimage, find_metaimage_data),
     "nifti": Format((".nii", ".nii.gz"), open_nifti),
     "netcdf": Format((".nc", ".nc4"), open_netcdf),
     "hdf5": Format((".h5", ".hdf5", ".hdf"), open_hdf5),
@@ -58,7 +58,7 @@ FORMATS = {
 _SUFFIXES = tuple(suffix for each in FORMATS.values() for suffix in each.suffixes)
 
 
-def format_of(name: str) -> str | None:
+def identify_format(name: str) -> str | None:
     """The format that a file's name announces."""
     name = name.lower()
     if not name.endswith(_SUFFIXES):
@@ -66,12 +66,12 @@ def format_of(name: str) -> str | None:
     return next(key for key, each in FORMATS.items() if name.endswith(each.suffixes))
 
 
-def open_scan(scan: Scan, hints: Hints = Hints()) -> Volume:  # noqa: B008 (it is frozen)
+def open_scan(scan: Scan, hints: Hints = NO_HINTS) -> Volume:
     """Open `scan` without loading it. Whatever is wrong with it raises `UnreadableError`."""
     if scan.problem:
         raise UnreadableError(scan.problem)
     opener = FORMATS[scan.format].open
     if isinstance(opener, str):
-        raise UnreadableError(f"{scan.path.name}: {opener}")
-    with blaming(scan.path):
+        raise blame_file(scan.path, opener)
+    with explain_errors(scan.path):
         return opener(scan, hints)

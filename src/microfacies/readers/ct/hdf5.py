@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from microfacies.errors import join_names
+from microfacies.readers.bounds import check_heaps
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.spacing import Spacing
-from microfacies.readers.ct.stack import Stack, unreadable
-from microfacies.readers.lengths import check_heaps
+from microfacies.readers.ct.volume import Volume
+from microfacies.readers.errors import blame_file
 
 #: The HDF5 and NetCDF C libraries are not thread-safe, even across files.
 LOCK = threading.RLock()
@@ -49,7 +50,7 @@ def choose_variable(
 ) -> str:
     """The 3D dataset that the user named, or the only one, or the only one among `usual`."""
     if not names:
-        raise unreadable(
+        raise blame_file(
             path, "holds no 3D dataset. Export the reconstructed volume, in one channel."
         )
     if wanted:
@@ -61,13 +62,13 @@ def choose_variable(
         if len(candidates) == 1:
             return candidates[0]
         cause = "holds several 3D datasets"
-    raise unreadable(
+    raise blame_file(
         path,
         f"{cause}. Choose with --variable (or the variable column) from: {join_names(names, 12)}.",
     )
 
 
-def _volume_axes(dataset: Any) -> list[int] | None:
+def _find_axes(dataset: Any) -> list[int] | None:
     """Which axes are slices, rows and columns, if any others, such as channels, have length one."""
     shape = getattr(dataset, "shape", None) or ()
     axes = [axis for axis, size in enumerate(shape) if size > 1 or len(shape) == 3]
@@ -79,7 +80,7 @@ def _volume_axes(dataset: Any) -> list[int] | None:
     return axes if len(axes) == 3 and is_whole else None
 
 
-def open_hdf5(scan: Scan, hints: Hints) -> Stack:
+def open_hdf5(scan: Scan, hints: Hints) -> Volume:
     import h5py
 
     path = scan.path
@@ -89,10 +90,10 @@ def open_hdf5(scan: Scan, hints: Hints) -> Stack:
         file = opened.enter_context(h5py.File(path, "r", locking=False))
         everything: list[str] = []
         file.visit(everything.append)
-        axes = {name: zyx for name in everything if (zyx := _volume_axes(file[name]))}
+        axes = {name: zyx for name in everything if (zyx := _find_axes(file[name]))}
         # Data Exchange keeps a synchrotron's projections beside their angles and flat fields.
         if not hints.variable and {"exchange/theta", "exchange/data_white"} & set(everything):
-            raise unreadable(
+            raise blame_file(
                 path,
                 "holds projections, not slices. Reconstruct the scan, "
                 "or name a reconstructed dataset with --variable.",
@@ -118,6 +119,6 @@ def open_hdf5(scan: Scan, hints: Hints) -> Stack:
         # The attribute of Fiji's and ilastik's HDF5, in z, y, x order.
         steps = list(dataset.attrs.get("element_size_um", ()))[::-1]
         spacing = Spacing(steps, "um", f"element_size_um of {path.name}")
-        stack = Stack(path, shape, dtype, slabs.read, spacing=spacing, release=release)
+        volume = Volume(path, shape, dtype, slabs.read, spacing=spacing, release=release)
         opened.pop_all()
-        return stack
+        return volume

@@ -1,15 +1,20 @@
 """MetaImage, as one .mha or as an .mhd beside its data."""
 
-import re
 from pathlib import Path
 
 import numpy as np
 
-from microfacies.readers.ct.flat import Layout, beside, flat_volume
-from microfacies.readers.ct.headers import HEADER_BYTES, decoded, numbers, slowest_first
+from microfacies.readers.ct.flat import Storage, locate_data, open_flat
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.spacing import Spacing
-from microfacies.readers.ct.stack import Stack, unreadable
+from microfacies.readers.ct.text_headers import (
+    HEADER_BYTES,
+    decode_header,
+    parse_numbers,
+    parse_sizes,
+)
+from microfacies.readers.ct.volume import Volume
+from microfacies.readers.errors import blame_file
 
 _TYPES = {
     "MET_CHAR": "i1",
@@ -34,21 +39,19 @@ def _read_header(path: Path) -> tuple[dict[str, str], int]:
         while "ElementDataFile" not in fields and file.tell() < HEADER_BYTES:
             if not (line := file.readline(HEADER_BYTES)):
                 break
-            key, _, value = decoded(line).partition("=")
+            key, _, value = decode_header(line).partition("=")
             fields[key.strip()] = value.strip()
         return fields, file.tell()
 
 
-def metaimage_data(header: Path) -> Path:
+def find_metaimage_data(header: Path) -> Path:
     """The file that holds the voxels; `header` itself where they are attached."""
     name = _read_header(header)[0]["ElementDataFile"]
-    if re.match(r"LIST\b|.*%\d*d", name):
-        raise unreadable(header, "lists one data file per slice. Save it as a single .mha.")
-    return header if name.upper() == "LOCAL" else beside(header, name)
+    return header if name.upper() == "LOCAL" else locate_data(header, name)
 
 
-def open_metaimage(scan: Scan, hints: Hints) -> Stack:
-    header, data = scan.path, metaimage_data(scan.path)
+def open_metaimage(scan: Scan, hints: Hints) -> Volume:
+    header, data = scan.path, scan.files[-1]
     fields, length = _read_header(header)
     true = {key for key, value in fields.items() if value.lower() in ("true", "1")}
     if (
@@ -56,14 +59,14 @@ def open_metaimage(scan: Scan, hints: Hints) -> Stack:
         or fields.get("ElementNumberOfChannels", "1") != "1"
         or fields.get("BinaryData", "").lower() == "false"
     ):
-        raise unreadable(
+        raise blame_file(
             header, "does not hold one binary grey level per voxel. Export one channel as binary."
         )
     order = ">" if true & {"ElementByteOrderMSB", "BinaryDataByteOrderMSB"} else "<"
     stated = int(fields.get("HeaderSize", 0))
-    layout = Layout(
+    storage = Storage(
         data,
-        slowest_first(fields["DimSize"]),
+        parse_sizes(fields["DimSize"]),
         np.dtype(order + _TYPES[fields["ElementType"]]),
         max(stated, length if data == header else 0),
         # Pore-network tools name a .raw.gz and leave CompressedData out.
@@ -72,5 +75,5 @@ def open_metaimage(scan: Scan, hints: Hints) -> Stack:
         trailer=data == header,
     )
     # The format has no unit: medical tools mean millimetres, and digital-rock tools micrometres.
-    steps = numbers(fields.get("ElementSpacing", fields.get("ElementSize", "")))
-    return flat_volume(layout, spacing=Spacing(steps, None, header.name))
+    steps = parse_numbers(fields.get("ElementSpacing", fields.get("ElementSize", "")))
+    return open_flat(storage, spacing=Spacing(steps, None, header.name))

@@ -12,18 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.readers.bounds import check_heaps
 from microfacies.readers.ct.hdf5 import LOCK, Slabs, choose_variable
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.spacing import Spacing
-from microfacies.readers.ct.stack import (
-    COPY_AGAIN,
-    Stack,
-    blaming,
-    describe,
-    mixed_slices,
-    unreadable,
-)
-from microfacies.readers.lengths import check_heaps
+from microfacies.readers.ct.volume import Volume, check_alike, describe_array
+from microfacies.readers.errors import COPY_AGAIN, blame_file, explain_errors
 
 _GREY = ("tomo", "tomo_float", "microtom")
 #: By ANU variable, the value from which a voxel is outside the scanned field.
@@ -36,7 +30,7 @@ def is_block(file: Path) -> bool:
 
 
 def _open_dataset(path: Path) -> Any:
-    """On Windows the C library garbles a path that is not ASCII, so Python maps such a file.
+    """Open a file, from a memory map if its path is not ASCII, which Windows' library garbles.
 
     Other files go by name, since the library cannot read every small classic file from memory.
     """
@@ -54,7 +48,7 @@ class _File:
 
     def __init__(self, path: Path, wanted: str | None) -> None:
         self.path = path
-        with blaming(path):
+        with explain_errors(path):
             check_heaps(path)
             self._dataset: Any = _open_dataset(path)
             try:
@@ -70,13 +64,13 @@ class _File:
             needed = sum(int(each.size) * each.dtype.itemsize for each in variables.values())
             if (size := self.path.stat().st_size) < needed:
                 cause = f"cut short: it has {size:,} bytes, and its variables need {needed:,}."
-                raise unreadable(self.path, f"{cause} {COPY_AGAIN}")
+                raise blame_file(self.path, f"{cause} {COPY_AGAIN}")
         names = [name for name, each in variables.items() if each.ndim == 3]
         unlabelled = [name for name in names if "labels" not in variables[name].ncattrs()]
         usual = [name for name in names if name in _GREY] or unlabelled
         name = choose_variable(self.path, names, wanted, usual)
         if name in ("proju16", "projf32"):
-            raise unreadable(self.path, "holds projections, not slices. Give the tomo volume.")
+            raise blame_file(self.path, "holds projections, not slices. Give the tomo volume.")
         variable = self._variable = variables[name]
         self.attributes: dict[str, Any] = self._dataset.__dict__
         anu = variable.dimensions[0] == f"{name}_zdim"
@@ -95,9 +89,10 @@ class _File:
         self.dtype = np.dtype(f"u{variable.dtype.itemsize}") if unsigned else variable.dtype
         chunks = variable.chunking()
         depth = chunks[self._zyx[0]] if isinstance(chunks, list) else 1
-        self._slabs = Slabs(self._slab, depth, self.shape[1] * self.shape[2] * self.dtype.itemsize)
+        slice_bytes = self.shape[1] * self.shape[2] * self.dtype.itemsize
+        self._slabs = Slabs(self._read_slab, depth, slice_bytes)
 
-    def spacing(self) -> Spacing | None:
+    def read_spacing(self) -> Spacing | None:
         if "voxel_size_xyz" in self.attributes:
             steps = np.ravel(self.attributes["voxel_size_xyz"]).tolist()
             unit = self.attributes.get("voxel_unit")
@@ -112,12 +107,12 @@ class _File:
         unit = getattr(axes[0], "units", "mm" if geoslicer else None)
         return Spacing(steps, unit, f"coordinates of {self.path.name}")
 
-    def _slab(self, slices: slice) -> Any:
+    def _read_slab(self, slices: slice) -> Any:
         where = tuple(slices if axis == self._zyx[0] else slice(None) for axis in range(3))
         return self._variable[where].transpose(self._zyx)
 
     def read(self, index: int) -> NDArray[Any]:
-        with blaming(self.path):
+        with explain_errors(self.path):
             stored = self._slabs.read(index)
         if self._filled:
             return np.asarray(np.ma.filled(stored.astype(np.float32), np.nan))
@@ -132,14 +127,14 @@ class _File:
         self._dataset.close()
 
 
-def open_netcdf(scan: Scan, hints: Hints) -> Stack:
+def open_netcdf(scan: Scan, hints: Hints) -> Volume:
     """Join `scan.files` along z. One is open at a time, so that their slabs do not add up."""
     with LOCK:
         blocks: list[_File] = []
         for path in scan.files:
             with closing(_File(path, hints.variable)) as block:
                 if not blocks:
-                    spacing = block.spacing()
+                    spacing = block.read_spacing()
                 blocks.append(block)
     blocks.sort(key=lambda block: int(block.attributes.get("zdim_range", [0])[0]))
     starts = [0, *accumulate(block.shape[0] for block in blocks)]
@@ -160,7 +155,7 @@ def open_netcdf(scan: Scan, hints: Hints) -> Stack:
             return current[0].read(index - starts[number])
 
     first = blocks[0]
-    return Stack(
+    return Volume(
         scan.path,
         (starts[-1], *first.shape[1:]),
         first.dtype,
@@ -172,13 +167,14 @@ def open_netcdf(scan: Scan, hints: Hints) -> Stack:
 
 
 def _check_blocks(path: Path, blocks: Sequence[_File], starts: Sequence[int]) -> None:
-    expected = describe(blocks[0].shape[1:], blocks[0].dtype)
+    expected = describe_array(blocks[0].shape[1:], blocks[0].dtype)
     for block in blocks:
-        if (found := describe(block.shape[1:], block.dtype)) != expected:
-            raise mixed_slices(block.path, f"this block is {found}", expected)
+        check_alike(
+            block.path, "this block", describe_array(block.shape[1:], block.dtype), expected
+        )
     total = int(blocks[0].attributes.get("zdim_total", starts[-1]))
     if total != starts[-1] and (path.is_dir() or is_block(path)):
-        raise unreadable(
+        raise blame_file(
             path,
             f"holds {starts[-1]} slices of an ANU volume of {total}. "
             "Give the folder, with all the blocks of one volume in it.",

@@ -6,11 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from microfacies.readers.ct.flat import Codec, Layout, beside, flat_volume
-from microfacies.readers.ct.headers import HEADER_BYTES, decoded, numbers, slowest_first
+from microfacies.readers.ct.flat import Codec, Storage, locate_data, open_flat
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.spacing import Spacing
-from microfacies.readers.ct.stack import Stack, unreadable
+from microfacies.readers.ct.text_headers import (
+    HEADER_BYTES,
+    decode_header,
+    parse_numbers,
+    parse_sizes,
+)
+from microfacies.readers.ct.volume import Volume
+from microfacies.readers.errors import blame_file
 
 _TYPES = {
     spelling: code
@@ -43,7 +49,7 @@ def _read_header(path: Path) -> tuple[dict[str, str], int]:
     with path.open("rb") as file:
         if not file.readline(16).startswith(b"NRRD"):
             raise ValueError("it does not start with NRRD")
-        while line := decoded(file.readline(HEADER_BYTES)).strip():
+        while line := decode_header(file.readline(HEADER_BYTES)).strip():
             # A writer's own `key:=value` pair is no field, whatever its key.
             is_pair = ":=" in line.partition(": ")[0]
             key, _, value = line.partition(":=" if is_pair else ":")
@@ -52,34 +58,32 @@ def _read_header(path: Path) -> tuple[dict[str, str], int]:
         return fields, file.tell()
 
 
-def nrrd_data(header: Path) -> Path:
+def find_nrrd_data(header: Path) -> Path:
     """The file that holds the voxels; `header` itself where they are attached."""
     name = _read_header(header)[0].get("datafile")
-    if name and re.match(r"LIST\b|.*%\d*d", name):
-        raise unreadable(header, "lists one data file per slice. Save it as a single .nrrd.")
-    return beside(header, name) if name else header
+    return locate_data(header, name) if name else header
 
 
-def open_nrrd(scan: Scan, hints: Hints) -> Stack:
-    header, data = scan.path, nrrd_data(scan.path)
+def open_nrrd(scan: Scan, hints: Hints) -> Volume:
+    header, data = scan.path, scan.files[-1]
     fields, length = _read_header(header)
     encoding, spelling = fields["encoding"].lower(), fields["type"].lower().removesuffix("_t")
     if encoding not in _CODECS or spelling not in _TYPES:
-        raise unreadable(
+        raise blame_file(
             header,
             f'"{spelling}" values in {encoding} encoding are not read. '
             "Save grey levels with raw or gzip encoding.",
         )
     if re.search("color|vector|list|complex", fields.get("kinds", ""), re.IGNORECASE):
-        raise unreadable(header, "has several values per voxel. Export one channel of one scan.")
+        raise blame_file(header, "has several values per voxel. Export one channel of one scan.")
     with data.open("rb") as file:
         file.seek(length if data == header else 0)
         for _ in range(min(int(fields.get("lineskip", 0)), HEADER_BYTES)):
             file.readline(HEADER_BYTES)
         offset = file.tell()
-    layout = Layout(
+    storage = Storage(
         data,
-        slowest_first(fields["sizes"]),
+        parse_sizes(fields["sizes"]),
         np.dtype((">" if fields.get("endian", "").lower() == "big" else "<") + _TYPES[spelling]),
         offset,
         _CODECS[encoding],
@@ -88,12 +92,12 @@ def open_nrrd(scan: Scan, hints: Hints) -> Stack:
     )
     # 3D Slicer describes each segment of a segmentation in the header.
     segmented = "segment0_id:=" in fields
-    return flat_volume(layout, spacing=_spacing(header, fields), segmented=segmented)
+    return open_flat(storage, spacing=_read_spacing(header, fields), segmented=segmented)
 
 
-def _spacing(header: Path, fields: dict[str, str]) -> Spacing:
+def _read_spacing(header: Path, fields: dict[str, str]) -> Spacing:
     vectors = re.findall(r"\((.*?)\)", fields.get("spacedirections", ""))
     steps = [math.hypot(*map(float, vector.split(","))) for vector in vectors]
     units = set(re.findall(r'"(.*?)"', fields.get("spaceunits", fields.get("units", ""))))
     unit = units.pop() if len(units) == 1 else None
-    return Spacing(steps or numbers(fields.get("spacings", "")), unit, header.name)
+    return Spacing(steps or parse_numbers(fields.get("spacings", "")), unit, header.name)

@@ -1,23 +1,16 @@
 """Slices that state their positions: whether they are one even scan, and an even sample of them."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.errors import join_names
-from microfacies.readers.ct.stack import Stack, unreadable
+from microfacies.readers.ct.volume import Volume
+from microfacies.readers.errors import blame_file
 
 #: So many of the longest steps may be holes in the series, and not a coarser part of it.
 _HOLES = 2
-
-
-class UnevenStack(Stack):
-    """A volume whose slice numbers do not tell how far along the plug a slice is."""
-
-    #: Of each slice, rising.
-    positions: NDArray[np.float64]
 
 
 def judge_steps(
@@ -38,15 +31,15 @@ def judge_steps(
     return [usual], notes
 
 
-def check_one_scan(path: Path, stack: Stack) -> None:
-    """Refuse a stack in which slices are far more like the next but one than like the next."""
-    middle = stack.shape[0] // 2
-    if middle < 3 or min(stack.shape[1:]) < 16:
+def check_one_scan(volume: Volume) -> None:
+    """Refuse a volume in which slices are far more like the next but one than like the next."""
+    middle = volume.shape[0] // 2
+    if middle < 3 or min(volume.shape[1:]) < 16:
         return
-    a, b, c, d = (stack.read(z).astype(np.float32) for z in range(middle - 2, middle + 2))
+    a, b, c, d = (volume.read(z).astype(np.float32) for z in range(middle - 2, middle + 2))
     if np.abs(b - c).mean() > 1.3 * max(np.abs(a - c).mean(), np.abs(b - d).mean()):
-        raise unreadable(
-            path, "holds 2 series, whose slices alternate. Put each in a folder of its own."
+        raise blame_file(
+            volume.path, "holds 2 series, whose slices alternate. Put each in a folder of its own."
         )
 
 

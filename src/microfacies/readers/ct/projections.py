@@ -2,12 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.readers.ct.volume import Volume
+from microfacies.readers.pixels import shrink_grey
 
 RECONSTRUCT = "Reconstruct the scan and give its slices or volume."
 _WORDS = r"(?<![a-z])(projections?|radiographs?|radiograms?|sinograms?)(?![a-z])"
@@ -20,7 +20,7 @@ _SIDE = 64
 _LOOKED_AT = (1, 3, 6, 8, 11, 13)
 
 
-def named_as_projection(file: Path) -> bool:
+def is_named_as_projection(file: Path) -> bool:
     """Whether an image's name or its folder's says so, as in `proj_0042.tif`."""
     is_named = _STEM.search(file.stem) or _FOLDER.search(file.parent.name)
     return bool(is_named) and not named_as_reconstruction(file)
@@ -38,7 +38,8 @@ def shows_projections(volume: Volume) -> bool:
         return False
     for sixteenths in _LOOKED_AT:
         pixels = volume.read(count * sixteenths // 16)
-        frames.append(_reduced(pixels))
+        step = max(1, min(pixels.shape) // (4 * _SIDE))
+        frames.append(shrink_grey(pixels[::step, ::step], _SIDE))
         if len(frames) in (2, len(_LOOKED_AT)):  # Two clear most stacks, at little cost.
             stack, strictness = np.array(frames), len(frames) / len(_LOOKED_AT)
             if not any(_are_shadows(each, strictness) for each in (stack, stack.mT)):
@@ -46,14 +47,6 @@ def shows_projections(volume: Volume) -> bool:
     # A crop of fine rock may have shading like an arch, but its grain is then as strong.
     sample = np.nan_to_num(pixels[:: 1 + len(pixels) // 256].astype(np.float64))
     return bool(np.ptp(frames[-1]) > 12 * np.median(np.abs(np.diff(sample, axis=0))))
-
-
-def _reduced(pixels: NDArray[Any]) -> NDArray[np.float64]:
-    import cv2
-
-    step = max(1, min(pixels.shape) // (4 * _SIDE))
-    values = np.nan_to_num(pixels[::step, ::step].astype(np.float64)).clip(-1e15, 1e15)
-    return np.asarray(cv2.resize(values, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA), np.float64)
 
 
 def _are_shadows(frames: NDArray[np.float64], strictness: float) -> bool:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from microfacies.readers.ct.flat import Layout, flat_volume
+from microfacies.readers.ct.flat import Storage, open_flat
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.spacing import Spacing
-from microfacies.readers.ct.stack import Stack, unreadable
+from microfacies.readers.ct.volume import Volume
+from microfacies.readers.errors import blame_file
 
 _SHAPE = re.compile(r"(\d+)x(\d+)x(\d+)")
 # GeoSlicer: NAME_TYPE_1000_1000_1000_02214nm.raw
@@ -23,8 +24,8 @@ _TYPE_WORDS = {
 }
 
 
-def open_raw(scan: Scan, hints: Hints) -> Stack:
-    """Hints outrank the name. Nothing is inferred from the file's size."""
+def open_raw(scan: Scan, hints: Hints) -> Volume:
+    """Open a RAW file by the hints, or else by its name. Nothing is inferred from its size."""
     path, name = scan.path, scan.path.stem.lower()
     words = re.split(r"[^a-z\d]+", name)
     geoslicer = _GEOSLICER.search(name)
@@ -34,10 +35,9 @@ def open_raw(scan: Scan, hints: Hints) -> Stack:
     named_type = next((_TYPE_WORDS[word] for word in words if word in _TYPE_WORDS), None)
     spelling = hints.raw_dtype or named_type or _GEOSLICER_TYPES.get(kind)
     if not shape or not spelling:
-        missing = {"shape": shape, "dtype": spelling}
-        wanted = [key for key, value in missing.items() if not value]
+        wanted = [key for key, value in (("shape", shape), ("dtype", spelling)) if not value]
         examples = {"shape": "500x500x900", "dtype": "uint16"}
-        raise unreadable(
+        raise blame_file(
             path,
             f"a RAW file of {path.stat().st_size:,} bytes with no header, and its name gives no "
             f"{' or '.join(wanted)}. Give {' '.join(f'--raw-{k} {examples[k]}' for k in wanted)} "
@@ -46,26 +46,26 @@ def open_raw(scan: Scan, hints: Hints) -> Stack:
         )
     offset = hints.raw_offset or 0
     if offset < 0:
-        raise unreadable(path, f"--raw-offset (raw_offset) is {offset}. Give 0 or more bytes.")
-    dtype = _dtype(path, spelling)
+        raise blame_file(path, f"--raw-offset (raw_offset) is {offset}. Give 0 or more bytes.")
+    dtype = _parse_dtype(path, spelling)
     if not hints.raw_dtype and {"be", "bigendian"} & set(words):
         dtype = dtype.newbyteorder(">")
-    return flat_volume(
-        Layout(path, shape[::-1], dtype, offset),
-        spacing=_named_spacing(name),
+    return open_flat(
+        Storage(path, shape[::-1], dtype, offset),
+        spacing=_parse_spacing(name),
         segmented=kind in ("bin", "labels"),
         remedy="Check --raw-shape, --raw-dtype and --raw-offset (in a sheet: raw_shape, "
         "raw_dtype, raw_offset), or copy the file again.",
     )
 
 
-def _dtype(path: Path, spelling: str) -> np.dtype[Any]:
+def _parse_dtype(path: Path, spelling: str) -> np.dtype[Any]:
     spelling = spelling.strip().lower()
     try:
         # NumPy takes ">u2" but not ">uint16".
         dtype = np.dtype(spelling.lstrip("<>"))
     except (TypeError, ValueError, SyntaxError):
-        raise unreadable(
+        raise blame_file(
             path,
             f'"{spelling}" is not a type. Give --raw-dtype (raw_dtype) as uint8, uint16 or '
             'float32, or as ">u2" for big-endian.',
@@ -73,7 +73,7 @@ def _dtype(path: Path, spelling: str) -> np.dtype[Any]:
     return dtype.newbyteorder(">" if spelling.startswith(">") else "<")
 
 
-def _named_spacing(name: str) -> Spacing | None:
+def _parse_spacing(name: str) -> Spacing | None:
     sizes = _VOXEL.findall(name)
     if len(sizes) != 1:
         return None

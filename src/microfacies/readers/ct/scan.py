@@ -1,6 +1,7 @@
 """A scan that has been found but not opened, and what a user can say about it."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,15 +20,25 @@ class Scan:
     #: Why opening will fail, where the names already show it.
     problem: str | None = None
 
+    @property
+    def slices(self) -> list[Path]:
+        """The files of a series, without its log."""
+        return [file for file in self.files if file.suffix.lower() != ".log"]
+
 
 @dataclass(frozen=True)
-class Found:
+class FoundScans:
     """The scans under a path, and every file left out, with the reason."""
 
     scans: list[Scan] = field(default_factory=list)
     skipped: list[tuple[Path, str]] = field(default_factory=list)
-    #: Those of the skipped files that are pictures in their own right, and so must be missed.
+    #: Those of the skipped files that are pictures in their own right, which a user would miss.
     strays: list[Path] = field(default_factory=list)
+
+    def skip(self, files: Iterable[Path], reason: str, *, stray: bool = False) -> None:
+        for file in files:
+            self.skipped.append((file, reason))
+            self.strays.extend([file] * stray)
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,9 @@ class Hints:
     raw_offset: int | None = None
     #: The HDF5 or NetCDF dataset that holds the scan.
     variable: str | None = None
+
+
+NO_HINTS = Hints()
 
 
 def parse_shape(text: str) -> tuple[int, int, int]:

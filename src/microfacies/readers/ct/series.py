@@ -11,11 +11,11 @@ from microfacies.errors import join_names
 _DIGITS = re.compile(r"[0-9]+")
 
 
-def _numbers(file: Path) -> list[int]:
+def _list_numbers(file: Path) -> list[int]:
     return [int(digits) for digits in _DIGITS.findall(file.stem)]
 
 
-def _counter(rows: Sequence[Sequence[int]]) -> int:
+def _find_counter(rows: Sequence[Sequence[int]]) -> int:
     """Which of the numbers in like names counts the slices: the one that varies most."""
     distinct = [len(set(column)) for column in zip(*rows, strict=True)]
     if len(rows) in distinct:
@@ -35,11 +35,11 @@ def split_series(files: Sequence[Path]) -> list[list[Path]]:
         alike[_DIGITS.sub("0", file.stem.lower()), file.suffix.lower()].append(file)
     found = []
     for group in alike.values():
-        rows = [_numbers(file) for file in group]
+        rows = [_list_numbers(file) for file in group]
         if not rows[0]:
             found.append(group)
             continue
-        place = _counter(rows)
+        place = _find_counter(rows)
         # After a counter that never repeats, a number is a depth or a time, not a series.
         unique = len({row[place] for row in rows}) == len(rows)
         series: dict[tuple[int, ...], list[Path]] = defaultdict(list)
@@ -49,14 +49,14 @@ def split_series(files: Sequence[Path]) -> list[list[Path]]:
     return sorted(found, key=len, reverse=True)
 
 
-def numbering_notes(files: Sequence[Path]) -> list[str]:
+def describe_numbering(files: Sequence[Path]) -> list[str]:
     """What is odd about the numbers of one series, which is in order."""
-    rows = [_numbers(file) for file in files]
+    rows = [_list_numbers(file) for file in files]
     if len(files) < 2:
         return []
     if len({len(row) for row in rows}) > 1 or not rows[0]:
         return ["The slices are not numbered; they are taken in the order of their names."]
-    place = _counter(rows)
+    place = _find_counter(rows)
     steps = [after[place] - before[place] for before, after in pairwise(rows)]
     usual = min((step for step in steps if step > 0), default=1)
     notes = []

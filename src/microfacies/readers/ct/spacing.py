@@ -4,21 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from microfacies.readers.ct.volume import VoxelSize
+from microfacies.readers.units import MICROMETRES_IN, parse_unit
 
-_UM_PER_UNIT = {
-    spelling: um
-    for um, spellings in {
-        1e-3: "nm nanometer nanometre",
-        # The micro sign, Greek mu, and ImageJ's escape for the first.
-        1.0: "um \u00b5m \u03bcm \\u00b5m micron micrometer micrometre",
-        1e3: "mm millimeter millimetre",
-        1e4: "cm centimeter centimetre",
-        25400.0: "inch",
-        1e6: "m meter metre",
-    }.items()
-    for spelling in spellings.split()
-}
+
+@dataclass(frozen=True)
+class VoxelSize:
+    """A measured voxel size, and where it was found, in words ("P1_rec.log")."""
+
+    um: float
+    source: str
+    #: The distance between slices, where the file states one.
+    between_slices_um: float | None = None
 
 
 def is_square(width: float, height: float) -> bool:
@@ -41,7 +37,7 @@ class Spacing:
         x, y, z = (*map(float, self.steps), math.nan, math.nan, math.nan)[:3]
         if not (0 < x < math.inf and 0 < y < math.inf) or (self.one_is_default and x == y == 1):
             return None, ()
-        scale = _UM_PER_UNIT.get((self.unit or "").strip().lower().removesuffix("s"))
+        scale = MICROMETRES_IN.get(parse_unit(self.unit or "") or "")
         if scale is None:
             return None, (f"{self.source} gives a spacing of {x:g} with no unit; it is not used.",)
         if not is_square(x, y):
@@ -49,10 +45,10 @@ class Spacing:
                 f"{self.source} gives pixels of {x:g} by {y:g} {self.unit}, which are not "
                 "square; the size is not used.",
             )
-        between = _rounded(z * scale) if 0 < z < math.inf else None
-        return VoxelSize(_rounded(x * scale), self.source, between), ()
+        between = _round_size(z * scale) if 0 < z < math.inf else None
+        return VoxelSize(_round_size(x * scale), self.source, between), ()
 
 
-def _rounded(um: float) -> float:
+def _round_size(um: float) -> float:
     # Many headers hold float32, whose noise would give one volume two sizes in two formats.
     return float(f"{um:.7g}")

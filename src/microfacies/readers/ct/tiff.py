@@ -9,25 +9,24 @@ from numpy.typing import NDArray
 
 from microfacies.readers.ct.scan import Hints, Scan
 from microfacies.readers.ct.spacing import Spacing
-from microfacies.readers.ct.stack import (
-    COPY_AGAIN,
-    Stack,
-    as_volume_shape,
-    coloured,
-    describe,
-    grey,
-    mixed_slices,
-    unreadable,
+from microfacies.readers.ct.volume import (
+    Volume,
+    check_alike,
+    check_shape,
+    describe_array,
+    has_colour,
+    take_grey,
 )
+from microfacies.readers.errors import blame_file
 from microfacies.readers.pixels import TURNED
 from microfacies.readers.tiff import Tiff, find_in_ome, open_tiff_file, read_imagej
+from microfacies.readers.units import MICROMETRES_IN
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8")
 #: More than any detector gives. A larger image is a whole-section scan, and slow to decode.
 MOST_SLICE_PIXELS = 8192**2
 #: From so many grey pictures in a file it is taken for CT, and from so many it cannot be fields.
 _LIKELY_SLICES, _CERTAIN_SLICES = 4, 20
-#: What image editors write when nothing was measured.
 _PRINT_DPI = (72, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600, 1200)
 
 
@@ -57,7 +56,7 @@ def holds_scan(tiff: Tiff, least: int = _CERTAIN_SLICES) -> bool:
         return slices >= _CERTAIN_SLICES  # Some writers declare slices to be channels.
     count = max(len(tiff.pictures), tiff.in_block)
     if count >= _CERTAIN_SLICES:
-        return not (plane.is_colour and coloured(plane.read(false_colour=False)))
+        return not (plane.is_colour and has_colour(plane.read(false_colour=False)))
     # A pyramid may hold channels, lights and focal planes, each on a page.
     is_grey = len(plane.frames) == plane.pages[0].samplesperpixel == 1
     return count >= least and is_grey and not (copies and plane.is_tiled)
@@ -76,24 +75,15 @@ def is_pyramid(path: Path) -> bool:
         return False
 
 
-def tiff_spacing(path: Path) -> Spacing | None:
-    """The spacing in the tags of a single slice."""
-    with open_tiff_file(path) as tiff:
-        return page_spacing(path, tiff, tiff.series[0].key)
-
-
-def open_tiff(scan: Scan, hints: Hints) -> Stack:
+def open_tiff(scan: Scan, hints: Hints) -> Volume:
     path = scan.path
-    kept = ExitStack()
     with ExitStack() as opened:
         tiff = opened.enter_context(open_tiff_file(path))
-        if tiff.is_cut_short:
-            count = max(len(tiff.file.pages), tiff.in_block)
-            raise unreadable(path, f"cut short or damaged at page {count}. {COPY_AGAIN}")
+        tiff.check_whole()
         key = tiff.series[0].key
-        as_volume_shape(path, (_count_slices(tiff), key.imagelength, key.imagewidth))
+        check_shape(path, (_count_slices(tiff), key.imagelength, key.imagewidth))
         if any(len(s.axes) + (s.key.imagedepth > 1) > 1 for s in tiff.series):
-            raise unreadable(
+            raise blame_file(
                 path,
                 "is a hyperstack, with several channels or times for each slice. "
                 "Export one channel as a plain stack.",
@@ -101,37 +91,39 @@ def open_tiff(scan: Scan, hints: Hints) -> Stack:
         slices = tiff.slices
         last = slices[-1].pages[0]
         if last.dataoffsets[-1] + last.databytecounts[-1] > tiff.file.filehandle.size:
-            raise unreadable(path, f"cut short or damaged at page {len(slices)}. {COPY_AGAIN}")
+            raise ValueError(f"it ends at page {len(slices)}")
 
         def fetch(index: int) -> NDArray[Any]:
             page = slices[index].pages[0]
-            if (page.shape, page.dtype) != (key.shape, key.dtype):
-                found = f"page {page.index + 1} is {describe(page.shape, page.dtype)}"
-                raise mixed_slices(path, found, describe(key.shape, key.dtype))
-            return grey(path, slices[index].read(false_colour=False))
+            found, first = (
+                describe_array(page.shape, page.dtype),
+                describe_array(key.shape, key.dtype),
+            )
+            check_alike(path, f"page {page.index + 1}", found, first)
+            return take_grey(path, slices[index].read(false_colour=False))
 
         size = (key.imagelength, key.imagewidth)
         notes = []
         if 1 < len(slices) < tiff.declared:
             notes.append(f"{path.name} declares {tiff.declared} slices and holds {len(slices)}.")
-        stack = Stack(
+        volume = Volume(
             path,
             (len(slices), *(size[::-1] if slices[0].orientation in TURNED else size)),
             slices[0].dtype,
             fetch,
-            spacing=page_spacing(path, tiff, key),
+            spacing=read_spacing(path, tiff, key),
             notes=notes,
-            release=kept.close,
         )
-        kept.push(opened.pop_all())
-        return stack
+        volume.close = opened.pop_all().close
+        return volume
 
 
-def is_print_resolution(dpi: float) -> bool:
-    return any(math.isclose(dpi, usual, rel_tol=0.006) for usual in _PRINT_DPI)
+def is_print_size(um: float) -> bool:
+    """Whether a pixel size is that of a resolution which image editors write by default."""
+    return any(math.isclose(MICROMETRES_IN["inch"] / um, dpi, rel_tol=0.006) for dpi in _PRINT_DPI)
 
 
-def page_spacing(path: Path, tiff: Tiff, page: Any) -> Spacing | None:
+def read_spacing(path: Path, tiff: Tiff, page: Any) -> Spacing | None:
     """The spacing that an open TIFF states for one of its pages."""
     size = str(page.imagewidth), str(page.imagelength)
     images = find_in_ome(tiff.file, "Pixels")
@@ -149,8 +141,7 @@ def page_spacing(path: Path, tiff: Tiff, page: Any) -> Spacing | None:
         return None
     steps = [denominator / numerator for numerator, denominator in tags]
     unit = imagej.get("unit") or {2: "inch", 3: "cm"}.get(page.resolutionunit, "")
-    dpi = {"inch": 1, "cm": 2.54}.get(unit, 0) / steps[0]
-    if not unit or is_print_resolution(dpi):
+    if not unit or (unit in ("inch", "cm") and is_print_size(steps[0] * MICROMETRES_IN[unit])):
         return None
     steps.append(float(imagej.get("spacing", "nan")))
     return Spacing(steps, unit, f"{'ImageJ' if imagej else 'TIFF'} tags of {path.name}")

@@ -9,24 +9,33 @@ from microfacies.errors import UnreadableError
 
 #: The packages whose names differ from their modules'.
 _PACKAGES = {"PIL": "pillow", "cv2": "opencv-python-headless", "pillow_heif": "pillow-heif"}
+COPY_AGAIN = "Copy or export it again."
+
+
+def blame_file(path: Path, cause_and_remedy: str) -> UnreadableError:
+    """An error that starts with the file's name."""
+    return UnreadableError(f"{path.absolute().name}: {cause_and_remedy}")
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
-    """Turn whatever reading `path` raises into an UnreadableError."""
+def explain_errors(path: Path) -> Iterator[None]:
+    """Turn whatever reading `path` raises into an UnreadableError, which fails that file alone."""
     try:
         yield
     except UnreadableError:
         raise
-    # The codecs raise many types on a damaged file, and any of them fails this file alone.
-    except Exception as error:
-        cause = error.strerror if isinstance(error, OSError) and error.strerror else error
-        raise blame_library(path, error) or UnreadableError(
-            f"{path.name} cannot be read ({str(cause).strip()}). Copy it again, or export it anew."
+    except (FileNotFoundError, PermissionError) as error:
+        raise blame_file(
+            path, f"cannot be opened ({error.strerror}). Check that it is there and readable."
+        ) from error
+    except Exception as error:  # Parsers and codecs raise many types on a damaged file.
+        cause = f"no {error} entry" if isinstance(error, KeyError) else str(error).strip()
+        raise _blame_library(path, error) or blame_file(
+            path, f"damaged or cut short ({cause or type(error).__name__}). {COPY_AGAIN}"
         ) from error
 
 
-def blame_library(path: Path, error: Exception) -> UnreadableError | None:
+def _blame_library(path: Path, error: Exception) -> UnreadableError | None:
     """The error to raise where `error` came from importing a library, and not from the file.
 
     A library that was built for another NumPy raises ValueError, and a lost DLL OSError. What

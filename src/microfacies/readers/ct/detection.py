@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct.listing import Listing, list_folder
+from microfacies.readers.ct.folder import Entries, list_folder
 from microfacies.readers.ct.series import split_series
-from microfacies.readers.ct.stack import coloured
 from microfacies.readers.ct.tiff import MOST_SLICE_PIXELS, TIFF_SUFFIXES, is_pyramid, is_stack
+from microfacies.readers.ct.volume import has_colour
 from microfacies.readers.images import pixel_count, read_picture
+from microfacies.readers.pixels import measure_likeness, shrink_grey
 
 Evidence = Literal["certain", "likely"]
 
@@ -28,7 +29,7 @@ _MOST_SERIES = 3
 _PICTURES_A_SCAN = 3
 
 
-def ct_evidence(path: Path) -> Evidence | None:
+def detect_ct(path: Path) -> Evidence | None:
     """How sure the files make it that `path` is CT.
 
     "certain" for volumes, stacks, DICOM and scanner logs. "likely" for a long series of grey
@@ -37,94 +38,80 @@ def ct_evidence(path: Path) -> Evidence | None:
     """
     tiffs_left = _MOST_TIFFS
     candidates: list[list[Path]] = []
-    listings, scans = list(_sample(path)), 0
-    for listing in listings:
-        scans += len({file.stem for file in listing.volumes}) + _is_scanner_folder(listing)
-        tiffs = [file for file in listing.images if file.suffix.lower() in TIFF_SUFFIXES]
+    sample, scans = list(_sample_folders(path)), 0
+    for entries in sample:
+        scans += len({file.stem for file in entries.volumes}) + _is_scanner_folder(entries)
+        tiffs = [file for file in entries.images if file.suffix.lower() in TIFF_SUFFIXES]
         for file in list(dict.fromkeys(tiffs[:1] + tiffs[-1:]))[:tiffs_left]:
             tiffs_left -= 1
             scans += is_stack(file, surely=True)
-        if len(listing.images) >= _FEWEST_SLICES and len(candidates) < _MOST_SERIES:
-            longest = split_series(listing.images)[0]
+        if len(entries.images) >= _FEWEST_SLICES and len(candidates) < _MOST_SERIES:
+            longest = split_series(entries.images)[0]
             if len(longest) >= _FEWEST_SLICES:
                 candidates.append(longest)
     if scans:
-        return None if _outnumbered_by_photographs(scans, listings) else "certain"
+        return None if _has_more_photographs(scans, sample) else "certain"
     for series in candidates:
-        try:
-            middle = series[len(series) // 2]
-            if coloured(_glance(middle)):
+        with suppress(UnreadableError, OSError):
+            if has_colour(_read_small(series[len(series) // 2])):
                 return None
-            if _neighbours_look_alike(series):
+            if _has_like_neighbours(series):
                 return "likely"
-        except (UnreadableError, OSError):
-            continue
     return None
 
 
-def _is_scanner_folder(listing: Listing) -> bool:
-    return bool(listing.dicoms or listing.logs or listing.acquisitions)
+def _is_scanner_folder(entries: Entries) -> bool:
+    return bool(entries.dicoms or entries.logs or entries.acquisitions)
 
 
-def _outnumbered_by_photographs(scans: int, listings: Sequence[Listing]) -> bool:
+def _has_more_photographs(scans: int, sample: Sequence[Entries]) -> bool:
     """Whether there are more pictures in colour than a lab would keep beside so many scans."""
-    folders = [each.images for each in listings if each.images and not _is_scanner_folder(each)]
+    folders = [each.images for each in sample if each.images and not _is_scanner_folder(each)]
     if sum(map(len, folders)) <= _PICTURES_A_SCAN * scans:
         return False
     photographs = 0
     for images in folders[:: 1 + len(folders) // _MOST_GLANCES]:
         with suppress(UnreadableError, OSError):
-            if coloured(_glance(images[len(images) // 2])):
+            if has_colour(_read_small(images[len(images) // 2])):
                 photographs += len(images)
             else:
                 scans += 1
     return photographs > _PICTURES_A_SCAN * scans
 
 
-def _sample(path: Path) -> Iterator[Listing]:
-    """Listings from depth first, so that a wide tree shows its leaves before the budget ends."""
+def _sample_folders(path: Path) -> Iterator[Entries]:
+    """Folders' entries, depth first, so that a wide tree shows its leaves within the budget."""
     if not path.is_dir():
-        listing = Listing()
-        listing.add_file(path)
-        yield listing
+        yield Entries().add_file(path)
         return
     waiting, entries_left = deque([path]), _MOST_ENTRIES
     for _ in range(_MOST_FOLDERS):
         if not waiting or entries_left <= 0:
             return
         try:
-            listing = list_folder(waiting.popleft(), _MOST_ENTRIES)
+            entries = list_folder(waiting.popleft(), _MOST_ENTRIES)
         except OSError:
             continue
-        entries_left -= len(listing.images) + len(listing.skipped)
-        waiting.extendleft(reversed(listing.folders))
-        yield listing
+        entries_left -= len(entries.images) + len(entries.skipped)
+        waiting.extendleft(reversed(entries.folders))
+        yield entries
 
 
-def _glance(file: Path) -> NDArray[Any]:
+def _read_small(file: Path) -> NDArray[Any]:
     if pixel_count(file) > MOST_SLICE_PIXELS or is_pyramid(file):
         raise UnreadableError(f"{file.name} is a whole-section scan, not a slice.")
     return read_picture(file, least_pixels=128 * 128).pixels
 
 
-def _neighbours_look_alike(series: Sequence[Path]) -> bool:
+def _has_like_neighbours(series: Sequence[Path]) -> bool:
     """Whether most of three pairs of neighbours, away from the plug's ends, share their detail."""
     votes: list[bool] = []
     for start in (len(series) // 2, len(series) // 3, 2 * len(series) // 3):
-        one, other = (_glance(file) for file in series[start : start + 2])
+        one, other = (_read_small(file) for file in series[start : start + 2])
         if one.shape != other.shape:
             return False
-        a, b = _detail(one), _detail(other)
-        votes.append(bool(np.sum(a * b) > 0.5 * np.sqrt(np.sum(a * a) * np.sum(b * b))))
+        small = (shrink_grey(np.atleast_3d(each)[..., 0], 64) for each in (one, other))
+        votes.append(measure_likeness(*small, blur=4) > 0.5)
         if votes.count(votes[-1]) == 2:
             break
     return votes[-1]
-
-
-def _detail(pixels: NDArray[Any]) -> NDArray[np.float64]:
-    """A thumbnail less its shading, which all fields from one microscope share."""
-    import cv2
-
-    plane = np.nan_to_num((pixels if pixels.ndim == 2 else pixels[..., 0]).astype(np.float32))
-    small = cv2.resize(plane, (64, 64), interpolation=cv2.INTER_AREA)
-    return np.asarray(small - cv2.GaussianBlur(small, (0, 0), 4), np.float64)

@@ -1,4 +1,4 @@
-"""Hold the lengths that a header declares to the file's own, before any room is set aside."""
+"""Check the lengths that a header declares against the file's, before memory is set aside."""
 
 import io
 import math
@@ -17,8 +17,8 @@ _HEAP = re.compile(rb"GCOL\x01\0\0\0")
 _HEAPS_WITHIN = 1 << 18
 
 
-class Bounded(io.BufferedReader):
-    """The usual file object sets aside all that `read` asks for, however little is left."""
+class BoundedFile(io.BufferedReader):
+    """A file whose `read` sets aside no more than the file holds, however much is asked for."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(io.FileIO(os.fspath(path)))
@@ -40,7 +40,7 @@ def check_page(page: Any) -> None:
     bits = page.bitspersample  # It is a tuple where the colours differ in depth.
     needed = page.size * (bits if isinstance(bits, int) else min(bits)) // 8 if is_whole else 0
     if max(needed, *page.databytecounts, 0) > size:
-        raise ValueError("it is cut short, or declares more pixels than it holds")
+        raise ValueError("it declares more pixels than it holds")
     if page.is_tiled and math.prod(page.chunks) * page.dtype.itemsize > _MOST_SEGMENT_BYTES:
         raise ValueError("it declares tiles too large to read")
 

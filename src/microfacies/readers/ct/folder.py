@@ -5,10 +5,11 @@ import re
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import Self
 
-from microfacies.readers.ct.bruker import log_kind
+from microfacies.readers.ct.bruker import identify_log
 from microfacies.readers.ct.dicom import is_dicom
-from microfacies.readers.ct.formats import format_of
+from microfacies.readers.ct.formats import identify_format
 from microfacies.readers.images import IMAGE_SUFFIXES, is_litter
 
 _PREVIEW = re.compile(
@@ -24,7 +25,7 @@ def is_preview(file: Path) -> bool:
 
 
 @dataclass
-class Listing:
+class Entries:
     """Every entry of a folder, in exactly one list."""
 
     folders: list[Path] = field(default_factory=list)
@@ -39,36 +40,37 @@ class Listing:
     previews: list[Path] = field(default_factory=list)
     skipped: list[tuple[Path, str]] = field(default_factory=list)
 
-    def add_file(self, file: Path) -> None:
+    def add_file(self, file: Path) -> Self:
         suffix = file.suffix.lower()
         if suffix in IMAGE_SUFFIXES:
             (self.previews if is_preview(file) else self.images).append(file)
-        elif format_of(file.name):
+        elif identify_format(file.name):
             self.volumes.append(file)
         elif suffix in _ACQUISITION_SUFFIXES:
             self.acquisitions.append(file)
-        elif kind := log_kind(file):
+        elif kind := identify_log(file):
             (self.acquisitions if kind == "acquisition" else self.logs).append(file)
         elif is_dicom(file):
             self.dicoms.append(file)
         else:
             self.skipped.append((file, "not a slice or a volume"))
+        return self
 
 
-def list_folder(folder: Path, most: int | None = None) -> Listing:
+def list_folder(folder: Path, most: int | None = None) -> Entries:
     """Sort the entries of `folder`, or only its first `most`. May raise `OSError`."""
-    listing = Listing()
+    entries = Entries()
     with os.scandir(folder) as scanned:
-        entries = sorted(islice(scanned, most), key=lambda entry: entry.name)
-    for entry in entries:
+        ordered = sorted(islice(scanned, most), key=lambda entry: entry.name)
+    for entry in ordered:
         path = folder / entry.name
         if is_litter(entry.name):
-            listing.skipped.append((path, "a hidden or system file"))
+            entries.skipped.append((path, "a hidden or system file"))
         elif entry.is_dir():
             previews = _PREVIEW.fullmatch(entry.name)
-            (listing.previews if previews else listing.folders).append(path)
+            (entries.previews if previews else entries.folders).append(path)
         elif entry.is_file() or not path.exists():  # A broken link must fail its plug, not vanish.
-            listing.add_file(path)
+            entries.add_file(path)
         else:
-            listing.skipped.append((path, "not a regular file"))
-    return listing
+            entries.skipped.append((path, "not a regular file"))
+    return entries

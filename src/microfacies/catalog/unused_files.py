@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 from microfacies.catalog.specimen import Specimen
 from microfacies.errors import join_names
 from microfacies.readers.ct.dicom import is_dicom
-from microfacies.readers.ct.formats import format_of
-from microfacies.readers.ct.listing import is_preview
+from microfacies.readers.ct.folder import is_preview
+from microfacies.readers.ct.formats import identify_format
 from microfacies.readers.images import IMAGE_SUFFIXES, is_litter
 
 _REMEDIES = {
@@ -26,7 +26,7 @@ _REMEDIES = {
         ),
         "Save it as TIFF or PNG.": (
             "gif avif jxl jxr wdp psd psb xcf tga pcx dib ppm pgm pbm pnm pam exr sgi ras pct pict "
-            "jpe jif jpf jpx j2k j2c jpc jls mpo apng heif hif ecw sid fits emf wmf"
+            "jif j2c jpc jls mpo apng ecw sid fits emf wmf"
         ),
         "Export the slices as 16-bit TIFF.": "rek isq aim mrc vff vox img mnc gipl vtk vti",
     }.items()
@@ -52,7 +52,7 @@ WRONG_KIND = (
 _FEW = 3
 
 
-def why_unread(path: Path, among_scans: bool) -> str | None:
+def explain_unread(path: Path, among_scans: bool) -> str | None:
     """The cause and the remedy, if the file that was passed over is a picture or a scan."""
     suffix = path.suffix.lower()
     if is_incidental(path.name) or is_preview(path) or suffix in IMAGE_SUFFIXES:
@@ -63,7 +63,7 @@ def why_unread(path: Path, among_scans: bool) -> str | None:
         return "a link to nothing. Connect its drive, or delete the link."
     if not path.is_file():
         return None
-    if format_of(path.name) or is_dicom(path):
+    if identify_format(path.name) or is_dicom(path):
         return None if among_scans else WRONG_KIND
     try:
         with path.open("rb") as file:
@@ -92,20 +92,27 @@ def fail_unread(unread: Mapping[str, str], among_scans: bool) -> list[Specimen]:
         alike[name.rpartition("/")[0], problem].append(name)
     joined = {}
     for (_, problem), names in alike.items():
-        slices = [n for n in names if not format_of(n) and (among_scans or problem == WRONG_KIND)]
+        slices = [
+            n for n in names if not identify_format(n) and (among_scans or problem == WRONG_KIND)
+        ]
         if len(slices) > _FEW:
             last = PurePosixPath(slices[-1]).name
             joined[slices[0]] = f"{problem} This holds for {len(slices)} files, up to {last}."
-            names = [name for name in names if format_of(name)]
+            names = [name for name in names if identify_format(name)]
         joined |= dict.fromkeys(names, problem)
     return [Specimen(name, (), problem=problem) for name, problem in joined.items()]
 
 
 def describe_skipped(skipped: Iterable[tuple[str, str]]) -> list[str]:
     """A note on the files that are no failures, but that the user might expect to be read."""
-    names: defaultdict[str, list[str]] = defaultdict(list)
-    for name, reason in skipped:
-        if not is_incidental(name.rpartition("/")[2]):
-            names[reason].append(name)
+    names = group_by_reason(p for p in skipped if not is_incidental(p[0].rpartition("/")[2]))
     cases = [f"{join_names(each, 3)} ({reason})" for reason, each in names.items()]
     return [f"Not used: {join_names(cases)}."] if cases else []
+
+
+def group_by_reason(files: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """The names in (name, reason) pairs, by their reason."""
+    names = defaultdict(list)
+    for name, reason in files:
+        names[reason].append(name)
+    return names
