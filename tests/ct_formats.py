@@ -285,3 +285,9 @@ def load(path: Path, **hints) -> np.ndarray:
         return np.stack([volume.read(z) for z in range(volume.shape[0])])
     finally:
         volume.close()
+
+
+def edit(path, old, new):
+    assert old in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(old, new, 1))
+    return path

@@ -170,3 +170,17 @@ def test_group_by_needs_a_sheet_and_a_value_on_every_row(data):
         read(data, group_by="well")
     with pytest.raises(MicrofaciesError, match='row 3: no value under "Well"'):
         read(data, "path,label,Well\na,x,W1\nb,y,", group_by="well")
+
+
+@pytest.mark.parametrize(
+    ("target", "label", "facts"),
+    [
+        (("porosity", True), "12.5", {"label": "NA"}),
+        (("Facies", False), "NA", {"Porosity": "12.5"}),
+        (("Permeability", True), None, {"Porosity": "12.5", "label": "NA"}),
+    ],
+)
+def test_a_models_labels_are_in_the_column_that_it_learnt_from(target, label, facts, data):
+    (sheet := data.parent / "labels.csv").write_bytes(CLEAN.encode())
+    first = build_catalog(data, sheet, Layout(model_target=target), False).specimens[0]
+    assert (first.label, first.facts) == (label, facts)

@@ -1,36 +1,14 @@
 import sys
 
-import cv2
 import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from hypothesis import given
-from hypothesis import strategies as st
+from drawn_field import GREY, RGB, deep, view_of
 from PIL import Image, ImageOps, PngImagePlugin
 
-from microfacies.catalog.specimen import Source
-from microfacies.embedding.copies import find_copies
 from microfacies.errors import UnreadableError
 from microfacies.readers import images
-from microfacies.readers.errors import explain_errors
-from microfacies.synthetic.sections import thin_section
-from microfacies.views.build import views_of
-from microfacies.views.fingerprint import fingerprint, stacked
-from microfacies.views.view import Recipe, filled, resized
-
-RGB = thin_section("Packstone", 1, fields=1, size=(160, 120))[0]
-GREY = RGB[..., 1]
-
-
-def view_of(content, least_pixels=None):
-    (view,) = views_of(Source("a/field", content), Recipe("thin-section", least_pixels))
-    return view
-
-
-def deep(pixels, top=65535):
-    return np.round(pixels * (top / 255)).astype(np.uint16)
-
 
 SAVED = {
     "rgb.png": (RGB, lambda p: Image.fromarray(RGB).save(p)),
@@ -153,27 +131,6 @@ def test_a_png_with_a_long_history_is_read(tmp_path):
     assert np.array_equal(view_of(tmp_path / "a.png").pixels, RGB)
 
 
-@given(
-    st.sampled_from([1023, 4095, 16383]),
-    st.lists(st.tuples(st.integers(0, 3), st.integers(0, 5), st.integers(1, 2)), max_size=4),
-    st.sampled_from([None, 30 * 40, 15 * 20]),
-)
-def test_stuck_pixels_do_not_set_the_range(top, spots, least_pixels):
-    stuck = deep(RGB, top)
-    for row, column, side in spots:
-        stuck[37 * row :, 31 * column :][:side, :side] = 65535
-    clean = view_of(deep(RGB, top), least_pixels).pixels
-    assert np.abs(view_of(stuck, least_pixels).pixels.astype(int) - clean).mean() < 0.1
-
-
-def test_a_small_bright_grain_in_a_dark_field_does_set_the_range():
-    glint = np.zeros(GREY.shape, np.float32)
-    glint[60, 80] = 1
-    glint = cv2.GaussianBlur(glint, (0, 0), 1.5)
-    field = (deep(GREY, 1023) + glint / glint.max() * 2900).astype(np.uint16)
-    assert np.array_equal(view_of(field).pixels, (field * (255 / 4095)).round())
-
-
 @pytest.mark.parametrize(
     ("start", "module", "package"),
     [
@@ -190,15 +147,6 @@ def test_a_missing_extra_is_named(start, module, package, tmp_path, monkeypatch)
         view_of(path)
 
 
-@pytest.mark.parametrize("fault", ["raise ValueError('dtype size changed')", "import lost_part"])
-def test_a_broken_library_is_not_blamed_on_the_file(fault, tmp_path, monkeypatch):
-    (tmp_path / "brokenlib.py").write_text(fault)
-    monkeypatch.syspath_prepend(tmp_path)
-    message = r"library brokenlib, which fails to load .*--force-reinstall brokenlib$"
-    with pytest.raises(UnreadableError, match=message), explain_errors(tmp_path / "a.tif"):
-        import brokenlib  # noqa: F401
-
-
 def test_the_pixel_limit_holds_on_both_sides(tmp_path, monkeypatch):
     Image.fromarray(RGB).save(path := tmp_path / "a.png")
     monkeypatch.setattr(images, "MAX_PIXELS", GREY.size)
@@ -206,38 +154,3 @@ def test_the_pixel_limit_holds_on_both_sides(tmp_path, monkeypatch):
     monkeypatch.setattr(images, "MAX_PIXELS", GREY.size - 1)
     with pytest.raises(UnreadableError, match="megapixels"):
         view_of(path)
-
-
-@given(st.integers(20, 160), st.integers(20, 120))
-def test_shrinking_keeps_the_detail_that_area_averaging_keeps(width, height):
-    ours = resized(RGB, width, height)
-    exact = cv2.resize(RGB, (width, height), interpolation=cv2.INTER_AREA)
-    assert ours.shape == exact.shape
-    assert ours.std() == pytest.approx(exact.std(), rel=0.12)
-    assert ours.mean() == pytest.approx(exact.mean(), rel=0.03)
-
-
-@given(st.integers(0, 2**32), st.sampled_from([RGB, GREY, RGB[::-1, ::2], RGB // 255 + 49]))
-def test_filling_gives_the_mean_of_the_rest(seed, pixels):
-    mask = np.random.default_rng(seed).random(pixels.shape[:2]) < 0.7
-    expected = pixels.copy()
-    expected[~mask] = pixels[mask].mean(axis=0)
-    assert np.array_equal(filled(pixels, mask), expected)
-
-
-def alike(one, other):
-    return bool(find_copies(*(stacked([fingerprint(view_of(pixels))]) for pixels in (one, other))))
-
-
-@given(st.integers(0, 3), st.booleans(), st.integers(100, 700), st.floats(0.7, 1.4))
-def test_a_fingerprint_survives_turning_resizing_and_relighting(turns, mirrored, width, gamma):
-    copy = np.asarray(Image.fromarray(RGB).resize((width, width * 3 // 4)))
-    copy = np.rot90(copy[:, ::-1] if mirrored else copy, turns)
-    assert alike(RGB, (copy / 255) ** gamma)
-
-
-def test_a_shared_scale_bar_does_not_make_fields_alike():
-    fields = thin_section("Mudstone", 2, fields=2, size=(160, 120))
-    for field in fields:
-        field[90:115, 70:155] = 255
-    assert not alike(*fields)

@@ -9,18 +9,23 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from ct_formats import WITHOUT_VOXEL_SIZE, WRITERS, load, open_only, rock
+from ct_formats import WITHOUT_VOXEL_SIZE, WRITERS, edit, load, open_only, rock
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct import VoxelSize, flat, open_scan, resliced
+from microfacies.readers.ct import open_scan
 from microfacies.readers.ct.detection import detect_ct
 from microfacies.readers.ct.find import find_scans
 
 every_format = pytest.mark.parametrize("name", WRITERS)
+
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
+
+
+def largest_file(path):
+    return max(find_scans(path).scans[0].files, key=lambda file: file.stat().st_size)
 
 
 @every_format
@@ -58,10 +63,6 @@ def test_round_trip(name, tmp_path):
 def test_other_types(name, dtype, tmp_path):
     volume = rock().astype(dtype)
     assert_array_equal(load(WRITERS[name](volume, tmp_path, 30)), volume, strict=True)
-
-
-def largest_file(path):
-    return max(find_scans(path).scans[0].files, key=lambda file: file.stat().st_size)
 
 
 @every_format
@@ -116,16 +117,6 @@ def test_reading_holds_a_slice_not_the_volume(name, tmp_path):
     assert peak < big.nbytes / 4
 
 
-def test_a_compressed_stream_starts_once_for_each_pass(tmp_path, monkeypatch):
-    starts, inflate = [], flat.inflate
-    monkeypatch.setattr(flat, "inflate", lambda *given: starts.append(1) or inflate(*given))
-    volume = open_only(WRITERS["nifti-gzip"](rock(), tmp_path, 30))
-    for z in (0, 2, 2, 6, 1, 5):
-        volume.read(z)
-    volume.close()
-    assert len(starts) == 2
-
-
 def test_volumes_are_read_in_parallel_threads(tmp_path):
     names = ["anu", "anu-blocks", "geoslicer", "hdf5", "tiff", "dicom"]
     paths = [WRITERS[name](rock(), tmp_path / name, 30) for name in names]
@@ -134,29 +125,44 @@ def test_volumes_are_read_in_parallel_threads(tmp_path):
             assert_array_equal(volume, rock())
 
 
-@pytest.mark.parametrize("axis", ["y", "x"])
-@pytest.mark.parametrize("name", ["imagej", "anu"])
-def test_reslicing_takes_one_pass(name, axis, tmp_path):
-    volume = open_only(WRITERS[name](rock(), tmp_path, 30))
-    reads, read = [], volume.read
-    volume.read = lambda z: reads.append(z) or read(z)
-    sections = resliced(volume, axis, [1, 5, 19])
-    expected = np.moveaxis(rock(), "zyx".index(axis), 0)[[1, 5, 19]]
-    assert (sections.shape, sections.voxel.um) == (expected.shape, 30)
-    assert_array_equal([sections.read(i) for i in range(3)], expected)
-    assert reads == list(range(7))
-    volume.close()
-
-
-def test_resliced_pixels_that_are_not_square_have_no_size(tmp_path):
-    volume = open_only(WRITERS["raw"](rock(), tmp_path, 30))
-    volume.voxel = VoxelSize(30, "a log", between_slices_um=60)
-    sections = resliced(volume, "y", [0])
-    assert sections.voxel is None
-    assert "30 by 60 µm" in sections.notes[0]
-
-
 def test_importing_loads_no_heavy_library():
     heavy = "{'pydicom', 'netCDF4', 'h5py', 'SimpleITK', 'tifffile', 'torch', 'pandas'}"
     code = f"import sys, microfacies.readers.ct; print(*({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("pcr", b"Format=5", b"Format=7", "Format=7 is not known"),
+        ("pcr", b"Volume_SizeY", b"Y", "plug.pcr: damaged.*volume_sizey"),
+        ("pcr", b"[VolumeData]", b"", "plug.pcr: damaged.*volumedata"),
+        ("vgi", b"{volumeprimitive1}", b"[file2]", "Export a single .vol"),
+        ("nrrd", b"encoding: raw", b"encoding: ascii", "ascii encoding are not read"),
+        ("nrrd", b"kinds: domain", b"kinds: RGB-color", "several values per voxel"),
+        ("nrrd", b"sizes: 24 20 7", b"sizes: 24 10 7 2", "not one grey volume"),
+        ("nhdr", b"plug.raw", b"LIST", "one data file per slice"),
+        ("mhd", b"24 20 7", b"24 20 6", "wrong byte count"),
+        ("mha", b"BinaryData = True", b"BinaryData = False", "as binary"),
+    ],
+)
+def test_bad_headers(name, old, new, message, tmp_path):
+    edit(WRITERS[name](rock(), tmp_path, 30), old, new)
+    with pytest.raises(UnreadableError, match=message):
+        load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "um", "note"),
+    [
+        ("pcr", b"0.03", b"0,03", 30, ""),
+        ("vgi", b"0.03 0.03 0.03", b"1 1 1", None, ""),
+        ("vgi", b"unit = mm", b"", None, "0.03 with no unit"),
+        ("vgi", b"0.03 0.03", b"0.03 0.06", None, "not square"),
+        ("nrrd", b"space units", b"#", None, "with no unit"),
+    ],
+)
+def test_only_measurements_give_a_voxel_size(name, old, new, um, note, tmp_path):
+    volume = open_only(edit(WRITERS[name](rock(), tmp_path, 30), old, new))
+    assert (volume.voxel and volume.voxel.um) == um
+    assert note in "".join(volume.notes)

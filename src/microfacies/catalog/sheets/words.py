@@ -47,7 +47,7 @@ def is_unmeasured(text: str) -> bool:
 def parse_light(text: str) -> str | None:
     """One name for all the ways to write plane-polarised light, and one for crossed polars.
 
-    >>> light_named("P.P.L."), light_named("crossed nicols"), light_named("UV")
+    >>> parse_light("P.P.L."), parse_light("crossed nicols"), parse_light("UV")
     ('plane', 'crossed', 'uv')
     """
     key = re.sub(r"[-_.\s]+", " ", spelling_key(text)).strip()

@@ -79,6 +79,8 @@ def _read_lines(path: Path, worksheet: Any) -> Iterator[SheetLine]:
     worksheet.reset_dimensions()  # Some writers declare too few rows, and others a million.
     for number, row in enumerate(worksheet.iter_rows(), start=1):
         check_row_number(path, number)
+        if not row:
+            continue
         texts = ((at, _format_cell(cell)) for at, cell in enumerate(row) if cell.value is not None)
         if cells := {at: text for at, typed in texts if (text := clean_cell(typed))}:
             yield SheetLine(number, cells)

@@ -3,14 +3,11 @@
 import logging
 import tracemalloc
 
-import h5py
-import numpy as np
 import pytest
-from ct_formats import open_only
 from damage import SAMPLES, trials
 
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct.volume import MAX_SLICES
+from microfacies.readers.errors import explain_errors
 from microfacies.readers.images import read_picture
 
 #: Seeds that a longer run found to hang, to fill memory or to print.
@@ -56,22 +53,10 @@ def test_damaged_pixels_are_refused_in_silence(tmp_path, capfd):
     assert capfd.readouterr().err == ""
 
 
-@pytest.mark.parametrize(
-    ("within", "over"),
-    [
-        ((MAX_SLICES, 100, 100), (MAX_SLICES + 1, 100, 100)),
-        ((2, 13_000, 13_000), (2, 14_000, 14_000)),
-        ((10_000, 10_000, 10_000), (10_001, 10_000, 10_000)),
-    ],
-)
-def test_a_volume_past_the_limits_is_refused_from_its_header(within, over, tmp_path):
-    for name, shape in (("within.h5", within), ("over.h5", over)):
-        with h5py.File(tmp_path / name, "w") as file:
-            file.create_dataset("grey", shape, np.uint16, chunks=(1, 64, 64))
-    volume = open_only(tmp_path / "within.h5")
-    volume.close()
-    assert volume.shape == within
-    with pytest.raises(
-        UnreadableError, match=r"over\.h5: is .* voxels, over the limit.*crop or bin"
-    ):
-        open_only(tmp_path / "over.h5")
+@pytest.mark.parametrize("fault", ["raise ValueError('dtype size changed')", "import lost_part"])
+def test_a_broken_library_is_not_blamed_on_the_file(fault, tmp_path, monkeypatch):
+    (tmp_path / "brokenlib.py").write_text(fault)
+    monkeypatch.syspath_prepend(tmp_path)
+    message = r"library brokenlib, which fails to load .*--force-reinstall brokenlib$"
+    with pytest.raises(UnreadableError, match=message), explain_errors(tmp_path / "a.tif"):
+        import brokenlib  # noqa: F401

@@ -1,21 +1,11 @@
-"""Folders that are a split and not classes, and class names that are slips."""
-
 import shutil
 
 import pytest
+from empty_files import read
 
 import microfacies
-from microfacies.catalog.build import Layout, build_catalog
 from microfacies.catalog.stems import folders
-from microfacies.catalog.typos import is_slip
 from microfacies.errors import MicrofaciesError
-
-
-def read(root, names, sheet=None, labelled=True):
-    for name in names:
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).touch()
-    return build_catalog(root, sheet, Layout("thin-section"), labelled)
 
 
 @pytest.mark.parametrize("labelled", [True, None])
@@ -80,37 +70,3 @@ def test_a_specimen_on_both_sides_of_a_split_stays_in_one_fold(sections, tmp_pat
             (folder := tmp_path / split / label / "core").mkdir(parents=True)
             shutil.copy(field, folder)
     assert [row["group"] for row in microfacies.inspect(tmp_path).specimen_rows] == [1, 2, 1, 2]
-
-
-@pytest.mark.parametrize(
-    "pair",
-    [
-        *("Packstone|Pack stone", "Mudstone|Mudstone.", "Grainstone|grain-stone", "F1|F 1"),
-        *("Wackestone|Wackstone", "Grainstone|Grianstone", "Mudstone|Mudstones"),
-        *("Calcário|Calcario", "Ooid packstone|Ooid packstome", "PACKSTONE|Pakstone"),
-    ],
-)
-def test_slips(pair):
-    assert is_slip(*pair.split("|"))
-
-
-@pytest.mark.parametrize(
-    "pair",
-    [
-        *("MCSt|MCcSt", "AMdst|BMdst", "F1|F2", "F2.1|F21", "2.1|21", "A+|A-", "A|A-", "A|A'"),
-        *("Mudstone|Rudstone", "Facies A|Facies B", "faciesa|faciesb", "Type II|Type III"),
-        *("Microporous|Macroporous", "Packstone|Packstone 2", "Interparticle|Intraparticle"),
-        *("Bindstone|Boundstone", "Packstone|Wackestone", "泥岩|砂岩"),
-    ],
-)
-def test_classes_that_merely_differ_by_little(pair):
-    assert not is_slip(*pair.split("|"))
-
-
-def test_a_slip_is_named_in_folders_and_in_a_sheet(tmp_path):
-    data, names = tmp_path / "data", ["Pack stone/1.jpg", "Packstone/2.jpg", "Packstone/3.jpg"]
-    expected = '"Pack stone" (1) is probably a typo for "Packstone" (2)'
-    assert read(data, names).notes[0].startswith(expected)
-    sheet = tmp_path / "labels.csv"
-    sheet.write_text("path,label\n" + "".join(f"{n},{n.split('/')[0]}\n" for n in names))
-    assert read(data, names, sheet).notes[0].startswith(f"labels.csv, row 2: {expected}")

@@ -1,0 +1,18 @@
+import gzip
+import struct
+
+from ct_formats import load, open_only, rock
+from numpy.testing import assert_array_equal
+
+
+def test_big_endian_nifti_2_with_scaling_in_two_gzip_members(tmp_path):
+    header = bytearray(544)
+    struct.pack_into(
+        ">i8shh8q", header, 0, 540, b"n+2\0\r\n\x1a\n", 512, 16, 4, 24, 20, 7, *[1] * 4
+    )
+    struct.pack_into(">8dq2d", header, 104, 1, 30, 30, 30, 0, 0, 0, 0, 544, 2, -5)
+    struct.pack_into(">i", header, 500, 3)
+    path = tmp_path / "plug.nii.gz"
+    path.write_bytes(gzip.compress(header) + gzip.compress(rock().astype(">u2").tobytes()))
+    assert open_only(path).voxel.um == 30
+    assert_array_equal(load(path), rock() * 2.0 - 5)
