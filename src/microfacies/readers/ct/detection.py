@@ -110,8 +110,8 @@ def _has_like_neighbours(series: Sequence[Path]) -> bool:
         one, other = (_read_small(file) for file in series[start : start + 2])
         if one.shape != other.shape:
             return False
-        small = (shrink_grey(np.atleast_3d(each)[..., 0], 64) for each in (one, other))
-        votes.append(measure_likeness(*small, blur=4) > 0.5)
+        a, b = (shrink_grey(np.atleast_3d(each)[..., 0], 64) for each in (one, other))
+        votes.append(measure_likeness(a, b, blur=4) > 0.5)
         if votes.count(votes[-1]) == 2:
             break
     return votes[-1]
