@@ -1,6 +1,5 @@
 """The verbs that use a finished model."""
 
-import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
@@ -18,8 +17,6 @@ from microfacies.api.options import (
     runtime_of,
 )
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
-from microfacies.catalog.sheets.sheet import header_key
-from microfacies.catalog.sheets.table import read_sheet
 from microfacies.catalog.specimen import Catalog
 from microfacies.embedding.bar_scale import scale_by_bars
 from microfacies.embedding.extract import Extracted, join_notes
@@ -167,29 +164,6 @@ def _left_out(
     return dict.fromkeys(foreign, "its label is not one that the model gives") | known, reasons
 
 
-def _catalog_for(
-    model: Model, data: Data, labels: Labels | None, options: Mapping[str, Any], labelled: bool
-) -> Catalog:
-    """The labels are in the column that the model learnt from, if the sheet has it.
-
-    Otherwise they are under `label`, but facies codes there are no measurements of a number.
-    """
-    name, is_foreign = model.run["target"]["name"], False
-    is_sheet = isinstance(data, str | os.PathLike) and isinstance(labels, str | os.PathLike)
-    if is_sheet and not options.get("target") and header_key(name) != "label":
-        is_there = read_sheet(Path(str(labels)), options.get("path_column") or "path").column(name)
-        is_foreign = not (is_there or model.classes)
-        options = {**options, "target": name if is_there or (is_foreign and labelled) else None}
-    catalog = build_catalog(data, labels, layout_of(options, model.recipe.kind), labelled)
-    if not (is_foreign and "label" in catalog.headers):
-        return catalog
-    specimens = (
-        replace(each, label=None, facts={**each.facts, "label": each.label or ""})
-        for each in catalog.specimens
-    )
-    return replace(catalog, specimens=tuple(specimens))
-
-
 def _begin(
     command: str,
     model: Model | PathLike,
@@ -201,7 +175,9 @@ def _begin(
     path = None if isinstance(model, Model) else str(Path(model).resolve())
     loaded = model if isinstance(model, Model) else load_model(model)
     fitted = replace(loaded.fitted, target=loaded.fitted.target.ruled(options))
-    catalog = _catalog_for(loaded, data, labels, options, labelled=command == "evaluate")
+    learnt = loaded.run["target"]["name"], not loaded.classes
+    layout = replace(layout_of(options, loaded.recipe.kind), model_target=learnt)
+    catalog = build_catalog(data, labels, layout, labelled=command == "evaluate")
     catalog = scale_by_bars(catalog, runtime, options.get("bar_um"), options.get("bars"))
     run = run_record(command, catalog, options, labels)
     run["model"] = {"path": path, "sha256": loaded.sha256, "method": loaded.method}

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct import Scan, Volume, open_scan, resliced
-from microfacies.readers.ct.array import ArrayVolume
-from microfacies.readers.ct.positions import UnevenStack, spaced_by_position
+from microfacies.readers.ct.positions import spaced_by_position
 from microfacies.readers.ct.projections import (
     RECONSTRUCT,
     named_as_reconstruction,
@@ -37,7 +36,7 @@ class Plug:
     def choose_slices(self, count: int) -> list[int]:
         """Equally spaced slices of `across`, from end to end of the rock; one is the middle."""
         first, last = self.rock.first, self.rock.last
-        if isinstance(self.across, UnevenStack):
+        if self.across.positions is not None:
             inside = self.across.positions[first : last + 1]
             return [first + index for index in spaced_by_position(inside, count)]
         if count == 1:
@@ -99,7 +98,7 @@ def open_volume(source: Source) -> Volume:
     content = source.content
     if isinstance(content, Scan):
         return open_scan(content, source.hints)
-    return ArrayVolume(np.asarray(content))
+    return Volume.of(np.asarray(content))
 
 
 def turned(volume: Volume, recipe: Recipe) -> tuple[Volume, range | list[int]]:
