@@ -11,8 +11,8 @@ import usual_way
 from measuring import seconds_of
 
 from microfacies.methods.method import Examples, Options
-from microfacies.methods.network_training import training_session, weights_of
-from microfacies.methods.networks import exported
+from microfacies.methods.network_predictor import export_network
+from microfacies.methods.network_training import copy_weights, open_training
 from microfacies.runtime.resources import open_runtime
 from microfacies.targets.classes import Classes
 
@@ -31,9 +31,9 @@ def best_seconds(work):
 
 def on_cpu(runtime, count=96):
     data = examples(count)
-    with training_session("cnn-spp", data, Options(device="cpu"), 0, runtime) as (network, epoch):
+    with open_training("cnn-spp", data, Options(device="cpu"), 0, runtime) as (network, epoch):
         ours = {"Train": best_seconds(lambda: epoch(count))}
-    encode = exported("cnn-spp", False, weights_of(network), {}).encode_prepared
+    encode = export_network("cnn-spp", False, copy_weights(network)).encode_prepared
     ours["Predict"] = best_seconds(lambda: list(runtime.executor.map(encode, data.inputs)))
 
     plain = usual_way.PlainNetwork("cnn-spp")
@@ -53,7 +53,7 @@ def on_cpu(runtime, count=96):
 
 def on_cuda(runtime, count=4000):
     options = Options(device="cuda")
-    with training_session("cnn-spp", examples(count), options, 0, runtime) as (_, epoch):
+    with open_training("cnn-spp", examples(count), options, 0, runtime) as (_, epoch):
         seconds = best_seconds(lambda: epoch(count))
     print(f"An epoch of {count} slices on {torch.cuda.get_device_name()}: {seconds:.2f} s")
 

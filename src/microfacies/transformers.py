@@ -1,28 +1,25 @@
-"""Images to rows of numbers, for scikit-learn's pipelines.
+"""Images and plugs to rows of numbers, for scikit-learn's pipelines.
 
-    pipeline = make_pipeline(DunhamFeatures(), StandardScaler(), SVC())
-    pipeline.fit(paths, labels).predict(new_paths)
-
-`X` is a sequence or a column of image files or arrays. Neither transformer learns anything, so
-neither can carry a test fold into training.
+Neither transformer learns anything, so neither can carry a test fold into training.
 """
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from microfacies import methods
 from microfacies.api.features import sources_of, views_of_any_size
-from microfacies.catalog.specimen import Source
+from microfacies.catalog.files import list_data
+from microfacies.catalog.specimen import Kind, Source
+from microfacies.embedding.backbone import load_backbone
 from microfacies.embedding.vectors import Embedding
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.methods.features import NAMES, grey_of, measure
-from microfacies.methods.method import Options
-from microfacies.methods.texture import Texture
+from microfacies.readers.ct import ct_evidence
 from microfacies.runtime.executor import Executor, usable_cores
 from microfacies.runtime.progress import Progress
 from microfacies.views.view import Recipe, View
@@ -36,20 +33,21 @@ class _ImageTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     def fit(self, X: Iterable[Any], y: object = None) -> Self:  # noqa: N803 - scikit-learn's name
-        """There is nothing to learn."""
+        """Do nothing, as there is nothing to learn."""
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
-    def _rows(
-        self, images: Iterable[Any], vector: Callable[[View], ArrayLike], pixels: int | None = None
+    def _compute_rows(
+        self, items: Iterable[Any], vector: Callable[[View], ArrayLike], pixels: int | None = None
     ) -> NDArray[np.float64]:
-        """One row an image. That of a whole-section scan is the mean over its tiles."""
-        recipe = Recipe("thin-section", least_pixels=pixels, masks_overlays=not self.whole_image)
+        """Give each item the mean `vector` of its views: one field, or many tiles or slices."""
 
-        def row(source: Source) -> Any:
+        def compute_row(source: Source) -> Any:
             try:
+                source, kind = _find_kind(source)
+                recipe = Recipe(kind, least_pixels=pixels, masks_overlays=not self.whole_image)
                 vectors = [vector(view) for view in views_of_any_size(source, recipe)]
             except UnreadableError as error:  # Rows must match labels, so none can be left out.
                 raise UnreadableError(f"{source.name}: {error}") from error
@@ -57,22 +55,31 @@ class _ImageTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
         jobs = self.n_jobs or 1
         executor = Executor(jobs if jobs > 0 else max(1, usable_cores() + 1 + jobs))
-        return np.array(list(executor.map(row, _sources(images))))
+        return np.array(list(executor.map(compute_row, _list_sources(items))))
 
 
 class DunhamFeatures(_ImageTransformer):
     """The thin-section paper's 23 features, as `microfacies.features` gives them.
 
-    Scale bars, captions and frames are left out, unless `whole_image` is set. `n_jobs` is the
-    number of cores: None is one, and -1 is all.
+    Parameters
+    ----------
+    whole_image : bool
+        Whether to measure scale bars, captions and frames too.
+    n_jobs : int, optional
+        The number of cores: None is one, and -1 is all.
 
+    Examples
+    --------
     >>> spot = np.pad(np.full((2, 3), 255, np.uint8), 2)
     >>> DunhamFeatures().transform([spot])[0, 3:5].tolist()
     [1.0, 6.0]
     """
 
     def transform(self, X: Iterable[Any]) -> NDArray[np.float64]:  # noqa: N803
-        return self._rows(X, lambda view: [*measure(grey_of(view), view.mask).features.values()])
+        """Give a row for each picture or plug in `X`, a list or a column of paths or arrays."""
+        return self._compute_rows(
+            X, lambda view: [*measure(grey_of(view), view.mask).features.values()]
+        )
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         return np.array(NAMES, object)
@@ -81,9 +88,20 @@ class DunhamFeatures(_ImageTransformer):
 class TextureEmbedding(_ImageTransformer):
     """The vector of the `texture` method: the mean and log deviation of a backbone's channels.
 
-    Each image is brought to about 336×336 pixels. `backbone` is a timm model's name or folder, and
-    the other parameters are those of `DunhamFeatures`. A pickle names the backbone, without its
-    weights.
+    Each view is brought to about 336×336 pixels. A plug gives the mean over its slices.
+
+    Parameters
+    ----------
+    backbone : str or path, optional
+        A timm model's name or folder. A pickle names it, without its weights.
+    whole_image, n_jobs
+        As for `DunhamFeatures`.
+
+    Examples
+    --------
+    >>> field = np.random.default_rng(0).integers(256, size=(96, 128), dtype=np.uint8)
+    >>> TextureEmbedding().transform([field]).shape
+    (1, 2112)
     """
 
     def __init__(
@@ -93,22 +111,34 @@ class TextureEmbedding(_ImageTransformer):
         self.backbone = backbone
 
     def transform(self, X: Iterable[Any]) -> NDArray[np.float64]:  # noqa: N803
-        embedding = self._embedding()
-        return self._rows(X, embedding, embedding.pixels)
+        """Give a row for each picture or plug in `X`, a list or a column of paths or arrays."""
+        embedding = self._load_embedding()
+        return self._compute_rows(X, embedding, embedding.pixels)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         blank = View(np.zeros((64, 64), np.uint8), (0, 0, 64, 64))
-        channels = range(len(self._embedding()(blank)) // 2)
+        channels = range(len(self._load_embedding()(blank)) // 2)
         return np.array([f"{of}_{n}" for of in ("mean", "log_deviation") for n in channels], object)
 
-    def _embedding(self) -> Embedding:
+    def _load_embedding(self) -> Embedding:
         backbone = None if self.backbone is None else os.fspath(self.backbone)
-        method = methods.create("texture", Options(backbone=backbone), Progress())
-        assert isinstance(method, Texture)
-        return method.embedding
+        return Embedding(load_backbone(backbone, Progress()))
 
 
-def _sources(images: Any) -> Sequence[Source]:
+def _find_kind(source: Source) -> tuple[Source, Kind]:
+    """Tell a plug from a photomicrograph as the commands do, and find the plug's files."""
+    path = source.content
+    if not isinstance(path, Path):
+        return source, "ct" if np.ndim(path) == 3 and np.shape(path)[2] > 4 else "thin-section"
+    if not path.exists() or not ct_evidence(path):
+        return source, "thin-section"
+    scans = list_data(path, "ct").sources
+    if len(scans) != 1:
+        raise UnreadableError(f"It holds {len(scans)} scans. Give one plug for each row.")
+    return scans[0], "ct"
+
+
+def _list_sources(images: Any) -> Sequence[Source]:
     if hasattr(images, "to_numpy"):
         images = images.to_numpy(object)
     is_one = isinstance(images, str | os.PathLike)

@@ -9,7 +9,7 @@ from scipy.special import log_softmax
 import microfacies
 from microfacies import methods
 from microfacies.methods.method import Examples, Options
-from microfacies.methods.mlp import with_copies
+from microfacies.methods.mlp import prepare_features
 from microfacies.runtime.progress import Progress
 from microfacies.synthetic.sections import thin_section
 from microfacies.views.view import View, filled
@@ -100,29 +100,29 @@ def test_identical_images_give_even_odds():
 
 
 def test_two_rows_stand_for_the_flips_and_turns(field):
-    upright, turned = with_copies(view_of(field))
+    upright, turned = prepare_features(view_of(field))
     assert abs(upright - turned).max() > 0.1
     for move, row in ((np.fliplr, upright), (np.flipud, upright), (np.rot90, turned)):
-        assert with_copies(view_of(move(field)))[0] == pytest.approx(row, rel=0.02)
+        assert prepare_features(view_of(move(field)))[0] == pytest.approx(row, rel=0.02)
 
 
 def test_counts_do_not_follow_the_image_size():
     tile = np.pad(np.full((20, 20), 255, np.uint8), 10)
     for zoom in (1, 40):
-        vector = with_copies(view_of(tile.repeat(zoom, 0).repeat(zoom, 1)))[0]
+        vector = prepare_features(view_of(tile.repeat(zoom, 0).repeat(zoom, 1)))[0]
         assert vector[4] ** 2 == pytest.approx(680 * 700 / 4, rel=0.02)
 
 
 def test_totals_do_not_show_how_much_was_masked():
     dots = np.tile(np.pad(np.full((8, 8), 255, np.uint8), 6), (35, 34))
     mask = np.arange(700)[:, None] + np.zeros(680) >= 200
-    whole, masked = (with_copies(view_of(dots, each))[0] for each in (None, mask))
+    whole, masked = (prepare_features(view_of(dots, each))[0] for each in (None, mask))
     assert masked == pytest.approx(whole, rel=0.01)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (16, 3000)])
 def test_a_blank_view_has_finite_features(shape):
-    assert with_copies(view_of(np.full(shape, 90, np.uint8)))[0].tolist() == [1] + [0] * 22
+    assert prepare_features(view_of(np.full(shape, 90, np.uint8)))[0].tolist() == [1] + [0] * 22
 
 
 def test_a_model_file_predicts_with_numpy_alone(sections, tmp_path):

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -8,8 +10,8 @@ from microfacies.errors import MicrofaciesError
 from microfacies.methods import create, network_training, restore
 from microfacies.methods.method import Examples, Options
 from microfacies.methods.network_layers import Network
-from microfacies.methods.network_training import OnCores, OnDevice, class_weights
-from microfacies.methods.networks import exported, network_input
+from microfacies.methods.network_predictor import export_network, prepare_input
+from microfacies.methods.network_training import OnCores, OnDevice, weigh_classes
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.resources import open_runtime
@@ -45,7 +47,7 @@ def test_parameter_counts_are_the_papers(name, count):
 
 def test_class_weights_are_the_papers():
     targets = np.repeat(np.eye(3), [18, 18, 24], axis=0)
-    assert class_weights(targets) == pytest.approx([4 / 3, 4 / 3, 1])
+    assert weigh_classes(targets) == pytest.approx([4 / 3, 4 / 3, 1])
 
 
 @pytest.mark.parametrize(
@@ -76,7 +78,7 @@ def test_tuned_training_gives_the_plain_loss_and_gradients(name, shapes, engine,
 def test_export_gives_the_plain_outputs(name, shapes):
     plain, tuned = twins(name)
     weights = {key: value.contiguous().numpy() for key, value in tuned.state_dict().items()}
-    predictor = restore(name, exported(name, False, weights, {}).parts())
+    predictor = restore(name, export_network(name, False, weights).parts())
     for image in images_of(shapes)[:2]:
         expected = plain.eval()(torch.from_numpy(image).float()[None, None]).detach().numpy()
         scores = predictor.head(predictor.encode_prepared(image)[None])
@@ -121,17 +123,26 @@ def test_training_stops_early_and_keeps_the_best_weights():
 
 def test_input_is_standardised_by_its_own_rock():
     pixels = np.random.default_rng(0).normal(7, 3, (40, 60)).astype(np.float32)
-    native = network_input(View(pixels, (0, 0, 60, 40)), True).astype(float)
+    native = prepare_input(View(pixels, (0, 0, 60, 40)), True).astype(float)
     assert (native.mean(), native.std()) == pytest.approx((0, 1), abs=1e-3)
-    assert network_input(View(pixels, (0, 0, 60, 40)), False).shape == (256, 256)
+    assert prepare_input(View(pixels, (0, 0, 60, 40)), False).shape == (256, 256)
     mask = np.arange(60) < np.full((40, 1), 30)
-    masked = network_input(View(np.where(mask, pixels, 99), (0, 0, 60, 40), mask=mask), True)
+    masked = prepare_input(View(np.where(mask, pixels, 99), (0, 0, 60, 40), mask=mask), True)
     assert masked[mask].astype(float).std() == pytest.approx(1, abs=1e-3)
 
 
 def test_the_first_model_has_no_native_size():
     with pytest.raises(MicrofaciesError, match="cnn takes only 256×256"):
         create("cnn", Options(native_size=True), Progress())
+
+
+def test_without_pytorch_a_network_says_how_to_install_it_and_a_saved_one_predicts(monkeypatch):
+    parts, test = fitted(stripes(3, 1), max_epochs=1).parts(), stripes(3, 2)
+    expected = scores_of(restore("cnn-spp", parts), test)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(MicrofaciesError, match=r"cnn-spp needs .* Run: pip install torch$"):
+        create("cnn-spp", Options(), Progress())
+    assert np.array_equal(scores_of(restore("cnn-spp", parts), test), expected)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")

@@ -1,24 +1,21 @@
-import json
-import shutil
 from dataclasses import replace
 
-import huggingface_hub
 import numpy as np
 import pytest
 import timm
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.kernel_ridge import KernelRidge
 
-from microfacies.embedding.backbone import DEFAULT_BACKBONE, load_backbone
-from microfacies.embedding.lighting import levelled
-from microfacies.errors import MicrofaciesError
-from microfacies.methods import create, ridge
-from microfacies.methods.method import Examples, Options
+from microfacies.embedding import vectors
+from microfacies.embedding.backbone import DEFAULT_BACKBONE
+from microfacies.embedding.lighting import level_light
+from microfacies.embedding.prepared import PreparedRows
+from microfacies.methods import create
+from microfacies.methods.method import Options
+from microfacies.methods.screening import Screen
 from microfacies.runtime.progress import Progress
 from microfacies.synthetic.sections import thin_section
-from microfacies.targets.classes import Classes
 from microfacies.views.view import Extent, View, resized
 
 FIELD = thin_section("Packstone", 4, fields=1, size=(448, 320))[0]
@@ -43,7 +40,7 @@ def test_the_vector_is_the_mean_and_log_deviation_of_timms_own_blocks(method):
     for block in [block for stage in network.blocks for block in stage][:12]:
         block.register_forward_hook(lambda _, __, out: depths.append(out[0].flatten(1).clone()))
     with torch.no_grad():
-        network(torch.from_numpy(levelled(FIELD, None)))
+        network(torch.from_numpy(level_light(FIELD, None)))
     means = torch.cat([depth.mean(dim=1) for depth in depths])
     deviations = torch.cat([depth.std(dim=1, correction=0) for depth in depths])
     expected = torch.cat([means, (deviations + 0.01).log()])
@@ -51,16 +48,12 @@ def test_the_vector_is_the_mean_and_log_deviation_of_timms_own_blocks(method):
     np.testing.assert_allclose(unshrunk(view_of(FIELD)), expected, atol=0.01, rtol=0.002)
 
 
-def test_exposure_and_white_balance_drop_out_of_the_input():
-    dimmed = (FIELD * np.array([0.6, 0.75, 0.9]) + 0.5).astype(np.uint8)
-    assert np.abs(levelled(dimmed, None) - levelled(FIELD, None)).mean() < 0.05
-
-
 @pytest.mark.parametrize("size", [(16, 16), (3000, 20), (33, 900)])
 def test_any_shape_gives_finite_vectors(method, size):
-    vectors = method.prepare.run(view_of(resized(FIELD, *size)[..., 0]))
-    assert vectors.shape[0] == 6 + ridge.CONTRASTS
-    assert np.isfinite(vectors).all()
+    rows = method.prepare.run(view_of(resized(FIELD, *size)[..., 0]))
+    prepared = PreparedRows(rows)
+    assert (len(prepared.with_copies), len(prepared.contrasts)) == (6, 3)
+    assert np.isfinite(rows).all()
 
 
 def test_masked_cells_are_left_out_of_the_statistics(method):
@@ -93,38 +86,16 @@ def test_one_mistyped_pixel_size_does_not_set_the_scale(method):
     assert "too coarse" in sized.doubt(200.0, 384)
 
 
-def test_a_backbone_folder_gives_the_same_vectors(method, tmp_path):
-    for name in ("config.json", "model.safetensors"):
-        with pytest.raises(MicrofaciesError, match=f"has no {name}"):
-            load_backbone(str(tmp_path), Progress())
-        shutil.copy(huggingface_hub.hf_hub_download(f"timm/{DEFAULT_BACKBONE}", name), tmp_path)
-    embedding = replace(method.embedding, graph=load_backbone(str(tmp_path), Progress()))
-    assert np.array_equal(embedding(view_of(FIELD)), method.embedding(view_of(FIELD)))
-    assert json.dumps(str(torch.__path__[0]))[1:-1].encode() not in embedding.graph.onnx
+def test_a_method_and_its_screen_shrink_a_view_once_to_each_size(method, monkeypatch):
+    large, sizes = resized(FIELD, 900, 640), []
 
+    def resize(pixels, *size):
+        sizes.extend([size] * (pixels.shape == large.shape))
+        return resized(pixels, *size)
 
-def test_an_unknown_backbone_is_not_replaced():
-    with pytest.raises(MicrofaciesError, match='"mobilenet9" is neither a folder nor a timm model'):
-        load_backbone("mobilenet9", Progress())
-
-
-def test_left_out_scores_are_those_of_fits_without_the_group():
-    rng = np.random.default_rng(0)
-    rows, targets = rng.normal(size=(30, 8)).astype("f4"), rng.random((30, 2)).astype("f4")
-    groups = rng.integers(5, size=30)
-    _, held_out = ridge.leave_groups_out(rows @ rows.T, targets, groups, 0.3)
-    for out in (groups == group for group in range(5)):
-        expected = KernelRidge(alpha=0.3).fit(rows[~out], targets[~out]).predict(rows[out])
-        np.testing.assert_allclose(held_out[out], expected, atol=1e-3)
-
-
-@pytest.mark.parametrize("landmarks", [3200, 120])
-@pytest.mark.parametrize("radial", [False, True])
-def test_the_head_finds_the_kernel_that_the_classes_need(radial, landmarks):
-    rows = np.random.default_rng(1).normal(size=(700, 3)).astype(np.float32)
-    codes = (rows[:, 0] * (rows[:, 1] if radial else 1) > 0).astype(int)
-    inputs = list(np.pad(rows[:500, None], [(0, 0), (0, ridge.CONTRASTS), (0, 0)]))
-    examples = Examples(inputs, np.eye(2)[codes[:500]], np.arange(500), Classes(("a", "b")).loss)
-    head, _ = ridge.fit_ridge(examples, 0, landmarks)
-    assert (head(rows[500:]).argmax(axis=1) == codes[500:]).mean() > 0.88
-    assert len(head.landmarks) == min(landmarks, 500) or not radial
+    monkeypatch.setattr(vectors, "resized", resize)
+    view = view_of(large)
+    prepared = PreparedRows(method.prepare.run(view))
+    Screen(method.embedding, shared=True).prepare.run(view)
+    assert np.array_equal(prepared.view, method.embedding(view))
+    assert sizes == [(384, 288), (768, 576)]

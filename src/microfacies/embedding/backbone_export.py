@@ -1,9 +1,5 @@
-"""Turn a timm network into an ONNX graph of channel moments. Only this step needs PyTorch."""
+"""Turn any timm network into an ONNX graph of channel moments, with PyTorch."""
 
-import contextlib
-import io
-import logging
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -28,14 +24,14 @@ class _Moments(torch.nn.Module):
         self.network = network
         self.by_block = hasattr(network, "conv_stem") and hasattr(network, "blocks")
         self.strides: list[int] = []
-        for depth in self._depths(probe):
+        for depth in self._run_blocks(probe):
             stride = round(probe.shape[2] / depth.shape[2])
             if stride > _COARSEST or self.strides.count(_COARSEST) == _BLOCKS_AT_COARSEST:
                 break
             self.strides.append(stride)
 
-    def _depths(self, image: torch.Tensor) -> Iterator[torch.Tensor]:
-        """Every block of a MobileNet or EfficientNet; the stages that timm offers for the rest."""
+    def _run_blocks(self, image: torch.Tensor) -> Iterator[torch.Tensor]:
+        """Yield the output of each block of a MobileNet or EfficientNet, or else of each stage."""
         network = self.network
         if not self.by_block:
             channels_last = getattr(network, "output_fmt", "NCHW") == "NHWC"
@@ -50,13 +46,13 @@ class _Moments(torch.nn.Module):
 
     def forward(self, image: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         means, squares = [], []
-        for stride, depth in zip(self.strides, self._depths(image), strict=False):
+        for stride, depth in zip(self.strides, self._run_blocks(image), strict=False):
             cell = max(1, self.strides[-1] // stride)
             means.append(functional.avg_pool2d(depth, cell))
             squares.append(functional.avg_pool2d(depth * depth, cell))
-        return self._joined(means), self._joined(squares)
+        return self._join(means), self._join(squares)
 
-    def _joined(self, grids: list[torch.Tensor]) -> torch.Tensor:
+    def _join(self, grids: list[torch.Tensor]) -> torch.Tensor:
         if not self.by_block:
             # Networks that do not pad give grids a cell or two apart in size.
             rows, columns = grids[-1].shape[2:]
@@ -65,9 +61,15 @@ class _Moments(torch.nn.Module):
 
 
 def export_backbone(name: str, folder: Path | None) -> bytes:
-    """Download or read the weights, and give the graph."""
-    with _quietly(), torch.no_grad():
-        network = _pretrained(name, folder)
+    """Give the graph of the timm model in `folder`, or else of the hub's model called `name`."""
+    if folder is None and not timm.is_model(name):
+        raise MicrofaciesError(
+            f'"{name}" is neither a folder nor a timm model. Give --backbone a name from '
+            "https://huggingface.co/timm, such as resnet18.a1_in1k."
+        )
+    source = name if folder is None else f"local-dir:{folder}"
+    with torch.no_grad():
+        network: Any = timm.create_model(source, pretrained=True, features_only=True).eval()
         config = network.pretrained_cfg
         fixed = config.get("fixed_input_size", False)
         probe = torch.zeros(1, *(config["input_size"] if fixed else (3, 320, 448)))
@@ -92,39 +94,3 @@ def export_backbone(name: str, folder: Path | None) -> bytes:
     for holder in (model.graph, *model.graph.node, *model.graph.value_info):
         holder.ClearField("metadata_props")
     return bytes(model.SerializeToString())
-
-
-def _pretrained(name: str, folder: Path | None) -> Any:
-    hub_name = name.removeprefix("timm/")
-    if folder is None and not timm.is_model(hub_name):
-        raise MicrofaciesError(
-            f'"{name}" is neither a folder nor a timm model. Give --backbone a name from '
-            "https://huggingface.co/timm, such as resnet18.a1_in1k."
-        )
-    source = hub_name if folder is None else f"local-dir:{folder}"
-    try:
-        return timm.create_model(source, pretrained=True, features_only=True).eval()
-    except Exception as error:  # The hub client, its HTTP library and timm each have their own.
-        remedy = (
-            "Copy its two files again."
-            if folder
-            else "Connect to the internet once, or copy config.json and model.safetensors from "
-            f"https://huggingface.co/timm/{hub_name} into a folder and give it with --backbone."
-        )
-        if "No space left" in str(error) or "not enough space" in str(error):
-            remedy = "Free some space, or set HF_HOME to a folder on another disk."
-        raise MicrofaciesError(
-            f"Cannot load the backbone {name} ({first_line(error)}). {remedy}"
-        ) from error
-
-
-@contextlib.contextmanager
-def _quietly() -> Iterator[None]:
-    """timm and the exporter report on matters that a user cannot act on."""
-    before = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
-            yield
-    finally:
-        logging.disable(before)

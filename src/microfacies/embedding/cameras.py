@@ -19,7 +19,7 @@ _Change = Callable[[NDArray[Any], Generator], NDArray[Any]]
 
 
 def relight(pixels: NDArray[Any], rng: Generator) -> NDArray[Any]:
-    """Gamma 0.7 to 1.4, exposure ±20% and each channel ±15%."""
+    """Change the lamp at random: gamma 0.7 to 1.4, exposure ±20% and each channel ±15%."""
     gamma = np.exp(rng.uniform(np.log(0.7), np.log(1.4)))
     gains = rng.uniform(0.8, 1.2) * rng.uniform(0.85, 1.15, 3)
     table = (255 * _LEVELS**gamma * gains + 0.5).clip(0, 255).astype(np.uint8)
@@ -27,21 +27,22 @@ def relight(pixels: NDArray[Any], rng: Generator) -> NDArray[Any]:
 
 
 def _shade(pixels: NDArray[Any], rng: Generator) -> NDArray[Any]:
-    """Light that varies smoothly over the field, by about a fifth."""
+    """Vary the light smoothly over the field, by about a fifth."""
     gains = (128 * np.exp(rng.normal(0, 0.22, (3, 3)))).clip(max=255).astype(np.uint8)
     light = cv2.resize(gains, pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
-    return cv2.multiply(pixels, _in_channels(light, pixels), scale=1 / 128)
+    light = cv2.cvtColor(light, cv2.COLOR_GRAY2RGB) if pixels.ndim == 3 else light
+    return cv2.multiply(pixels, light, scale=1 / 128)
 
 
 def _veil(pixels: NDArray[Any], rng: Generator) -> NDArray[Any]:
-    """Stray light, or another black level."""
+    """Add stray light, or change the black level."""
     share = rng.uniform(-0.1, 0.3)
     glare = share * float(pixels[::8, ::8].mean()) * rng.uniform(1, 1.8)
     return cv2.addWeighted(pixels, 1 - share, pixels, 0, glare)
 
 
 def _saturate(pixels: NDArray[Any], rng: Generator) -> NDArray[Any]:
-    """0.6 to 1.65 times the saturation."""
+    """Multiply the saturation by 0.6 to 1.65."""
     factor = np.exp(rng.uniform(-0.5, 0.5))
     mixing = factor * np.eye(3) + (1 - factor) * _LUMA
     return cv2.transform(pixels, mixing) if pixels.ndim == 3 else pixels
@@ -53,34 +54,30 @@ def _defocus(pixels: NDArray[Any], rng: Generator) -> NDArray[Any]:
 
 
 def _add_noise(pixels: NDArray[Any], rng: Generator) -> NDArray[Any]:
-    """With a deviation of 3 to 12 levels. Random bytes are ten times quicker than normal draws."""
+    """Add noise of deviation 3 to 12. Random bytes are ten times quicker than normal draws."""
     noise = np.frombuffer(rng.bytes(pixels.size), np.uint8).reshape(pixels.shape)
     weight = rng.uniform(3, 12) / _BYTE_DEVIATION
     return cv2.addWeighted(pixels, 1, noise, weight, -127.5 * weight)
 
 
 def _denoise(pixels: NDArray[Any], rng: Generator) -> NDArray[Any]:
-    """Smoothing that keeps edges, as a phone's does."""
+    """Smooth but keep edges, as a phone does."""
     if rng.random() < 0.5:
         return cv2.medianBlur(pixels, 3)
     return cv2.bilateralFilter(pixels, 5, rng.uniform(15, 50), 2)
 
 
 def _sharpen(pixels: NDArray[Any], rng: Generator) -> NDArray[Any]:
-    """An unsharp mask."""
+    """Apply an unsharp mask."""
     amount, blurred = rng.uniform(0.6, 2.6), cv2.GaussianBlur(pixels, (0, 0), rng.uniform(1, 3))
     return cv2.addWeighted(pixels, 1 + amount, blurred, -amount, 0)
 
 
 def _compress(pixels: NDArray[Any], rng: Generator) -> NDArray[Any]:
-    """JPEG of quality 12 to 45."""
+    """Store as a JPEG of quality 12 to 45."""
     content = np.frombuffer(as_jpeg(pixels, int(rng.integers(12, 46))), np.uint8)
     stored = np.asarray(cv2.imdecode(content, cv2.IMREAD_UNCHANGED))
     return cv2.cvtColor(stored, cv2.COLOR_BGR2RGB) if pixels.ndim == 3 else stored
-
-
-def _in_channels(plane: NDArray[Any], pixels: NDArray[Any]) -> NDArray[Any]:
-    return cv2.cvtColor(plane, cv2.COLOR_GRAY2RGB) if pixels.ndim == 3 else plane
 
 
 #: In the order of the light's path, each with the chance that a copy has it.
@@ -98,7 +95,7 @@ _CHANGES: tuple[tuple[_Change, float], ...] = (
 
 
 def retake(pixels: Pixels, rng: Generator) -> Pixels:
-    """The picture under another lamp, and through a camera with a random choice of faults."""
+    """Give the picture under another lamp, and through a camera with a random choice of faults."""
     for change, chance in _CHANGES:
         if rng.random() < chance:
             pixels = change(pixels, rng)

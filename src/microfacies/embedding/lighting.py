@@ -11,8 +11,8 @@ _LEVELS = np.arange(256, dtype=np.float32)[:, None] / 255
 _LOG_LEVELS = np.log(_LEVELS + 0.02)
 
 
-def levelled(pixels: NDArray[np.uint8], mask: NDArray[np.uint8] | None) -> Floats:
-    """The network's input, (1, 3, rows, columns), with exposure and white balance taken out.
+def level_light(pixels: NDArray[np.uint8], mask: NDArray[np.uint8] | None) -> Floats:
+    """Make the network's input, (1, 3, rows, columns), without exposure and white balance.
 
     In log brightness a gain is an offset, which is removed, and a gamma is a factor. Only the
     square root of the contrast is removed, because contrast also tells mud from grains.

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from microfacies.arrays import Floats
 from microfacies.embedding.cameras import relight, retake
 from microfacies.embedding.graph import Graph
-from microfacies.embedding.lighting import levelled
+from microfacies.embedding.lighting import level_light
 from microfacies.runtime.workstore import digest
 from microfacies.views.view import Extent, Pixels, View, resized
 
@@ -32,7 +32,7 @@ _HALVES = np.array([[1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]], np.float32)
 
 
 @dataclass(frozen=True)
-class Field:
+class Crop:
     """The part of a view that the network is shown."""
 
     pixels: Pixels
@@ -41,24 +41,24 @@ class Field:
     #: The width and height at which it is shown. `shrink` brings the pixels to that.
     size: tuple[int, int]
 
-    def map(self, change: Callable[[Pixels], Pixels], size: tuple[int, int]) -> "Field":
+    def map(self, change: Callable[[Pixels], Pixels], size: tuple[int, int]) -> "Crop":
         """Change the pixels and the mask alike."""
         mask = None if self.mask is None else np.ascontiguousarray(change(self.mask))
-        return Field(np.ascontiguousarray(change(self.pixels)), mask, size)
+        return Crop(np.ascontiguousarray(change(self.pixels)), mask, size)
 
-    def shrink(self, spare: int = 1) -> "Field":
+    def shrink(self, spare: int = 1) -> "Crop":
         """Resample to `spare` times its size. With some to spare, it is never enlarged."""
         width, height = (side * spare for side in self.size)
         if spare > 1 and self.pixels.shape[1] < width:
             return self
         return self.map(lambda plane: resized(plane, width, height), self.size)
 
-    def retake(self, rng: np.random.Generator) -> "Field":
-        """At its size, through another camera, whose faults are at the source's resolution."""
+    def retake(self, rng: np.random.Generator) -> "Crop":
+        """Shrink to its size through another camera, whose faults are drawn before shrinking."""
         near = self.shrink(spare=2)
         return replace(near, pixels=retake(near.pixels, rng)).shrink()
 
-    def turn(self, flipped: bool, quarters: int) -> "Field":
+    def turn(self, flipped: bool, quarters: int) -> "Crop":
         size = self.size[::-1] if quarters % 2 else self.size
         turns = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
@@ -76,7 +76,7 @@ class _Cells(NamedTuple):
     moments: list[Floats]
     #: As (rows, columns) of cells.
     weights: Floats
-    #: Where it lies in the field, and the field's height and width.
+    #: Where it lies in the crop, and the crop's height and width.
     place: tuple[slice, slice]
     within: tuple[int, ...]
 
@@ -97,26 +97,24 @@ class Embedding:
         return digest("texture-2", self.graph.key, self.scale_um, self.pixels, self.detail)
 
     def __call__(self, view: View) -> Floats:
-        return np.concatenate([self.embed(field) for field in self.shrink_fields(view)])
+        return np.concatenate([self.embed(crop) for crop in self.cut(view)])
 
     def prepare(self, view: View) -> Floats:
-        """The view's vector, then those of flipped or turned copies, relit or by another camera.
+        """Give the rows that a head learns a view from. `PreparedRows` names them."""
+        return np.hstack([*map(self._embed_copies, self.cut(view), self.cut(view, spare=2))])
 
-        The last three rows say how the view's halves differ from each other.
-        """
-        return np.hstack([self._copies(field) for field in self.fields(view)])
+    def embed(self, crop: Crop) -> Floats:
+        """Give the vector of a crop that has been shrunk to its size."""
+        return _summarise(_sum_cells(self._run_tiles(crop)))
 
-    def embed(self, field: Field) -> Floats:
-        """The vector of a field that is at its size."""
-        return _statistics(_summed(self._cells(field)))
-
-    def without_parts(self, view: View) -> Floats:
-        """(rows, columns, vector): the view's vector with each cell's statistics taken out."""
-        grids = [self._without_cells(field) for field in self.shrink_fields(view)]
+    def leave_out_cells(self, view: View) -> Floats:
+        """Give (rows, columns, vector): the view's vector with each cell's statistics taken out."""
+        grids = [self._leave_out_cells(crop) for crop in self.cut(view)]
         rows, columns = grids[0].shape[:2]
-        return np.dstack([_stretched(grid, rows, columns) for grid in grids])
+        return np.dstack([_stretch(grid, rows, columns) for grid in grids])
 
     def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
+        """Say why a view of this pixel size and shorter side is too coarse or small, if it is."""
         scale = self.scale_um
         if self.detail:
             # A field's shorter side is about four fifths of a square's of the same area.
@@ -137,54 +135,56 @@ class Embedding:
             return f"{side * pixel_size_um:.0f} µm is too little rock for a model at {scale:.3g} µm"
         return None
 
-    def shrink_fields(self, view: View) -> list[Field]:
-        """The view's `fields` at their sizes. The method and its screen share them."""
-        if self not in view.memo:
-            view.memo[self] = [field.shrink() for field in self.fields(view)]
-        return list(view.memo[self])
+    def cut(self, view: View, spare: int = 1) -> list[Crop]:
+        """Give the whole view, and with `detail` a mosaic of its patches, after `Crop.shrink`.
 
-    def fields(self, view: View) -> list[Field]:
-        """The whole view, and with `detail` a mosaic of its patches."""
+        The view keeps them, so that a method and its screen do not both shrink it.
+        """
+        if (self, spare) not in view.memo:
+            view.memo[self] = crops = view.memo.get(self) or self._cut_unshrunk(view)
+            view.memo[self, spare] = [crop.shrink(spare) for crop in crops]
+        return list(view.memo[self, spare])
+
+    def _cut_unshrunk(self, view: View) -> list[Crop]:
         if self.scale_um and view.pixel_size_um:
             zoom = min(view.pixel_size_um / self.scale_um, MAX_ENLARGEMENT)
         else:
             zoom = math.sqrt(self.pixels / math.prod(view.box[2:]))
-        fields = [self._working(view, zoom)]
-        return [*fields, _patches(view, zoom * self.detail)] if self.detail else fields
+        crops = [self._cut_whole(view, zoom)]
+        return [*crops, _cut_patches(view, zoom * self.detail)] if self.detail else crops
 
-    def _working(self, view: View, zoom: float) -> Field:
+    def _cut_whole(self, view: View, zoom: float) -> Crop:
         sides = view.box[2:]
         # The network takes whole cells. At a fixed scale the excess is cut off, not squeezed in.
         cells = [side * zoom / CELL for side in sides]
         whole = [max(2, min(int(n), _MOST_CELLS) if self.scale_um else round(n)) for n in cells]
         mask = None if view.mask is None else view.mask * np.uint8(255)
-        field = Field(view.eight_bit(), mask, (whole[0] * CELL, whole[1] * CELL))
+        crop = Crop(view.eight_bit(), mask, (whole[0] * CELL, whole[1] * CELL))
         if not self.scale_um:
-            return field
+            return crop
         shares = whole[0] / cells[0], whole[1] / cells[1]
-        return field.map(lambda plane: _middle(plane, *shares), field.size)
+        return crop.map(lambda plane: _cut_middle(plane, *shares), crop.size)
 
-    def _copies(self, source: Field) -> Floats:
-        field, near = source.shrink(), source.shrink(spare=2)
-        rng, cells = generator_for(field), list(self._cells(field))
-        copies = [self.embed(near.turn(*pose).retake(rng)) for pose in _POSES]
+    def _embed_copies(self, crop: Crop, larger: Crop) -> Floats:
+        rng, cells = seed_generator(crop), list(self._run_tiles(crop))
+        copies = [self.embed(larger.turn(*pose).retake(rng)) for pose in _POSES]
         # Early, so that a large collection, which does without the last copies, keeps it.
-        turned = field.turn(False, 2)
+        turned = crop.turn(False, 2)
         copies.insert(1, self.embed(replace(turned, pixels=relight(turned.pixels, rng))))
-        quarters = _statistics(_binned(cells, 2, 2)).reshape(4, -1).astype(np.float32)
+        quarters = _summarise(_bin_cells(cells, 2, 2)).reshape(4, -1).astype(np.float32)
         halves = (_HALVES @ quarters).astype(np.float16)
-        return np.vstack([_statistics(_summed(cells)), *copies, halves])
+        return np.vstack([_summarise(_sum_cells(cells)), *copies, halves])
 
-    def _without_cells(self, field: Field) -> Floats:
+    def _leave_out_cells(self, crop: Crop) -> Floats:
         """Cells are merged to at most 14 a side, so that a large view costs no more memory."""
-        columns, rows = (min(side // CELL, 14) for side in field.size)
-        sums = _binned(self._cells(field), rows, columns)
-        return _statistics(sums.sum(axis=(0, 1)) - sums)
+        columns, rows = (min(side // CELL, 14) for side in crop.size)
+        sums = _bin_cells(self._run_tiles(crop), rows, columns)
+        return _summarise(sums.sum(axis=(0, 1)) - sums)
 
-    def _cells(self, field: Field) -> Iterator[_Cells]:
-        pixels, mask = field.pixels, field.mask
-        image = levelled(pixels, mask if mask is not None and mask.any() else None)
-        for rows, columns in _tiles(*pixels.shape[:2]):
+    def _run_tiles(self, crop: Crop) -> Iterator[_Cells]:
+        pixels, mask = crop.pixels, crop.mask
+        image = level_light(pixels, mask if mask is not None and mask.any() else None)
+        for rows, columns in _split_tiles(*pixels.shape[:2]):
             tile = image[:, :, rows, columns]
             if size := self.graph.fixed_size:
                 tile = np.stack([resized(plane, *size) for plane in tile[0]])[None]
@@ -199,13 +199,13 @@ class Embedding:
             yield _Cells(moments, weights, (rows, columns), pixels.shape[:2])
 
 
-def generator_for(field: Field) -> np.random.Generator:
-    """Seeded by the pixels, so that copies are the same in every run and can be cached."""
-    return np.random.default_rng(int(digest(field.pixels), 16))
+def seed_generator(crop: Crop) -> np.random.Generator:
+    """Seed by the pixels, so that copies are the same in every run and can be cached."""
+    return np.random.default_rng(int(digest(crop.pixels), 16))
 
 
-def slice_pixels(extents: Sequence[Extent]) -> int:
-    """The working size for slices of unknown scale, which are never enlarged."""
+def choose_slice_pixels(extents: Sequence[Extent]) -> int:
+    """Choose the working pixel count for slices of unknown scale, which are never enlarged."""
     side = step_up(float(np.median([math.sqrt(extent.pixels) for extent in extents])))
     return min(WORKING_PIXELS, round(side**2))
 
@@ -215,8 +215,8 @@ def step_up(value: float) -> float:
     return float(2 ** (math.ceil(4 * math.log2(value)) / 4))
 
 
-def _summed(tiles: Iterable[_Cells]) -> Floats:
-    """The sum of the weights, then the weighted sums of the means and of the mean squares."""
+def _sum_cells(tiles: Iterable[_Cells]) -> Floats:
+    """Sum the weights, then the weighted means and the weighted mean squares, in one row."""
     parts = (
         np.hstack(
             [t.weights.sum(), *(np.einsum("ij,j->i", m, t.weights.ravel()) for m in t.moments)]
@@ -226,11 +226,11 @@ def _summed(tiles: Iterable[_Cells]) -> Floats:
     return np.asarray(sum(parts))
 
 
-def _binned(tiles: Iterable[_Cells], rows: int, columns: int) -> Floats:
-    """The same sums in each part of a grid over the view: (rows, columns, sums)."""
+def _bin_cells(tiles: Iterable[_Cells], rows: int, columns: int) -> Floats:
+    """Give the row of `_sum_cells` for each part of a grid over the crop: (rows, columns, sums)."""
 
-    def binned(tile: _Cells) -> Floats:
-        # The middles of its rows and columns of cells, as shares of the whole field.
+    def bin_tile(tile: _Cells) -> Floats:
+        # The middles of its rows and columns of cells, as shares of the whole crop.
         ys, xs = (
             (span.start + (np.arange(count) + 0.5) * (span.stop - span.start) / count) / side
             for span, count, side in zip(tile.place, tile.weights.shape, tile.within, strict=True)
@@ -239,10 +239,11 @@ def _binned(tiles: Iterable[_Cells], rows: int, columns: int) -> Floats:
         weights = (part.ravel() == np.arange(rows * columns)[:, None]) * tile.weights.ravel()
         return np.column_stack([weights.sum(axis=1), *(weights @ m.T for m in tile.moments)])
 
-    return np.reshape(sum(map(binned, tiles)), (rows, columns, -1))
+    return np.reshape(sum(map(bin_tile, tiles)), (rows, columns, -1))
 
 
-def _statistics(sums: Floats) -> Floats:
+def _summarise(sums: Floats) -> Floats:
+    """Turn rows of `_sum_cells` into vectors: each channel's mean, then each log deviation."""
     moments, channels = sums[..., 1:] / np.maximum(sums[..., :1], 1e-9), sums.shape[-1] // 2
     mean, square = moments[..., :channels], moments[..., channels:]
     deviation = np.sqrt(np.maximum(square - mean * mean, 0))
@@ -250,30 +251,30 @@ def _statistics(sums: Floats) -> Floats:
     return np.asarray(vector.clip(-6e4, 6e4), np.float16)
 
 
-def _stretched(grid: Floats, rows: int, columns: int) -> Floats:
+def _stretch(grid: Floats, rows: int, columns: int) -> Floats:
     down, across = (
         np.arange(n) * old // n for n, old in zip((rows, columns), grid.shape, strict=False)
     )
     return np.asarray(grid[down][:, across])
 
 
-def _patches(view: View, zoom: float) -> Field:
-    """A mosaic of the middles of the view's nine parts, at `zoom` times the source's resolution."""
+def _cut_patches(view: View, zoom: float) -> Crop:
+    """Join the middles of the view's nine parts, at `zoom` times the source's resolution."""
     height, width = view.pixels.shape[:2]
     side = round(_PATCH / zoom * width / view.box[2])
     side = max(1, min(side, height // 3, width // 3))
     tops, lefts = ([n * at // 6 - side // 2 for at in (1, 3, 5)] for n in (height, width))
 
-    def mosaic(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        crops = ([pixels[y : y + side, x : x + side] for x in lefts] for y in tops)
-        return np.vstack([np.hstack([resized(c, _PATCH, _PATCH) for c in row]) for row in crops])
+    def join(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        squares = ([pixels[y : y + side, x : x + side] for x in lefts] for y in tops)
+        return np.vstack([np.hstack([resized(c, _PATCH, _PATCH) for c in row]) for row in squares])
 
-    mask = None if view.mask is None else mosaic(view.mask.view(np.uint8)) * np.uint8(255)
-    return Field(mosaic(view.eight_bit()), mask, (3 * _PATCH, 3 * _PATCH))
+    mask = None if view.mask is None else join(view.mask.view(np.uint8)) * np.uint8(255)
+    return Crop(join(view.eight_bit()), mask, (3 * _PATCH, 3 * _PATCH))
 
 
-def _middle(pixels: NDArray[np.uint8], across: float, down: float) -> NDArray[np.uint8]:
-    """The central part of `pixels`, given as shares of its width and height."""
+def _cut_middle(pixels: NDArray[np.uint8], across: float, down: float) -> NDArray[np.uint8]:
+    """Cut the central part of `pixels`, given as shares of its width and height."""
     height, width = pixels.shape[:2]
     left, top = (
         max(0, round(n * (1 - share) / 2)) for n, share in ((width, across), (height, down))
@@ -281,10 +282,10 @@ def _middle(pixels: NDArray[np.uint8], across: float, down: float) -> NDArray[np
     return pixels[top : height - top, left : width - left]
 
 
-def _tiles(height: int, width: int) -> Iterator[tuple[slice, slice]]:
-    def cuts(side: int) -> list[slice]:
+def _split_tiles(height: int, width: int) -> Iterator[tuple[slice, slice]]:
+    def split(side: int) -> list[slice]:
         count = math.ceil(side / _TILE) if height * width > _TILE**2 else 1
         edges = [round(side / CELL * at / count) * CELL for at in range(count + 1)]
         return [slice(edges[at], edges[at + 1]) for at in range(count)]
 
-    return ((rows, columns) for rows in cuts(height) for columns in cuts(width))
+    return ((rows, columns) for rows in split(height) for columns in split(width))

@@ -1,6 +1,7 @@
 """Views to scores. A new method is one module and one line in `METHODS`."""
 
 from importlib import import_module
+from types import ModuleType
 
 from microfacies.errors import MicrofaciesError
 from microfacies.methods.method import Method, Options, Parts, Predictor
@@ -18,18 +19,18 @@ METHODS = {
 
 
 def create(name: str, options: Options, progress: Progress) -> Method:
-    """The method called `name`, ready to fit."""
-    method: Method = import_module(_module(name)).create(name, options, progress)
+    """Make the method called `name`, ready to fit."""
+    method: Method = _import_method(name).create(name, options, progress)
     return method
 
 
 def restore(name: str, parts: Parts) -> Predictor:
-    """The predictor that gave `parts`."""
-    predictor: Predictor = import_module(_module(name)).restore(parts)
+    """Make again the predictor that gave `parts`."""
+    predictor: Predictor = _import_method(name).restore(parts)
     return predictor
 
 
-def _module(name: str) -> str:
+def _import_method(name: str) -> ModuleType:
     if name not in METHODS:
         raise MicrofaciesError(f'There is no method "{name}". Choose from {", ".join(METHODS)}.')
-    return METHODS[name]
+    return import_module(METHODS[name])

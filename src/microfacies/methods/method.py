@@ -1,13 +1,16 @@
 """What a method must offer. Nothing outside this folder asks which one is running."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, ClassVar, Literal, Self
 
 from numpy.typing import NDArray
 
 from microfacies.arrays import Floats, Integers
 from microfacies.embedding.step import Step
+from microfacies.embedding.vectors import Embedding
+from microfacies.methods.occlusion import occlude
 from microfacies.runtime.resources import Runtime
 from microfacies.views.view import Extent, View
 
@@ -52,75 +55,91 @@ class Parts:
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
 
-class Predictor(Protocol):
-    """A fitted method. It needs NumPy, OpenCV and ONNX Runtime, and nothing else."""
+@dataclass(frozen=True, kw_only=True)
+class _Embedded:
+    """What a method and its predictor have in common."""
 
-    @property
-    def encode(self) -> Step:
-        """A view to its vector."""
-
-    @property
-    def history(self) -> Mapping[str, list[float]]:
-        """Training curves by name; empty for a method that has no epochs."""
-
-    @property
-    def held_out(self) -> Floats | None:
-        """Each training view's scores from a fit without its group, where fitting gives them.
-
-        A row is NaN where there is none. A restored predictor has None.
-        """
-
-    def without_parts(self, view: View) -> Floats:
-        """(rows, columns, vector): the view's vector with each cell of a grid left out."""
-
-    def encode_prepared(self, prepared: NDArray[Any]) -> Floats:
-        """The same vector, from the result of the method's `prepare`."""
-
-    def head(self, vectors: Floats) -> Floats:
-        """Rows of vectors to rows of scores, which the target turns into probabilities."""
+    #: The backbone's embedding, where that gives the method's own vectors.
+    embedding: Embedding | None = None
 
     def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
-        """Why a view of this pixel size and shorter side must be referred, if it must."""
-
-    def parts(self) -> Parts:
-        """What the model file stores."""
+        """Say why a view of this pixel size and shorter side must be referred, if it must."""
+        return self.embedding.doubt(pixel_size_um, side) if self.embedding else None
 
 
-class Method(Protocol):
+@dataclass(frozen=True, kw_only=True)
+class Predictor(_Embedded, ABC):
+    """A fitted method. It needs NumPy, OpenCV and ONNX Runtime, and nothing else."""
+
+    #: Training curves by name; empty for a method that has no epochs.
+    history: Mapping[str, list[float]] = field(default_factory=dict)
+    #: Each training view's scores from a fit without its group, where fitting gives them. A row is
+    #: NaN where there is none. A restored predictor has None.
+    held_out: Floats | None = None
+
     @property
+    @abstractmethod
+    def encode(self) -> Step:
+        """The step from a view to its vector."""
+
+    @abstractmethod
+    def encode_prepared(self, prepared: NDArray[Any]) -> Floats:
+        """Give the vector of `encode` from the result of the method's `prepare`."""
+
+    @abstractmethod
+    def head(self, vectors: Floats) -> Floats:
+        """Turn rows of vectors into rows of scores, which the target turns into probabilities."""
+
+    @abstractmethod
+    def parts(self) -> Parts:
+        """Give what the model file stores."""
+
+    def without_parts(self, view: View) -> Floats:
+        """Give (rows, columns, vector): the view's vector with each cell of a grid left out."""
+        if self.embedding:
+            return self.embedding.leave_out_cells(view)
+        return occlude(view, self.encode.run)
+
+
+class Method(_Embedded, ABC):
+    """A way to learn from labelled views, with its settings."""
+
+    #: Whether `fit` needs validation specimens.
+    stops_early: ClassVar[bool] = True
+    #: Whether a fit takes minutes and every core. `train` then fits only once.
+    takes_long: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
     def key(self) -> str:
         """Everything that a fit depends on, other than its examples and its seed."""
 
     @property
-    def stops_early(self) -> bool:
-        """Whether `fit` needs validation specimens."""
-
-    @property
-    def takes_long(self) -> bool:
-        """Whether a fit takes minutes and every core. `train` then fits only once."""
-
-    @property
-    def least_pixels(self) -> int | None:
-        """The detail that it can use in a field; None for all there is."""
-
-    @property
+    @abstractmethod
     def prepare(self) -> Step:
-        """A view to what `fit` takes."""
+        """The step from a view to what `fit` takes."""
 
-    def sized_for(self, extents: Sequence[Extent]) -> "Method":
-        """This method, with its working size or scale set for these training views."""
-
-    def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
-        """As its predictors will."""
-
+    @abstractmethod
     def fit(
         self, training: Examples, validation: Examples | None, seed: int, runtime: Runtime
     ) -> Predictor:
         """Learn from `training` alone; `validation` only says when to stop."""
 
+    @property
+    def least_pixels(self) -> int | None:
+        """How many pixels of a field it can use; None for all there are."""
+        return None
 
-class Slow(Method, Protocol):
-    """A method that `takes_long`."""
+    def sized_for(self, extents: Sequence[Extent]) -> Self:
+        """Give this method with its working size or scale set for these training views."""
+        return self
 
+
+class Slow(Method):
+    """A method that `takes_long`, and can say how long."""
+
+    takes_long = True
+
+    @abstractmethod
     def most_seconds(self, training: Examples, runtime: Runtime) -> float:
-        """How long one fit may take here."""
+        """Estimate the longest that one fit may take on this computer."""

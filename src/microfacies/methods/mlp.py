@@ -1,8 +1,7 @@
 """The thin-section paper's method: 23 features, 13 principal components, 9 hidden neurons."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 
 import cv2
 import numpy as np
@@ -10,21 +9,20 @@ import numpy as np
 from microfacies.arrays import Floats
 from microfacies.embedding.step import Step
 from microfacies.methods.features import NAMES, TOTALS, grey_of, measure
-from microfacies.methods.method import Examples, Options, Parts
-from microfacies.methods.occlusion import occluded
-from microfacies.methods.perceptron import Perceptron, Schedule, fit_perceptron
+from microfacies.methods.method import Examples, Method, Options, Parts, Predictor
+from microfacies.methods.perceptron import Perceptron, fit_perceptron
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import digest
-from microfacies.views.view import Extent, View, resized
+from microfacies.views.view import View, resized
 
 #: The counts, and the limits of 100, 150 and 1,000 pixels, belong to the paper's image size.
 PAPER_PIXELS = 680 * 700
 _KEY = "features-2"
 
 
-def with_copies(view: View) -> Floats:
-    """Two rows of features: the view's, and those of its turned copy.
+def prepare_features(view: View) -> Floats:
+    """Give two rows of features: the view's, and those of its turned copy.
 
     Features 1 to 7 are given as square roots and the rest as log(1 + n), because one area may be a
     thousand times another, and would take over the standardised scale.
@@ -51,22 +49,13 @@ def with_copies(view: View) -> Floats:
     return np.hstack([np.sqrt(whole), np.log1p(areas)]).astype(np.float32)
 
 
-def _encoded(view: View) -> Floats:
-    return np.asarray(with_copies(view)[0])
-
-
 @dataclass(frozen=True)
-class MlpPredictor:
+class MlpPredictor(Predictor):
     perceptron: Perceptron
-    history: Mapping[str, list[float]] = field(default_factory=dict)
-    held_out: Floats | None = None
 
     @property
     def encode(self) -> Step:
-        return Step(_KEY, _encoded)
-
-    def without_parts(self, view: View) -> Floats:
-        return occluded(view, self.encode.run)
+        return Step(_KEY, lambda view: self.encode_prepared(prepare_features(view)))
 
     def encode_prepared(self, prepared: Floats) -> Floats:
         return np.asarray(prepared[0])
@@ -74,43 +63,34 @@ class MlpPredictor:
     def head(self, vectors: Floats) -> Floats:
         return self.perceptron(vectors)
 
-    def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
-        return None
-
     def parts(self) -> Parts:
         return Parts({"history": dict(self.history)}, arrays=asdict(self.perceptron))
 
 
 @dataclass(frozen=True)
-class Mlp:
-    schedule: Schedule
-    stops_early: bool = True
-    takes_long: bool = False
-    least_pixels: int = PAPER_PIXELS
+class Mlp(Method):
+    options: Options
+    least_pixels = PAPER_PIXELS
 
     @property
     def key(self) -> str:
-        return digest("mlp-2", self.prepare.key, self.schedule)
+        how = (self.options.max_epochs, self.options.batch_size, self.options.patience)
+        return digest("mlp-2", self.prepare.key, how)
 
     @property
     def prepare(self) -> Step:
-        return Step(digest("turned-1", _KEY), with_copies)
-
-    def sized_for(self, extents: Sequence[Extent]) -> "Mlp":
-        return self
-
-    def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
-        return None
+        return Step(digest("turned-1", _KEY), prepare_features)
 
     def fit(
         self, training: Examples, validation: Examples | None, seed: int, runtime: Runtime
     ) -> MlpPredictor:
-        return MlpPredictor(*fit_perceptron(training, validation, self.schedule, seed))
+        perceptron, history = fit_perceptron(training, validation, self.options, seed)
+        return MlpPredictor(perceptron, history=history)
 
 
 def create(name: str, options: Options, progress: Progress) -> Mlp:
-    return Mlp(Schedule(options.max_epochs, options.batch_size, options.patience))
+    return Mlp(options)
 
 
 def restore(parts: Parts) -> MlpPredictor:
-    return MlpPredictor(Perceptron(**parts.arrays), parts.settings["history"])
+    return MlpPredictor(Perceptron(**parts.arrays), history=parts.settings["history"])

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from microfacies.methods.networks import PYRAMID, SIDE
+from microfacies.methods.network_predictor import PYRAMID, SIDE
 
 HIDDEN = 200
 DROPOUT = 0.5
@@ -35,7 +35,7 @@ class Network(nn.Module):
             layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last)
 
     def features(self, images: Tensor) -> Tensor:
-        """(images, 1, rows, columns) to the input of the fully connected layer."""
+        """Turn (images, 1, rows, columns) into the input of the fully connected layer."""
         if images.is_cpu and len(images) == 1:
             maps = _FirstBlock.apply(images[0, 0], self.first.weight, self.first.bias)
         else:
@@ -51,7 +51,7 @@ class Network(nn.Module):
         return bins.flatten(1) if self.name == "cnn-spp" else bins.mean(dim=2)
 
     def scores(self, hidden: Tensor, kept: Tensor) -> Tensor:
-        """From the hidden layer's sums. `kept` is 1 for the neurons that dropout leaves."""
+        """Score the hidden layer's sums. `kept` is 1 for the neurons that dropout leaves."""
         return self.output(hidden.relu() * kept / (1 - DROPOUT))  # type: ignore[no-any-return]
 
 
@@ -96,6 +96,6 @@ class _FirstBlock(torch.autograd.Function):
 
 
 def _spread(weight: Tensor) -> Tensor:
-    """(filters, 1, 3, 3) to (16, 4 × filters): each filter at its four places in a 4×4 patch."""
+    """Put each 3×3 filter at its four places in a 4×4 patch, as (16, 4 × filters)."""
     placed = [functional.pad(weight, (x, 1 - x, y, 1 - y)) for y in range(2) for x in range(2)]
     return torch.cat(placed).flatten(1).T.contiguous()

@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -17,25 +18,25 @@ from microfacies.embedding.library_errors import first_line
 from microfacies.errors import MicrofaciesError
 from microfacies.methods.method import Examples, Options
 from microfacies.methods.network_layers import DROPOUT, HIDDEN, Network
-from microfacies.methods.networks import SIDE, NetworkPredictor, exported
+from microfacies.methods.network_predictor import SIDE, NetworkPredictor, export_network
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.resources import Runtime
 
 LEARNING_RATE = 0.001
 
 
-def class_weights(targets: Floats) -> Floats:
-    """The largest class's count over each class's count."""
+def weigh_classes(targets: Floats) -> Floats:
+    """Give each class the largest class's count over its own."""
     counts = targets.sum(axis=0)
     return np.asarray(counts.max() / counts.clip(min=1), np.float32)
 
 
-def weighted_targets(examples: Examples, training: Examples) -> Floats:
-    """Classes carry their weights in their one-hot rows. A number has none."""
-    return examples.targets * (1 if examples.is_number else class_weights(training.targets))
+def weigh_targets(examples: Examples, training: Examples) -> Floats:
+    """Multiply one-hot rows by their classes' weights in `training`. A number has none."""
+    return examples.targets * (1 if examples.is_number else weigh_classes(training.targets))
 
 
-def summed_loss(scores: Tensor, targets: Tensor) -> Tensor:
+def sum_loss(scores: Tensor, targets: Tensor) -> Tensor:
     loss = functional.mse_loss if targets.shape[1] == 1 else functional.cross_entropy
     return loss(scores, targets, reduction="sum")
 
@@ -49,7 +50,7 @@ class OnCores:
 
     def __init__(self, network: Network, examples: Examples, executor: Executor) -> None:
         self.network, self.inputs, self.executor = network, examples.inputs, executor
-        self.targets = torch.from_numpy(weighted_targets(examples, examples))
+        self.targets = torch.from_numpy(weigh_targets(examples, examples))
         self.others = [p for n, p in network.named_parameters() if not n.startswith("hidden")]
 
     def backward(self, batch: Integers, kept: Tensor) -> Tensor:
@@ -61,7 +62,7 @@ class OnCores:
             features = network.features(image)
             sums = network.hidden(features)
             scores = network.scores(sums, kept[at])
-            loss = summed_loss(scores, self.targets[batch[at]][None]) / len(batch)
+            loss = sum_loss(scores, self.targets[batch[at]][None]) / len(batch)
             return (
                 loss.detach(),
                 features.detach(),
@@ -84,7 +85,7 @@ class OnDevice:
 
     def __init__(self, network: Network, examples: Examples, device: torch.device) -> None:
         self.network, self.device = network.to(device), device
-        self.targets = torch.from_numpy(weighted_targets(examples, examples)).to(device)
+        self.targets = torch.from_numpy(weigh_targets(examples, examples)).to(device)
         self.images = [torch.from_numpy(image).to(device) for image in examples.inputs]
         # bfloat16 needs no loss scaling. Older cards, which lack it, keep full precision.
         self.mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
@@ -98,7 +99,7 @@ class OnDevice:
         network = self.network
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed):
             scores = network.scores(network.hidden(network.features(images.float())), kept)
-        return summed_loss(scores.float(), targets)
+        return sum_loss(scores.float(), targets)
 
     def backward(self, batch: Integers, kept: Tensor) -> Tensor:
         by_size = defaultdict(list)
@@ -124,19 +125,19 @@ def train_network(
     seed: int,
     runtime: Runtime,
 ) -> NetworkPredictor:
-    """Keep the weights of the epoch with the least validation loss."""
+    """Train the network called `name`, and keep the epoch with the least validation loss."""
     history: dict[str, list[float]] = defaultdict(list)
-    weighted = weighted_targets(validation, training)
+    weighted = weigh_targets(validation, training)
     best: dict[str, Floats] = {}
     best_epoch, least = 0, math.inf
     with (
-        training_session(name, training, options, seed, runtime) as (network, run_epoch),
+        open_training(name, training, options, seed, runtime) as (network, run_epoch),
         runtime.progress.task(f"Training {name}", options.max_epochs) as advance,
     ):
         for epoch in range(options.max_epochs):
             history["training_loss"].append(run_epoch(len(training.inputs)))
-            weights = weights_of(network)
-            scores = _validation_scores(network, weights, validation, runtime.executor)
+            weights = copy_weights(network)
+            scores = _score_validation(network, weights, validation, runtime.executor)
             loss = validation.loss(scores, weighted)
             history["validation_loss"].append(loss)
             if not validation.is_number:
@@ -147,20 +148,20 @@ def train_network(
             advance()
             if epoch - best_epoch >= options.patience:
                 break
-    return exported(name, options.native_size, best, dict(history))
+    return replace(export_network(name, options.native_size, best), history=dict(history))
 
 
-def weights_of(network: Network) -> dict[str, Floats]:
-    """A copy, which further training leaves alone."""
+def copy_weights(network: Network) -> dict[str, Floats]:
+    """Copy the weights to NumPy, where further training leaves them alone."""
     return {key: w.cpu().contiguous().numpy().copy() for key, w in network.state_dict().items()}
 
 
-def _validation_scores(
+def _score_validation(
     network: Network, weights: dict[str, Floats], validation: Examples, executor: Executor
 ) -> Floats:
     device = network.output.weight.device
     if device.type == "cpu":
-        predictor = exported(network.name, False, weights, {})
+        predictor = export_network(network.name, False, weights)
         vectors = executor.map(predictor.encode_prepared, validation.inputs)
         return predictor.head(np.stack(list(vectors)))
     inputs = validation.inputs
@@ -174,10 +175,10 @@ def _validation_scores(
     return torch.cat(scores).cpu().numpy()
 
 
-def epoch_seconds(name: str, training: Examples, options: Options, runtime: Runtime) -> float:
-    """Time a few images. Validation adds about a tenth."""
+def time_epoch(name: str, training: Examples, options: Options, runtime: Runtime) -> float:
+    """Estimate an epoch's seconds from one batch. Validation adds about a tenth."""
     count = min(options.batch_size, len(training.inputs))
-    with training_session(name, training, options, 0, runtime) as (_, run_epoch):
+    with open_training(name, training, options, 0, runtime) as (_, run_epoch):
         run_epoch(count)
         start = time.perf_counter()
         run_epoch(count)
@@ -185,10 +186,10 @@ def epoch_seconds(name: str, training: Examples, options: Options, runtime: Runt
 
 
 @contextmanager
-def training_session(
+def open_training(
     name: str, training: Examples, options: Options, seed: int, runtime: Runtime
 ) -> Iterator[tuple[Network, Callable[[int], float]]]:
-    """A new network, and a function that trains it on so many images and returns the mean loss."""
+    """Give a new network, and a function that trains it on so many images and gives their loss."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         network = Network(name, training.targets.shape[1])
@@ -221,7 +222,7 @@ def training_session(
 def _start_on_card(
     network: Network, training: Examples, options: Options, runtime: Runtime
 ) -> OnDevice | None:
-    """A copy of `network` on a GPU that has shown that it can train it, or None for the CPU.
+    """Copy `network` to a GPU that has shown that it can train it, or give None for the CPU.
 
     PyTorch calls a card available even where it has no code for it, and compiles only when called.
     """
@@ -252,7 +253,7 @@ def _start_on_card(
 
 
 def _try_steps(engine: OnDevice, batch_size: int) -> OnDevice:
-    """An epoch's last batch is shorter, and is compiled apart. `float` waits for the card."""
+    """Run a full batch and an epoch's last, which is compiled apart. `float` waits for the card."""
     count = len(engine.images)
     for length in (min(count, batch_size), count % batch_size or batch_size):
         float(engine.backward(np.arange(length), torch.ones(length, HIDDEN, dtype=torch.bool)))

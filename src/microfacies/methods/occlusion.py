@@ -12,12 +12,12 @@ from microfacies.views.view import View, filled
 _PARTS = 4
 
 
-def occluded(view: View, encode: Callable[[View], Floats]) -> Floats:
-    """(rows, columns, vector): the view's vector with each cell of a coarse grid masked."""
+def occlude(view: View, encode: Callable[[View], Floats]) -> Floats:
+    """Give (rows, columns, vector): the view's vector with each cell of a coarse grid masked."""
     shape = view.pixels.shape[:2]
     rock = np.ones(shape, bool) if view.mask is None else view.mask
 
-    def without(rows: slice, columns: slice) -> Floats:
+    def hide(rows: slice, columns: slice) -> Floats:
         shown = np.ones(shape, bool)
         shown[rows, columns] = False
         mask = rock & shown
@@ -28,4 +28,4 @@ def occluded(view: View, encode: Callable[[View], Floats]) -> Floats:
         [slice(*ends) for ends in pairwise(side * np.arange(_PARTS + 1) // _PARTS)]
         for side in shape
     )
-    return np.array([[without(rows, columns) for columns in across] for rows in down])
+    return np.array([[hide(rows, columns) for columns in across] for rows in down])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from microfacies.arrays import Floats
-from microfacies.methods.method import Examples
+from microfacies.methods.method import Examples, Options
 
 COMPONENTS, HIDDEN = 13, 9
 CHECK_EVERY = 20
@@ -18,14 +18,6 @@ _RATE, _DECAY = 0.03, 0.015
 _AVERAGED_STEPS = 100
 #: A batch grows so that an epoch has at most this many, or a core's slices would take minutes.
 _MOST_BATCHES = 64
-
-
-@dataclass(frozen=True)
-class Schedule:
-    max_epochs: int
-    batch_size: int
-    #: Checks without a better validation loss before training stops.
-    patience: int
 
 
 @dataclass(frozen=True)
@@ -41,49 +33,50 @@ class Perceptron:
 
     def __call__(self, vectors: Floats) -> Floats:
         components = (vectors - self.mean) @ self.projection
-        return _layer(_layer(components, self.hidden).clip(min=0), self.output)
+        return _run_layer(_run_layer(components, self.hidden).clip(min=0), self.output)
 
 
 def fit_perceptron(
-    training: Examples, validation: Examples | None, schedule: Schedule, seed: int
+    training: Examples, validation: Examples | None, options: Options, seed: int
 ) -> tuple[Perceptron, dict[str, list[float]]]:
-    """The network with the least validation loss over a few random starts, and its curves.
+    """Give the network with the least validation loss over a few random starts, and its curves.
 
     Each input has a row for the view and one for each copy. The copies are only learnt from. With
-    no `validation`, every start runs to its last epoch, and the least training loss wins.
+    no `validation`, every start runs to its last epoch, and the least training loss wins. The
+    patience counts checks, not epochs.
     """
     copies = np.array(training.inputs, np.float64)
     vectors = copies.reshape(-1, copies.shape[2])
     targets = np.repeat(training.targets, copies.shape[1], axis=0)
-    mean, projection = _principal_axes(vectors)
+    mean, projection = _find_axes(vectors)
     inputs = (vectors - mean) @ projection
     rng = np.random.default_rng(seed)
-    batches = min(math.ceil(len(inputs) / schedule.batch_size), _MOST_BATCHES)
+    batches = min(math.ceil(len(inputs) / options.batch_size), _MOST_BATCHES)
 
     def start() -> tuple[float, Perceptron, dict[str, list[float]]]:
         descent = _Descent(inputs.shape[1], targets.shape[1], rng)
         history: defaultdict[str, list[float]] = defaultdict(list)
         networks: list[Perceptron] = []
         losses = history["validation_loss" if validation else "training_loss"]
-        for epoch in range(1, schedule.max_epochs + 1):
+        for epoch in range(1, options.max_epochs + 1):
             for rows in np.array_split(rng.permutation(len(inputs)), batches):
                 descent.step(inputs[rows], targets[rows])
-            if epoch % CHECK_EVERY and epoch < schedule.max_epochs:
+            if epoch % CHECK_EVERY and epoch < options.max_epochs:
                 continue
-            networks.append(now := Perceptron(mean, projection, *descent.averaged_layers()))
+            networks.append(now := Perceptron(mean, projection, *descent.copy_averaged()))
             figures = {"epoch": epoch, "training_loss": training.loss(now(vectors), targets)}
-            figures |= _validated(now, validation) if validation else {}
+            figures |= _validate(now, validation) if validation else {}
             for name, figure in figures.items():
                 history[name].append(figure)
             best = int(np.argmin(losses)) if validation else len(losses) - 1
-            if len(losses) - 1 - best >= schedule.patience:
+            if len(losses) - 1 - best >= options.patience:
                 break
         return losses[best], networks[best], {name: history[name] for name in figures}
 
     return min((start() for _ in range(_STARTS)), key=lambda outcome: outcome[0])[1:]
 
 
-def _validated(network: Perceptron, validation: Examples) -> dict[str, float]:
+def _validate(network: Perceptron, validation: Examples) -> dict[str, float]:
     scores = network(np.array([copies[0] for copies in validation.inputs]))
     figures = {"validation_loss": validation.loss(scores, validation.targets)}
     if not validation.is_number:
@@ -92,8 +85,8 @@ def _validated(network: Perceptron, validation: Examples) -> dict[str, float]:
     return figures
 
 
-def _principal_axes(vectors: Floats) -> tuple[Floats, Floats]:
-    """The mean, and the projection of standardised features on up to 13 axes with any spread."""
+def _find_axes(vectors: Floats) -> tuple[Floats, Floats]:
+    """Find the mean, and the projection of standardised features on up to 13 principal axes."""
     mean, deviation = vectors.mean(axis=0), vectors.std(axis=0)
     # A feature that never varied can teach nothing, whatever it is later.
     scale = np.divide(1, deviation, out=np.zeros_like(mean), where=deviation > 1e-9)
@@ -102,7 +95,7 @@ def _principal_axes(vectors: Floats) -> tuple[Floats, Floats]:
     return mean, scale[:, None] * axes[: min(COMPONENTS, int(rank))].T
 
 
-def _layer(inputs: Floats, weights: Floats) -> Floats:
+def _run_layer(inputs: Floats, weights: Floats) -> Floats:
     return np.asarray(inputs @ weights[:-1] + weights[-1])
 
 
@@ -118,18 +111,18 @@ class _Descent:
         self._averaged, self._mean, self._square = np.zeros((3, len(self._weights)))
         self._steps = 0
 
-    def averaged_layers(self) -> tuple[Floats, Floats]:
-        return self._layers(self._averaged.copy())
+    def copy_averaged(self) -> tuple[Floats, Floats]:
+        return self._split_layers(self._averaged.copy())
 
-    def _layers(self, weights: Floats) -> tuple[Floats, Floats]:
-        """Both lie in one array, so that a step updates them at once."""
+    def _split_layers(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Part the two layers, which lie in one array so that a step updates them at once."""
         hidden, output = weights[: self._cut], weights[self._cut :]
         return hidden.reshape(-1, HIDDEN), output.reshape(HIDDEN + 1, -1)
 
     def step(self, inputs: Floats, targets: Floats) -> None:
-        hidden, output = self._layers(self._weights)
-        active = np.maximum(_layer(inputs, hidden), 0)
-        outputs = _layer(active, output)
+        hidden, output = self._split_layers(self._weights)
+        active = np.maximum(_run_layer(inputs, hidden), 0)
+        outputs = _run_layer(active, output)
         if targets.shape[1] > 1:
             odds = np.exp(outputs - outputs.max(axis=1, keepdims=True))
             outputs = odds / odds.sum(axis=1, keepdims=True)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.arrays import Floats, Integers
-from microfacies.embedding.prepared import CONTRASTS, PreparedRows  # noqa: F401
+from microfacies.embedding.prepared import PreparedRows
 from microfacies.methods.method import Examples
 
 #: Up to this many rows the fit is exact. Past it, time grows in proportion to the rows.
@@ -30,6 +30,8 @@ _GAINS = np.geomspace(1, 40, 33)
 
 @dataclass(frozen=True)
 class RidgeHead:
+    """Rows of vectors to rows of scores."""
+
     centre: Floats
     spread: Floats
     #: One row a landmark, or one row a feature where the head is linear.
@@ -41,7 +43,7 @@ class RidgeHead:
     def __call__(self, vectors: Floats) -> Floats:
         rows: Floats = (vectors.astype(np.float32) - self.centre) / self.spread
         if len(self.landmarks):
-            rows = _radial(rows, self.landmarks.astype(np.float32, copy=False))
+            rows = _compute_radial(rows, self.landmarks.astype(np.float32, copy=False))
         return rows @ self.weights + self.bias
 
 
@@ -58,7 +60,7 @@ def fit_ridge(
     targets = np.repeat(examples.targets, copies, axis=0).astype(np.float32)
     groups = np.repeat(examples.groups, copies)
     # New rock is most often taken as the training views were, so each counts twice its copies.
-    emphasis = _class_weights(targets) * (1 + (np.arange(len(rows)) % copies == 0))
+    emphasis = _weigh_rows(targets) * (1 + (np.arange(len(rows)) % copies == 0))
     emphasis /= emphasis.mean()
     centre, spread = standardiser(rows)
     rows -= centre
@@ -76,7 +78,7 @@ def fit_ridge(
     products, damped = landmarks @ landmarks.T, landmarks @ damping.T
     kernels = {
         False: (products - damped @ damped.T, _LINEAR_PENALTY),
-        True: (_radial_of(products, products.diagonal()), _RADIAL_PENALTY),
+        True: (_convert_to_radial(products, products.diagonal()), _RADIAL_PENALTY),
     }
     trials = []
     for radial, (kernel, penalty) in kernels.items():
@@ -84,7 +86,7 @@ def fit_ridge(
         duals, held_out = leave_groups_out(
             kernel, targets[chosen], groups[chosen], penalty / emphasis[chosen]
         )
-        loss, gain = _best_gain(held_out, targets[chosen], groups[chosen], examples)
+        loss, gain = _choose_gain(held_out, targets[chosen], groups[chosen], examples)
         trials.append((loss, radial, penalty, gain, duals, held_out))
     _, radial, penalty, gain, duals, held_out = min(trials, key=lambda trial: trial[0])
     unseen = np.full(examples.targets.shape, np.nan, np.float32)
@@ -109,8 +111,8 @@ def fit_ridge(
     return head, unseen
 
 
-def _class_weights(targets: Floats) -> Floats:
-    """A weight for each row, so that a common class cannot swallow the rest.
+def _weigh_rows(targets: Floats) -> Floats:
+    """Weigh each row by its class, so that a common class cannot swallow the rest.
 
     A class under half the size of the largest is raised by the square root of the shortfall. The
     whole of it would cost accuracy on all classes.
@@ -122,7 +124,7 @@ def _class_weights(targets: Floats) -> Floats:
 
 
 def standardiser(rows: Floats) -> tuple[Floats, Floats]:
-    """What to subtract and then divide by, so that a row ends up about 1 long."""
+    """Find what to subtract and then divide by, so that a row ends up about 1 long."""
     spread = rows.std(axis=0)
     # Nearly dead channels must not be blown up into noise.
     floor = 0.05 * np.median(spread[spread > 0]) if spread.any() else 1
@@ -130,7 +132,7 @@ def standardiser(rows: Floats) -> tuple[Floats, Floats]:
 
 
 def inverse_factor(kernel: Floats, penalty: float | Floats) -> Floats:
-    """The inverse of the lower Cholesky factor of `kernel` with its penalty. Spoils `kernel`."""
+    """Invert the lower Cholesky factor of `kernel` plus `penalty`. It overwrites `kernel`."""
     from scipy.linalg import get_lapack_funcs
 
     kernel[np.diag_indices_from(kernel)] += penalty
@@ -141,7 +143,7 @@ def inverse_factor(kernel: Floats, penalty: float | Floats) -> Floats:
 
 
 def spread_over(groups: Integers, most: int, seed: int) -> Integers:
-    """At most `most` rows, taken from each group in turn."""
+    """Choose the places of at most `most` rows at random, taking from each group in turn."""
     order = np.random.default_rng(seed).permutation(len(groups))
     by_group = np.argsort(groups[order], kind="stable")
     ranked = groups[order][by_group]
@@ -150,13 +152,13 @@ def spread_over(groups: Integers, most: int, seed: int) -> Integers:
     return np.sort(order[np.argsort(turn, kind="stable")[:most]])
 
 
-def _radial(rows: Floats, landmarks: Floats) -> Floats:
+def _compute_radial(rows: Floats, landmarks: Floats) -> Floats:
     lengths = [np.einsum("ij,ij->i", each, each) for each in (rows, landmarks)]
-    return _radial_of(rows @ landmarks.T, *lengths)
+    return _convert_to_radial(rows @ landmarks.T, *lengths)
 
 
-def _radial_of(products: Floats, down: Floats, across: Floats | None = None) -> Floats:
-    """exp(−width × squared distance), from dot products and squared lengths."""
+def _convert_to_radial(products: Floats, down: Floats, across: Floats | None = None) -> Floats:
+    """Give exp(−width × squared distance), from dot products and squared lengths."""
     kernel: Floats = products * np.float32(2 * _WIDTH)
     kernel -= _WIDTH * down[:, None]
     kernel -= _WIDTH * (down if across is None else across)
@@ -166,7 +168,7 @@ def _radial_of(products: Floats, down: Floats, across: Floats | None = None) -> 
 def leave_groups_out(
     kernel: Floats, targets: Floats, groups: Integers, penalty: float | Floats
 ) -> tuple[Floats, Floats]:
-    """The dual weights, and each row's scores from a fit without its group. Spoils `kernel`."""
+    """Give the dual weights, and each row's scores without its group. It overwrites `kernel`."""
     whitener = inverse_factor(kernel, penalty)
     duals = whitener.T @ (whitener @ targets)
     held_out = np.empty_like(targets)
@@ -177,10 +179,10 @@ def leave_groups_out(
     return duals, held_out
 
 
-def _best_gain(
+def _choose_gain(
     scores: Floats, targets: Floats, groups: Integers, examples: Examples
 ) -> tuple[float, float]:
-    """The least loss over factors on `scores`, and that factor.
+    """Give the least loss that a factor on `scores` can reach, and that factor.
 
     The targets are softened by about one specimen's worth (Platt 1999), so that a few specimens
     that all came out right do not make the head certain.
@@ -198,19 +200,19 @@ def _fit_all(
     contrasts: Floats,
     penalty: float,
 ) -> tuple[Floats, Floats]:
-    """Weights and bias from every row, by normal equations that are summed block by block."""
+    """Fit weights and bias to every row, by normal equations that are summed block by block."""
     from scipy.linalg import block_diag, solve
 
     metric: Floats
     if landmarks is None:
         metric = np.eye(rows.shape[1]) + contrasts.T @ contrasts
     else:
-        metric = _radial(landmarks, landmarks)
+        metric = _compute_radial(landmarks, landmarks)
     normal: NDArray[Any] = penalty * block_diag(metric + 1e-3 * np.eye(len(metric)), 1.0)
     moments = np.zeros((len(normal), targets.shape[1]))
     for start in range(0, len(rows), 4096):
         block = rows[start : start + 4096]
-        block = block if landmarks is None else _radial(block, landmarks)
+        block = block if landmarks is None else _compute_radial(block, landmarks)
         roots = np.sqrt(emphasis[start : start + 4096, None])
         design = roots * np.column_stack([block, np.ones(len(block))])
         normal += design.T @ design

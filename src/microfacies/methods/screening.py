@@ -13,13 +13,11 @@ import cv2
 import numpy as np
 
 from microfacies.arrays import Floats
-from microfacies.embedding.backbone import DEFAULT_BACKBONE, load_backbone
+from microfacies.embedding.backbone import load_backbone
 from microfacies.embedding.cameras import retake
 from microfacies.embedding.graph import Graph
 from microfacies.embedding.step import Step
-from microfacies.embedding.vectors import CELL, Embedding, Field, generator_for, slice_pixels
-from microfacies.methods.method import Method, Options, Predictor
-from microfacies.methods.texture import Texture, TexturePredictor
+from microfacies.embedding.vectors import CELL, Crop, Embedding, choose_slice_pixels, seed_generator
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.workstore import digest
 from microfacies.views.view import Extent, Pixels, View, resized
@@ -49,6 +47,8 @@ class Shot(IntEnum):
 
 @dataclass(frozen=True)
 class Screen:
+    """Embeds a view and its shrunk copies, in the rows that `Shot` names."""
+
     embedding: Embedding
     #: Whether the method's vectors are this embedding's.
     shared: bool
@@ -62,85 +62,86 @@ class Screen:
         return Step(digest("shots-4", self.encode.key), self._prepare)
 
     def _encode(self, view: View) -> Floats:
-        field = self.embedding.shrink_fields(view)[0]
-        return self._embed([_small(_shrunk(field)), *[field] * (not self.shared)])
+        crop = self.embedding.cut(view)[0]
+        return self._embed([_fit_to_cells(_zoom_out(crop)), *[crop] * (not self.shared)])
 
     def _prepare(self, view: View) -> Floats:
-        source = self.embedding.fields(view)[0]
-        field = source.shrink()
-        rng, turned = generator_for(field), field.turn(False, 1)
-        shrunk, shrunk_turned = _shrunk(field), _shrunk(turned)
-        retaken = source.shrink(spare=2).turn(False, 1).retake(rng)
+        crop, larger = (self.embedding.cut(view, spare)[0] for spare in (1, 2))
+        rng, turned = seed_generator(crop), crop.turn(False, 1)
+        shrunk, shrunk_turned = _zoom_out(crop), _zoom_out(turned)
+        retaken = larger.turn(False, 1).retake(rng)
         zoom = ZOOM ** rng.uniform(0.5, 1)
         if rng.random() < 0.5:
-            tiled = _tiled(_shrunk(field, zoom), field.size)
+            tiled = _mirror_to(_zoom_out(crop, zoom), crop.size)
         else:
-            tiled = _tiled(_retake_small(_shrunk(turned, zoom), rng), turned.size)
+            tiled = _mirror_to(_retake_shrunk(_zoom_out(turned, zoom), rng), turned.size)
         return self._embed(
             [
-                _small(shrunk),
-                *[field, retaken] * (not self.shared),
-                _small(_retake_small(shrunk_turned, rng)),
-                _small(_middle(field, shrunk.size)),
-                _small(_middle(retaken, shrunk_turned.size)),
+                _fit_to_cells(shrunk),
+                *[crop, retaken] * (not self.shared),
+                _fit_to_cells(_retake_shrunk(shrunk_turned, rng)),
+                _fit_to_cells(_cut_middle(crop, shrunk.size)),
+                _fit_to_cells(_cut_middle(retaken, shrunk_turned.size)),
                 tiled,
             ]
         )
 
-    def _embed(self, fields: Sequence[Field]) -> Floats:
-        return np.stack([self.embedding.embed(field) for field in fields])
+    def _embed(self, crops: Sequence[Crop]) -> Floats:
+        return np.stack([self.embedding.embed(crop) for crop in crops])
 
 
 def choose_screen(
-    method: Method, options: Options, extents: Sequence[Extent], progress: Progress
+    own: Embedding | None, backbone: str | None, extents: Sequence[Extent], progress: Progress
 ) -> Screen | None:
-    """The screen for a method. One that works at a stated scale, on its own vectors, needs none."""
-    if isinstance(method, Texture):
-        return None if method.embedding.scale_um else Screen(method.embedding, True)
-    embedding = Embedding(load_backbone(options.backbone or DEFAULT_BACKBONE, progress))
+    """Give a method its screen. One whose `own` embedding has a stated scale needs none."""
+    if own:
+        return None if own.scale_um else Screen(own, True)
+    embedding = Embedding(load_backbone(backbone, progress))
     is_scan = bool(extents) and extents[0].view == "slice"
-    return Screen(replace(embedding, pixels=slice_pixels(extents)) if is_scan else embedding, False)
+    return Screen(
+        replace(embedding, pixels=choose_slice_pixels(extents)) if is_scan else embedding, False
+    )
 
 
-def restore_screen(predictor: Predictor, graph: bytes | None, pixels: int) -> Screen:
-    """A stored screen. It has no `graph` of its own where it shares that of `predictor`."""
+def restore_screen(own: Embedding | None, graph: bytes | None, pixels: int) -> Screen:
+    """Rebuild a stored screen. It has no `graph` where it shares the method's `own` embedding."""
     if graph is not None:
         return Screen(Embedding(Graph(graph), pixels=pixels), False)
-    if not isinstance(predictor, TexturePredictor):
+    if own is None:
         raise ValueError("it has no network to screen with")
-    return Screen(predictor.embedding, True)
+    return Screen(own, True)
 
 
-def _shrunk(field: Field, zoom: float = ZOOM) -> Field:
+def _zoom_out(crop: Crop, zoom: float = ZOOM) -> Crop:
     if zoom == ZOOM:  # Halving has a fast path, which twice over is quicker than one step.
-        return _shrunk(_shrunk(field, 2), 2)
-    width, height = field.size
-    return replace(field, size=(round(width / zoom), round(height / zoom))).shrink()
+        return _zoom_out(_zoom_out(crop, 2), 2)
+    width, height = crop.size
+    return replace(crop, size=(round(width / zoom), round(height / zoom))).shrink()
 
 
-def _middle(field: Field, size: tuple[int, int]) -> Field:
-    left, top = ((whole - part) // 2 for whole, part in zip(field.size, size, strict=True))
-    return field.map(lambda plane: plane[top : top + size[1], left : left + size[0]], size)
+def _cut_middle(crop: Crop, size: tuple[int, int]) -> Crop:
+    left, top = ((whole - part) // 2 for whole, part in zip(crop.size, size, strict=True))
+    return crop.map(lambda plane: plane[top : top + size[1], left : left + size[0]], size)
 
 
-def _small(field: Field) -> Field:
-    """Cut or extended to whole cells, of which the network needs two a side."""
-    width, height = (CELL * max(2, side // CELL) for side in field.size)
-    return _tiled(field, (width, height))
+def _fit_to_cells(crop: Crop) -> Crop:
+    """Cut or extend to whole cells, of which the network needs two a side."""
+    width, height = (CELL * max(2, side // CELL) for side in crop.size)
+    return _mirror_to(crop, (width, height))
 
 
-def _tiled(field: Field, size: tuple[int, int]) -> Field:
-    """Mirrored outward, or cut, to `size`."""
-    across, down = (max(0, new - old) for new, old in zip(size, field.size, strict=True))
+def _mirror_to(crop: Crop, size: tuple[int, int]) -> Crop:
+    """Mirror outward, or cut, to `size`."""
+    across, down = (max(0, new - old) for new, old in zip(size, crop.size, strict=True))
 
     def tile(plane: Pixels) -> Pixels:
         tiled = cv2.copyMakeBorder(plane, 0, down, 0, across, cv2.BORDER_REFLECT)
         return np.asarray(tiled[: size[1], : size[0]], np.uint8)
 
-    return field.map(tile, size)
+    return crop.map(tile, size)
 
 
-def _retake_small(field: Field, rng: np.random.Generator) -> Field:
-    size = [math.ceil(side * _CAMERA_ZOOM) for side in field.size]
-    larger = cv2.resize(field.pixels, size, interpolation=cv2.INTER_LANCZOS4)
-    return replace(field, pixels=resized(retake(np.asarray(larger, np.uint8), rng), *field.size))
+def _retake_shrunk(crop: Crop, rng: np.random.Generator) -> Crop:
+    size = [math.ceil(side * _CAMERA_ZOOM) for side in crop.size]
+    larger = cv2.resize(crop.pixels, size, interpolation=cv2.INTER_LANCZOS4)
+    return replace(crop, pixels=resized(retake(np.asarray(larger, np.uint8), rng), *crop.size))

@@ -35,14 +35,14 @@ def convex_hull(area: Mask) -> Mask:
     if len(rows):
         span = slice(rows[0], rows[-1] + 1)
         columns = np.arange(area.shape[1], dtype=np.int32)
-        left = _flank(area[span].argmax(axis=1))
-        right = area.shape[1] - 1 - _flank(area[span, ::-1].argmax(axis=1))
+        left = _trace_flank(area[span].argmax(axis=1))
+        right = area.shape[1] - 1 - _trace_flank(area[span, ::-1].argmax(axis=1))
         hull[span] = (columns >= left[:, None]) & (columns <= right[:, None])
     return hull
 
 
-def _flank(starts: NDArray[np.intp]) -> NDArray[np.int32]:
-    """The first column of the hull in each row, from the first column of the area in each."""
+def _trace_flank(starts: NDArray[np.intp]) -> NDArray[np.int32]:
+    """Find the hull's first column in each row, from the area's first column in each."""
     # In half pixels, every midpoint has whole coordinates.
     x, y = 2 * starts, 2 * np.arange(len(starts))
     far = x.max() + 1  # Two points out here close the hull, so its other corners are all left.
@@ -89,6 +89,8 @@ class Area:
 
 @dataclass(frozen=True)
 class WhiteAreas:
+    """All the white areas of an image."""
+
     #: Each pixel's area, numbered from 1.
     labels: NDArray[Any]
     #: One row an area: left, top, width and height.
@@ -113,9 +115,9 @@ class WhiteAreas:
             return ranks[at], left + (self.labels[top, left : left + width] == at + 1).argmax()
 
         chosen = sorted(np.flatnonzero(ranks <= worst).tolist(), key=order)[:count]
-        return [self._area(at, mask) for at in chosen]
+        return [self._cut_area(at, mask) for at in chosen]
 
-    def _area(self, at: int, mask: Mask | None) -> Area:
+    def _cut_area(self, at: int, mask: Mask | None) -> Area:
         left, top, width, height = self.boxes[at].tolist()
         box = slice(top, top + height), slice(left, left + width)
         inside = self.labels[box] == at + 1
