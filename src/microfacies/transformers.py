@@ -129,7 +129,8 @@ def _find_kind(source: Source) -> tuple[Source, Kind]:
     """Tell a plug from a photomicrograph as the commands do, and find the plug's files."""
     path = source.content
     if not isinstance(path, Path):
-        return source, "ct" if np.ndim(path) == 3 and np.shape(path)[2] > 4 else "thin-section"
+        shape = np.asarray(path).shape
+        return source, "ct" if len(shape) == 3 and shape[2] > 4 else "thin-section"
     if not path.exists() or not ct_evidence(path):
         return source, "thin-section"
     scans = list_data(path, "ct").sources

@@ -84,4 +84,4 @@ class GraphBuilder:
         graph.input.append(describe("image", floats, [1, channels, "rows", "columns"]))
         graph.output.extend(describe(name, floats, [1, None, "down", "across"]) for name in outputs)
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-        return model.SerializeToString()
+        return bytes(model.SerializeToString())

@@ -138,7 +138,7 @@ class Embedding:
     def cut(self, view: View, spare: int = 1) -> list[Crop]:
         """Give the whole view, and with `detail` a mosaic of its patches, after `Crop.shrink`.
 
-        The view keeps them, so that a method and its screen do not both shrink it.
+        The view keeps them, shrunk and not, so that a method and its screen share the work.
         """
         if (self, spare) not in view.memo:
             view.memo[self] = crops = view.memo.get(self) or self._cut_unshrunk(view)
