@@ -12,8 +12,9 @@ from test_stored import pattern
 
 import microfacies
 from microfacies.catalog.specimen import Specimen
+from microfacies.embedding.prepared import CONTRASTS
 from microfacies.methods.method import Examples
-from microfacies.methods.ridge import CONTRASTS, fit_ridge
+from microfacies.methods.ridge import fit_ridge
 from microfacies.results.results import describe_model
 from microfacies.synthetic.collection import Order, write_plug, write_section
 from microfacies.targets.calibration import Calibration

@@ -5,7 +5,7 @@ import pytest
 
 from microfacies.catalog.specimen import Specimen
 from microfacies.embedding.extract import Extracted
-from microfacies.methods.ridge import CONTRASTS
+from microfacies.embedding.prepared import CONTRASTS
 from microfacies.review import learner
 from microfacies.review.learner import SPREAD, Learner
 

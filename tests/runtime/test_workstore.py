@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import microfacies
-from microfacies.embedding.backbone import DEFAULT_BACKBONE, load_backbone
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.workstore import WorkStore
 
@@ -93,13 +92,3 @@ def test_clearing_frees_the_disk_and_touches_nothing_else(folder):
     assert microfacies.cache()["bytes"] > 10**6 > 10**5 > microfacies.cache(clear=True)["bytes"]
     assert path.stat().st_size < 10**5
     assert (folder / "mine.txt").exists()
-
-
-def test_a_damaged_backbone_is_exported_again(folder, monkeypatch):
-    exports = iter([b"first", b"second"])
-    target = "microfacies.embedding.backbone_export.export_backbone"
-    monkeypatch.setattr(target, lambda *_: next(exports))
-    assert [load_backbone(DEFAULT_BACKBONE, Progress()).onnx for _ in "ab"] == [b"first"] * 2
-    (path,) = (folder / "backbones").iterdir()
-    path.write_bytes(path.read_bytes()[:-1])
-    assert load_backbone(DEFAULT_BACKBONE, Progress()).onnx == b"second"

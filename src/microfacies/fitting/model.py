@@ -255,7 +255,7 @@ def _read(members: Mapping[str, bytes], manifest: dict[str, Any]) -> Model:
     if settings := manifest["screen"]:
         check_ranges(settings)
         graph = None if settings["shared"] else checked_graph(_SCREEN, members[_SCREEN])
-        screen = restore_screen(predictor, graph, settings["pixels"])
+        screen = restore_screen(predictor.embedding, graph, settings["pixels"])
         gauges = checked_array(_GAUGES, members[_GAUGES])
         magnification = Magnification(**manifest["magnification"] | {"gauges": gauges})
     check_type("run", manifest["run"], _Run)

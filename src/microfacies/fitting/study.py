@@ -79,7 +79,7 @@ class Collection:
         extents, self._recipe, notes = choose_scale(self.specimens, recipe, runtime)
         self._methods = {n: m.sized_for(extents) if extents else m for n, m in created.items()}
         self._screens = {
-            name: choose_screen(method, own, extents, runtime.progress)
+            name: choose_screen(method.embedding, own.backbone, extents, runtime.progress)
             for name, method in self._methods.items()
         }
         self.notes += notes

@@ -15,8 +15,9 @@ from microfacies.arrays import Floats, Integers
 from microfacies.catalog.specimen import Kind
 from microfacies.embedding.extract import Extracted
 from microfacies.embedding.groups import Grouping, group, recall_likeness
+from microfacies.embedding.prepared import PreparedRows
 from microfacies.methods.method import Examples
-from microfacies.methods.ridge import CONTRASTS, fit_ridge, spread_over, standardiser
+from microfacies.methods.ridge import fit_ridge, spread_over, standardiser
 from microfacies.runtime.workstore import WorkStore
 from microfacies.targets.classes import Classes
 from microfacies.targets.dunham import in_order, neighbours
@@ -56,8 +57,10 @@ class Learner:
         with closing(WorkStore()) as store:
             self._likeness = recall_likeness(self._items, store)
         self._owners = np.repeat(np.arange(len(items)), [len(i.views) for i in self._items])
-        self._vectors = np.array([a[0] for item in self._items for a in item.arrays], np.float32)
-        copies = (np.array(item.arrays)[:, :-CONTRASTS] for item in self._items)
+        self._vectors = np.array(
+            [PreparedRows(a).view for item in self._items for a in item.arrays], np.float32
+        )
+        copies = (PreparedRows(np.array(item.arrays)).with_copies for item in self._items)
         means = [each.mean(axis=(0, 1), dtype=np.float32) for each in copies]
         self._points = _reduced(np.array(means), seed)
         self._spread = _spread(self._points, seed)
@@ -73,9 +76,8 @@ class Learner:
         owners = self._owners[chosen]
         groups = grouping.groups[np.unique(owners, return_inverse=True)[1]]
         # With many views, each can do without its relit copies.
-        spare = slice(_MOST_ROWS // len(chosen), -CONTRASTS)
         arrays = [array for item in self._items for array in item.arrays]
-        inputs = [np.delete(arrays[at], spare, axis=0) for at in chosen]
+        inputs = [PreparedRows(arrays[at]).limit_copies(_MOST_ROWS // len(chosen)) for at in chosen]
         targets = target.targets([labels[at] for at in owners])
         examples = Examples(inputs, targets, groups, target.loss)
         head, held_out = fit_ridge(examples, self._seed, _MOST_ROWS)
