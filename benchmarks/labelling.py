@@ -37,11 +37,12 @@ def use_queue(learner, truth):
 def use_grid(learner, truth):
     """The same for the grid, whose groups come up as in `selectNextGroup` in grid.js.
 
-    One action opens the grid. In each group, one deselects each odd specimen, and one labels the
-    rest. Once every group has come up, two more deal those that are left into groups again.
+    In each group, one action deselects each odd specimen, and one labels the rest. Once every
+    group has come up, one more lays out those that are left. Either mode is opened by the click
+    that ends the naming of the classes, which is not counted.
     """
     groups = group_look_alikes(learner.neighbours, len(set(truth)))
-    labels, earlier, actions = {}, {}, 1
+    labels, earlier, actions = {}, {}, 0
     while len(labels) < len(truth):
         waiting = [(g.is_first, [at for at in g.numbers if at not in labels]) for g in groups]
         waiting = [group for group in waiting if group[1]]
@@ -53,7 +54,7 @@ def use_grid(learner, truth):
             earlier, labels = labels, labels | {at: label for at in group[1] if truth[at] == label}
             actions += len(group[1]) - count + 1
             yield actions, labels
-        actions += 2
+        actions += 1
 
 
 def find_right(learner, truth, labels):
@@ -98,8 +99,8 @@ def main(seeds=30):
     for name, found in zip(("queue", "grid"), actions.values(), strict=True):
         print(f"  {name}: {np.mean(found):.1f} ± {np.std(found):.1f}, most {max(found)}")
     (offered, random), (queue, grid) = (map(np.mean, each.values()) for each in (scores, actions))
-    if offered < GOAL or offered <= random or grid >= queue:
-        sys.exit("The queue must give 90% and beat a random order, and the grid must beat it.")
+    if offered < GOAL or offered <= random or grid > queue / 2:
+        sys.exit("The queue must give 90% and beat a random order, and the grid halve it.")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
+from playwright.sync_api import expect
 
 import microfacies
 from microfacies.results.changes import Decide, Subject
@@ -16,6 +17,8 @@ from microfacies.results.history import append_change
 from microfacies.results.store import read_run
 from microfacies.review.opening import open_session
 from microfacies.review.serving import listening, served
+
+MARKUP = "<script>document.title='run'</script><img src=x>"
 
 
 def chromium(playwright):
@@ -31,14 +34,34 @@ def chromium(playwright):
     return path and playwright.chromium.launch(executable_path=path)
 
 
-def session_of(data, output=None, labels=None, **options):
-    return open_session(data, output, labels, None, "Ana", options)
+def settle(page):
+    """Wait until the page takes a decision, which it does not straight after the last."""
+    page.locator('#choices:not([aria-busy="true"])').wait_for(state="attached")
+
+
+def press(page, key):
+    """Press a key that moves on, and give the name of the specimen that was left."""
+    settle(page)
+    name = page.text_content("#name")
+    page.keyboard.press(key)
+    expect(page.locator("#name")).not_to_have_text(name)
+    return name
+
+
+def download(page, button):
+    with page.expect_download() as waiting:
+        page.click(button)
+    return waiting.value.path()
+
+
+def session_of(data, output=None, labels=None, reviewer="Ana", **options):
+    return open_session(data, output, labels, None, reviewer, options)
 
 
 @contextmanager
-def serving(session):
+def serving(session, port=0):
     """The address of a server in this process."""
-    with listening(0) as listener, served(session, listener) as address:
+    with listening(port) as listener, served(session, listener) as address:
         yield address
 
 

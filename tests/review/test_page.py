@@ -7,95 +7,54 @@ import threading
 
 import lasio
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from reviewing import chromium, command, serving, session_of
+from playwright.sync_api import expect
+from reviewing import (
+    MARKUP,
+    Tab,
+    command,
+    decisions_in,
+    download,
+    press,
+    serving,
+    session_of,
+    settle,
+)
 
 import microfacies
-from microfacies.results.decisions import decisions_in
 from microfacies.review.learner import Learner
 from microfacies.synthetic.collection import Order, write_plug
 
-MARKUP = "<script>document.title='run'</script><img src=x>"
 DIGITS = {"Mudstone": "1", "Wackestone": "2", "Grainstone": "4"}
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield chromium(playwright) or pytest.skip(
-            "No Chromium: install it, or set MICROFACIES_CHROMIUM"
-        )
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a tab. No script may fail, and nothing may be asked of any other address."""
-    context, faults = browser.new_context(viewport={"width": 1366, "height": 768}), []
-
-    def opened(address):
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
-        page.on("request", lambda request: address in request.url or faults.append(request.url))
-        page.goto(address)
-        expect(page.locator("#name")).not_to_be_empty()
-        return page
-
-    yield opened
-    context.close()
-    assert faults == []
-
-
-@pytest.fixture
-def lab(sections, tmp_path):
-    """Photographs, a sheet with no labels, and the true class of each specimen."""
-    data, lines, truth = tmp_path / "photos", ["path,specimen,Well,Depth (m)"], {}
-    for at, folder in enumerate(sorted(sections.glob("*/*"))):
-        name = MARKUP if at == 0 else "=1+1" if at == 1 else folder.name
-        shutil.copytree(folder, data / folder.name)
-        lines.append(f"{folder.name},{name},{'AB'[at % 2]},{1000 + at}")
-        truth[name] = folder.parent.name
-    (tmp_path / "sheet.csv").write_text("\n".join(lines))
-    return data, tmp_path / "sheet.csv", truth
-
-
-@pytest.fixture
-def results(lab, model_path, tmp_path):
-    microfacies.predict(model_path, lab[0], tmp_path / "results", labels=lab[1], report=False)
-    return tmp_path / "results"
-
-
-def press(page, key):
-    """Press a key that moves on, and give the name of the specimen that was left."""
-    name = page.text_content("#name")
-    page.keyboard.press(key)
-    expect(page.locator("#name")).not_to_have_text(name)
-    return name
-
-
-def download(page, button):
-    with page.expect_download() as waiting:
-        page.click(button)
-    return waiting.value.path()
 
 
 def test_from_no_labels_to_a_model_and_a_log(visit, lab, tmp_path):
     (data, sheet, truth), folder = lab, tmp_path / "labelling"
-    with serving(session_of(data, folder, sheet)) as address:
+    with serving(session := session_of(data, folder, sheet)) as address:
         page = visit(address)
         page.locator("#presets button").first.click()
-        expect(page.locator("#class-list .chip")).to_have_count(4)
+        expect(page.locator("#class-list .class")).to_have_count(8)
         page.click("#classes-done")
         expect(page.locator("#save")).to_be_disabled()
         named = [press(page, DIGITS[truth[page.text_content("#name")]]) for _ in range(10)]
-        expect(page.locator("#score-text")).to_contain_text(re.compile("On 10 .*hardest specimens"))
+        expect(page.locator("#score-text")).to_contain_text(re.compile("On 10 .*not a random"))
         expect(page.locator("#examples img[src]")).to_have_count(3)
+        expect(page.locator("#status")).to_have_text("Provisional")
         page.click("#save")
-        expect(page.locator("#alert")).to_contain_text("from 10 specimens, is saved")
+        expect(page.locator("#saved")).to_contain_text("from 10 specimens, is saved")
+        expect(page.locator("#saved li")).to_have_text(session.saved["warnings"])
+        shown = page.text_content("#name")
+        rows = microfacies.load_results(folder).specimen_rows
+        (status,) = (row["status"] for row in rows if row["specimen"] == shown)
+        expect(page.locator("#status")).to_have_class(f"tag {status}")
+        expect(page.locator("#outdated")).to_be_hidden()
+        press(page, "x")
+        expect(page.locator("#outdated")).to_be_visible()
+        expect(page.locator("#saved")).to_be_visible()
+        press(page, "u")
+        expect(page.locator("#outdated")).to_be_hidden()
         page.click("#export")
         labels = shutil.copy(download(page, "#download-sheet"), tmp_path / "downloaded.csv")
-        page.select_option("#log-format", "csv")
+        page.select_option("[name=format]", "csv")
         assert download(page, "#download-log").read_text().count(",review") >= 10
         page.close()
 
@@ -148,7 +107,8 @@ def test_correcting_undoing_and_reloading(visit, results):
         expect(page.locator(".row bdi")).to_have_text([corrected])
         assert page.title() == "results – microfacies"
         page.close()
-    found = {name: (each.action, each.note) for name, each in decisions_in(results).items()}
+    standing = microfacies.load_results(results).decisions.standing
+    found = {name: (s.decision.action, s.note) for name, s in standing.items() if s.decision}
     assert found == {
         accepted: ("accepted", "1 sxu"),
         corrected: ("corrected", ""),
@@ -168,7 +128,7 @@ def test_a_second_tab_is_told_before_it_replaces_a_decision(visit, results):
         other.keyboard.press("Escape")
         press(other, "2")
         one.keyboard.press("u")
-        expect(one.locator("#alert")).to_contain_text("Not stored")
+        expect(one.locator("#alert")).to_contain_text("Not undone")
     assert decisions_in(results)[name].label == "Wackestone"
 
 
@@ -181,8 +141,10 @@ def test_a_full_disk_a_moved_image_and_a_stopped_command_show_on_the_page(visit,
         first = press(page, "1")
         usual = resource.prlimit(process.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, usual[1]))
+        settle(page)
         page.keyboard.press("2")
         expect(page.locator("#alert")).to_contain_text(re.compile("Not stored.*Free some space"))
+        expect(page.locator("#stored")).to_have_text("The last change is not stored")
         assert list(decisions_in(results)) == [first]
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, usual)
         second = press(page, "2")
@@ -191,6 +153,7 @@ def test_a_full_disk_a_moved_image_and_a_stopped_command_show_on_the_page(visit,
         page.keyboard.press("z")
         expect(page.locator("#stage-text")).to_contain_text("field-1.jpg")
         third = press(page, "x")
+    settle(page)
     page.keyboard.press("1")
     expect(page.locator("#alert")).to_contain_text("not answering")
     assert list(decisions_in(results)) == [first, second, third]
@@ -200,10 +163,10 @@ def test_a_scan_has_a_slider_and_keys_do_not_wait_for_a_refit(visit, tmp_path, m
     for seed in range(3):
         write_plug(Order(tmp_path / "scans" / f"P{seed}", "Spherulite", seed), (12, 96, 96))
     session, release = session_of(tmp_path / "scans", tmp_path / "out", slices=4), threading.Event()
-    session.change_classes(["A", "B"], None)
     learn = Learner.learn
     monkeypatch.setattr(Learner, "learn", lambda *given: release.wait(60) and learn(*given))
     with serving(session) as address:
+        Tab(address).change("classes", add=["A", "B"])
         page = visit(address)
         expect(page.locator("#slider-title")).to_have_text("Slice 3 of 4")
         middle = page.locator("#picture[src]").get_attribute("src")

@@ -14,10 +14,9 @@ _MOST_FOR_WARD = 4000
 
 
 class Neighbours:
-    """Specimens, one a row of `vectors`, as directions from their mean. No label is needed.
+    """Specimens, one a row of `vectors`, as points on their principal components.
 
-    Specimens go by their row. The principal components are half whitened, so that the first
-    few do not drown the rest.
+    Specimens go by their row. No label is needed.
 
     >>> neighbours = Neighbours(np.array([[0.0, 0], [9, 9], [0, 1], [9, 8], [0, 3]]))
     >>> neighbours.find_nearest(4, [0, 1, 2])
@@ -36,13 +35,15 @@ class Neighbours:
         standard = (vectors - vectors.mean(axis=0)) / (deviation + floor)
         count = min(_COMPONENTS, *standard.shape)
         left, sizes, _ = randomized_svd(standard, count, random_state=seed)
-        self.points: Floats = normalize(left * np.sqrt(sizes))
+        self.points: Floats = left * sizes / np.sqrt(len(deviation))
+        # Half whitened and of one length, so that clusters go to common rock and not to outliers.
+        self.directions: Floats = normalize(left * np.sqrt(sizes))
         self._seed = seed
 
     def find_nearest(self, specimen: int, among: Sequence[int]) -> list[int]:
         """The others of `among`, with the one that looks most like `specimen` first."""
         others = np.array([other for other in among if other != specimen], int)
-        return self._sort_by_distance(others, self.points[specimen])
+        return _sort_by_distance(self.directions, others, self.directions[specimen])
 
     def cluster(self, among: Sequence[int], count: int) -> list[list[int]]:
         """At most `count` clusters of `among`, largest first, each with its most typical first."""
@@ -52,19 +53,32 @@ class Neighbours:
             return [[specimen] for specimen in among]
         is_few = len(among) <= _MOST_FOR_WARD
         method = (
-            AgglomerativeClustering(count) if is_few else KMeans(count, random_state=self._seed)
+            AgglomerativeClustering(count)
+            if is_few
+            else KMeans(count, n_init=3, random_state=self._seed)
         )
         members = np.array(among, int)
-        labels = method.fit_predict(self.points[members])
+        labels = method.fit_predict(self.directions[members])
         clusters = sorted(
             (members[labels == at] for at in np.unique(labels)), key=len, reverse=True
         )
-        return [self._sort_by_distance(each, self.points[each].mean(axis=0)) for each in clusters]
+        return [
+            _sort_by_distance(self.directions, each, self.directions[each].mean(axis=0))
+            for each in clusters
+        ]
 
     def spread(self, count: int) -> list[int]:
-        """Every specimen: the most typical of `count` clusters, then always the farthest left."""
-        everyone = range(len(self.points))
-        order = [members[0] for members in self.cluster(everyone, count)]
+        """Every specimen: the middle of each of `count` regions, then always the farthest left.
+
+        Unlike `cluster`, it gives rare rock a region of its own.
+        """
+        from sklearn.cluster import KMeans
+
+        everyone, distinct = range(len(self.points)), len(np.unique(self.points.round(3), axis=0))
+        fit = KMeans(min(count, distinct), n_init=3, random_state=self._seed).fit(self.points)
+        sizes = np.bincount(fit.labels_, minlength=fit.n_clusters)
+        middles = fit.transform(self.points).argmin(axis=0)
+        order = middles[np.argsort(-sizes, kind="stable")].tolist()
         gaps = np.full(len(everyone), np.inf)
         for step in everyone[:_MOST_FARTHEST]:
             if step == len(order):
@@ -72,6 +86,7 @@ class Neighbours:
             gaps = np.minimum(gaps, np.linalg.norm(self.points - self.points[order[step]], axis=1))
         return list(dict.fromkeys([*order, *everyone]))
 
-    def _sort_by_distance(self, specimens: Integers, point: Floats) -> list[int]:
-        distances = np.linalg.norm(self.points[specimens] - point, axis=1)
-        return [int(each) for each in specimens[np.argsort(distances, kind="stable")]]
+
+def _sort_by_distance(points: Floats, specimens: Integers, point: Floats) -> list[int]:
+    distances = np.linalg.norm(points[specimens] - point, axis=1)
+    return [int(each) for each in specimens[np.argsort(distances, kind="stable")]]

@@ -13,8 +13,9 @@ from microfacies.review.labelling import Labelling
 from microfacies.review.session import Session
 from microfacies.views.jpeg import as_jpeg
 
-#: A typical group has this many specimens, and the others at least as many on average.
-_GROUP_SIZE = 6
+_TYPICAL_SIZE = 6
+#: The other groups average this size or, in a large collection, more. Each odd one costs a click.
+_LEAST_SIZE = 3
 _THUMBNAIL_SIDE = 320
 #: At about 20 kB each.
 _MOST_THUMBNAILS = 2000
@@ -35,10 +36,10 @@ def group_look_alikes(neighbours: Neighbours, class_count: int) -> list[Group]:
     keys teach the model every class.
     """
     everyone = range(len(neighbours.points))
-    typical = [each[:_GROUP_SIZE] for each in neighbours.cluster(everyone, max(2, class_count))]
+    typical = [each[:_TYPICAL_SIZE] for each in neighbours.cluster(everyone, max(2, class_count))]
     others = sorted(set(everyone).difference(*typical))
-    size = max(_GROUP_SIZE, math.sqrt(len(everyone)) / 3)
-    small = neighbours.cluster(others, math.ceil(len(others) / size))
+    size = max(_LEAST_SIZE, math.sqrt(len(everyone)) / 3)
+    small = neighbours.cluster(others, max(1, int(len(others) / size)))
     return [
         *(Group(f"Typical {at} of {len(typical)}", g, True) for at, g in enumerate(typical, 1)),
         *(Group(f"Look-alikes {at}", members) for at, members in enumerate(small, 1)),

@@ -2,7 +2,7 @@
 
 import { $, announce, count, tell } from "./dom.js";
 import { reselect } from "./grid.js";
-import { advance, draw, show } from "./moves.js";
+import { advance, draw, filter, show } from "./moves.js";
 import { change, poll } from "./server.js";
 import { getMainChoice, remember, state } from "./state.js";
 import { describeDecision } from "./wording.js";
@@ -13,6 +13,8 @@ const GLANCE = 200;
 const MOST_WAIT = 1000;
 let chain = Promise.resolve();
 let waits = [];
+
+export const waitForChanges = () => chain;
 
 /** Run `work` after the changes before it. A refusal is shown, with the specimen as it stands. */
 function runInTurn(work, refuse = (error) => announce(`Not stored. ${error.message}`)) {
@@ -114,11 +116,10 @@ export function storeNote(specimen) {
 /** `refuse` shows an error where the user is looking. */
 export const changeClasses = (content, refuse) =>
   runInTurn(async () => {
-    const isFollowed = content.rename?.[0] === state.filters.class;
+    const chosen = state.filters.class;
     await change("/api/classes", content);
-    if (isFollowed) state.filters.class = content.rename[1];
-    await poll();
     catchUp();
+    if (chosen !== state.filters.class) filter("class", content.rename?.[1] ?? "");
   }, (error) => {
     state.hasFailed = false;
     refuse(error);
@@ -131,7 +132,6 @@ export const undo = (refuse = (error) => announce(`Not undone. ${error.message}`
     const { text, numbers } = await change("/api/undo", { own: state.own });
     const specimens = numbers.map((number) => state.specimens[number]);
     tell(`Undone: ${text}`);
-    await poll();
     catchUp();
     if (!specimens.length) return;
     if (state.isGrid) reselect(specimens);

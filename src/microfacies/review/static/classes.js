@@ -1,7 +1,8 @@
 // The dialog in which classes are added, renamed, merged and removed.
 
-import { changeClasses, undo } from "./changes.js";
+import { changeClasses, undo, waitForChanges } from "./changes.js";
 import { $, count, make, makeKey, makeSwatch, offer, redraw, tell } from "./dom.js";
+import { showGrid } from "./moves.js";
 import { state } from "./state.js";
 
 const refuse = (error) => ($("classes-error").textContent = error.message);
@@ -9,6 +10,8 @@ const refuse = (error) => ($("classes-error").textContent = error.message);
 export function openClasses() {
   $("classes-title").textContent = state.classes.length ? "Classes" : "Name the classes";
   $("classes-error").textContent = $("classes-last").textContent = $("class-name").value = "";
+  $("classes-grid").hidden = state.classes.length > 0;
+  $("classes-undo").hidden = !state.classes.length;
   redraw($("presets"), state.presets, () =>
     Object.entries(state.presets).map(([title, add]) => {
       const parts = [make("strong", {}, title), make("small", {}, add.join(", "))];
@@ -67,4 +70,9 @@ $("class-form").onsubmit = (event) => {
 };
 // A name that was typed but not added is not thrown away.
 $("classes-done").onclick = () => $("class-form").requestSubmit();
+$("classes-grid").onclick = async () => {
+  $("class-form").requestSubmit();
+  await waitForChanges(); // The groups depend on the number of classes.
+  showGrid();
+};
 $("classes-undo").onclick = () => apply(() => undo(refuse));

@@ -1,6 +1,6 @@
 // Thumbnails in groups. One is drawn, and its picture fetched, only while it is in sight.
 
-import { $, announce, count, make, redraw, tell } from "./dom.js";
+import { $, announce, make, redraw, tell } from "./dom.js";
 import { getOrdered, passes } from "./filters.js";
 import { draw, pick } from "./moves.js";
 import { abandon, fill, load, pictureUrl, SIDES } from "./pictures.js";
@@ -67,14 +67,18 @@ function makeGroup({ title, members, is_first: isFirst }) {
     watcher.observe(tile);
     return tile;
   });
-  const all = make("button", { tabIndex: -1, onclick: () => selectGroup(section) }, "Select all");
-  const heading = make("h3", {}, make("span", {}, title), make("small", {}, count(members.length, "specimen")), all);
+  const properties = { tabIndex: -1, title: `Select all: ${title}`, onclick: () => selectGroup(section) };
+  const parts = [make("span", { className: "clip" }, title), make("small", {}, String(members.length))];
+  const heading = make("h3", {}, make("button", properties, ...parts));
   const section = make("section", { role: "group", ariaLabel: title, members, isFirst }, heading, ...own);
+  section.style.setProperty("--count", members.length);
   return section;
 }
 
 const watcher = new IntersectionObserver((entries) => {
-  for (const { target, isIntersecting } of entries) inSight[isIntersecting ? "add" : "delete"](target);
+  for (const { target, isIntersecting } of entries) {
+    inSight[isIntersecting && target.isConnected ? "add" : "delete"](target);
+  }
   abandon(); // The pictures of what was scrolled past.
   previewed = null;
   drawGrid();
@@ -82,6 +86,9 @@ const watcher = new IntersectionObserver((entries) => {
 
 export function drawGrid() {
   for (const tile of inSight) drawTile(tile);
+  for (const { members, firstChild } of new Set([...inSight].map((tile) => tile.parentElement))) {
+    firstChild.firstChild.ariaPressed = members.every((each) => state.selected.has(each));
+  }
   grid.setAttribute("aria-activedescendant", cursor?.id ?? "");
   drawPreview(cursor?.specimen);
 }
