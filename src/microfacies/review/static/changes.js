@@ -1,7 +1,7 @@
 // Decisions, notes and undo. The page moves on only once the server has stored the change.
 
 import { $, announce, count, tell } from "./dom.js";
-import { reselect } from "./grid.js";
+import { offerAgain } from "./grid.js";
 import { advance, draw, filter, show } from "./moves.js";
 import { change, poll } from "./server.js";
 import { getMainChoice, remember, state } from "./state.js";
@@ -134,7 +134,7 @@ export const undo = (refuse = (error) => announce(`Not undone. ${error.message}`
     tell(`Undone: ${text}`);
     catchUp();
     if (!specimens.length) return;
-    if (state.isGrid) reselect(specimens);
+    if (state.isGrid) offerAgain(specimens);
     else show(specimens[0]);
   }, (error) => {
     state.hasFailed = false;

@@ -125,6 +125,13 @@ export function reselect(specimens) {
   draw();
 }
 
+/** After an undo, its specimens take the place of the group that had come up. */
+export function offerAgain(specimens) {
+  if (offered) waiting.unshift(offered);
+  reselect(specimens);
+  offered &&= cursor.parentElement;
+}
+
 /** Bring up the typical groups in turn, then always the one that the queue would reach soonest. */
 export function selectNextGroup() {
   const ranks = new Map(state.order.map((number, rank) => [number, rank]));

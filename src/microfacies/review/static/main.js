@@ -18,7 +18,9 @@ function listenSoon(pause) {
 
 async function listen() {
   state.silence = await poll().then(() => null, (error) => error.message);
-  draw();
+  // A rename, or another tab, may have put something in an empty queue.
+  if (!state.isGrid && !state.current) showQueue();
+  else draw();
   listenSoon((state.busy || state.saving) && !state.silence ? PAUSES.busy : PAUSES.idle);
 }
 
