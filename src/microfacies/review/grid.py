@@ -42,7 +42,7 @@ def group_look_alikes(neighbours: Neighbours, class_count: int) -> list[Group]:
     small = neighbours.cluster(others, max(1, int(len(others) / size)))
     return [
         *(Group(f"Typical {at} of {len(typical)}", g, True) for at, g in enumerate(typical, 1)),
-        *(Group(f"Look-alikes {at}", members) for at, members in enumerate(small, 1)),
+        *(Group("Look-alikes", members) for members in small),
     ]
 
 

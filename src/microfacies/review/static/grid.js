@@ -68,7 +68,7 @@ function makeGroup({ title, members, is_first: isFirst }) {
     return tile;
   });
   const properties = { tabIndex: -1, title: `Select all: ${title}`, onclick: () => selectGroup(section) };
-  const parts = [make("span", { className: "clip" }, title), make("small", {}, String(members.length))];
+  const parts = [make("span", { className: "clip" }, title), make("small", {}, `(${members.length})`)];
   const heading = make("h3", {}, make("button", properties, ...parts));
   const section = make("section", { role: "group", ariaLabel: title, members, isFirst }, heading, ...own);
   section.style.setProperty("--count", members.length);

@@ -19,7 +19,9 @@ function escape() {
 
 function showAlike() {
   const specimen = state.current ?? (state.isGrid && getCursor());
-  if (specimen) showGrid(specimen);
+  if (!specimen) return;
+  state.filters.name = $("filter-name").value = ""; // Its look-alikes have other names.
+  showGrid(specimen);
 }
 
 const ALWAYS = {

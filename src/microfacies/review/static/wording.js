@@ -71,11 +71,11 @@ export function summarise(specimen) {
   let detail = isGuess ? percent(guess.confidence) : "";
   if (isChanged(specimen)) detail = `was ${shorten(given)}`;
   else if (!decision && guess?.disagrees && isEvaluation()) detail = `or ${shorten(guess.predicted)}?`;
-  const place = { depth, time: time && formatTime(1000 * time) }[state.filters.order];
+  if (state.filters.order === "depth" && depth !== null) detail = `at ${depth}`;
+  if (state.filters.order === "time" && time !== null) detail = formatTime(1000 * time);
   return {
-    name, label, isGuess,
+    name, label, isGuess, detail,
     text: label ? shorten(label) : none,
-    detail: String(place ?? detail),
     colour: colourOf(label),
     tag: chooseTag(specimen, guess),
   };
