@@ -33,12 +33,13 @@ __all__ = [
 if TYPE_CHECKING:
     from microfacies.api.cache import cache
     from microfacies.api.demo import demo
+    from microfacies.api.evaluate import evaluate
     from microfacies.api.export import export
     from microfacies.api.features import features
     from microfacies.api.info import info
     from microfacies.api.inspect import inspect
     from microfacies.api.predict import predict
-    from microfacies.api.train import evaluate, train
+    from microfacies.api.train import train
     from microfacies.fitting.model import Model, load_model
     from microfacies.results.results import Results
     from microfacies.results.store import load_results
@@ -50,7 +51,7 @@ else:
         "Results": "results.results",
         "cache": "api.cache",
         "demo": "api.demo",
-        "evaluate": "api.train",
+        "evaluate": "api.evaluate",
         "export": "api.export",
         "features": "api.features",
         "info": "api.info",

@@ -1,39 +1,25 @@
-"""The verbs that use a finished model."""
+"""The verb that classifies new specimens."""
 
-import os
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
-from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
-from microfacies.api.bar_scale import scale_by_bars
 from microfacies.api.delivery import claim_output, deliver_results
 from microfacies.api.options import (
     AnswerOptions,
     check,
-    layout_of,
     recipe_of,
     record_failures,
-    run_record,
     runtime_of,
 )
-from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
-from microfacies.catalog.sheets.sheet import header_key
-from microfacies.catalog.sheets.table import read_sheet
+from microfacies.api.saved_model import open_model
+from microfacies.catalog.build import Data, Labels, PathLike
 from microfacies.catalog.specimen import Catalog
 from microfacies.embedding.extract import Extracted, join_notes
-from microfacies.embedding.groups import group
-from microfacies.errors import MicrofaciesError, join_names
+from microfacies.errors import join_names
 from microfacies.fitting.apply import apply
-from microfacies.fitting.fitted import SYNTHETIC_NOTICE, Answer, Fitted, caveats
-from microfacies.fitting.model import Model, load_model
-from microfacies.fitting.scores import counted, score
-from microfacies.fitting.seen import seen
-from microfacies.results.results import Results, unscored_row
-from microfacies.runtime.resources import Runtime
-from microfacies.targets.number import Number
-from microfacies.targets.task import check_numbers
+from microfacies.fitting.fitted import Answer, caveats
+from microfacies.fitting.model import Model
+from microfacies.results.results import Results
 
 
 def predict(
@@ -55,7 +41,7 @@ def predict(
     reasons: list[str | None] = []
     noted = []
     with claim_output(output, data, labels), runtime_of(options) as runtime:
-        model, fitted, catalog, results = _begin("predict", model, data, labels, options)
+        model, fitted, catalog, results = open_model("predict", model, data, labels, options)
         learnt, repeats = {key for member in model.training for key in member.digests}, []
         recipe = recipe_of(options, model.recipe)
         for outcome in apply(fitted, catalog.specimens, recipe, runtime, scoring=False):
@@ -89,138 +75,3 @@ def _could_pool(model: Model, catalog: Catalog) -> bool:
     folders = {specimen.name.rpartition("/")[0] for specimen in catalog.specimens}
     is_pooled = any(len(member.paths) > 1 for member in model.training)
     return is_pooled and 1 < len(folders) <= len(catalog.specimens) / 2
-
-
-def evaluate_model(
-    model: Model | PathLike,
-    data: Data,
-    labels: Labels | None,
-    ignore_names: bool,
-    options: Mapping[str, Any],
-    runtime: Runtime,
-) -> tuple[Results, Catalog, Model]:
-    """Score `model` on those of the labelled specimens that it has not seen."""
-    model, fitted, catalog, results = _begin("evaluate", model, data, labels, options)
-    run, target = results.run, fitted.target
-    if isinstance(target, Number):
-        check_numbers(catalog.specimens, target, catalog.sheet)
-    recipe = recipe_of(options, model.recipe)
-    outcomes = list(apply(fitted, catalog.specimens, recipe, runtime, scoring=True))
-    record_failures(run, [each for each in outcomes if isinstance(each, Extracted)], len(outcomes))
-    answers = [each for each in outcomes if isinstance(each, Answer)]
-
-    items = [answer.item for answer in answers]
-    run["notes"] += join_notes((item.specimen.name, item.notes) for item in items)
-    known = seen(items, model.training, catalog.kind, by_name=not ignore_names)
-    left_out, reasons = _left_out(answers, known, model)
-    run["left_out"] = {items[at].specimen.name: why for at, why in sorted(left_out.items())}
-    run["unscored"] = [unscored_row(items[at].specimen) for at in sorted(left_out)]
-    scored = [answer for at, answer in enumerate(answers) if at not in left_out]
-    run["scored"] = counted(scored)
-    if not run["scored"]["specimens"]:
-        reasons += ["The labels all lie between two classes."] * bool(scored)
-        raise MicrofaciesError(f"Nothing is left to score. {' '.join(reasons)}")
-    run["notes"] += reasons + caveats((answer.caveat for answer in scored), "The model")
-
-    grouping = group([answer.item for answer in scored], catalog.kind, options.get("group_by"))
-    run["metrics"] = {model.method: score(target, scored, grouping.groups.tolist())}
-    run["scheme"] = "A saved model"
-    run["grouping"] = grouping.rule
-    for outcome in outcomes:
-        if isinstance(outcome, Extracted):
-            results.add_failed(outcome, target, method=model.method)
-        elif outcome.item.specimen.name not in run["left_out"]:
-            results.add(outcome, method=model.method)
-    return results, catalog, model
-
-
-def _left_out(
-    answers: Sequence[Answer], known: dict[int, str], model: Model
-) -> tuple[dict[int, str], list[str]]:
-    """The places of the specimens that cannot be scored, each with why, and notes that say so."""
-    target = model.fitted.target
-    foreign = [
-        at
-        for at, answer in enumerate(answers)
-        if target.spelled(answer.label) is None and not target.is_transitional(answer.label)
-    ]
-    reasons = []
-    if known:
-        first = min(known)
-        reasons.append(
-            f"The model was trained on {len(known)} of these specimens, so they are left out of "
-            f"the score ({answers[first].item.specimen.name} {known[first]})."
-        )
-        if any(why.startswith("is named") for why in known.values()):
-            reasons.append("If they only share names with training specimens, add --ignore-names.")
-    if foreign:
-        unknown = join_names(dict.fromkeys(f'"{answers[at].label}"' for at in foreign))
-        gives = (
-            f"its classes are {join_names(target.names, 12)}"
-            if target.names
-            else "it gives a number"
-        )
-        reasons.append(
-            f"{len(foreign)} specimens are left out of the score because the model cannot give "
-            f"their label ({unknown}); {gives}."
-        )
-    return dict.fromkeys(foreign, "its label is not one that the model gives") | known, reasons
-
-
-def _catalog_for(
-    model: Model, data: Data, labels: Labels | None, options: Mapping[str, Any], labelled: bool
-) -> Catalog:
-    """The labels are in the column that the model learnt from, if the sheet has it.
-
-    Otherwise they are under `label`, but facies codes there are no measurements of a number.
-    """
-    name, is_foreign = model.run["target"]["name"], False
-    is_sheet = isinstance(data, str | os.PathLike) and isinstance(labels, str | os.PathLike)
-    if is_sheet and not options.get("target") and header_key(name) != "label":
-        is_there = read_sheet(Path(str(labels)), options.get("path_column") or "path").column(name)
-        is_foreign = not (is_there or model.classes)
-        options = {**options, "target": name if is_there or (is_foreign and labelled) else None}
-    catalog = build_catalog(data, labels, layout_of(options, model.recipe.kind), labelled)
-    if not (is_foreign and "label" in catalog.headers):
-        return catalog
-    specimens = (
-        replace(each, label=None, facts={**each.facts, "label": each.label or ""})
-        for each in catalog.specimens
-    )
-    return replace(catalog, specimens=tuple(specimens))
-
-
-def _begin(
-    command: str,
-    model: Model | PathLike,
-    data: Data,
-    labels: Labels | None,
-    options: Mapping[str, Any],
-) -> tuple[Model, Fitted, Catalog, Results]:
-    path = None if isinstance(model, Model) else str(Path(model).resolve())
-    loaded = model if isinstance(model, Model) else load_model(model)
-    fitted = replace(loaded.fitted, target=loaded.fitted.target.ruled(options))
-    catalog = _catalog_for(loaded, data, labels, options, labelled=command == "evaluate")
-    catalog = scale_by_bars(catalog, options)
-    run = run_record(command, catalog, options, labels)
-    run["model"] = {"path": path, "sha256": loaded.sha256, "method": loaded.method}
-    run["model"] |= {key: loaded.run.get(key) for key in ("scored", "scheme", "grouping")}
-    run["model"]["metrics"] = loaded.run["metrics"].get(loaded.method)
-    run["model"]["synthetic"] = fitted.synthetic
-    run["notes"][:0] = [SYNTHETIC_NOTICE] * fitted.synthetic
-    run["classes"], run["target"] = list(loaded.classes), loaded.run["target"]
-    run["rule"] = fitted.target.stored().get("rule")
-    run["recipe"] = asdict(recipe_of(options, loaded.recipe))
-    if fitted.familiar is None:
-        run["notes"].append(
-            "This model is from version 0.1, so it is not calibrated, masks no scale bars and "
-            "cannot tell an unfamiliar rock. Train it again to get these."
-        )
-    elif not (fitted.screen or fitted.predictor.parts().settings.get("scale_um")):
-        run["notes"].append(
-            "This model is from version 0.2, so it cannot tell another magnification, and knows "
-            "little of other cameras. Train it again to get these."
-        )
-    if fitted.doubt:
-        run["notes"].append(f"No answer is accepted, because {fitted.doubt}.")
-    return loaded, fitted, catalog, Results(run)

@@ -1,0 +1,95 @@
+"""The steps of cross-validation that `train` and `evaluate` share, and what they record."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from microfacies.api.bar_scale import scale_by_bars
+from microfacies.api.options import (
+    layout_of,
+    recipe_of,
+    run_record,
+)
+from microfacies.catalog.build import Data, Labels, build_catalog
+from microfacies.errors import join_names
+from microfacies.fitting.checks import checked, in_words, specimen_like
+from microfacies.fitting.fitted import SYNTHETIC_NOTICE
+from microfacies.fitting.folds import Folds, make_folds
+from microfacies.fitting.scores import counted, score_trials
+from microfacies.fitting.study import Collection, Study
+from microfacies.fitting.trials import Trial, refer_all
+from microfacies.runtime.resources import Runtime
+from microfacies.targets.metrics import baseline_doubt
+from microfacies.views.view import Recipe
+
+
+def open_collection(
+    command: str,
+    data: Data,
+    labels: Labels | None,
+    names: list[str],
+    options: Mapping[str, Any],
+    runtime: Runtime,
+) -> tuple[Collection, dict[str, Any]]:
+    catalog = scale_by_bars(build_catalog(data, labels, layout_of(options), labelled=True), options)
+    run = run_record(command, catalog, {**options, "method": names}, labels)
+    recipe = recipe_of(options, Recipe(catalog.kind))
+    collection = Collection(catalog, names, recipe, options, runtime)
+    run["notes"][:0] = [SYNTHETIC_NOTICE] * collection.is_synthetic
+    run["left_out"] |= dict.fromkeys(collection.unlabelled, "it has no label")
+    return collection, run
+
+
+def plan_folds(
+    collection: Collection, run: dict[str, Any], options: Mapping[str, Any], validated: bool
+) -> Folds:
+    specimens, grouping, target = collection.specimens, collection.grouping, collection.target
+    run["notes"] += collection.notes
+    run["classes"] = list(target.names)
+    run["target"] = {"name": collection.catalog.headers.get("label", "label")} | target.described()
+    run["rule"] = target.ruled(options).stored().get("rule")
+    if between := [s.label for s in specimens if target.is_transitional(s.label or "")]:
+        run["notes"].append(
+            f"{len(between)} specimens lie between two textures "
+            f"({join_names(dict.fromkeys(between))}). They are not learnt from, and are scored "
+            "apart, as right for either texture."
+        )
+    wanted = options.get("folds")
+    folds = make_folds(specimens, target, grouping.groups, wanted, 2 + validated, run["seed"])
+    run["notes"] += folds.notes
+    run["scheme"] = f"{len(folds.names)} {'nested ' * bool(options.get('nested'))}folds"
+    run["grouping"] = grouping.rule
+    for at in np.flatnonzero(folds.of < 0):
+        run["left_out"][specimens[at].name] = "it is in no fold; see the notes"
+    return folds
+
+
+def record_score(
+    run: dict[str, Any], name: str, study: Study, trials: list[Trial], nested: bool
+) -> list[Trial]:
+    """Score the trials. Where they do not beat the baseline, give them back with none accepted."""
+    run["metrics"][name] = score_trials(study, trials, nested)
+    if doubt := baseline_doubt(run["metrics"][name]):
+        trials = [refer_all(study, trial, doubt) for trial in trials]
+        run["metrics"][name] = score_trials(study, trials, nested)
+        run["notes"].append(
+            f"{name} accepts nothing, because {doubt}. Check the labels, or add specimens."
+        )
+    return trials
+
+
+def record_checks(
+    run: dict[str, Any], collection: Collection, study: Study, trials: Sequence[Trial]
+) -> None:
+    answers = dict(pair for trial in reversed(trials) for pair in trial.tested).values()
+    run["checks"] = checked(study, list(answers), collection.grouping.duplicates)
+    run["notes"] += in_words(run["checks"])
+    run["scored"] = counted(answers)
+    tested = [at for trial in trials for at in trial.split.test]
+    if (groups := len(set(study.specimen_groups[tested]))) <= run["scored"]["specimens"] / 2 > 0:
+        run["notes"].append(
+            f"These files look like {groups} specimens, and were held out as such, but each file "
+            "is scored by itself. To pool them, give a sheet with a specimen column."
+        )
+    run["notes"] += specimen_like(study)

@@ -1,0 +1,190 @@
+"""The verb that scores methods, or a saved model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any, Unpack
+
+from microfacies.api.cross_validation import (
+    open_collection,
+    plan_folds,
+    record_checks,
+    record_score,
+)
+from microfacies.api.delivery import claim_output, deliver_results
+from microfacies.api.options import (
+    AnswerOptions,
+    FitOptions,
+    check,
+    recipe_of,
+    record_failures,
+    runtime_of,
+)
+from microfacies.api.saved_model import open_model
+from microfacies.catalog.build import Data, Labels, PathLike
+from microfacies.catalog.specimen import Catalog
+from microfacies.embedding.extract import Extracted, join_notes
+from microfacies.embedding.groups import group
+from microfacies.errors import MicrofaciesError, join_names
+from microfacies.fitting.apply import apply
+from microfacies.fitting.fitted import Answer, caveats
+from microfacies.fitting.model import Model
+from microfacies.fitting.scores import counted, score
+from microfacies.fitting.seen import seen
+from microfacies.fitting.study import Collection
+from microfacies.fitting.trials import cross_validate
+from microfacies.results.results import Results, unscored_row
+from microfacies.runtime.resources import Runtime
+from microfacies.targets.number import Number
+from microfacies.targets.task import check_numbers
+
+_FITTING_ONLY = {"method", "nested", *FitOptions.__annotations__} - {
+    "group_by",
+    "seed",
+    *AnswerOptions.__annotations__,
+}
+
+
+def evaluate(
+    data: Data,
+    output: PathLike | None = None,
+    *,
+    labels: Labels | None = None,
+    method: str | Sequence[str] | None = None,
+    nested: bool = False,
+    model: Model | PathLike | None = None,
+    ignore_names: bool = False,
+    report: bool = True,
+    **options: Unpack[FitOptions],
+) -> Results:
+    """Cross-validate one or more methods on the same folds, or score a saved `model`.
+
+    With `model`, specimens that it was trained on are left out. They are known by their pixels,
+    and by their names unless `ignore_names` is set.
+    """
+    check(options, FitOptions)
+    fitting: dict[str, Any] = {"method": method, "nested": nested, **options}
+    given = (name for name, value in fitting.items() if value and name in _FITTING_ONLY)
+    unused = [f"--{name.replace('_', '-')}" for name in given]
+    if model is not None and unused:
+        raise MicrofaciesError(f"--model fits nothing: leave out {join_names(unused)}.")
+    with claim_output(output, data, labels), runtime_of(options) as runtime:
+        if model is not None:
+            results, catalog, saved = evaluate_model(
+                model, data, labels, ignore_names, options, runtime
+            )
+            return deliver_results(results, output, catalog, saved, report, runtime)
+        names = list(dict.fromkeys([method] if isinstance(method, str) else method or ["texture"]))
+        settings = {**options, "nested": nested}
+        collection, run = open_collection("evaluate", data, labels, names, settings, runtime)
+        results = _compared(collection, names, run, settings, runtime)
+        return deliver_results(results, output, collection.catalog, None, report, runtime)
+
+
+def _compared(
+    collection: Collection,
+    names: list[str],
+    run: dict[str, Any],
+    settings: Mapping[str, Any],
+    runtime: Runtime,
+) -> Results:
+    results, folds, nested = Results(run), None, settings["nested"]
+    for name in names:
+        study = collection.study(name)
+        if folds is None:
+            record_failures(run, collection.failed, collection.size)
+            folds = plan_folds(collection, run, settings, nested or collection.stops_early)
+        splits = folds.splits(nested, study.method.stops_early)
+        trials = cross_validate(study, splits, runtime, f"Scoring {name}", every_set=nested)
+        trials = record_score(run, name, study, trials, nested)
+        run.setdefault("fold_models", {})[name] = {t.split.fold: t.key for t in reversed(trials)}
+        tested = [(at, answer, trial.split) for trial in trials for at, answer in trial.tested]
+        for _, answer, split in sorted(tested, key=lambda each: each[0]):
+            where = {"method": name, "fold": split.fold}
+            if nested:
+                where["validation_fold"] = split.validation_fold
+            results.add(answer, **where)
+        for item in collection.failed:
+            results.add_failed(item, study.target, method=name)
+        run["notes"] += caveats((answer.caveat for _, answer, _ in tested), name)
+        if name == names[0]:
+            record_checks(run, collection, study, trials)
+            run["recipe"] = asdict(collection.recipe(name))
+    left_out = (s for s in collection.catalog.specimens if s.name in run["left_out"])
+    run["unscored"] = [unscored_row(specimen) for specimen in left_out]
+    return results
+
+
+def evaluate_model(
+    model: Model | PathLike,
+    data: Data,
+    labels: Labels | None,
+    ignore_names: bool,
+    options: Mapping[str, Any],
+    runtime: Runtime,
+) -> tuple[Results, Catalog, Model]:
+    """Score `model` on those of the labelled specimens that it has not seen."""
+    model, fitted, catalog, results = open_model("evaluate", model, data, labels, options)
+    run, target = results.run, fitted.target
+    if isinstance(target, Number):
+        check_numbers(catalog.specimens, target, catalog.sheet)
+    recipe = recipe_of(options, model.recipe)
+    outcomes = list(apply(fitted, catalog.specimens, recipe, runtime, scoring=True))
+    record_failures(run, [each for each in outcomes if isinstance(each, Extracted)], len(outcomes))
+    answers = [each for each in outcomes if isinstance(each, Answer)]
+
+    items = [answer.item for answer in answers]
+    run["notes"] += join_notes((item.specimen.name, item.notes) for item in items)
+    known = seen(items, model.training, catalog.kind, by_name=not ignore_names)
+    left_out, reasons = _left_out(answers, known, model)
+    run["left_out"] = {items[at].specimen.name: why for at, why in sorted(left_out.items())}
+    run["unscored"] = [unscored_row(items[at].specimen) for at in sorted(left_out)]
+    scored = [answer for at, answer in enumerate(answers) if at not in left_out]
+    run["scored"] = counted(scored)
+    if not run["scored"]["specimens"]:
+        reasons += ["The labels all lie between two classes."] * bool(scored)
+        raise MicrofaciesError(f"Nothing is left to score. {' '.join(reasons)}")
+    run["notes"] += reasons + caveats((answer.caveat for answer in scored), "The model")
+
+    grouping = group([answer.item for answer in scored], catalog.kind, options.get("group_by"))
+    run["metrics"] = {model.method: score(target, scored, grouping.groups.tolist())}
+    run["scheme"] = "A saved model"
+    run["grouping"] = grouping.rule
+    for outcome in outcomes:
+        if isinstance(outcome, Extracted):
+            results.add_failed(outcome, target, method=model.method)
+        elif outcome.item.specimen.name not in run["left_out"]:
+            results.add(outcome, method=model.method)
+    return results, catalog, model
+
+
+def _left_out(
+    answers: Sequence[Answer], known: dict[int, str], model: Model
+) -> tuple[dict[int, str], list[str]]:
+    """The places of the specimens that cannot be scored, each with why, and notes that say so."""
+    target = model.fitted.target
+    foreign = [
+        at
+        for at, answer in enumerate(answers)
+        if target.spelled(answer.label) is None and not target.is_transitional(answer.label)
+    ]
+    reasons = []
+    if known:
+        first = min(known)
+        reasons.append(
+            f"The model was trained on {len(known)} of these specimens, so they are left out of "
+            f"the score ({answers[first].item.specimen.name} {known[first]})."
+        )
+        if any(why.startswith("is named") for why in known.values()):
+            reasons.append("If they only share names with training specimens, add --ignore-names.")
+    if foreign:
+        unknown = join_names(dict.fromkeys(f'"{answers[at].label}"' for at in foreign))
+        gives = (
+            f"its classes are {join_names(target.names, 12)}"
+            if target.names
+            else "it gives a number"
+        )
+        reasons.append(
+            f"{len(foreign)} specimens are left out of the score because the model cannot give "
+            f"their label ({unknown}); {gives}."
+        )
+    return dict.fromkeys(foreign, "its label is not one that the model gives") | known, reasons
