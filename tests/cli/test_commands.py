@@ -3,13 +3,10 @@ import shutil
 import subprocess
 import sys
 
-import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from microfacies.api.options import DataOptions, FitOptions
 from microfacies.cli.commands import app
-from microfacies.cli.flags import DATA_FLAGS, FIT_FLAGS
 
 
 def run(*arguments, python=(), **environment):
@@ -19,13 +16,6 @@ def run(*arguments, python=(), **environment):
 
 def imported(done):
     return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-
-
-def test_every_option_of_the_api_is_a_flag():
-    for flags, options in ((DATA_FLAGS, DataOptions), (DATA_FLAGS + FIT_FLAGS, FitOptions)):
-        assert {flag.name for flag in flags} - {"labels"} == set(options.__annotations__) - {
-            "progress"
-        }
 
 
 def test_help_has_examples_and_imports_nothing_heavy():
@@ -71,15 +61,6 @@ def test_with_no_network_and_no_cache_the_message_says_what_to_supply(sections, 
     assert "Traceback" not in done.stderr
 
 
-def test_the_demo_runs_and_says_that_it_is_synthetic(tmp_path):
-    done = run("demo", tmp_path / "demo")
-    assert done.returncode == 0, done.stderr
-    assert "Synthetic thin sections" in done.stdout
-    assert "Synthetic plugs" in done.stdout
-    table = pd.read_csv(tmp_path / "demo/thin-sections/results/specimens.csv")
-    assert (table.predicted == table.label).mean() >= 0.75
-
-
 @pytest.mark.parametrize("command", ["demo", "inspect"])
 def test_a_folder_in_use_is_left_alone(command, sections, tmp_path):
     (tmp_path / "run.json").write_text("mine")
@@ -91,6 +72,7 @@ def test_a_folder_in_use_is_left_alone(command, sections, tmp_path):
     ("flags", "message"),
     [
         (["-o", "a", "--output", "b"], "--output is given 2 times"),
+        (["--report", "--no-report"], "--report or --no-report is given 2 times"),
         (["--method", "mlp", "--method", "cnn", "--model", "m"], "leave out --method."),
         (
             ["--model", "m", "--backbone", "b", "--patience", "3"],

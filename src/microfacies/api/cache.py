@@ -1,18 +1,30 @@
 """The verb that looks after the work store."""
 
 from contextlib import closing
-from typing import Any
+from typing import Any, Unpack
 
-from microfacies.runtime.progress import Progress
+from microfacies.api.keywords import takes_options
+from microfacies.options import (
+    CacheOptions,
+)
 from microfacies.runtime.workstore import WorkStore, cache_folder, cache_limit
 
 
-def cache(*, clear: bool = False, progress: Progress | None = None) -> dict[str, Any]:
-    """The cache's `folder`, and its `bytes` and `limit`, after deleting its work if `clear` is set.
+@takes_options
+def cache(**options: Unpack[CacheOptions]) -> dict[str, Any]:
+    """Tell where finished work is kept, and how much; or clear it.
 
-    Exported backbones stay, because making one again may need the internet.
+    Returns
+    -------
+    dict
+        The cache's `folder`, its size in `bytes`, and its `limit`.
+
+    Examples
+    --------
+    >>> cache()["folder"].is_dir()
+    True
     """
-    with closing(WorkStore(progress)) as store:
-        if clear:
+    with closing(WorkStore(options.get("progress"))) as store:
+        if options.get("clear"):
             store.clear()
         return {"folder": cache_folder(), "bytes": store.size(), "limit": cache_limit()}

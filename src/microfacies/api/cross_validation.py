@@ -1,17 +1,14 @@
 """The steps of cross-validation that `train` and `evaluate` share, and what they record."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from microfacies.api.bar_scale import scale_by_bars
-from microfacies.api.options import (
-    layout_of,
-    recipe_of,
-    run_record,
-)
-from microfacies.catalog.build import Data, Labels, build_catalog
+from microfacies.api.inputs import make_layout, make_recipe
+from microfacies.api.run_record import start_record
+from microfacies.catalog.build import Data, build_catalog
 from microfacies.errors import join_names
 from microfacies.fitting.checks import checked, in_words, specimen_like
 from microfacies.fitting.fitted import SYNTHETIC_NOTICE
@@ -19,22 +16,20 @@ from microfacies.fitting.folds import Folds, make_folds
 from microfacies.fitting.scores import counted, score_trials
 from microfacies.fitting.study import Collection, Study
 from microfacies.fitting.trials import Trial, refer_all
+from microfacies.options import FitOptions
 from microfacies.runtime.resources import Runtime
 from microfacies.targets.metrics import baseline_doubt
 from microfacies.views.view import Recipe
 
 
 def open_collection(
-    command: str,
-    data: Data,
-    labels: Labels | None,
-    names: list[str],
-    options: Mapping[str, Any],
-    runtime: Runtime,
+    command: str, data: Data, names: list[str], options: FitOptions, runtime: Runtime, **own: bool
 ) -> tuple[Collection, dict[str, Any]]:
-    catalog = scale_by_bars(build_catalog(data, labels, layout_of(options), labelled=True), options)
-    run = run_record(command, catalog, {**options, "method": names}, labels)
-    recipe = recipe_of(options, Recipe(catalog.kind))
+    """The labelled specimens, ready for the methods in `names`, and the start of the record."""
+    catalog = build_catalog(data, options.get("labels"), make_layout(options), labelled=True)
+    catalog = scale_by_bars(catalog, options)
+    run = start_record(command, catalog, options, **own, method=names)
+    recipe = make_recipe(options, Recipe(catalog.kind))
     collection = Collection(catalog, names, recipe, options, runtime)
     run["notes"][:0] = [SYNTHETIC_NOTICE] * collection.is_synthetic
     run["left_out"] |= dict.fromkeys(collection.unlabelled, "it has no label")
@@ -42,8 +37,9 @@ def open_collection(
 
 
 def plan_folds(
-    collection: Collection, run: dict[str, Any], options: Mapping[str, Any], validated: bool
+    collection: Collection, run: dict[str, Any], options: FitOptions, validated: bool
 ) -> Folds:
+    """Make the folds, and record them and the target. If `validated`, a fit stops on one."""
     specimens, grouping, target = collection.specimens, collection.grouping, collection.target
     run["notes"] += collection.notes
     run["classes"] = list(target.names)
@@ -58,7 +54,7 @@ def plan_folds(
     wanted = options.get("folds")
     folds = make_folds(specimens, target, grouping.groups, wanted, 2 + validated, run["seed"])
     run["notes"] += folds.notes
-    run["scheme"] = f"{len(folds.names)} {'nested ' * bool(options.get('nested'))}folds"
+    run["scheme"] = f"{len(folds.names)} {'nested ' * run['settings'].get('nested', False)}folds"
     run["grouping"] = grouping.rule
     for at in np.flatnonzero(folds.of < 0):
         run["left_out"][specimens[at].name] = "it is in no fold; see the notes"
@@ -82,6 +78,7 @@ def record_score(
 def record_checks(
     run: dict[str, Any], collection: Collection, study: Study, trials: Sequence[Trial]
 ) -> None:
+    """Record how much was scored, and what casts doubt on the labels or on the score."""
     answers = dict(pair for trial in reversed(trials) for pair in trial.tested).values()
     run["checks"] = checked(study, list(answers), collection.grouping.duplicates)
     run["notes"] += in_words(run["checks"])

@@ -5,18 +5,23 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Unpack
 
-from microfacies.api.options import FitOptions
+from microfacies.api.keywords import takes_options
 from microfacies.api.predict import predict
 from microfacies.api.train import train
-from microfacies.catalog.build import PathLike
 from microfacies.errors import MicrofaciesError
 from microfacies.fitting.model import Model
+from microfacies.options import (
+    DEFAULTS,
+    DemoOptions,
+    JobOptions,
+    PathLike,
+)
 from microfacies.outputs.tables import write_csv
 from microfacies.results.results import Results
 from microfacies.runtime.atomic import replacing
 from microfacies.runtime.lock import lock_folder
-from microfacies.runtime.progress import Progress
 from microfacies.runtime.resources import open_runtime
 from microfacies.synthetic.collection import Order, write_plug, write_section
 from microfacies.synthetic.plugs import LITHOLOGIES
@@ -50,14 +55,28 @@ _SETS = (
 )
 
 
+@takes_options
 def demo(
-    folder: PathLike = "microfacies-demo",
-    *,
-    seed: int = 0,
-    jobs: int | None = None,
-    progress: Progress | None = None,
+    folder: PathLike = "microfacies-demo", **options: Unpack[DemoOptions]
 ) -> list[Demonstration]:
-    """Write synthetic thin sections and plugs under `folder`; for each kind, train and predict."""
+    """Draw synthetic thin sections and plugs; for each kind, train on some and predict the rest.
+
+    Parameters
+    ----------
+    folder
+        Where the images, the models and the results go: a new or empty folder, or an earlier demo.
+
+    Returns
+    -------
+    list of Demonstration
+        For each kind, its `title`, `folder`, `model` and `results`.
+
+    Examples
+    --------
+    >>> [part.title for part in demo("my-demo")]  # doctest: +SKIP
+    ['thin sections', 'plugs']
+    """
+    seed = options.pop("seed", DEFAULTS["seed"])
     root = Path(folder)
     is_empty = not root.exists() or (root.is_dir() and not any(root.iterdir()))
     if not is_empty and not (root / _MARKER).exists():
@@ -65,24 +84,20 @@ def demo(
     with replacing(root / _MARKER) as marker:
         marker.write_text("`microfacies demo` drew all the rock here. None of it is real.\n")
     with lock_folder(root):
-        return [_run(s, root / s.title.replace(" ", "-"), seed, jobs, progress) for s in _SETS]
+        return [_demonstrate(rocks, root, seed, options) for rocks in _SETS]
 
 
-def _run(
-    rocks: _Rocks, folder: Path, seed: int, jobs: int | None, progress: Progress | None
-) -> Demonstration:
+def _demonstrate(rocks: _Rocks, root: Path, seed: int, options: JobOptions) -> Demonstration:
+    folder = root / rocks.title.replace(" ", "-")
     known = rocks.per_class * len(rocks.classes)
     orders = []
     for number, label in enumerate(rocks.classes * (rocks.per_class + _NEW_PER_CLASS)):
         parent = folder / "labelled" / label if number < known else folder / "new"
-        orders.append(
-            Order(
-                parent / f"{rocks.prefix}-{number + 1:02}", label, 1000 * seed + number, marked=True
-            )
-        )
+        stem = parent / f"{rocks.prefix}-{number + 1:02}"
+        orders.append(Order(stem, label, 1000 * seed + number, marked=True))
     paths = []
     with (
-        open_runtime(jobs, progress) as runtime,
+        open_runtime(options.get("jobs"), options.get("progress")) as runtime,
         runtime.progress.task(f"Drawing {rocks.title}", len(orders)) as advance,
     ):
         for path in runtime.executor.map(rocks.write, orders):
@@ -99,9 +114,8 @@ def _run(
         write_csv(depths, folder / f"{name}-depths.csv", first=())
 
     model_path = folder / "rock.model"
-    options: FitOptions = {"slices": rocks.slices, "jobs": jobs, "progress": progress}
-    model = train(folder / "labelled", model_path, embed_examples=True, **options)
-    results = predict(
-        model_path, folder / "new", folder / "results", labels=truth, jobs=jobs, progress=progress
+    model = train(
+        folder / "labelled", model_path, embed_examples=True, slices=rocks.slices, **options
     )
+    results = predict(model_path, folder / "new", folder / "results", labels=truth, **options)
     return Demonstration(rocks.title, folder, model, results)

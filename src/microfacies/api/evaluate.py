@@ -1,8 +1,8 @@
 """The verb that scores methods, or a saved model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any, Unpack
+from typing import Unpack
 
 from microfacies.api.cross_validation import (
     open_collection,
@@ -11,16 +11,11 @@ from microfacies.api.cross_validation import (
     record_score,
 )
 from microfacies.api.delivery import claim_output, deliver_results
-from microfacies.api.options import (
-    AnswerOptions,
-    FitOptions,
-    check,
-    recipe_of,
-    record_failures,
-    runtime_of,
-)
+from microfacies.api.inputs import make_recipe, make_runtime
+from microfacies.api.keywords import takes_options
+from microfacies.api.run_record import record_failures
 from microfacies.api.saved_model import open_model
-from microfacies.catalog.build import Data, Labels, PathLike
+from microfacies.catalog.build import Data
 from microfacies.catalog.specimen import Catalog
 from microfacies.embedding.extract import Extracted, join_notes
 from microfacies.embedding.groups import group
@@ -30,69 +25,68 @@ from microfacies.fitting.fitted import Answer, caveats
 from microfacies.fitting.model import Model
 from microfacies.fitting.scores import counted, score
 from microfacies.fitting.seen import seen
-from microfacies.fitting.study import Collection
 from microfacies.fitting.trials import cross_validate
+from microfacies.options import DEFAULTS, OPTIONS, EvaluateOptions, PathLike, PredictOptions
 from microfacies.results.results import Results, unscored_row
 from microfacies.runtime.resources import Runtime
 from microfacies.targets.number import Number
 from microfacies.targets.task import check_numbers
 
-_FITTING_ONLY = {"method", "nested", *FitOptions.__annotations__} - {
-    "group_by",
-    "seed",
-    *AnswerOptions.__annotations__,
-}
+#: The options that still count beside a finished model.
+_SCORING = {"group_by", "seed", "model", "ignore_names", *PredictOptions.__annotations__}
 
 
+@takes_options
 def evaluate(
-    data: Data,
-    output: PathLike | None = None,
-    *,
-    labels: Labels | None = None,
-    method: str | Sequence[str] | None = None,
-    nested: bool = False,
-    model: Model | PathLike | None = None,
-    ignore_names: bool = False,
-    report: bool = True,
-    **options: Unpack[FitOptions],
+    data: Data, output: PathLike | None = None, **options: Unpack[EvaluateOptions]
 ) -> Results:
-    """Cross-validate one or more methods on the same folds, or score a saved `model`.
+    """Cross-validate one or more methods on the same folds, or score a finished `model`.
 
-    With `model`, specimens that it was trained on are left out. They are known by their pixels,
-    and by their names unless `ignore_names` is set.
+    With `model`, the specimens that it was trained on are left out.
+
+    Parameters
+    ----------
+    data
+        Labelled specimens, as for `train`.
+    output
+        The folder to write the result files to.
+
+    Returns
+    -------
+    Results
+        The scores in `metrics`, and each held-out answer in `specimens` and `views`.
+
+    Examples
+    --------
+    >>> evaluate("sections", folds=3).metrics["count"].to_dict()
+    {('texture', 'views'): 36, ('texture', 'specimens'): 12}
     """
-    check(options, FitOptions)
-    fitting: dict[str, Any] = {"method": method, "nested": nested, **options}
-    given = (name for name, value in fitting.items() if value and name in _FITTING_ONLY)
-    unused = [f"--{name.replace('_', '-')}" for name in given]
+    labels, model = options.get("labels"), options.get("model")
+    unused = [OPTIONS[n].flag for n, value in options.items() if n not in _SCORING and value]
     if model is not None and unused:
         raise MicrofaciesError(f"--model fits nothing: leave out {join_names(unused)}.")
-    with claim_output(output, data, labels), runtime_of(options) as runtime:
-        if model is not None:
-            results, catalog, saved = evaluate_model(
-                model, data, labels, ignore_names, options, runtime
-            )
-            return deliver_results(results, output, catalog, saved, report, runtime)
-        names = list(dict.fromkeys([method] if isinstance(method, str) else method or ["texture"]))
-        settings = {**options, "nested": nested}
-        collection, run = open_collection("evaluate", data, labels, names, settings, runtime)
-        results = _compared(collection, names, run, settings, runtime)
-        return deliver_results(results, output, collection.catalog, None, report, runtime)
+    with claim_output(output, data, labels), make_runtime(options) as runtime:
+        if model is None:
+            results, catalog = _compare_methods(data, options, runtime)
+        else:
+            results, catalog, model = _score_model(model, data, options, runtime)
+        report = options.get("report", DEFAULTS["report"])
+        return deliver_results(results, output, catalog, model, report, runtime)
 
 
-def _compared(
-    collection: Collection,
-    names: list[str],
-    run: dict[str, Any],
-    settings: Mapping[str, Any],
-    runtime: Runtime,
-) -> Results:
-    results, folds, nested = Results(run), None, settings["nested"]
+def _compare_methods(
+    data: Data, options: EvaluateOptions, runtime: Runtime
+) -> tuple[Results, Catalog]:
+    """Cross-validate each of the methods on the same folds."""
+    method, nested = options.get("method") or DEFAULTS["method"], options.get("nested", False)
+    names = list(dict.fromkeys([method] if isinstance(method, str) else method))
+    collection, run = open_collection("evaluate", data, names, options, runtime, nested=nested)
+    results, folds = Results(run), None
     for name in names:
         study = collection.study(name)
         if folds is None:
             record_failures(run, collection.failed, collection.size)
-            folds = plan_folds(collection, run, settings, nested or collection.stops_early)
+            folds = plan_folds(collection, run, options, nested or collection.stops_early)
         splits = folds.splits(nested, study.method.stops_early)
         trials = cross_validate(study, splits, runtime, f"Scoring {name}", every_set=nested)
         trials = record_score(run, name, study, trials, nested)
@@ -111,31 +105,26 @@ def _compared(
             run["recipe"] = asdict(collection.recipe(name))
     left_out = (s for s in collection.catalog.specimens if s.name in run["left_out"])
     run["unscored"] = [unscored_row(specimen) for specimen in left_out]
-    return results
+    return results, collection.catalog
 
 
-def evaluate_model(
-    model: Model | PathLike,
-    data: Data,
-    labels: Labels | None,
-    ignore_names: bool,
-    options: Mapping[str, Any],
-    runtime: Runtime,
+def _score_model(
+    model: Model | PathLike, data: Data, options: EvaluateOptions, runtime: Runtime
 ) -> tuple[Results, Catalog, Model]:
     """Score `model` on those of the labelled specimens that it has not seen."""
-    model, fitted, catalog, results = open_model("evaluate", model, data, labels, options)
+    model, fitted, catalog, results = open_model("evaluate", model, data, options)
     run, target = results.run, fitted.target
     if isinstance(target, Number):
         check_numbers(catalog.specimens, target, catalog.sheet)
-    recipe = recipe_of(options, model.recipe)
+    recipe = make_recipe(options, model.recipe)
     outcomes = list(apply(fitted, catalog.specimens, recipe, runtime, scoring=True))
     record_failures(run, [each for each in outcomes if isinstance(each, Extracted)], len(outcomes))
     answers = [each for each in outcomes if isinstance(each, Answer)]
 
     items = [answer.item for answer in answers]
     run["notes"] += join_notes((item.specimen.name, item.notes) for item in items)
-    known = seen(items, model.training, catalog.kind, by_name=not ignore_names)
-    left_out, reasons = _left_out(answers, known, model)
+    known = seen(items, model.training, catalog.kind, by_name=not options.get("ignore_names"))
+    left_out, reasons = _find_unscorable(answers, known, model)
     run["left_out"] = {items[at].specimen.name: why for at, why in sorted(left_out.items())}
     run["unscored"] = [unscored_row(items[at].specimen) for at in sorted(left_out)]
     scored = [answer for at, answer in enumerate(answers) if at not in left_out]
@@ -157,7 +146,7 @@ def evaluate_model(
     return results, catalog, model
 
 
-def _left_out(
+def _find_unscorable(
     answers: Sequence[Answer], known: dict[int, str], model: Model
 ) -> tuple[dict[int, str], list[str]]:
     """The places of the specimens that cannot be scored, each with why, and notes that say so."""

@@ -10,12 +10,19 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from microfacies.api.bar_scale import scale_by_bars
-from microfacies.api.options import DataOptions, check, layout_of, recipe_of, runtime_of
-from microfacies.catalog.build import Data, PathLike, build_catalog
+from microfacies.api.inputs import make_layout, make_recipe, make_runtime
+from microfacies.api.keywords import takes_options
+from microfacies.catalog.build import Data, build_catalog
 from microfacies.catalog.specimen import Catalog, Source, Specimen
 from microfacies.embedding.extract import join_notes
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.methods.features import NAMES, grey_of, measure
+from microfacies.options import (
+    DataOptions,
+    FeatureOptions,
+    Labels,
+    PathLike,
+)
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.feature_plots import plot_stems, write_plot
 from microfacies.outputs.tables import write_csv
@@ -42,29 +49,38 @@ class FeatureTable:
     skipped: dict[str, str] = field(default_factory=dict)
 
 
+@takes_options
 def features(
     data: Data | Iterable[PathLike],
     output: PathLike | None = None,
-    *,
-    labels: PathLike | None = None,
-    whole_image: bool = False,
-    plots: PathLike | None = None,
-    **options: Unpack[DataOptions],
+    **options: Unpack[FeatureOptions],
 ) -> "pd.DataFrame":
-    """`path` and the 23 features of each image, at the size given. `output` is a CSV file.
+    """Measure the thin-section paper's 23 texture features of each image, at the size given.
 
-    Scale bars, captions and frames are left out, unless `whole_image` is set. Slices, tiles and
-    a file's several fields have a row each, and a last column `index`. `plots` is a folder for the
-    paper's figures. Files that cannot be read give a warning, with reasons in `attrs["failed"]`.
-    The table's `attrs["skipped"]` names every file not used, and `attrs["notes"]` has the notes.
+    Parameters
+    ----------
+    data
+        A file, a folder or a list of files; or an array, or a list or a dict of arrays.
+    output
+        The CSV file to write.
+
+    Returns
+    -------
+    DataFrame
+        `path` and the features. Slices, tiles and a file's several fields have a row each, and a
+        last column `index`. Its `attrs` hold the `notes`, the files `skipped`, and the reason
+        for each file that `failed`, which also gives a warning.
+
+    Examples
+    --------
+    >>> features("new-sections").shape
+    (1, 24)
     """
     import pandas as pd
 
-    table = feature_table(
-        data, output, labels=labels, whole_image=whole_image, plots=plots, **options
-    )
+    table = tabulate_features(data, output, **options)
     if table.failed:
-        warnings.warn(f"Some images have no row. {_reasons(table.failed)}", stacklevel=2)
+        warnings.warn(f"Some images have no row. {_describe_failures(table.failed)}", stacklevel=3)
     frame = pd.DataFrame(table.rows)
     if "index" in frame:
         frame["index"] = frame["index"].astype("Int64")
@@ -72,33 +88,27 @@ def features(
     return frame
 
 
-def feature_table(
-    data: Data | Iterable[PathLike],
-    output: PathLike | None = None,
-    *,
-    labels: PathLike | None = None,
-    whole_image: bool = False,
-    plots: PathLike | None = None,
-    **options: Unpack[DataOptions],
+@takes_options
+def tabulate_features(
+    data: Data | Iterable[PathLike], output: PathLike | None, **options: Unpack[FeatureOptions]
 ) -> FeatureTable:
-    """The same as plain rows, so that the command need not wait for pandas."""
-    check(options, DataOptions)
+    """Do what `features` does, but give plain rows, so that the command needs no pandas."""
+    labels, plots = options.get("labels"), options.get("plots")
     if output is not None:
         _check_output(Path(output), data, labels)
     if plots is not None:
         _check_plots(Path(plots), data, output)
     with lock_folder(None if plots is None else Path(plots)):
-        table = _measure_all(_catalog_of(data, labels, options), whole_image, plots, options)
+        table = _measure_all(_list_images(data, labels, options), options)
         if output is not None:
             write_csv(table.rows, Path(output), first=_COLUMNS)
     return table
 
 
-def _measure_all(
-    catalog: Catalog, whole_image: bool, plots: PathLike | None, options: DataOptions
-) -> FeatureTable:
+def _measure_all(catalog: Catalog, options: FeatureOptions) -> FeatureTable:
+    whole_image, plots = options.get("whole_image"), options.get("plots")
     catalog = scale_by_bars(catalog, options)
-    recipe = recipe_of(options, Recipe(catalog.kind, masks_overlays=not whole_image))
+    recipe = make_recipe(options, Recipe(catalog.kind, masks_overlays=not whole_image))
     failed = {each.name: each.problem for each in catalog.specimens if each.problem}
     table = FeatureTable(failed=failed, notes=list(catalog.notes), skipped=dict(catalog.skipped))
     noted = []
@@ -106,12 +116,12 @@ def _measure_all(
     stems = plot_stems([source.name for source in sources])
     starts = [None if plots is None else Path(plots, stem) for stem in stems]
     with (
-        runtime_of(options) as runtime,
+        make_runtime(options) as runtime,
         runtime.progress.task("Measuring", len(sources)) as advance,
     ):
         inner = runtime.within(len(sources))
         outcomes = runtime.workers.map(
-            lambda pair: _rows_of(pair[0], recipe, pair[1], inner),
+            lambda pair: _measure_source(pair[0], recipe, pair[1], inner),
             zip(sources, starts, strict=True),
         )
         for source, outcome in zip(sources, outcomes, strict=True):
@@ -123,7 +133,7 @@ def _measure_all(
             advance()
     table.notes += join_notes(noted)
     if not table.rows:
-        raise MicrofaciesError(f"No image could be read. {_reasons(table.failed)}")
+        raise MicrofaciesError(f"No image could be read. {_describe_failures(table.failed)}")
     return table
 
 
@@ -145,12 +155,12 @@ def sources_of(images: Iterable[Any]) -> list[Source]:
     ]
 
 
-def _rows_of(
+def _measure_source(
     source: Source, recipe: Recipe, plot_start: Path | None, executor: Executor
 ) -> list[tuple[Row, tuple[str, ...]]] | str:
     """A row for each view with the view's notes, or why the source cannot be read."""
 
-    def row(view: View) -> tuple[Row, tuple[str, ...]]:
+    def measure_view(view: View) -> tuple[Row, tuple[str, ...]]:
         found = measure(grey_of(view), view.mask)
         part = "slice" if recipe.kind == "ct" else "tile" if view.is_tile else None
         part = part or ("field" if view.index else None)
@@ -162,7 +172,7 @@ def _rows_of(
         return {"path": source.name} | found.features | index, view.notes
 
     try:
-        rows = list(executor.map(row, views_of_any_size(source, recipe)))
+        rows = list(executor.map(measure_view, views_of_any_size(source, recipe)))
     except UnreadableError as error:
         return str(error)
     if rows[1:]:
@@ -170,11 +180,11 @@ def _rows_of(
     return rows
 
 
-def _catalog_of(data: Any, labels: PathLike | None, options: DataOptions) -> Catalog:
+def _list_images(data: Any, labels: Labels | None, options: DataOptions) -> Catalog:
     if not isinstance(data, str | os.PathLike | Mapping | np.ndarray):
         data = list(data)  # Such as a glob, or a table's column.
     if not (isinstance(data, list) and any(isinstance(each, str | os.PathLike) for each in data)):
-        return build_catalog(data, labels, layout_of(options), labelled=False)
+        return build_catalog(data, labels, make_layout(options), labelled=False)
     if labels is not None or options.get("kind") == "ct":
         raise MicrofaciesError(
             "A list of paths is taken as photomicrographs. For scans or a sheet, give their folder."
@@ -182,13 +192,13 @@ def _catalog_of(data: Any, labels: PathLike | None, options: DataOptions) -> Cat
     return Catalog(None, "thin-section", tuple(Specimen(s.name, (s,)) for s in sources_of(data)))
 
 
-def _reasons(failed: Mapping[str, str]) -> str:
+def _describe_failures(failed: Mapping[str, str]) -> str:
     """The first failure, and the number of others."""
     name, reason = next(iter(failed.items()))
     return f"{name}: {reason}" + f" {len(failed) - 1} more failed." * (len(failed) > 1)
 
 
-def _check_output(path: Path, data: object, labels: PathLike | None) -> None:
+def _check_output(path: Path, data: object, labels: Labels | None) -> None:
     """An earlier table of features may be replaced, but nothing else."""
     if path.is_dir() or path.suffix.lower() not in (".csv", ".txt", ""):
         example = path / "features.csv" if path.is_dir() else f"{path.stem}.csv"

@@ -3,12 +3,28 @@
 from collections import Counter
 from typing import Any
 
-from microfacies.catalog.build import PathLike
 from microfacies.fitting.model import Model, load_model
+from microfacies.options import PathLike
 
 
 def info(model: Model | PathLike) -> dict[str, Any]:
-    """What `model` was trained on and what it holds. Its score and notes are under `run`."""
+    """Tell what a model was trained on, and what it holds.
+
+    Parameters
+    ----------
+    model
+        A model from `train`, or its file.
+
+    Returns
+    -------
+    dict
+        Its method, classes, scale, referral rule and hash. Its score and notes are under `run`.
+
+    Examples
+    --------
+    >>> info("rock.model")["classes"]
+    {'Mudstone': 4, 'Wackestone': 4, 'Grainstone': 4}
+    """
     model = model if isinstance(model, Model) else load_model(model)
     fitted = model.fitted
     counts = Counter(member.label for member in model.training)

@@ -1,6 +1,5 @@
 """The verb that fits a model."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -13,13 +12,10 @@ from microfacies.api.cross_validation import (
     record_checks,
     record_score,
 )
-from microfacies.api.options import (
-    FitOptions,
-    check,
-    record_failures,
-    runtime_of,
-)
-from microfacies.catalog.build import Data, Labels, PathLike
+from microfacies.api.inputs import make_runtime
+from microfacies.api.keywords import takes_options
+from microfacies.api.run_record import record_failures
+from microfacies.catalog.build import Data
 from microfacies.embedding.groups import Identity
 from microfacies.fitting.fit import announce, fit
 from microfacies.fitting.fitted import Fitted, caveats
@@ -29,6 +25,7 @@ from microfacies.fitting.model import Model
 from microfacies.fitting.pictures import pictures_of
 from microfacies.fitting.study import Collection, Study
 from microfacies.fitting.trials import Trial, calibrated_on, cross_validate, score_fold
+from microfacies.options import DEFAULTS, FitOptions, PathLike, TrainOptions
 from microfacies.outputs.destination import check_model_path
 from microfacies.runtime.resources import Runtime
 from microfacies.targets.metrics import baseline_doubt
@@ -37,29 +34,39 @@ from microfacies.targets.metrics import baseline_doubt
 _NOT_IN_MODEL = ("labels", "bars", "backbone", "jobs", "cluster")
 
 
-def train(
-    data: Data,
-    output: PathLike | None = None,
-    *,
-    labels: Labels | None = None,
-    method: str = "texture",
-    embed_examples: bool = False,
-    **options: Unpack[FitOptions],
-) -> Model:
-    """Fit a model, score it on specimens that it did not see, and save it if `output` is given.
+@takes_options
+def train(data: Data, output: PathLike | None = None, **options: Unpack[TrainOptions]) -> Model:
+    """Fit a model, and score it on specimens that it did not see.
 
-    The score is in `model.run["metrics"]`. It is cross-validated, after which the model is fitted
-    on every specimen. A network is fitted once, with one fold to stop on and one to score. With
-    `embed_examples` the model holds small pictures of its training views, to show as evidence.
+    The score is cross-validated, after which the model is fitted on every specimen. A network is
+    fitted once, with one fold to stop on and one to score.
+
+    Parameters
+    ----------
+    data
+        A folder of `<class>/<specimen>`, or any folder with a sheet as `labels`. Or arrays, in a
+        list or a dict by specimen name, with a list or a dict of `labels`.
+    output
+        The model file to write.
+
+    Returns
+    -------
+    Model
+        Its score is in `run["metrics"]`.
+
+    Examples
+    --------
+    >>> train("sections", folds=3).classes
+    ('Mudstone', 'Wackestone', 'Grainstone')
     """
-    check(options, FitOptions)
+    method = options.get("method", DEFAULTS["method"])
     if output is not None:
         check_model_path(Path(output), data)
-    with runtime_of(options) as runtime:
-        collection, run = open_collection("train", data, labels, [method], options, runtime)
+    with make_runtime(options) as runtime:
+        collection, run = open_collection("train", data, [method], options, runtime)
         study, recipe = collection.study(method), collection.recipe(method)
         record_failures(run, collection.failed, collection.size)
-        fitted, final, trials = _fitted(collection, study, run, options, runtime, method)
+        fitted, final, trials = _fit_final(collection, study, run, options, runtime)
         if trials:
             trials = record_score(run, method, study, trials, nested=False)
         doubt = baseline_doubt(run["metrics"].get(method))
@@ -76,7 +83,8 @@ def train(
         run["settings"] = {k: v for k, v in run["settings"].items() if k not in _NOT_IN_MODEL}
         places = (*final.training, *final.validation)
         learnt = [Identity.of(study.items[at]).thin() for at in places]
-        pictures = pictures_of(fitted, study, recipe, runtime) if embed_examples else {}
+        has_pictures = options.get("embed_examples")
+        pictures = pictures_of(fitted, study, recipe, runtime) if has_pictures else {}
         model = Model(method, recipe, fitted, learnt, run, pictures)
         if collection.catalog.root:
             note_training_folder(runtime.store, model.sha256, collection.catalog.root)
@@ -85,15 +93,10 @@ def train(
     return model
 
 
-def _fitted(
-    collection: Collection,
-    study: Study,
-    run: dict[str, Any],
-    options: Mapping[str, Any],
-    runtime: Runtime,
-    title: str,
+def _fit_final(
+    collection: Collection, study: Study, run: dict[str, Any], options: FitOptions, runtime: Runtime
 ) -> tuple[Fitted, Split, list[Trial]]:
-    """The final fit, its split, and the trials that give its score and its calibration."""
+    """Fit the model. Also gives its split, and the trials behind its score and calibration."""
     method, nothing = study.method, np.arange(0)
     try:
         folds = plan_folds(collection, run, options, validated=method.stops_early)
@@ -107,7 +110,7 @@ def _fitted(
     trials: list[Trial] = []
     if method.takes_long:
         final = splits[0]
-        announce(study, [final], runtime, title)
+        announce(study, [final], runtime, run["settings"]["method"][0])
     else:
         trials = cross_validate(study, splits, runtime, "Scoring") if splits else []
         every = range(len(study.items))

@@ -2,196 +2,212 @@
 
 import io
 import sys
+from collections.abc import Callable, Container
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import typer
 
 import microfacies
-from microfacies.cli import export, features, review
-from microfacies.cli.flags import DATA_FLAGS, FIT_FLAGS, RULE_FLAGS, Data, EachFlagOnce, taking
-from microfacies.cli.terminal import Bars, finish, given, show
+from microfacies import options as table
+from microfacies.cli.flags import EachFlagOnce, add_flags
+from microfacies.cli.terminal import finish, show
 from microfacies.errors import MicrofaciesError
 from microfacies.outputs import summary
+
+
+def _format_examples(*examples: str) -> str:
+    return "Examples:" + "".join(f"\n\nmicrofacies {example}" for example in examples)
+
+
+def _command(*examples: str, without: Container[str] = ()) -> Callable[[Any], Any]:
+    """Add a command, with `examples` under its help, and flags for its options but `without`."""
+    return lambda run: app.command(epilog=_format_examples(*examples))(add_flags(run, without))
+
+
+def _output(metavar: str, text: str) -> Any:
+    return typer.Option("--output", "-o", metavar=metavar, help=text)
+
 
 app = typer.Typer(
     cls=EachFlagOnce,
     help="Classify carbonate rock from thin sections and micro-CT scans.",
-    epilog=(
-        "Examples:\n\n"
-        "microfacies demo\n\n"
-        "microfacies train sections -o rock.model\n\n"
-        "microfacies predict rock.model new-sections -o results\n\n"
-        "Exit status: 0 done; 1 done, but some specimens could not be read; 2 nothing done."
-    ),
+    epilog=_format_examples(
+        "demo", "train sections -o rock.model", "predict rock.model new-sections -o results"
+    )
+    + "\n\nExit status: 0 done; 1 done, but some specimens could not be read; 2 nothing done.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The results folder.")]
-NoReport = Annotated[bool, typer.Option("--no-report", help="Do not write report.html.")]
+Data = Annotated[Path, typer.Argument(metavar="DATA", help="A file, or a folder of specimens.")]
+Folder = Annotated[Path, _output("DIR", "The results folder.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `train`.")]
-_METHODS = "texture, mlp, cnn, cnn-spp, cnn-gap or cnn-spp-gap"
+_LOGS = "A .las, .csv, .xlsx, .png or .pdf file, or a folder for all five. Repeat it for several."
+_REVIEWED = "A results folder or, with -o, specimens to label."
+_LABELLED = "Where the labels and the model of unlabelled DATA go."
+#: These concern labels and specimens, where `features` only reads pixels.
+_OF_SPECIMENS = {n for n, option in table.OPTIONS.items() if option.role not in (None, "path")}
 
 
-def _version(asked: bool) -> None:
+def _show_version(asked: bool) -> None:
     if asked:
         print(f"microfacies {microfacies.__version__}")
         raise typer.Exit
 
 
 @app.callback()
-def _options(
+def _take_version(
     version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Only `--version`, which its callback answers."""
+    """Declare `--version`, which its callback answers."""
 
 
-@app.command(epilog="Example:\n\nmicrofacies demo my-demo")
+@_command("demo my-demo")
 def demo(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("microfacies-demo"),
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the rocks.")] = 0,
-    jobs: Annotated[int | None, typer.Option(metavar="N", help="Cores to use (all).")] = None,
+    **options: Unpack[table.DemoOptions],
 ) -> None:
     """Make synthetic rocks, train on some, and predict the others."""
-    for part in microfacies.demo(folder, seed=seed, jobs=jobs, progress=Bars()):
+    for part in microfacies.demo(folder, **options):
         rows = part.results.specimen_rows
         right = sum(row["predicted"] == row["label"] for row in rows)
         show([f"Synthetic {part.title}. These figures say nothing about real rock.\n"])
-        show(summary.scores(part.model.run))
-        show(summary.predictions(rows, part.model.classes))
+        show(summary.format_scores(part.model.run))
+        show(summary.format_predictions(rows, part.model.classes))
         show([f"{right} of these {len(rows)} new specimens are right.\n"])
         show([f"The images, the model and results/report.html are in {part.folder}\n"])
 
 
-@app.command(epilog="Example:\n\nmicrofacies inspect scans --labels plugs.xlsx -o check")
-@taking(DATA_FLAGS)
-def inspect(data: Data, output: Folder, **options: Any) -> None:
+@_command("inspect scans --labels plugs.xlsx -o check")
+def inspect(data: Data, output: Folder, **options: Unpack[table.DataOptions]) -> None:
     """Show what was found, what was skipped and what will be analysed."""
-    results = microfacies.inspect(data, output, **given(options))
-    show(summary.inventory(results.specimen_rows, results.run))
+    results = microfacies.inspect(data, output, **options)
+    show(summary.format_inventory(results.specimen_rows, results.run))
     finish(results.run, f"Tables and contact sheet: {output}")
 
 
-@app.command(
-    epilog=(
-        "Examples:\n\n"
-        "microfacies train sections -o rock.model\n\n"
-        "microfacies train scans --labels plugs.xlsx --target Lithology -o plugs.model"
-    )
+@_command(
+    "train sections -o rock.model",
+    "train scans --labels plugs.xlsx --target Lithology -o plugs.model",
 )
-@taking(DATA_FLAGS + FIT_FLAGS)
 def train(
     data: Data,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file.")
-    ],
-    method: Annotated[str, typer.Option(metavar="NAME", help=f"{_METHODS}.")] = "texture",
-    embed_examples: Annotated[
-        bool,
-        typer.Option("--embed-examples", help="Put small pictures of the training rock in it."),
-    ] = False,
-    **options: Any,
+    output: Annotated[Path, _output("MODEL", "The model file.")],
+    **options: Unpack[table.TrainOptions],
 ) -> None:
     """Fit a model, and print its score on specimens that it did not see.
 
     Without --labels, DATA/<class>/<specimen> gives the labels.
     """
-    model = microfacies.train(
-        data, output, method=method, embed_examples=embed_examples, **given(options)
-    )
-    show(summary.scores(model.run))
+    model = microfacies.train(data, output, **options)
+    show(summary.format_scores(model.run))
     finish(model.run, f"Model: {output}")
 
 
-@app.command(
-    epilog=(
-        "Examples:\n\n"
-        "microfacies evaluate sections -o scores\n\n"
-        "microfacies evaluate sections --labels labels.csv --group-by well -o scores\n\n"
-        "microfacies evaluate other-well --model rock.model -o scores"
-    )
+@_command(
+    "evaluate sections -o scores",
+    "evaluate sections --labels labels.csv --group-by well -o scores",
+    "evaluate sections --method texture --method mlp -o scores",
+    "evaluate other-well --model rock.model -o scores",
 )
-@taking(DATA_FLAGS + FIT_FLAGS)
 def evaluate(
     data: Data,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="DIR", help="The results folder.")
-    ] = None,
-    method: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help=f"{_METHODS}. Repeat it to compare.")
-    ] = None,
-    nested: Annotated[
-        bool, typer.Option("--nested", help="Train k×(k−1) models, each with a validation fold.")
-    ] = False,
-    model: Annotated[
-        Path | None, typer.Option("--model", metavar="MODEL", help="Score this saved model.")
-    ] = None,
-    ignore_names: Annotated[
-        bool,
-        typer.Option(
-            "--ignore-names", help="With --model: know training specimens by pixels only."
-        ),
-    ] = False,
-    no_report: NoReport = False,
-    **options: Any,
+    output: Annotated[Path | None, _output("DIR", "The results folder.")] = None,
+    **options: Unpack[table.EvaluateOptions],
 ) -> None:
     """Cross-validate, or score a saved model on another labelled set."""
-    results = microfacies.evaluate(
-        data, output, method=method, nested=nested, model=model, ignore_names=ignore_names,
-        report=not no_report, **given(options),
-    )  # fmt: skip
-    show(summary.scores(results.run))
+    results = microfacies.evaluate(data, output, **options)
+    show(summary.format_scores(results.run))
     finish(results.run, f"Results: {output}" if output else "Give -o DIR to keep the results.")
 
 
-@app.command(
-    epilog=(
-        "Examples:\n\n"
-        "microfacies predict rock.model new-sections -o results\n\n"
-        "microfacies predict rock.model new-sections --specimens folders -o results"
-    )
+@_command(
+    "predict rock.model new-sections -o results",
+    "predict rock.model new-sections --specimens folders -o results",
 )
-@taking(DATA_FLAGS + RULE_FLAGS)
 def predict(
-    model: ModelFile,
-    data: Data,
-    output: Folder,
-    no_report: NoReport = False,
-    **options: Any,
+    model: ModelFile, data: Data, output: Folder, **options: Unpack[table.PredictOptions]
 ) -> None:
     """Classify new specimens, and refer the doubtful ones."""
-    results = microfacies.predict(model, data, output, report=not no_report, **given(options))
-    show(summary.predictions(results.specimen_rows, results.run["classes"]))
+    results = microfacies.predict(model, data, output, **options)
+    show(summary.format_predictions(results.specimen_rows, results.run["classes"]))
     finish(results.run, f"Results: {output}")
 
 
-@app.command(epilog="Example:\n\nmicrofacies info rock.model")
+@_command("info rock.model")
 def info(model: ModelFile) -> None:
     """Show what a model was trained on, and how it scored."""
     facts = microfacies.info(model)
-    show(summary.description(facts))
-    show(summary.scores(facts["run"]))
-    show(summary.remarks(facts["run"]))
+    show(summary.format_model(facts))
+    show(summary.format_scores(facts["run"]))
+    show(summary.format_notes(facts["run"]))
 
 
-@app.command(epilog="Example:\n\nmicrofacies cache --clear")
-def cache(
-    clear: Annotated[bool, typer.Option("--clear", help="Delete all finished work.")] = False,
-) -> None:
+@_command("cache --clear")
+def cache(**options: Unpack[table.CacheOptions]) -> None:
     """Show where finished work is kept, and how much; or clear it."""
-    facts = microfacies.cache(clear=clear, progress=Bars())
+    facts = microfacies.cache(**options)
     size = f"{facts['bytes'] / 1e6:.0f} MB, of at most {facts['limit'] / 1e9:g} GB"
-    show([f"{'Cleared. ' * clear}{facts['folder']} holds {size}."])
+    show([f"{'Cleared. ' * ('clear' in options)}{facts['folder']} holds {size}."])
 
 
-app.command(epilog=features.EXAMPLES)(features.features)
-app.command(epilog=review.EXAMPLES)(review.review)
-app.command(epilog=export.EXAMPLES)(export.export)
+@_command(
+    "features sections -o features.csv",
+    "features sections/TS-12.jpg -o TS-12.csv --plots figures",
+    without={"specimens", "pixel_size_um", *_OF_SPECIMENS},
+)
+def features(
+    data: Data,
+    output: Annotated[Path, _output("FILE.csv", "The table.")],
+    **options: Unpack[table.FeatureOptions],
+) -> None:
+    """Measure the 23 texture features of each image."""
+    from microfacies.api.features import tabulate_features
+
+    found, plots = tabulate_features(data, output, **options), options.get("plots")
+    where = f"Features of {len(found.rows):,} image{'s' * (len(found.rows) != 1)}: {output}"
+    finish(vars(found), where + f"\nPlots: {plots}" * bool(plots))
+
+
+@_command("review results", "review unlabelled-sections --specimens folders -o labelling")
+def review(
+    data: Annotated[Path, typer.Argument(metavar="DIR|DATA", help=_REVIEWED)],
+    output: Annotated[Path | None, _output("DIR", _LABELLED)] = None,
+    **options: Unpack[table.ReviewOptions],
+) -> None:
+    """Label specimens, or correct a model's answers, in a browser."""
+    microfacies.review(data, output, **options)
+
+
+@_command(
+    "export results -o log.las",
+    "export results -o log.las -o log.pdf --well A-1 --depth-unit ft",
+    "export results -o delivery/",
+)
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")],
+    output: Annotated[list[str], _output("FILE", _LOGS)],
+    **options: Unpack[table.ExportOptions],
+) -> None:
+    """Write the results as a log by depth: LAS, intervals, a workbook or a plot.
+
+    A review decision wins over the sheet's label, which wins over the model.
+    """
+    from microfacies.api.export import export_log
+    from microfacies.logs.wells import Given
+
+    log, files = export_log(folder, output, Given(**options))
+    show(summary.format_log(log))
+    show(log.notes, stderr=True)
+    show(f"Log: {file}" for file in files)
+    if log.unplaced:
+        raise typer.Exit(1)
 
 
 def main() -> None:

@@ -20,15 +20,9 @@ def show(parts: Iterable[RenderableType], stderr: bool = False) -> None:
         console.print(part, markup=False)
 
 
-def given(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The flags that were set, and the bars, as keywords of the API."""
-    flags = {name: value for name, value in options.items() if value is not None}
-    return flags | {"progress": Bars()}
-
-
 def finish(run: Mapping[str, Any], where: str) -> None:
     """Print the run's notes and `where` its output is. Exit with 1 if any specimen failed."""
-    show(summary.remarks(run), stderr=True)
+    show(summary.format_notes(run), stderr=True)
     show([where])
     if run["failed"]:
         raise typer.Exit(1)

@@ -2,26 +2,29 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+if TYPE_CHECKING:
+    from microfacies.logs.log import Log
+
 _MOST_ROWS = 20
 Run = Mapping[str, Any]
 Row = Mapping[str, Any]
 
 
-def scores(run: Run) -> Iterator[RenderableType]:
+def format_scores(run: Run) -> Iterator[RenderableType]:
     """The score, how it was earned, and the classes."""
     metrics, target = run["metrics"], run["target"]
     if not metrics:
         return
     view, specimen = ("slice", "plug") if run["kind"] == "ct" else ("image", "specimen")
     is_number = target["task"] == "number"
-    cells = _number_cells if is_number else _class_cells
+    cells = _format_errors if is_number else _format_accuracy
     rows = [
         [method, f"per {unit}", *cells(figures[level]).values()]
         for method, figures in metrics.items()
@@ -34,40 +37,40 @@ def scores(run: Run) -> Iterator[RenderableType]:
         "bold",
     )
     yield Text(f"{run['scheme']}; {run['grouping']}.")
-    yield table(["", "", *cells(first["views"])], rows, left=2)
+    yield _tabulate(["", "", *cells(first["views"])], rows, left=2)
     for method, figures in metrics.items():
         if not is_number:
             yield Text(f"{method}, per {specimen}; true class down, predicted across", "bold")
-            yield _classes(figures["specimens"])
-        yield from map(Text, _findings(figures))
+            yield _tabulate_classes(figures["specimens"])
+        yield from map(Text, _list_findings(figures))
     if "over_models" in first:
-        yield from _paper_tables(metrics, view, specimen)
+        yield from _format_nested(metrics, view, specimen)
 
 
-def _class_cells(figures: Run) -> dict[str, str]:
+def _format_accuracy(figures: Run) -> dict[str, str]:
     return {
-        "Accuracy (95%)": _with_interval(figures, "accuracy"),
-        "Balanced (95%)": _with_interval(figures, "balanced_accuracy"),
-        "Majority": _percent(figures["majority_baseline"]),
+        "Accuracy (95%)": _format_interval(figures, "accuracy"),
+        "Balanced (95%)": _format_interval(figures, "balanced_accuracy"),
+        "Majority": _to_percent(figures["majority_baseline"]),
     }
 
 
-def _number_cells(figures: Run) -> dict[str, str]:
+def _format_errors(figures: Run) -> dict[str, str]:
     return {
         "R² (95%)": "{:.2f} ({:.2f} to {:.2f})".format(figures["r2"], *figures["r2_interval"]),
         "MAE": f"{figures['mae']:.3g}",
         "MAE of the median": f"{figures['median_baseline_mae']:.3g}",
-        "In the 90% interval": _percent(figures["coverage"]),
+        "In the 90% interval": _to_percent(figures["coverage"]),
     }
 
 
-def _findings(figures: Run) -> Iterator[str]:
+def _list_findings(figures: Run) -> Iterator[str]:
     pooled = figures["specimens"]
     if "within_one_class" in pooled:
         yield (
-            f"Within one Dunham class: {_percent(pooled['within_one_class'])}. Right on "
-            f"mud-supported rock: {_percent(pooled['mud_supported_accuracy'])}; on "
-            f"grain-supported: {_percent(pooled['grain_supported_accuracy'])}."
+            f"Within one Dunham class: {_to_percent(pooled['within_one_class'])}. Right on "
+            f"mud-supported rock: {_to_percent(pooled['mud_supported_accuracy'])}; on "
+            f"grain-supported: {_to_percent(pooled['grain_supported_accuracy'])}."
         )
     if between := figures.get("transitional"):
         yield "Between two textures: {right} of {count} got one of the two.".format(**between)
@@ -79,7 +82,7 @@ def _findings(figures: Run) -> Iterator[str]:
         )
 
 
-def description(facts: Run) -> Iterator[RenderableType]:
+def format_model(facts: Run) -> Iterator[RenderableType]:
     """What `info` tells of a model."""
     target, rule = facts["target"], facts["rule"]
     classes = ", ".join(f"{name} ({count})" for name, count in facts["classes"].items())
@@ -112,36 +115,39 @@ def description(facts: Run) -> Iterator[RenderableType]:
     yield Text()
 
 
-def predictions(rows: Sequence[Row], classes: Sequence[str]) -> Iterator[RenderableType]:
+def format_predictions(rows: Sequence[Row], classes: Sequence[str]) -> Iterator[RenderableType]:
     """Every answer where they are few, and the counts."""
     counts = Counter(row["status"] for row in rows)
     if 0 < len(rows) - counts["failed"] <= _MOST_ROWS:
-        cells = [_answer(row, bool(classes)) for row in rows if row["status"] != "failed"]
+        cells = [_format_answer(row, bool(classes)) for row in rows if row["status"] != "failed"]
         sureness = "Confidence" if classes else "90% interval"
-        yield table(["Specimen", "Predicted", "Status", sureness, "Why"], cells, left=5)
+        yield _tabulate(["Specimen", "Predicted", "Status", sureness, "Why"], cells, left=5)
     elif classes:
         pairs = Counter((row["predicted"], row["status"]) for row in rows)
         cells = [[c, pairs[c, "accepted"], pairs[c, "review"]] for c in classes]
         cells += [["No class", 0, pairs[None, "review"]]] * bool(pairs[None, "review"])
-        yield table(["Predicted", "Accepted", "To review"], cells)
+        yield _tabulate(["Predicted", "Accepted", "To review"], cells)
     yield Text(
         f"{counts['accepted']} accepted, {counts['review']} to review, "
         f"{counts['unfamiliar']} unfamiliar, {counts['failed']} failed."
     )
 
 
-def _answer(row: Row, has_classes: bool) -> list[object]:
-    """An unfamiliar specimen shows no class, because the model's guess there means nothing."""
+def _format_answer(row: Row, has_classes: bool) -> list[object]:
+    """A specimen's row. An unfamiliar one shows no class, as the guess there means nothing."""
     if row["status"] == "unfamiliar" or row["predicted"] is None:
         shown = ["–", "–"]
     elif has_classes:
-        shown = [row["mixed"] or row["predicted"], _percent(row["confidence"])]
+        shown = [row["mixed"] or row["predicted"], _to_percent(row["confidence"])]
     else:
-        shown = [_plain(row["predicted"]), f"{_plain(row['lower'])} to {_plain(row['upper'])}"]
+        shown = [
+            _format(row["predicted"]),
+            f"{_format(row['lower'])} to {_format(row['upper'])}",
+        ]
     return [row["specimen"], shown[0], row["status"], shown[1], row["reason"] or ""]
 
 
-def inventory(rows: Sequence[Row], run: Run) -> Iterator[RenderableType]:
+def format_inventory(rows: Sequence[Row], run: Run) -> Iterator[RenderableType]:
     """What `inspect` found."""
     read = [row for row in rows if row["status"] == "ok"]
     what = "plugs" if run["kind"] == "ct" else "thin-section specimens"
@@ -150,11 +156,11 @@ def inventory(rows: Sequence[Row], run: Run) -> Iterator[RenderableType]:
         columns = ("specimen", "shape", "dtype", "pixel_size_um", "pixel_size_source")
         extra = ["objective"] * any(row["objective"] for row in read)
         cells = [
-            [_plain(row[column]) for column in (*columns, *extra)] for row in read[:_MOST_ROWS]
+            [_format(row[column]) for column in (*columns, *extra)] for row in read[:_MOST_ROWS]
         ]
         cells += [[f"and {len(read) - _MOST_ROWS} more"]] * (len(read) > _MOST_ROWS)
         titles = ["Specimen", "Shape", "Type", "Pixel (µm)", "Size from", *map(str.title, extra)]
-        yield table(titles, cells, left=6)
+        yield _tabulate(titles, cells, left=6)
     if classes := Counter(row["label"] for row in read if row["label"]):
         yield Text("Classes: " + ", ".join(f"{name} ({count})" for name, count in classes.items()))
         yield Text(f"Folds: {run['grouping']}.")
@@ -172,7 +178,28 @@ def inventory(rows: Sequence[Row], run: Run) -> Iterator[RenderableType]:
         yield Text(f"{len(findings) - _MOST_ROWS} more findings are in the tables.")
 
 
-def remarks(run: Run) -> Iterator[RenderableType]:
+def format_log(log: "Log") -> Iterator[RenderableType]:
+    """Each well of an exported log, its legend, and why depths are null."""
+    rows = []
+    for well in log.wells:
+        sources = Counter(found.source for _, found in well.intervals)
+        first, last = well.intervals[0][0].depth, well.intervals[-1][0].depth
+        extent = (f"{first} to {last} {well.unit}", f"{well.thickness:g} {well.unit}")
+        rows.append([well.name, *extent, *(sources[s] for s in ("review", "sheet", "model", None))])
+    header = ["Well", "Depths", "Each covers", "From review", "From sheet", "From model", "Null"]
+    yield _tabulate(header, rows, left=2)
+    everything = [found for well in log.wells for _, found in well.intervals]
+    if log.legend:
+        counts = Counter(found.answer for found in everything)
+        legend = [[code, name, counts[name]] for name, code in log.legend.items()]
+        yield _tabulate(["Code", "Facies", "Depths"], legend, left=2)
+    if reasons := Counter(found.reason for found in everything if found.reason):
+        yield f"Null: {', '.join(f'{count} {reason}' for reason, count in reasons.items())}."
+        if log.legend:
+            yield "A decision in `microfacies review` fills in a null."
+
+
+def format_notes(run: Run) -> Iterator[RenderableType]:
     """Notes, and the specimens that failed."""
     for note in run["notes"]:
         yield Text.assemble(("Note: ", "yellow"), note)
@@ -184,7 +211,7 @@ def remarks(run: Run) -> Iterator[RenderableType]:
         yield Text(f"{len(failed) - _MOST_ROWS} more specimens failed.")
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[object]], left: int = 1) -> Table:
+def _tabulate(header: Sequence[str], rows: Sequence[Sequence[object]], left: int = 1) -> Table:
     """The first `left` columns are names; the rest are figures."""
     grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for at, title in enumerate(header):
@@ -194,19 +221,24 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]], left: int = 1
     return grid
 
 
-def _classes(figures: Run) -> Table:
+def _tabulate_classes(figures: Run) -> Table:
     """The confusion matrix. Classes are numbered, so that long names leave room for it."""
     rows = [
-        [f"{at} {name}", *counts, *(_percent(shares[k]) for k in ("precision", "recall", "f1"))]
+        [
+            f"{at} {name}",
+            *counts,
+            *(_to_percent(shares[k]) for k in ("precision", "recall", "f1")),
+        ]
         for at, ((name, shares), counts) in enumerate(
             zip(figures["classes"].items(), figures["confusion"], strict=True), start=1
         )
     ]
     numbers = [str(at + 1) for at in range(len(rows))]
-    return table(["", *numbers, "Precision", "Recall", "F1"], rows)
+    return _tabulate(["", *numbers, "Precision", "Recall", "F1"], rows)
 
 
-def _paper_tables(metrics: Run, view: str, specimen: str) -> Iterator[RenderableType]:
+def _format_nested(metrics: Run, view: str, specimen: str) -> Iterator[RenderableType]:
+    """The micro-CT paper's tables, over the models of a nested cross-validation."""
     first = next(iter(metrics.values()))
     classes = list(first["specimens"]["classes"])
     levels = (("views", view), ("votes", f"{specimen}, by majority vote"))
@@ -214,10 +246,10 @@ def _paper_tables(metrics: Run, view: str, specimen: str) -> Iterator[Renderable
         yield Text(f"Per {unit}: mean ± deviation over {first['models']} models (%)", "bold")
         tables = {method: figures["over_models"][level] for method, figures in metrics.items()}
         rows = [
-            [method, *map(_spread, (each["accuracy"], *each["f1"].values()))]
+            [method, *map(_format_spread, (each["accuracy"], *each["f1"].values()))]
             for method, each in tables.items()
         ]
-        yield table(["", "Accuracy", *(f"F1 {name}" for name in classes)], rows)
+        yield _tabulate(["", "Accuracy", *(f"F1 {name}" for name in classes)], rows)
     for method, figures in metrics.items():
         best = figures["best_validation_model"]
         yield Text(
@@ -226,25 +258,25 @@ def _paper_tables(metrics: Run, view: str, specimen: str) -> Iterator[Renderable
             "bold",
         )
         rows = [
-            [name, f"per {unit}", *map(_percent, recall[level].values())]
+            [name, f"per {unit}", *map(_to_percent, recall[level].values())]
             for name, recall in best["recall"].items()
             for level, unit in (("views", view), ("votes", specimen))
         ]
-        yield table(["", "", *classes], rows, left=2)
+        yield _tabulate(["", "", *classes], rows, left=2)
 
 
-def _plain(value: object) -> str:
+def _format(value: object) -> str:
     return "–" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
-def _percent(share: float | None) -> str:
+def _to_percent(share: float | None) -> str:
     return "–" if share is None else f"{share:.1%}"
 
 
-def _with_interval(figures: Run, name: str) -> str:
+def _format_interval(figures: Run, name: str) -> str:
     low, high = figures[f"{name}_interval"]
     return f"{figures[name]:.1%} ({100 * low:.1f}–{100 * high:.1f})"
 
 
-def _spread(pair: Sequence[float] | None) -> str:
+def _format_spread(pair: Sequence[float] | None) -> str:
     return "–" if pair is None else f"{100 * pair[0]:.1f} ± {100 * pair[1]:.1f}"

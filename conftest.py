@@ -1,11 +1,15 @@
+"""Fixtures for the tests, and for the examples in docstrings."""
+
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from PIL import Image
 
 from microfacies.synthetic.collection import Order, write_section
-from microfacies.synthetic.sections import TEXTURES
+from microfacies.synthetic.sections import TEXTURES, thin_section
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -43,3 +47,25 @@ def model_path(sections, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "rock.model"
     microfacies.train(sections, path)
     return path
+
+
+@pytest.fixture(scope="session")
+def example_folder(sections, model_path, tmp_path_factory):
+    """What the verbs' examples name: `sections`, `rock.model`, `new-sections` and `results`."""
+    import microfacies
+
+    root = tmp_path_factory.mktemp("examples")
+    shutil.copytree(sections, root / "sections")
+    shutil.copy(model_path, root)
+    (new := root / "new-sections").mkdir()
+    Image.fromarray(thin_section("Grainstone", 60, fields=1)[0]).save(new / "TS-31.jpg", quality=90)
+    (sheet := root / "depths.csv").write_text("path,well,Depth (m)\nTS-31.jpg,A-1,1200.5\n")
+    microfacies.predict(model_path, new, root / "results", labels=sheet, report=False)
+    return root
+
+
+@pytest.fixture(autouse=True)
+def _enter_example_folder(request):
+    is_example = isinstance(request.node, pytest.DoctestItem)
+    if is_example and (request.path.parent.name == "api" or request.node.name == "microfacies"):
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("example_folder"))

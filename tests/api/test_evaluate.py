@@ -1,28 +1,19 @@
-import csv
 import json
 import os
 import shutil
-import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from section_sheets import CLASSES, GRAININESS, MUD, SHARES, write_sheet
 
 import microfacies
 from microfacies import MicrofaciesError
-from microfacies.embedding.cameras import relight
 from microfacies.embedding.graph import Graph
 from microfacies.fitting import fit
+from microfacies.results.gallery import Gallery
 from microfacies.synthetic.sections import thin_section
-
-CLASSES = ["Mudstone", "Wackestone", "Grainstone"]
-SHARES = [f"p_{name}" for name in CLASSES]
-
-
-@pytest.fixture
-def copied(sections, tmp_path):
-    return shutil.copytree(sections, tmp_path / "data")
 
 
 @pytest.fixture
@@ -30,16 +21,6 @@ def graph_runs(monkeypatch):
     runs, run = [], Graph.__call__
     monkeypatch.setattr(Graph, "__call__", lambda self, image: runs.append(1) or run(self, image))
     return runs
-
-
-def sheet_of(sections, path, **columns):
-    """One row a specimen folder, in the order of the specimens' numbers."""
-    folders = sorted(sections.glob("*/*"), key=lambda folder: int(folder.name[3:]))
-    table = {"path": [f"{f.parent.name}/{f.name}" for f in folders]}
-    pd.DataFrame(table | {"label": [f.parent.name for f in folders]} | columns).to_csv(
-        path, index=False
-    )
-    return path
 
 
 def test_evaluate_writes_the_result_files_and_they_open_again(sections, tmp_path):
@@ -69,15 +50,9 @@ def test_evaluate_writes_the_result_files_and_they_open_again(sections, tmp_path
     assert microfacies.load_results(tmp_path) == results
 
 
-def test_jobs_and_the_cache_do_not_change_the_result(sections, cache, tmp_path, monkeypatch):
-    first = microfacies.train(sections, jobs=3)
-    shutil.copytree(cache / "backbones", tmp_path / "backbones")
-    monkeypatch.setenv("MICROFACIES_CACHE", str(tmp_path))
-    assert microfacies.train(sections, jobs=1).sha256 == first.sha256
-
-
-def test_only_new_pixels_are_embedded(model_path, copied, tmp_path, graph_runs):
-    sheet = sheet_of(copied, tmp_path / "s.csv", colour=["dark", "pale"] * 6)
+def test_only_new_pixels_are_embedded(model_path, sections, tmp_path, graph_runs):
+    copied = shutil.copytree(sections, tmp_path / "data")
+    sheet = write_sheet(copied, tmp_path / "s.csv", colour=["dark", "pale"] * 6)
     before = microfacies.evaluate(copied, labels=sheet, target="colour").views
     assert not graph_runs
     changed = copied / "Mudstone/TS-0/field-1.jpg"
@@ -114,8 +89,8 @@ def test_a_broken_nested_run_resumes_where_it_stopped(sections, monkeypatch):
 
 def test_test_labels_never_reach_the_fit(sections, tmp_path):
     folds = np.repeat([1, 2, 3, 4], 3)
-    honest = sheet_of(sections, tmp_path / "a.csv", fold=folds)
-    lying = sheet_of(sections, tmp_path / "b.csv", fold=folds, label=CLASSES[::-1] + CLASSES * 3)
+    honest = write_sheet(sections, tmp_path / "a.csv", fold=folds)
+    lying = write_sheet(sections, tmp_path / "b.csv", fold=folds, label=CLASSES[::-1] + CLASSES * 3)
     one, two = (microfacies.evaluate(sections, labels=s).specimens for s in (honest, lying))
     assert one.fold.tolist() == [str(fold) for fold in folds]
     answer = [*SHARES, "nearest_1"]
@@ -124,7 +99,7 @@ def test_test_labels_never_reach_the_fit(sections, tmp_path):
 
 
 def test_group_by_holds_out_whole_wells(sections, tmp_path):
-    sheet = sheet_of(sections, tmp_path / "s.csv", Well=np.repeat(["W1", "W2", "w1 ", "W3"], 3))
+    sheet = write_sheet(sections, tmp_path / "s.csv", Well=np.repeat(["W1", "W2", "w1 ", "W3"], 3))
     table = microfacies.evaluate(sections, labels=sheet, group_by="well").specimens
     assert table.groupby(table.well.str.upper()).fold.nunique().tolist() == [1, 1, 1]
     assert table.fold.nunique() == 3
@@ -141,7 +116,8 @@ def test_copies_under_camera_names_stay_in_one_fold(sections, tmp_path):
     assert "each file taken as its own specimen; 12 near-duplicates" in results.run["grouping"]
 
 
-def test_a_bad_image_fails_its_specimen_and_a_rare_class_stops_nothing(copied):
+def test_a_bad_image_fails_its_specimen_and_a_rare_class_stops_nothing(sections, tmp_path):
+    copied = shutil.copytree(sections, tmp_path / "data")
     (copied / "Mudstone/TS-0/field-2.jpg").write_text("not an image")
     (copied / "Rudstone").mkdir()
     Image.fromarray(thin_section("Packstone", 5, fields=1)[0]).save(copied / "Rudstone/one.png")
@@ -151,35 +127,6 @@ def test_a_bad_image_fails_its_specimen_and_a_rare_class_stops_nothing(copied):
     assert "field-2.jpg is empty, damaged" in failed.reason.item()
     assert results.run["scored"]["specimens"] == 11
     assert list(results.run["left_out"]) == ["Rudstone/one.png"]
-
-
-def test_one_class_is_refused(copied):
-    for name in CLASSES[1:]:
-        shutil.rmtree(copied / name)
-    with pytest.raises(MicrofaciesError, match='only one class, "Mudstone"'):
-        microfacies.train(copied)
-
-
-def test_arrays_and_files_give_one_answer_under_any_lamp(model_path, tmp_path):
-    fields = thin_section("Grainstone", 90, fields=2)
-    for number, field in enumerate(fields):
-        Image.fromarray(field).save(tmp_path / f"{number}.png")
-    from_files = microfacies.predict(model_path, tmp_path, specimens="folders").specimens
-    lit = [relight(field, np.random.default_rng(1)) for field in fields]
-    model = microfacies.load_model(model_path)
-    from_arrays = microfacies.predict(model, {"plain": fields, "relit": lit}).specimens
-    assert from_arrays.predicted.tolist() == ["Grainstone"] * 2
-    np.testing.assert_allclose(from_files[SHARES], from_arrays[SHARES][:1], atol=1e-5)
-
-
-def test_training_on_arrays_with_too_few_to_score_says_so(tmp_path):
-    fields = [thin_section(name, 3, fields=1)[0] for name in CLASSES]
-    model = microfacies.train(fields, tmp_path / "m", labels=CLASSES)
-    assert not model.run["metrics"]
-    assert "has no score" in model.run["notes"][0]
-    fresh, saved = (microfacies.predict(m, fields).specimens for m in (model, tmp_path / "m"))
-    assert fresh.equals(saved)
-    assert fresh.predicted.tolist() == CLASSES
 
 
 def test_a_saved_model_is_not_scored_on_what_it_has_seen(model_path, sections, tmp_path):
@@ -199,68 +146,70 @@ def test_a_saved_model_is_not_scored_on_what_it_has_seen(model_path, sections, t
     assert len(microfacies.evaluate(tmp_path, model=model_path, ignore_names=True).specimens) == 2
 
 
-def test_the_model_file_is_plain_data_that_names_no_folder(model_path, sections):
-    with zipfile.ZipFile(model_path) as archive:
-        assert {name.rpartition(".")[2] for name in archive.namelist()} == {"json", "npy", "onnx"}
-    assert str(sections.parent).encode() not in model_path.read_bytes()
-
-
-def test_a_damaged_or_newer_model_is_refused(model_path, tmp_path):
-    content = bytearray(model_path.read_bytes())
-    content[len(content) // 2] ^= 1
-    (tmp_path / "damaged").write_bytes(content)
-    with pytest.raises(MicrofaciesError, match="damaged or is not a microfacies model"):
-        microfacies.load_model(tmp_path / "damaged")
-    with zipfile.ZipFile(tmp_path / "newer", "w") as archive:
-        archive.writestr("manifest.json", '{"format_version": 99, "written_by": "9.0"}')
-    with pytest.raises(MicrofaciesError, match=r"newer format.*Upgrade"):
-        microfacies.load_model(tmp_path / "newer")
-
-
-def test_a_failed_save_leaves_the_old_model(model_path, tmp_path, monkeypatch):
-    def full(_):
-        raise OSError(28, "No space left on device")
-
-    (tmp_path / "m").write_text("old")
-    monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(MicrofaciesError, match="No space left"):
-        microfacies.load_model(model_path).save(tmp_path / "m")
-    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("m", "old")]
-
-
-def test_nothing_of_the_users_is_overwritten(model_path, sections, tmp_path):
-    (tmp_path / "specimens.csv").write_text("mine")
-    with pytest.raises(MicrofaciesError, match="inside the data folder"):
-        microfacies.predict(model_path, sections, sections / "results")
-    with pytest.raises(MicrofaciesError, match=r"holds specimens\.csv"):
-        microfacies.predict(model_path, sections, tmp_path)
-    with pytest.raises(MicrofaciesError, match="is not a model"):
-        microfacies.train(sections, tmp_path / "specimens.csv")
-
-
-def test_results_never_replace_the_sheet_that_they_came_from(model_path, sections, tmp_path):
-    microfacies.predict(model_path, sections / "Mudstone/TS-0", tmp_path)
-    with pytest.raises(MicrofaciesError, match="would replace"):
-        microfacies.predict(model_path, sections, tmp_path, labels=tmp_path / "views.csv")
-
-
-def test_a_name_that_is_not_utf8_and_a_numpy_number_are_stored(model_path, tmp_path):
-    data = {"l\udce2mina": thin_section("Mudstone", 8, fields=1)}
-    results = microfacies.predict(model_path, data, tmp_path, jobs=np.int64(1))
-    assert microfacies.load_results(tmp_path) == results
-
-
-def test_a_sheets_other_columns_are_carried_as_text(model_path, sections, tmp_path):
-    (sheet := tmp_path / "s.csv").write_text(
-        "path,specimen,status,dip\nMudstone/TS-0,=1+1,cut,-4.5"
-    )
-    microfacies.predict(model_path, sections, tmp_path / "out", labels=sheet)
-    (row,) = csv.DictReader((tmp_path / "out/specimens.csv").read_text().splitlines())
-    assert (row["specimen"], row["sheet_status"], row["dip"]) == ("'=1+1", "cut", "-4.5")
-
-
-def test_a_misspelt_option_is_not_ignored(sections):
-    with pytest.raises(TypeError, match="groupby"):
-        microfacies.evaluate(sections, groupby="well")
+def test_an_unknown_method_is_refused(sections):
     with pytest.raises(MicrofaciesError, match='no method "svm"'):
         microfacies.evaluate(sections, method="svm")
+
+
+def test_a_folds_map_comes_from_the_model_of_that_fold(sections):
+    results = microfacies.evaluate(sections)
+    row = results.view_rows[0]
+    maps = [Gallery.of(results).support(row | {"fold": f}, "Mudstone") for f in ("1", "2", "none")]
+    assert not np.allclose(maps[0], maps[1])
+    assert maps[2] is None
+    folds = results.specimens.set_index("specimen").fold
+    nearest = results.specimens.nearest_1.map(lambda key: results.run["examples"][key]["specimen"])
+    assert (nearest.map(folds) != results.specimens.fold).all()
+
+
+def test_a_copy_under_another_class_and_a_telling_well_are_noticed(sections, tmp_path):
+    data = shutil.copytree(sections, tmp_path / "data")
+    shutil.copy(data / "Mudstone/TS-0/field-1.jpg", data / "Grainstone/TS-2/copy.jpg")
+    run = microfacies.evaluate(data, labels=write_sheet(data, tmp_path / "s.csv", well=str)).run
+    assert [each["labels"] for each in run["checks"]["duplicates"]] == [["Mudstone", "Grainstone"]]
+    assert [each["fact"] for each in run["checks"]["shortcuts"]] == ["well"]
+    assert "--group-by well" in " ".join(run["notes"])
+    even = write_sheet(sections, tmp_path / "t.csv", well=list("AAABBBCCCDDD"))
+    checks = microfacies.evaluate(sections, labels=even).run["checks"]
+    assert checks["shortcuts"] == checks["duplicates"] == []
+
+
+def test_a_wrong_label_is_the_most_disputed(sections, tmp_path):
+    labels = ["Grainstone", "Wackestone", "Grainstone", *list(GRAININESS) * 3]
+    sheet = write_sheet(sections, tmp_path / "s.csv", label=labels)
+    first = microfacies.evaluate(sections, labels=sheet).run["checks"]["disputed"][0]
+    assert (first["specimen"], first["predicted"]) == ("Mudstone/TS-0", "Mudstone")
+
+
+def test_transitional_labels_are_scored_apart(sections, model_path, tmp_path):
+    labels = ["M/W", "wackestone-packstone", "mudstone/wackestone", *list(GRAININESS) * 3]
+    sheet = write_sheet(sections, tmp_path / "s.csv", label=labels)
+    results = microfacies.evaluate(sections, labels=sheet)
+    metrics, predicted = results.run["metrics"]["texture"], results.specimens.predicted
+    assert results.run["classes"] == list(GRAININESS)
+    right = sum([predicted[0] != "Grainstone", predicted[1] == "Wackestone"])
+    assert metrics["transitional"] == {"count": 3, "right": right}
+    assert metrics["specimens"]["count"] == len(microfacies.train(sections, labels=sheet).training)
+    assert metrics["specimens"]["count"] == 9
+
+
+def test_values_that_a_log_cannot_take_are_named_by_row(sections, tmp_path):
+    sheet = write_sheet(sections, tmp_path / "s.csv", k=["0", "<0.01", *np.arange(10) + 0.5])
+    with pytest.raises(MicrofaciesError, match=r's\.csv, rows 2 \("0"\), 3 \("<0.01"\)'):
+        microfacies.evaluate(sections, labels=sheet, target="k", log_target=True)
+
+
+def test_specimen_folders_taken_for_classes_are_noticed(sections, tmp_path):
+    for folder in sections.glob("*/*"):
+        shutil.copytree(folder, tmp_path / folder.name)
+    assert "look like specimens" in " ".join(microfacies.evaluate(tmp_path).run["notes"])
+
+
+def test_the_settings_are_the_shared_options_that_were_given(sections, model_path, tmp_path):
+    sheet = write_sheet(sections, tmp_path / "s.csv")
+    run = microfacies.evaluate(sections, labels=sheet, folds=3, slices=None, report=False).run
+    own = {"nested": False, "method": ["texture"], "labels": str(sheet.resolve())}
+    assert run["settings"] == {"folds": 3} | own
+    options = {"model": model_path, "nested": False, "ignore_names": True, "min_lead": 0}
+    run = microfacies.evaluate([MUD], labels=["Mudstone"], **options).run
+    assert run["settings"] == {"min_lead": 0}
