@@ -27,12 +27,13 @@ def test_every_option_belongs_to_a_verb():
 def test_each_field_is_a_keyword_with_its_meaning_in_the_help(name):
     verb, options = VERBS[name], list_options(VERBS[name])
     (group,) = get_args(verb.__annotations__["options"])
-    parameters = inspect.signature(verb).parameters.values()
-    keywords = {each.name for each in parameters if each.kind == each.KEYWORD_ONLY}
+    parameters = inspect.signature(verb).parameters
+    keywords = {name for name, each in parameters.items() if each.kind == each.KEYWORD_ONLY}
     assert keywords == set(options) == set(group.__annotations__)  # A field needs its docstring.
     shown = pydoc.plain(pydoc.render_doc(verb))
     for option in options.values():
         assert option.meaning.endswith(".")
+        assert get_args(parameters[option.name].annotation)[1] == option.meaning
         assert re.search(rf"\n +{option.name}\n +{re.escape(option.meaning[:-1])}", shown)
 
 

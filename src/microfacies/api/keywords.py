@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, getdoc
 from types import NoneType
-from typing import Any, TypeVar, cast, get_args
+from typing import Annotated, Any, TypeVar, cast, get_args
 
 from microfacies.errors import MicrofaciesError
 from microfacies.options import Option, list_options, spell_out
@@ -41,8 +41,8 @@ def takes_options(verb: Verb) -> Verb:
 def _make_parameter(option: Option) -> Parameter:
     """Its default is None where a model, a sheet or the computer may overrule the table's."""
     default = None if NoneType in get_args(option.annotation) else option.default
-    kind = Parameter.KEYWORD_ONLY
-    return Parameter(option.name, kind, default=default, annotation=option.annotation)
+    annotation = Annotated[option.annotation, option.meaning]  # type: ignore[name-defined]
+    return Parameter(option.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
 def _check(option: Option, value: Any) -> None:

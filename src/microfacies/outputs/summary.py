@@ -140,10 +140,8 @@ def _format_answer(row: Row, has_classes: bool) -> list[object]:
     elif has_classes:
         shown = [row["mixed"] or row["predicted"], _to_percent(row["confidence"])]
     else:
-        shown = [
-            _format(row["predicted"]),
-            f"{_format(row['lower'])} to {_format(row['upper'])}",
-        ]
+        value, lower, upper = (_format(row[name]) for name in ("predicted", "lower", "upper"))
+        shown = [value, f"{lower} to {upper}"]
     return [row["specimen"], shown[0], row["status"], shown[1], row["reason"] or ""]
 
 
@@ -223,12 +221,9 @@ def _tabulate(header: Sequence[str], rows: Sequence[Sequence[object]], left: int
 
 def _tabulate_classes(figures: Run) -> Table:
     """The confusion matrix. Classes are numbered, so that long names leave room for it."""
+    keys = ("precision", "recall", "f1")
     rows = [
-        [
-            f"{at} {name}",
-            *counts,
-            *(_to_percent(shares[k]) for k in ("precision", "recall", "f1")),
-        ]
+        [f"{at} {name}", *counts, *(_to_percent(shares[key]) for key in keys)]
         for at, ((name, shares), counts) in enumerate(
             zip(figures["classes"].items(), figures["confusion"], strict=True), start=1
         )
