@@ -19,7 +19,7 @@ from microfacies.embedding.backbone import load_backbone
 from microfacies.embedding.vectors import Embedding
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.methods.features import NAMES, grey_of, measure
-from microfacies.readers.ct import ct_evidence
+from microfacies.readers.ct.detection import detect_ct
 from microfacies.runtime.executor import Executor, usable_cores
 from microfacies.runtime.progress import Progress
 from microfacies.views.view import Recipe, View
@@ -131,7 +131,7 @@ def _find_kind(source: Source) -> tuple[Source, Kind]:
     if not isinstance(path, Path):
         shape = np.asarray(path).shape
         return source, "ct" if len(shape) == 3 and shape[2] > 4 else "thin-section"
-    if not path.exists() or not ct_evidence(path):
+    if not path.exists() or not detect_ct(path):
         return source, "thin-section"
     scans = list_data(path, "ct").sources
     if len(scans) != 1:
