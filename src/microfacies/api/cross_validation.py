@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from microfacies.api.bar_scale import scale_by_bars
 from microfacies.api.inputs import make_layout, make_recipe
 from microfacies.api.run_record import start_record
 from microfacies.catalog.build import Data, build_catalog
+from microfacies.embedding.bar_scale import scale_by_bars
 from microfacies.errors import join_names
 from microfacies.fitting.checks import checked, in_words, specimen_like
 from microfacies.fitting.fitted import SYNTHETIC_NOTICE
@@ -27,7 +27,7 @@ def open_collection(
 ) -> tuple[Collection, dict[str, Any]]:
     """The labelled specimens, ready for the methods in `names`, and the start of the record."""
     catalog = build_catalog(data, options.get("labels"), make_layout(options), labelled=True)
-    catalog = scale_by_bars(catalog, options)
+    catalog = scale_by_bars(catalog, runtime, options.get("bar_um"), options.get("bars"))
     run = start_record(command, catalog, options, **own, method=names)
     recipe = make_recipe(options, Recipe(catalog.kind))
     collection = Collection(catalog, names, recipe, options, runtime)

@@ -112,7 +112,7 @@ def _score_model(
     model: Model | PathLike, data: Data, options: EvaluateOptions, runtime: Runtime
 ) -> tuple[Results, Catalog, Model]:
     """Score `model` on those of the labelled specimens that it has not seen."""
-    model, fitted, catalog, results = open_model("evaluate", model, data, options)
+    model, fitted, catalog, results = open_model("evaluate", model, data, options, runtime)
     run, target = results.run, fitted.target
     if isinstance(target, Number):
         check_numbers(catalog.specimens, target, catalog.sheet)

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from microfacies.api.bar_scale import scale_by_bars
 from microfacies.api.inputs import make_layout, make_recipe, make_runtime
 from microfacies.api.keywords import takes_options
 from microfacies.catalog.build import Data, build_catalog
 from microfacies.catalog.specimen import Catalog, Source, Specimen
+from microfacies.embedding.bar_scale import scale_by_bars
 from microfacies.embedding.extract import join_notes
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.methods.features import NAMES, grey_of, measure
@@ -29,8 +29,9 @@ from microfacies.outputs.tables import write_csv
 from microfacies.results.rows import Row
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.lock import lock_folder
+from microfacies.runtime.resources import Runtime
 from microfacies.views.build import views_of
-from microfacies.views.fields.cut import cut_fields
+from microfacies.views.fields.cut import read_fields
 from microfacies.views.scans.cut import is_section
 from microfacies.views.view import Recipe, View
 
@@ -98,16 +99,16 @@ def tabulate_features(
         _check_output(Path(output), data, labels)
     if plots is not None:
         _check_plots(Path(plots), data, output)
-    with lock_folder(None if plots is None else Path(plots)):
-        table = _measure_all(_list_images(data, labels, options), options)
+    with lock_folder(None if plots is None else Path(plots)), make_runtime(options) as runtime:
+        table = _measure_all(_list_images(data, labels, options), options, runtime)
         if output is not None:
             write_csv(table.rows, Path(output), first=_COLUMNS)
     return table
 
 
-def _measure_all(catalog: Catalog, options: FeatureOptions) -> FeatureTable:
+def _measure_all(catalog: Catalog, options: FeatureOptions, runtime: Runtime) -> FeatureTable:
     whole_image, plots = options.get("whole_image"), options.get("plots")
-    catalog = scale_by_bars(catalog, options)
+    catalog = scale_by_bars(catalog, runtime, options.get("bar_um"), options.get("bars"))
     recipe = make_recipe(options, Recipe(catalog.kind, masks_overlays=not whole_image))
     failed = {each.name: each.problem for each in catalog.specimens if each.problem}
     table = FeatureTable(failed=failed, notes=list(catalog.notes), skipped=dict(catalog.skipped))
@@ -115,10 +116,7 @@ def _measure_all(catalog: Catalog, options: FeatureOptions) -> FeatureTable:
     sources = [source for each in catalog.specimens for source in each.sources]
     stems = plot_stems([source.name for source in sources])
     starts = [None if plots is None else Path(plots, stem) for stem in stems]
-    with (
-        make_runtime(options) as runtime,
-        runtime.progress.task("Measuring", len(sources)) as advance,
-    ):
+    with runtime.progress.task("Measuring", len(sources)) as advance:
         inner = runtime.within(len(sources))
         outcomes = runtime.workers.map(
             lambda pair: _measure_source(pair[0], recipe, pair[1], inner),
@@ -142,7 +140,7 @@ def views_of_any_size(source: Source, recipe: Recipe) -> Iterator[View]:
     if recipe.kind == "ct" or is_section(source, recipe):
         yield from views_of(source, recipe)
     else:
-        yield from cut_fields(source, recipe, smallest=1)
+        yield from (field.view for field in read_fields(source, recipe, smallest=1))
 
 
 def sources_of(images: Iterable[Any]) -> list[Source]:

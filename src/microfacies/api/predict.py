@@ -58,7 +58,7 @@ def predict(
     reasons: list[str | None] = []
     noted = []
     with claim_output(output, data, labels), make_runtime(options) as runtime:
-        model, fitted, catalog, results = open_model("predict", model, data, options)
+        model, fitted, catalog, results = open_model("predict", model, data, options, runtime)
         learnt, repeats = {key for member in model.training for key in member.digests}, []
         recipe = make_recipe(options, model.recipe)
         for outcome in apply(fitted, catalog.specimens, recipe, runtime, scoring=False):

@@ -29,7 +29,7 @@ def start_record(
         settings["labels"] = Path(labels)
     libraries = ("numpy", "onnxruntime", "pillow", "scipy")
     return {
-        "format_version": 2,
+        "format_version": 3,
         "command": command,
         "kind": catalog.kind,
         "data": catalog.root and str(catalog.root),

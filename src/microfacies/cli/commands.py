@@ -202,9 +202,9 @@ def export(
     from microfacies.api.export import export_log
     from microfacies.logs.wells import Given
 
-    log, files = export_log(folder, output, Given(**options))
+    log, files, notes = export_log(folder, output, Given(**options))
     show(summary.format_log(log))
-    show(log.notes, stderr=True)
+    show(notes, stderr=True)
     show(f"Log: {file}" for file in files)
     if log.unplaced:
         raise typer.Exit(1)
