@@ -26,7 +26,8 @@ def graph_runs(monkeypatch):
 def test_evaluate_writes_the_result_files_and_they_open_again(sections, tmp_path):
     results = microfacies.evaluate(sections, tmp_path)
     specimens, views = (pd.read_csv(tmp_path / f"{name}.csv") for name in ("specimens", "views"))
-    answer = ["predicted", "confidence", "second", "mixed", "status", "reason"]
+    answer = ["answer", "answer_source", "review_by", "review_note"]
+    answer += ["predicted", "confidence", "second", "mixed", "status", "reason"]
     nearest = ["nearest_1", "nearest_2", "nearest_3"]
     assert list(specimens) == ["specimen", *answer, *SHARES, "label", "method", "fold", *nearest]
     assert list(views)[:8] == [
