@@ -17,8 +17,9 @@ import pandas as pd
 from measuring import sycamore
 
 from microfacies.catalog.specimen import Source
-from microfacies.embedding.components import components
-from microfacies.embedding.groups import Identity, alike
+from microfacies.embedding.components import find_components
+from microfacies.embedding.groups import find_likeness
+from microfacies.embedding.groups import Identity
 from microfacies.views.build import views_of
 from microfacies.views.fingerprint import fingerprint, thin
 from microfacies.views.view import Recipe, View
@@ -122,10 +123,10 @@ def search(title, cases, others=()):
     order = RNG.permutation(len(views))
     members = [Identity("", "", False, ("",), (str(at),), (views[at][1],)) for at in order]
     start = time.process_time()
-    copies, overlaps = alike(members)
+    copies, overlaps = find_likeness(members)
     seconds = time.process_time() - start
     wrong = sum(views[order[a]][0] != views[order[b]][0] for a, b in copies + overlaps)
-    groups = components(len(views), copies + overlaps)[np.argsort(order)]
+    groups = find_components(len(views), copies + overlaps)[np.argsort(order)]
     names = [name for name, pairs in cases.items() for _ in pairs]
     found = Counter(name for at, name in enumerate(names) if groups[2 * at] == groups[2 * at + 1])
     print(f"{title}: {len(views)} views, {seconds:.1f} s, {wrong} wrong joins", flush=True)
@@ -138,7 +139,7 @@ def search_as_a_model(cases):
     for name, pairs in cases.items():
         views = [thin(pair[0]) for _, pair in pairs] + [pair[1] for _, pair in pairs]
         members = [Identity("", "", False, ("",), (str(at),), (v,)) for at, v in enumerate(views)]
-        found = {pair for kind in alike(members, len(pairs)) for pair in kind}
+        found = {pair for kind in find_likeness(members, len(pairs)) for pair in kind}
         count = sum((at, at + len(pairs)) in found for at in range(len(pairs)))
         print(f"By a model, {name}: {count} of {len(pairs)}")
 

@@ -10,8 +10,9 @@ import microfacies
 from microfacies.catalog.specimen import Source, Specimen
 from microfacies.embedding import copies, overlaps
 from microfacies.embedding.extract import Extracted, ViewRecord
-from microfacies.embedding.groups import Identity, alike, group
-from microfacies.embedding.nearest import find_nearest, standardise
+from microfacies.embedding.groups import find_likeness
+from microfacies.embedding.groups import Identity, group
+from microfacies.embedding.vector_search import find_nearest, standardise
 from microfacies.fitting.seen import seen
 from microfacies.synthetic.plugs import plug
 from microfacies.synthetic.sections import TEXTURES, thin_section
@@ -57,7 +58,7 @@ def items(*pictures, label="A"):
 
 
 def likeness(*pictures):
-    return alike([Identity.of(item) for item in items(*pictures)])
+    return find_likeness([Identity.of(item) for item in items(*pictures)])
 
 
 @settings(max_examples=20)
@@ -142,7 +143,7 @@ def test_a_copy_of_a_scan_is_found_and_other_plugs_are_not():
         prints = tuple(fingerprint(each) for each in views)
         assert {len(each) for each in prints} == {256}
         members.append(Identity("", "", True, ("plug",), (str(len(members)),) * 8, prints))
-    assert alike(members) == ([(0, 3)], [])
+    assert find_likeness(members) == ([(0, 3)], [])
 
 
 def test_a_model_knows_the_rock_that_it_saw_and_an_old_one_its_copies():

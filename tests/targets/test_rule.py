@@ -7,7 +7,7 @@ from sklearn import metrics
 
 from microfacies.errors import MicrofaciesError
 from microfacies.fitting.scores import vote
-from microfacies.targets.beds import make_up
+from microfacies.targets.beds import measure_composition
 from microfacies.targets.dunham import colours, in_order, is_either, neighbours
 from microfacies.targets.metrics import class_metrics, dunham_metrics, number_metrics, reliability
 from microfacies.targets.rule import Rule
@@ -126,7 +126,7 @@ def test_number_metrics_agree_with_scikit_learn():
 
 def test_a_bed_makes_a_plug_mixed_and_stray_slices_do_not():
     sure = np.array([[0.9, 0.1], [0.1, 0.9]])
-    bedded = make_up("ab", sure[[0] * 70 + [1] * 30], range(0, 200, 2))
+    bedded = measure_composition("ab", sure[[0] * 70 + [1] * 30], range(0, 200, 2))
     assert (bedded["mixed"], bedded["beds"]) == ("a + b", "a 0–138; b 140–198")
-    stray = make_up("ab", sure[[0, 0, 0, 0, 1] * 20], range(100))
+    stray = measure_composition("ab", sure[[0, 0, 0, 0, 1] * 20], range(100))
     assert stray == {"share_a": 0.8, "share_b": 0.2, "beds": None}

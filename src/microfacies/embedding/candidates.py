@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from microfacies.arrays import Floats, Integers
 from microfacies.embedding.components import Pair
-from microfacies.embedding.nearest import Vectors, find_nearest, standardise
+from microfacies.embedding.vector_search import Vectors, find_nearest, standardise
 from microfacies.views.fingerprint import LEAST_CELLS, Relief
 
 _LAGS = 80
@@ -21,16 +21,16 @@ _BY_CHANCE = 0.35
 _BIN = 4
 
 
-def propose(reliefs: Sequence[Relief], owners: Integers, count: int) -> list[Pair]:
+def propose_pairs(reliefs: Sequence[Relief], owners: Integers, count: int) -> list[Pair]:
     """Pairs of views with different owners, earlier first. The likeliest lead, and some repeat.
 
     One search finds a field's other light where the stage stood still, and one where it moved. The
     third finds overlaps and crops, and gives each view `count` candidates.
     """
-    still = _by_vector(_lay_whole, reliefs, owners, 2)
-    moved = _by_vector(_autocorrelate, reliefs, owners, count // 2)
-    voted = _by_landmarks(reliefs, owners)
-    return _best_of_each(voted, count) + _best_of_each(still, 2) + _best_of_each(moved, count // 2)
+    still = _pair_by_vector(_lay_whole, reliefs, owners, 2)
+    moved = _pair_by_vector(_autocorrelate, reliefs, owners, count // 2)
+    voted = _pair_by_landmarks(reliefs, owners)
+    return _keep_best(voted, count) + _keep_best(still, 2) + _keep_best(moved, count // 2)
 
 
 def _lay_whole(relief: Relief) -> Floats:
@@ -47,7 +47,7 @@ def _autocorrelate(relief: Relief) -> Floats:
     return np.asarray(np.c_[lags[:_LAGS, 1:_LAGS], lags[:_LAGS, 1 - _LAGS :]])
 
 
-def _by_vector(
+def _pair_by_vector(
     describe: Callable[[Relief], Floats], reliefs: Sequence[Relief], owners: Integers, count: int
 ) -> Integers:
     vectors = np.concatenate([standardise(describe(each).reshape(1, -1)) for each in reliefs])
@@ -56,7 +56,7 @@ def _by_vector(
     return np.sort(np.c_[this, that])[np.argsort(-likeness, kind="stable")]
 
 
-def _by_landmarks(reliefs: Sequence[Relief], owners: Integers) -> Integers:
+def _pair_by_landmarks(reliefs: Sequence[Relief], owners: Integers) -> Integers:
     """Like landmarks vote for their two views and the offset between them (a Hough transform)."""
     ballots = []
     # A crop has finer cells than its whole, so it is also searched at each coarser level in use.
@@ -102,7 +102,7 @@ def _match_patches(patches: Vectors, owners: Integers) -> tuple[Integers, Intege
     return pairs // len(patches), pairs % len(patches), np.concatenate(weights)[first]
 
 
-def _best_of_each(pairs: Integers, count: int) -> list[Pair]:
+def _keep_best(pairs: Integers, count: int) -> list[Pair]:
     """Of `pairs`, one a row and best first, those among the `count` best of either view."""
     pairs = pairs[np.sort(np.unique(pairs[:, 0] << 32 | pairs[:, 1], return_index=True)[1])]
     ends = np.argsort(pairs.ravel(), kind="stable")

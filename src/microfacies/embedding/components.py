@@ -9,7 +9,7 @@ from microfacies.arrays import Integers
 Pair = tuple[int, int]
 
 
-def components(count: int, pairs: Sequence[Pair]) -> Integers:
+def find_components(count: int, pairs: Sequence[Pair]) -> Integers:
     """A number for each of `count` members, shared by all that a chain of `pairs` joins."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components

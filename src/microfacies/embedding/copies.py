@@ -27,7 +27,7 @@ def find_copies(these: NDArray[np.int8], those: NDArray[np.int8]) -> set[tuple[i
         found = [np.argwhere(these.astype(np.float32) @ each.T >= least) for each in known]
     else:
         rows, found = known.reshape(-1, SKETCH_BYTES), []
-        for this, that in _close_in_order(these > 0, rows > 0):
+        for this, that in _pair_by_sorting(these > 0, rows > 0):
             same = (these[this] * rows[that]).sum(axis=1) >= least
             found.append(np.c_[this, that % len(those)][same])
     return {(this, that) for this, that in np.concatenate(found).tolist()}
@@ -48,7 +48,7 @@ def is_retaken(one: bytes, other: bytes) -> bool:
     return bool(agreement.item() < _SAME_RELIEF)
 
 
-def _close_in_order(
+def _pair_by_sorting(
     these: NDArray[np.bool_], those: NDArray[np.bool_]
 ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
     """Pairs of rows that mostly agree, found beside each other when sorted by 32 of their signs.

@@ -165,7 +165,7 @@ class _Task:
         except UnreadableError as error:
             return _Outcome([], str(error))
         new = {
-            _key(step, record): _packed(array)
+            _make_key(step, record): _pack(array)
             for record, arrays in done
             for step, array in zip(self.steps, arrays, strict=False)
             if step.keep
@@ -217,20 +217,20 @@ class _Task:
         return record, [step.run(view) if array is None else array for step, array in stored]
 
     def _stored(self, step: Step, record: ViewRecord) -> NDArray[Any] | None:
-        packed = self.store.get(_key(step, record)) if self.store and step.keep else None
-        return _unpacked(packed) if packed else None
+        packed = self.store.get(_make_key(step, record)) if self.store and step.keep else None
+        return _unpack(packed) if packed else None
 
 
-def _key(step: Step, record: ViewRecord) -> str:
+def _make_key(step: Step, record: ViewRecord) -> str:
     return digest(("raw", step.key, record.digest, record.box[2:], record.pixel_size_um))
 
 
-def _packed(array: NDArray[Any]) -> bytes:
+def _pack(array: NDArray[Any]) -> bytes:
     """Not NumPy's own format, whose header would take a quarter of a rerun to parse."""
     return json.dumps([array.dtype.str, array.shape]).encode() + b"\n" + array.tobytes()
 
 
-def _unpacked(packed: bytes) -> NDArray[Any]:
+def _unpack(packed: bytes) -> NDArray[Any]:
     header, _, values = packed.partition(b"\n")
     dtype, shape = json.loads(header)
     return np.frombuffer(values, dtype).reshape(shape)

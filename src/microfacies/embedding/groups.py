@@ -9,7 +9,7 @@ from microfacies.arrays import Integers
 from microfacies.catalog.specimen import Kind, spelling_key
 from microfacies.catalog.splits import pool_splits
 from microfacies.catalog.stems import enough, folders, purity, stems
-from microfacies.embedding.components import Pair, components
+from microfacies.embedding.components import Pair, find_components
 from microfacies.embedding.copies import find_copies, is_retaken
 from microfacies.embedding.extract import Extracted
 from microfacies.embedding.overlaps import find_overlaps
@@ -91,10 +91,10 @@ def group(
     """
     members = [Identity.of(item) for item in items]
     values = [item.specimen.group and spelling_key(item.specimen.group) for item in items]
-    by_stem, by_folder = _of_loose_files(members, values)
-    by_stem += _of_specimen_folders(members, values)
-    by_names = by_stem + by_folder + _sharing(enumerate(values))
-    copies, overlaps = likeness or alike(members)
+    by_stem, by_folder = _pair_loose_files(members, values)
+    by_stem += _pair_specimen_folders(members, values)
+    by_names = by_stem + by_folder + _pair_by_key(enumerate(values))
+    copies, overlaps = likeness or find_likeness(members)
 
     rules, unit = [], "scan" if kind == "ct" else "file"
     unnamed = sum(not member.named for member in members)
@@ -110,17 +110,17 @@ def group(
     if unnamed and not (by_stem or by_folder):
         rules.append(f"each {'other ' * (unnamed < len(members))}{unit} taken as its own specimen")
     named, copied, groups = (
-        components(len(members), by_names + more) for more in ([], copies, copies + overlaps)
+        find_components(len(members), by_names + more) for more in ([], copies, copies + overlaps)
     )
     if joined := int(named.max() - copied.max()):
         rules.append(f"{joined} near-duplicate{'s' * (joined > 1)} kept with the original")
     if joined := int(copied.max() - groups.max()):
         rules.append(f"{joined} kept with another that shows the same rock (a pair or an overlap)")
-    alone = components(len(members), by_stem + by_folder + copies + overlaps) if by else groups
+    alone = find_components(len(members), by_stem + by_folder + copies + overlaps) if by else groups
     return Grouping(groups, alone, "; ".join(rules), copies, overlaps)
 
 
-def _of_loose_files(
+def _pair_loose_files(
     members: Sequence[Identity], scopes: Sequence[str | None]
 ) -> tuple[list[Pair], list[Pair]]:
     """The pairs, by stem and by folder, among files that the user put in no specimen."""
@@ -128,10 +128,10 @@ def _of_loose_files(
     paths, labels = [members[at].paths[0] for at in loose], [members[at].label for at in loose]
     own_stems, own_folders = stems(paths, labels), folders(paths, labels)
     by_stem, by_folder = (
-        _sharing(zip(loose, keys, strict=True), scopes) for keys in (own_stems, own_folders)
+        _pair_by_key(zip(loose, keys, strict=True), scopes) for keys in (own_stems, own_folders)
     )
     if by_stem and by_folder:
-        groups = components(len(members), by_stem + by_folder)[loose]
+        groups = find_components(len(members), by_stem + by_folder)[loose]
         if not enough(groups.tolist(), labels):
             # They cut across each other, so only one can be the specimens: these keep to a class.
             is_folders = purity(own_folders, labels) > purity(own_stems, labels)
@@ -139,28 +139,28 @@ def _of_loose_files(
     return by_stem, by_folder
 
 
-def _of_specimen_folders(members: Sequence[Identity], scopes: Sequence[str | None]) -> list[Pair]:
+def _pair_specimen_folders(members: Sequence[Identity], scopes: Sequence[str | None]) -> list[Pair]:
     """The pairs in which a folder holds only a part of a specimen, as `10x/` or `TS14_xpl/` do."""
     guessed = [at for at, member in enumerate(members) if member.is_folder or not member.named]
     if not any(members[at].is_folder for at in guessed):
         return []
     labels = [members[at].label for at in guessed]
     names = [members[at].name + "/field" * members[at].named for at in guessed]
-    pairs = _sharing(zip(guessed, stems(names, labels, evident=True), strict=True), scopes)
+    pairs = _pair_by_key(zip(guessed, stems(names, labels, evident=True), strict=True), scopes)
     # A specimen's folder may be in both `train/` and `test/`.
     pooled = zip(guessed, pool_splits(names), strict=True)
-    pairs += _sharing(((at, name) for at, name in pooled if members[at].named), scopes)
+    pairs += _pair_by_key(((at, name) for at, name in pooled if members[at].named), scopes)
 
     owners = [at for at in guessed for _ in members[at].paths]
     labels = [members[at].label for at in owners]
     found = stems([path for at in guessed for path in members[at].paths], labels, evident=True)
     # Every folder may have its own 1_ppl.jpg. Such stems mix the classes, and are no specimens.
     if purity(found, labels) > _PURE * len(labels):
-        pairs += _sharing(zip(owners, found, strict=True), scopes)
+        pairs += _pair_by_key(zip(owners, found, strict=True), scopes)
     return pairs
 
 
-def _sharing(
+def _pair_by_key(
     keyed: Iterable[tuple[int, Hashable]], scopes: Sequence[str | None] | None = None
 ) -> list[Pair]:
     """Pair each member with the first that has its key. A key of None joins nothing.
@@ -177,14 +177,14 @@ def _sharing(
 
 
 def recall_likeness(items: Sequence[Extracted], store: WorkStore) -> Likeness:
-    """What `alike` finds among `items`. A rerun takes it from the work store."""
+    """What `find_likeness` finds among `items`. A rerun takes it from the work store."""
     key = digest("likeness-1", [[(view.digest, view.box) for view in item.views] for item in items])
     if (stored := store.get(key)) is None:
-        store.put(key, stored := json.dumps(alike([Identity.of(i) for i in items])).encode())
+        store.put(key, stored := json.dumps(find_likeness([Identity.of(i) for i in items])).encode())
     return Likeness(*([(one, other) for one, other in pairs] for pairs in json.loads(stored)))
 
 
-def alike(members: Sequence[Identity], known: int = 0) -> Likeness:
+def find_likeness(members: Sequence[Identity], known: int = 0) -> Likeness:
     """Which specimens show the same rock, by their pixels alone.
 
     No overlaps are sought among the first `known`, such as those that a model was trained on.
@@ -205,11 +205,11 @@ def alike(members: Sequence[Identity], known: int = 0) -> Likeness:
             found = overlaps if is_retaken(mine, theirs) else copies
             found.add((min(one, other), max(one, other)))
     # A view that is mostly flat has too faint a fingerprint to match even itself.
-    copies.update(_sharing((at, key) for at, m in enumerate(members) for key in m.digests))
+    copies.update(_pair_by_key((at, key) for at, m in enumerate(members) for key in m.digests))
 
     reliefs = [(at, relief) for at, each in views if (relief := Relief.of(each))]
     # Copies count as one, or they would take up each other's candidates.
-    owners = components(len(members), list(copies))[[at for at, _ in reliefs]]
+    owners = find_components(len(members), list(copies))[[at for at, _ in reliefs]]
     known_views = sum(at < known for at, _ in reliefs)
     for this, that in find_overlaps([relief for _, relief in reliefs], owners, known_views):
         overlaps.add((reliefs[this][0], reliefs[that][0]))

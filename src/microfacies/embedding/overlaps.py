@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from microfacies.arrays import Floats, Integers
 from microfacies.embedding.alignment import Aligner, Alignment, lay, move
-from microfacies.embedding.candidates import propose
-from microfacies.embedding.components import Pair, components
+from microfacies.embedding.candidates import propose_pairs
+from microfacies.embedding.components import Pair, find_components
 from microfacies.views.fingerprint import Relief
 
 #: Up to this many pairs (155 views), all are checked. Beyond it, each view gets a few candidates.
@@ -33,18 +33,18 @@ def find_overlaps(reliefs: Sequence[Relief], owners: Integers, known: int = 0) -
     sides = np.where(np.arange(len(owners)) < known, -1, owners)
     if len(set(sides.tolist())) < 2:
         return set()
-    unprompted = _unprompted(sides, _MOST_WITH_KNOWN if known else _MOST_IN_FULL)
-    pairs = list(dict.fromkeys(propose(reliefs, sides, _CANDIDATES) + sorted(unprompted)))
+    unprompted = _list_usual_pairs(sides, _MOST_WITH_KNOWN if known else _MOST_IN_FULL)
+    pairs = list(dict.fromkeys(propose_pairs(reliefs, sides, _CANDIDATES) + sorted(unprompted)))
     aligner = Aligner(reliefs)
     found = list(filter(None, starmap(aligner.align, sorted(pairs))))
     matched = {at for each in found for at in (each.this, each.that)}
     # Trying each angle costs as much as twenty plain checks, so only the likeliest pairs get it.
     left = [pair for pair in pairs if matched.isdisjoint(pair)][: 100 + len(reliefs) // 10]
     found += filter(None, starmap(aligner.align_turned, left))
-    return {(each.this, each.that) for each in _without_camera_marks(found, reliefs, owners)}
+    return {(each.this, each.that) for each in _drop_camera_marks(found, reliefs, owners)}
 
 
-def _unprompted(owners: Integers, most: int) -> set[Pair]:
+def _list_usual_pairs(owners: Integers, most: int) -> set[Pair]:
     """Every pair where they are few. Otherwise neighbours, as files are often named in order."""
     names, counts = np.unique(owners, return_counts=True)
     if len(owners) ** 2 - counts @ counts > 2 * most:
@@ -56,7 +56,7 @@ def _unprompted(owners: Integers, most: int) -> set[Pair]:
     }
 
 
-def _without_camera_marks(
+def _drop_camera_marks(
     found: Sequence[Alignment], reliefs: Sequence[Relief], owners: Integers
 ) -> list[Alignment]:
     """Drop the matches that dust, a sensor's pattern or a watermark can explain.
@@ -65,7 +65,7 @@ def _without_camera_marks(
     """
     strong = [(owners[each.this], owners[each.that]) for each in found if each.agreement > _STRONG]
     # One field under many angles of the polarisers counts once.
-    fields = components(int(owners.max()) + 1, strong)[owners]
+    fields = find_components(int(owners.max()) + 1, strong)[owners]
     by_size = defaultdict(list)
     for at, relief in enumerate(reliefs):
         by_size[relief.level, relief.shape, relief.is_thin].append(at)
@@ -83,7 +83,7 @@ def _without_camera_marks(
         turned = lay(reliefs[moved], match.level, match.frame, match.degrees)
         laid = move(turned, shift)[:rows, :columns]
         bits = np.frombuffer(b"".join(reliefs[at].bits for at in [still, *peers]), np.uint8)
-        own, *others = _share_set(bits, laid > 0) - _share_set(bits, laid < 0)
+        own, *others = _measure_light_share(bits, laid > 0) - _measure_light_share(bits, laid < 0)
         return len(set(fields[peers][np.array(others) > own / 2].tolist())) >= _CROWD
 
     return [
@@ -96,7 +96,7 @@ def _without_camera_marks(
     ]
 
 
-def _share_set(bits: NDArray[np.uint8], cells: NDArray[np.bool_]) -> Floats:
+def _measure_light_share(bits: NDArray[np.uint8], cells: NDArray[np.bool_]) -> Floats:
     """For each of the reliefs packed end to end in `bits`, the share of `cells` that is light."""
     mask = np.packbits(cells)
     counts = np.bitwise_count(bits.reshape(-1, len(mask)) & mask).sum(axis=1, dtype=np.int32)

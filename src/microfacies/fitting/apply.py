@@ -35,12 +35,12 @@ def apply(
         batch.append(item)
         views += len(item.views)
         if views >= _VIEWS_AT_ONCE:
-            yield from _answered(fitted, batch, recipe, scoring)
+            yield from _answer_batch(fitted, batch, recipe, scoring)
             batch, views = [], 0
-    yield from _answered(fitted, batch, recipe, scoring)
+    yield from _answer_batch(fitted, batch, recipe, scoring)
 
 
-def _answered(
+def _answer_batch(
     fitted: Fitted, batch: list[Extracted], recipe: Recipe, scoring: bool
 ) -> list[Answer | Extracted]:
     read = [item for item in batch if not item.problem]

@@ -24,13 +24,13 @@ def checked(study: Study, answers: Sequence[Answer], duplicates: Sequence[Pair])
     """`answers` are out of fold."""
     pairs = ((study.items[a].specimen, study.items[b].specimen) for a, b in duplicates)
     return {
-        "disputed": _disputed(answers),
+        "disputed": _find_disputes(answers),
         "duplicates": [
             {"specimens": [one.name, other.name], "labels": [one.label, other.label]}
             for one, other in pairs
             if one.label != other.label
         ],
-        "shortcuts": _shortcuts(study) if study.target.names else [],
+        "shortcuts": _find_shortcuts(study) if study.target.names else [],
     }
 
 
@@ -72,7 +72,7 @@ def _zipped(duplicate: dict[str, Any]) -> list[str]:
     return [text for pair in pairs for text in pair]
 
 
-def _disputed(answers: Sequence[Answer]) -> list[dict[str, Any]]:
+def _find_disputes(answers: Sequence[Answer]) -> list[dict[str, Any]]:
     """The specimens whose answer contradicts their label, most disputed first."""
     found: dict[str, dict[str, Any]] = {}
     for answer in answers:
@@ -116,7 +116,7 @@ _FACTS: dict[str, Callable[[Extracted], Any]] = {
 }
 
 
-def _shortcuts(study: Study) -> list[dict[str, Any]]:
+def _find_shortcuts(study: Study) -> list[dict[str, Any]]:
     """The facts that close over half the gap from chance to perfect, by more than luck would."""
     found = []
     # One specimen of each group, or its fields and copies would vouch for each other.
@@ -127,14 +127,14 @@ def _shortcuts(study: Study) -> list[dict[str, Any]]:
         if len({value for value, _ in pairs}) < 2:
             continue
         baseline = max(Counter(label for _, label in pairs).values()) / len(pairs)
-        accuracy = _left_out_accuracy(pairs)
+        accuracy = _score_left_out(pairs)
         luck = 2.33 * math.sqrt(baseline * (1 - baseline) / len(pairs))
         if accuracy - baseline > max(luck, (1 - baseline) / 2):
             found.append({"fact": fact, "accuracy": accuracy, "baseline": baseline})
     return found
 
 
-def _left_out_accuracy(pairs: Sequence[tuple[Any, str]]) -> float:
+def _score_left_out(pairs: Sequence[tuple[Any, str]]) -> float:
     """Give each the commonest label among the others of its value, or of the nearest number."""
     by_value: defaultdict[Any, Counter[str]] = defaultdict(Counter)
     for value, label in pairs:

@@ -41,7 +41,7 @@ def example_key(example: Example) -> str:
 
 
 @dataclass(frozen=True)
-class Usual:
+class TrainingRanges:
     """The ends of the training views' ranges."""
 
     #: None where there were too few specimens to tell.
@@ -52,9 +52,9 @@ class Usual:
 
 
 @dataclass(frozen=True)
-class Familiar:
+class NoveltyDetector:
     examples: Sequence[Example]
-    usual: Usual
+    usual: TrainingRanges
     #: `centre`, `spread`, the examples' standardised `vectors`, the `anchors` among them, and the
     #: `whitener`, which is the inverse of the Cholesky factor of the anchors' kernel.
     arrays: Mapping[str, NDArray[Any]]
@@ -106,9 +106,9 @@ class Familiar:
         )
 
 
-def familiar_with(
+def fit_novelty(
     vectors: Floats, views: Sequence[ViewRecord], examples: Sequence[Example], groups: Integers
-) -> Familiar:
+) -> NoveltyDetector:
     """From training views, each with its vector, its reference and its group."""
     rows = vectors.astype(np.float32)
     centre, spread = standardiser(rows)
@@ -117,17 +117,17 @@ def familiar_with(
     basis, groups = stored[anchors].astype(np.float64), groups[anchors]
     whitener = inverse_factor(basis @ basis.T, _PENALTY)
     sharpness, colour = np.array([view.look[1:] for view in views]).T
-    usual = Usual(
-        _limit(whitener, groups),
+    usual = TrainingRanges(
+        _choose_limit(whitener, groups),
         float(np.quantile(sharpness, 0.02)),
         min(min(view.box[2:]) for view in views),
         (float(colour.min()), float(colour.max())),
     )
     arrays = {"centre": centre, "spread": spread, "vectors": stored, "anchors": anchors}
-    return Familiar(examples, usual, arrays | {"whitener": whitener.astype(np.float32)})
+    return NoveltyDetector(examples, usual, arrays | {"whitener": whitener.astype(np.float32)})
 
 
-def _limit(whitener: Floats, groups: Integers) -> float | None:
+def _choose_limit(whitener: Floats, groups: Integers) -> float | None:
     """A little above the 95th percentile of held-out strangeness, and more with few specimens."""
     distinct = np.unique(groups)
     if len(distinct) < 4:

@@ -7,10 +7,10 @@ import numpy as np
 
 from microfacies.arrays import Floats, Integers
 from microfacies.embedding.extract import Extracted
-from microfacies.fitting.familiar import MOST_EXAMPLES, Example, Familiar, familiar_with
-from microfacies.fitting.fitted import Fitted, Reading
+from microfacies.fitting.familiar import MOST_EXAMPLES, Example, NoveltyDetector, fit_novelty
+from microfacies.fitting.fitted import Assessment, Fitted
 from microfacies.fitting.folds import Split
-from microfacies.fitting.magnification import MOST_GAUGED, Magnification, learn_magnification
+from microfacies.fitting.magnification import MOST_GAUGED, Magnification, fit_magnification
 from microfacies.fitting.study import Study
 from microfacies.methods.method import Examples, Predictor, Slow
 from microfacies.methods.ridge import spread_over
@@ -23,33 +23,33 @@ from microfacies.targets.target import Target
 def fit(study: Study, split: Split, runtime: Runtime) -> Fitted:
     """Fit and calibrate without the split's test specimens, which never reach the method."""
     target = study.target.scaled_to(study.labels(split.training))
-    training = examples(study, split.training, target)
-    validation = examples(study, split.validation, target) if len(split.validation) else None
+    training = _gather_examples(study, split.training, target)
+    validation = _gather_examples(study, split.validation, target) if len(split.validation) else None
     learnt = np.concatenate([split.training, split.validation])
     with one_blas_thread():
         predictor = study.method.fit(training, validation, study.seed, runtime)
         if predictor.held_out is not None:
             target = _calibrated(study, split.training, predictor.held_out, target)
         elif validation is not None:
-            scores = predictor.head(_vectors(study, validation.inputs, predictor, runtime))
+            scores = predictor.head(_encode(study, validation.inputs, predictor, runtime))
             target = _calibrated(study, split.validation, scores, target)
-        familiar, magnification = _familiar(study, learnt), _magnification(study, learnt)
+        familiar, magnification = _fit_novelty(study, learnt), _fit_magnification(study, learnt)
     lights = {source.light for at in learnt for source in study.items[at].specimen.sources}
     known = [] if None in lights else sorted(filter(None, lights))
     return Fitted(predictor, target, familiar, known, study.screen, magnification)
 
 
-def read(study: Study, places: Sequence[int], fitted: Fitted, runtime: Runtime) -> list[Reading]:
+def assess(study: Study, places: Sequence[int], fitted: Fitted, runtime: Runtime) -> list[Assessment]:
     """What `fitted` makes of the specimens at `places`."""
     items = [study.items[at] for at in places]
     inputs = [array for item in items for array in item.arrays]
-    return fitted.read(items, _vectors(study, inputs, fitted.predictor, runtime))
+    return fitted.read(items, _encode(study, inputs, fitted.predictor, runtime))
 
 
 def announce(study: Study, splits: Sequence[Split], runtime: Runtime, title: str) -> None:
     """Say how long fitting `splits` may take."""
     if splits:
-        first = examples(study, splits[0].training, study.target)
+        first = _gather_examples(study, splits[0].training, study.target)
         seconds = len(splits) * cast(Slow, study.method).most_seconds(first, runtime)
         time = f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} min"
         runtime.progress.say(
@@ -58,23 +58,23 @@ def announce(study: Study, splits: Sequence[Split], runtime: Runtime, title: str
         )
 
 
-def examples(study: Study, places: Integers, target: Target) -> Examples:
+def _gather_examples(study: Study, places: Integers, target: Target) -> Examples:
     counts = [len(study.items[at].views) for at in places]
     return Examples(
         [array for at in places for array in study.items[at].arrays],
         np.repeat(target.targets(study.labels(places)), counts, axis=0),
-        np.repeat(_groups(study, places), counts),
+        np.repeat(_choose_groups(study, places), counts),
         target.loss,
     )
 
 
-def _groups(study: Study, places: Integers) -> Integers:
+def _choose_groups(study: Study, places: Integers) -> Integers:
     """The groups to hold out while tuning. Two or three wells are too few for that."""
     groups = study.groups[places]
     return groups if len(np.unique(groups)) > 3 else study.specimen_groups[places]
 
 
-def _vectors(
+def _encode(
     study: Study, inputs: Sequence[Floats], predictor: Predictor, runtime: Runtime
 ) -> Floats:
     executor = runtime.executor if study.method.takes_long else Executor(1)
@@ -104,14 +104,14 @@ def _sample(
     return [every[each][:2] for each in chosen], groups[chosen]
 
 
-def _whole_copies(study: Study, item: Extracted, at: int) -> Floats:
+def _pick_whole(study: Study, item: Extracted, at: int) -> Floats:
     """The embedding of a training view, then that of a copy by another camera."""
     if study.screen and not study.screen.shared:
         return item.screened[at][[Shot.WHOLE, Shot.WHOLE_RETAKEN]]
     return item.arrays[at][:2]
 
 
-def _familiar(study: Study, places: Integers) -> Familiar:
+def _fit_novelty(study: Study, places: Integers) -> NoveltyDetector:
     screened = bool(study.screen and not study.screen.shared)
     chosen, groups = _sample(study, places, MOST_EXAMPLES, screened)
     kept = [(item.specimen, item.views[at]) for item, at in chosen]
@@ -120,16 +120,16 @@ def _familiar(study: Study, places: Integers) -> Familiar:
         for s, v in kept
     ]
     # Without the copies by other cameras: they would make a third of other rocks familiar too.
-    vectors = np.array([_whole_copies(study, *each)[0] for each in chosen])
-    return familiar_with(vectors, [view for _, view in kept], references, groups)
+    vectors = np.array([_pick_whole(study, *each)[0] for each in chosen])
+    return fit_novelty(vectors, [view for _, view in kept], references, groups)
 
 
-def _magnification(study: Study, places: Integers) -> Magnification | None:
+def _fit_magnification(study: Study, places: Integers) -> Magnification | None:
     if study.screen is None:
         return None
     chosen, groups = _sample(study, places, MOST_GAUGED, screened=True)
     shots = np.array([item.screened[at] for item, at in chosen])
-    whole = np.array([_whole_copies(study, *each)[:, : shots.shape[2]] for each in chosen])
+    whole = np.array([_pick_whole(study, *each)[:, : shots.shape[2]] for each in chosen])
     lower = np.hstack([whole, shots[:, [Shot.TILED]]])
     higher = shots[:, [Shot.SHRUNK, Shot.SHRUNK_RETAKEN, Shot.MIDDLE, Shot.MIDDLE_RETAKEN]]
-    return learn_magnification([study.items[at] for at in places], lower, higher, groups)
+    return fit_magnification([study.items[at] for at in places], lower, higher, groups)

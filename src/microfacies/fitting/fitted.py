@@ -8,12 +8,12 @@ import numpy as np
 
 from microfacies.arrays import Floats
 from microfacies.embedding.extract import Extracted, ViewRecord
-from microfacies.fitting.familiar import Example, Familiar
+from microfacies.fitting.familiar import Example, NoveltyDetector
 from microfacies.fitting.magnification import Magnification
 from microfacies.methods.method import Predictor
 from microfacies.methods.screening import Screen, Shot
 from microfacies.readers.synthetic_mark import is_marked
-from microfacies.targets.beds import make_up
+from microfacies.targets.beds import measure_composition
 from microfacies.targets.target import Target
 
 SYNTHETIC_NOTICE = (
@@ -26,7 +26,7 @@ _NOT_SYNTHETIC = (
 
 
 @dataclass(frozen=True)
-class Reading:
+class Assessment:
     """What a fit makes of one specimen, before calibration and the rule."""
 
     #: One row a view.
@@ -50,7 +50,7 @@ class Fitted:
     predictor: Predictor
     target: Target
     #: None in a model of format 1.
-    familiar: Familiar | None
+    familiar: NoveltyDetector | None
     #: The kinds of light that it was trained under, where all were stated.
     lights: Sequence[str] = ()
     #: These two are None in a model that works at a stated scale, and before format 3.
@@ -61,12 +61,12 @@ class Fitted:
     #: A reason to refer every answer.
     doubt: str | None = None
 
-    def read(self, items: Sequence[Extracted], vectors: Floats) -> list[Reading]:
+    def read(self, items: Sequence[Extracted], vectors: Floats) -> list[Assessment]:
         """`vectors` has a row for each view of each item."""
         starts = np.cumsum([len(item.views) for item in items])[:-1]
         scores = np.split(self.predictor.head(vectors), starts)
         screened = [
-            screen_vectors(self.screen, item, own)
+            pick_screened(self.screen, item, own)
             for item, own in zip(items, np.split(vectors, starts), strict=True)
         ]
         measures: Iterable[tuple[Floats, Floats] | None] = [None] * len(items)
@@ -84,13 +84,13 @@ class Fitted:
         scores: Floats,
         screened: tuple[list[ViewRecord], Floats],
         measures: tuple[Floats, Floats] | None,
-    ) -> Reading:
+    ) -> Assessment:
         blank = np.array([view.look.is_blank for view in item.views])
         scores = scores * ~blank[:, None]  # Scores of zero favour no class.
         if blank.all():
-            return Reading(scores, None, "it is blank", None, [])
+            return Assessment(scores, None, "it is blank", None, [])
         if self.synthetic and not all(is_marked(each.files) for each in item.specimen.sources):
-            return Reading(scores, None, _NOT_SYNTHETIC, _NOT_SYNTHETIC, [])
+            return Assessment(scores, None, _NOT_SYNTHETIC, _NOT_SYNTHETIC, [])
 
         magnification, is_settled = self.magnification, True
         unsuited, doubt = item.doubt(self.predictor.doubt), self._light_doubt(item)
@@ -109,7 +109,7 @@ class Fitted:
             # What is stated overrules a slight doubt. It may be a slip, so it overrules no more.
             unsuited, doubt = reason if is_plain else None, None if is_settled else reason
         doubt = doubt or self._untried or self.doubt
-        return Reading(scores, doubt, unfamiliar, unsuited, nearest)
+        return Assessment(scores, doubt, unfamiliar, unsuited, nearest)
 
     @property
     def _untried(self) -> str | None:
@@ -139,13 +139,13 @@ class Answer:
     is_withheld: bool = False
 
     @classmethod
-    def of(cls, item: Extracted, reading: Reading, target: Target, is_plug: bool) -> "Answer":
+    def of(cls, item: Extracted, reading: Assessment, target: Target, is_plug: bool) -> "Answer":
         estimates = target.estimates(reading.scores)
         pooled = target.pooled(estimates)
         columns = target.specimen_columns(pooled, len(estimates), reading.doubt)
         if target.names and (is_plug or any(view.is_tile for view in item.views)):
             places = [view.index for view in item.views] if is_plug else None
-            columns |= make_up(target.names, estimates, places)
+            columns |= measure_composition(target.names, estimates, places)
         if reading.unsuited:
             columns = dict.fromkeys(columns) | {"status": "review", "reason": reading.unsuited}
         if reading.unfamiliar:
@@ -165,7 +165,7 @@ class Answer:
         return self.target.caveat(len(self.estimates))
 
 
-def screen_vectors(
+def pick_screened(
     screen: Screen | None, item: Extracted, vectors: Floats
 ) -> tuple[list[ViewRecord], Floats]:
     """The views by which a specimen is known as familiar, and their vectors.

@@ -12,7 +12,7 @@ from microfacies.methods.method import Parts, Predictor
 from microfacies.runtime.workstore import WorkStore, digest, pack, unpack
 
 
-def shelve(store: WorkStore, key: str, predictor: Predictor) -> None:
+def store_predictor(store: WorkStore, key: str, predictor: Predictor) -> None:
     """Pieces go under their content, so that the folds share one copy of a backbone."""
 
     def kept(content: bytes) -> str:

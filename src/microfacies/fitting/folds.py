@@ -90,7 +90,7 @@ def make_folds(
     places = np.flatnonzero(~unfitted).tolist()
     fitted, bands = [specimens[at] for at in places], np.array([strata[at] for at in places])
     labels = bands if target.names else np.full(len(bands), _NUMBERS)
-    names, own, notes = _dealt(fitted, labels, bands, groups[places], wanted, least, seed)
+    names, own, notes = _assign_folds(fitted, labels, bands, groups[places], wanted, least, seed)
     of = np.full(len(specimens), -1)
     of[places] = own
     by_group = dict(zip(groups[of >= 0].tolist(), of[of >= 0].tolist(), strict=True))
@@ -101,7 +101,7 @@ def make_folds(
     return Folds(names, of, groups, notes, unfitted)
 
 
-def _dealt(
+def _assign_folds(
     specimens: Sequence[Specimen],
     labels: NDArray[np.str_],
     strata: NDArray[np.str_],
@@ -145,7 +145,7 @@ def _dealt(
     if given:
         names = natsorted({str(units[at]) for at in np.flatnonzero(eligible)})
         of[eligible] = [names.index(str(units[at])) for at in np.flatnonzero(eligible)]
-        notes += _given_fold_notes(specimens, of, groups)
+        notes += _check_given_folds(specimens, of, groups)
         return names, of, notes
 
     # A class with fewer groups than there are folds is spread over as many as it can fill.
@@ -155,11 +155,11 @@ def _dealt(
         notes.append(f"{count} folds, because {holder} {count} to hold out.")
     if has_folds:
         notes.append("The sheet's fold column gives way to --folds and --group-by.")
-    of[eligible] = _stratified(strata[eligible], groups[eligible], count, seed)
+    of[eligible] = _stratify(strata[eligible], groups[eligible], count, seed)
     return [str(fold + 1) for fold in range(of.max() + 1)], of, notes
 
 
-def _stratified(labels: np.ndarray, groups: Integers, count: int, seed: int) -> Integers:
+def _stratify(labels: np.ndarray, groups: Integers, count: int, seed: int) -> Integers:
     from sklearn.model_selection import StratifiedGroupKFold
 
     of = np.empty(len(labels), int)
@@ -170,7 +170,7 @@ def _stratified(labels: np.ndarray, groups: Integers, count: int, seed: int) -> 
     return np.unique(of, return_inverse=True)[1]
 
 
-def _given_fold_notes(specimens: Sequence[Specimen], of: Integers, groups: Integers) -> list[str]:
+def _check_given_folds(specimens: Sequence[Specimen], of: Integers, groups: Integers) -> list[str]:
     notes = []
     if blank := [specimen.name for specimen in specimens if not specimen.fold]:
         notes.append(f"No fold in the sheet, so learnt from but not scored: {join_names(blank)}.")

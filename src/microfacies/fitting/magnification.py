@@ -47,17 +47,17 @@ class Magnification:
 
     def judge_stated(self, item: Extracted) -> tuple[bool, str | None]:
         """Whether what is stated of a specimen settles it, and why it does not suit, if so."""
-        widths = _widths_um(item.views)
+        widths = _measure_widths_um(item.views)
         if self.widths_um and widths:
             low, high = self.widths_um
             odd = [width for width in widths if not low / _LEEWAY <= width <= high * _LEEWAY]
             known = " to ".join(dict.fromkeys(f"{each / 1000:.2g}" for each in (low, high)))
-            return True, _refusal(f"{odd[0] / 1000:.2g} mm across", f"{known} mm") if odd else None
+            return True, _word_refusal(f"{odd[0] / 1000:.2g} mm across", f"{known} mm") if odd else None
         stated = [source.objective for source in item.specimen.sources]
         if not self.objectives:
             return False, None
         if others := [each for each in stated if each and each not in self.objectives]:
-            return True, _refusal(name_objectives(others), name_objectives(self.objectives))
+            return True, _word_refusal(name_objectives(others), name_objectives(self.objectives))
         return all(stated), None
 
     def judge_pixels(self, whole: Floats, shrunk: Floats) -> tuple[bool, str | None]:
@@ -84,7 +84,7 @@ class Magnification:
         return bool(reading > _PLAIN), reason
 
 
-def learn_magnification(
+def fit_magnification(
     items: Sequence[Extracted], lower: Floats, higher: Floats, groups: Integers
 ) -> Magnification:
     """From the training specimens, and each gauge's examples as (views, copies, vector).
@@ -96,7 +96,7 @@ def learn_magnification(
     enough = min(_ENOUGH, _ENOUGH_SHARE * len(items), max(counts.values()))
     learnt = [objective for objective, count in counts.items() if count >= enough]
     objectives = [] if None in learnt else list(filter(None, learnt))
-    widths = _widths_um([view for item in items for view in item.views])
+    widths = _measure_widths_um([view for item in items for view in item.views])
     gauges, limits = zip(*(_fit_gauge(copies, groups) for copies in (lower, higher)), strict=True)
     return Magnification(
         sorted(objectives),
@@ -111,11 +111,11 @@ def name_objectives(objectives: Iterable[float]) -> str:
     return join_names(f"{each:g}X" for each in sorted(set(objectives)))
 
 
-def _refusal(found: str, known: str) -> str:
+def _word_refusal(found: str, known: str) -> str:
     return f"its magnification ({found}) is not one that the model knows ({known}). {_REMEDY}"
 
 
-def _widths_um(views: Sequence[ViewRecord]) -> list[float]:
+def _measure_widths_um(views: Sequence[ViewRecord]) -> list[float]:
     """The side of a square of each view's area; none unless all have a pixel size."""
     widths = [math.sqrt(math.prod(view.box[2:])) * (view.pixel_size_um or 0) for view in views]
     return widths if all(widths) else []

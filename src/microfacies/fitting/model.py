@@ -15,7 +15,7 @@ from typing import Any, Literal, TypedDict
 from microfacies import methods
 from microfacies.embedding.groups import Identity
 from microfacies.errors import MicrofaciesError
-from microfacies.fitting.familiar import Familiar, Usual
+from microfacies.fitting.familiar import NoveltyDetector, TrainingRanges
 from microfacies.fitting.fitted import Fitted
 from microfacies.fitting.magnification import Magnification
 from microfacies.fitting.model_checks import (
@@ -30,7 +30,7 @@ from microfacies.methods.screening import restore_screen
 from microfacies.runtime.atomic import replacing, sweep
 from microfacies.runtime.workstore import pack
 from microfacies.targets.metrics import baseline_doubt
-from microfacies.targets.target import restored
+from microfacies.targets.target import restore_target
 from microfacies.version import __version__
 from microfacies.views.fingerprint import join_reliefs, restore_fingerprints, stacked
 from microfacies.views.view import Recipe
@@ -243,7 +243,7 @@ def _read(members: Mapping[str, bytes], manifest: dict[str, Any]) -> Model:
     if manifest["usual"]:
         references = json.loads(members["examples.json"])
         arrays = folder("familiar", checked_array)
-        familiar = Familiar(references["examples"], Usual(**manifest["usual"]), arrays)
+        familiar = NoveltyDetector(references["examples"], TrainingRanges(**manifest["usual"]), arrays)
         pictures = {k: members[f"pictures/{n}.jpg"] for n, k in enumerate(references["pictures"])}
     method, recipe = manifest["method"], Recipe(**manifest["recipe"])
     check_ranges(manifest["recipe"] | manifest["settings"])
@@ -261,7 +261,7 @@ def _read(members: Mapping[str, bytes], manifest: dict[str, Any]) -> Model:
     check_type("run", manifest["run"], _Run)
     fitted = Fitted(
         predictor,
-        restored(manifest["target"]),
+        restore_target(manifest["target"]),
         familiar,
         manifest["lights"],
         screen,

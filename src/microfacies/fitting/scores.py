@@ -55,10 +55,10 @@ def score_trials(study: Study, trials: Sequence[Trial], nested: bool) -> dict[st
     metrics = score(study.target, answers, study.groups[list(places)].tolist())
     metrics["models"] = len(trials)
     if nested and study.target.names:
-        metrics["over_models"] = _over_models(study, trials)
-        metrics["best_validation_model"] = _best_model(study, trials)
+        metrics["over_models"] = _average_models(study, trials)
+        metrics["best_validation_model"] = _score_best_model(study, trials)
     if any(trial.history for trial in trials):
-        metrics["curves"] = [_folds_of(trial) | dict(trial.history) for trial in trials]
+        metrics["curves"] = [_name_folds(trial) | dict(trial.history) for trial in trials]
     return metrics
 
 
@@ -68,7 +68,7 @@ def vote(estimates: Floats) -> int:
     return int(np.where(votes == votes.max(), estimates.mean(axis=0), -1).argmax())
 
 
-def _confusions(study: Study, trial: Trial, places: Integers) -> dict[str, Integers]:
+def _count_confusions(study: Study, trial: Trial, places: Integers) -> dict[str, Integers]:
     """One model's confusion matrices on `places`: by view, and by the views' majority."""
     target, size = study.target, len(study.target.names)
     answers = [trial.answers[at] for at in places]
@@ -82,45 +82,45 @@ def _confusions(study: Study, trial: Trial, places: Integers) -> dict[str, Integ
     }
 
 
-def _over_models(study: Study, trials: Sequence[Trial]) -> dict[str, Any]:
+def _average_models(study: Study, trials: Sequence[Trial]) -> dict[str, Any]:
     """The micro-CT paper's Tables 3 to 6: mean and deviation over models, not an ensemble."""
-    confusions = [_confusions(study, trial, trial.split.test) for trial in trials]
+    confusions = [_count_confusions(study, trial, trial.split.test) for trial in trials]
     tables = {}
     for level in ("views", "votes"):
         each = [confusion[level] for confusion in confusions]
         per_class = [class_shares(study.target.names, matrix) for matrix in each]
         tables[level] = {
-            "accuracy": _mean_and_deviation([matrix.trace() / matrix.sum() for matrix in each]),
+            "accuracy": _summarise([matrix.trace() / matrix.sum() for matrix in each]),
             "f1": {
-                name: _mean_and_deviation([shares[name]["f1"] for shares in per_class])
+                name: _summarise([shares[name]["f1"] for shares in per_class])
                 for name in study.target.names
             },
         }
     return tables
 
 
-def _best_model(study: Study, trials: Sequence[Trial]) -> dict[str, Any]:
+def _score_best_model(study: Study, trials: Sequence[Trial]) -> dict[str, Any]:
     """The paper's Table 7: recall on each set, for the model that did best on validation."""
 
     def validation_accuracy(trial: Trial) -> float:
-        matrix = _confusions(study, trial, trial.split.validation)["views"]
+        matrix = _count_confusions(study, trial, trial.split.validation)["views"]
         return float(matrix.trace() / matrix.sum())
 
     best = max(trials, key=validation_accuracy)
     recall = {
         name: {
             level: {c: s["recall"] for c, s in class_shares(study.target.names, matrix).items()}
-            for level, matrix in _confusions(study, best, getattr(best.split, name)).items()
+            for level, matrix in _count_confusions(study, best, getattr(best.split, name)).items()
         }
         for name in ("training", "validation", "test")
     }
-    return _folds_of(best) | {"recall": recall}
+    return _name_folds(best) | {"recall": recall}
 
 
-def _folds_of(trial: Trial) -> dict[str, Any]:
+def _name_folds(trial: Trial) -> dict[str, Any]:
     return {"fold": trial.split.fold, "validation_fold": trial.split.validation_fold}
 
 
-def _mean_and_deviation(values: Sequence[float | None]) -> list[float] | None:
+def _summarise(values: Sequence[float | None]) -> list[float] | None:
     known = [value for value in values if value is not None]
     return [float(np.mean(known)), float(np.std(known))] if known else None

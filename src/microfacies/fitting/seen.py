@@ -6,9 +6,9 @@ from microfacies.catalog.files import without_suffix
 from microfacies.catalog.names import plain, prefixes
 from microfacies.catalog.specimen import Kind, spelling_key
 from microfacies.catalog.stems import folders, stems
-from microfacies.embedding.components import components
+from microfacies.embedding.components import find_components
 from microfacies.embedding.extract import Extracted
-from microfacies.embedding.groups import Identity, Likeness, alike, group
+from microfacies.embedding.groups import Identity, Likeness, find_likeness, group
 
 Keys = set[tuple[str, str]]
 
@@ -32,7 +32,7 @@ def seen(
             namesakes = [by_any.get(key) for key in sure] + [by_sure.get(key) for key in possible]
             if namesake := min(filter(None, namesakes), default=None):
                 found[at] = f"is named like {namesake}, a training specimen"
-    likeness = alike([*training, *members], known=len(training))
+    likeness = find_likeness([*training, *members], known=len(training))
     found |= _by_pixels(likeness, training, len(members))
     if 0 < len(found) < len(items):
         among_new = likeness.among(range(len(training), len(training) + len(members)))
@@ -48,7 +48,7 @@ def _by_pixels(likeness: Likeness, training: Sequence[Identity], count: int) -> 
     """The evidence against each of the `count` specimens that follow `training` in `likeness`."""
     first = len(training)
     # A copy of an overlap, or the other light of one, would have shared its fold too.
-    chains = components(first + count, likeness.copies + likeness.overlaps).tolist()
+    chains = find_components(first + count, likeness.copies + likeness.overlaps).tolist()
     trained = dict(zip(chains, range(first), strict=False))
     chained = [(trained[chain], at) for at, chain in enumerate(chains) if chain in trained]
     return {

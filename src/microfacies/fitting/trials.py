@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from microfacies.fitting import fit as fitting
-from microfacies.fitting.fitted import Answer, Fitted, Reading
-from microfacies.fitting.fold_cache import shelve
+from microfacies.fitting.fitted import Answer, Assessment, Fitted
+from microfacies.fitting.fold_cache import store_predictor
 from microfacies.fitting.folds import Split
 from microfacies.fitting.study import Study
 from microfacies.runtime.executor import Executor
@@ -16,7 +16,7 @@ from microfacies.runtime.resources import Runtime, one_blas_thread
 from microfacies.runtime.workstore import digest
 from microfacies.targets.calibration import measure_risks
 from microfacies.targets.classes import Classes
-from microfacies.targets.target import Target, restored
+from microfacies.targets.target import Target, restore_target
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Trial:
 
     split: Split
     answers: Mapping[int, Answer]
-    readings: Mapping[int, Reading]
+    readings: Mapping[int, Assessment]
     history: Mapping[str, list[float]]
     #: Where its predictor is in the work store, if it is.
     key: str | None = None
@@ -46,7 +46,7 @@ def score_fold(
     sets = (split.test, split.validation, split.training) if every_set else (split.test,)
     places = [int(at) for each in sets for at in each]
     readings = dict(zip(places, fitting.read(study, places, fitted, runtime), strict=True))
-    return _trial(study, split, readings, fitted.target, fitted.predictor.history)
+    return _make_trial(study, split, readings, fitted.target, fitted.predictor.history)
 
 
 def cross_validate(
@@ -77,7 +77,7 @@ def cross_validate(
         if stored is None:
             fitted = fitting.fit(study, split, runtime)
             trial = score_fold(study, split, fitted, runtime, every_set)
-            shelve(runtime.store, key(split), fitted.predictor)
+            store_predictor(runtime.store, key(split), fitted.predictor)
             plain = {
                 at: vars(r) | {"scores": r.scores.tolist()} for at, r in trial.readings.items()
             }
@@ -85,10 +85,10 @@ def cross_validate(
             runtime.store.put(key(split), stored)
         plain, target, history = json.loads(stored)
         readings = {
-            int(at): Reading(**each | {"scores": np.array(each["scores"])})
+            int(at): Assessment(**each | {"scores": np.array(each["scores"])})
             for at, each in plain.items()
         }
-        return replace(_trial(study, split, readings, restored(target), history), key=key(split))
+        return replace(_make_trial(study, split, readings, restore_target(target), history), key=key(split))
 
     if study.method.takes_long:
         left = [split for split in splits if runtime.store.get(key(split)) is None]
@@ -100,21 +100,21 @@ def cross_validate(
             trials.append(trial)
             advance()
     if study.method.stops_early and study.thresholds.get("max_error"):
-        return [_with_risks_of_others(study, trial, trials) for trial in trials]
+        return [_borrow_risks(study, trial, trials) for trial in trials]
     return trials
 
 
-def _with_risks_of_others(study: Study, trial: Trial, trials: Sequence[Trial]) -> Trial:
+def _borrow_risks(study: Study, trial: Trial, trials: Sequence[Trial]) -> Trial:
     """Set a trial's threshold for `--max-error` on the other folds' test answers.
 
     Its validation fold is too small for that, and flatters the fit, which stopped on it.
     """
     own = set(study.groups[trial.split.test].tolist())
     others = {at: each for t in trials for at, each in t.tested if study.groups[at] not in own}
-    return _answer_again(study, trial, trial.readings, _with_risks(trial.target, others.values()))
+    return _answer_again(study, trial, trial.readings, _set_risks(trial.target, others.values()))
 
 
-def _with_risks(target: Target, answers: Iterable[Answer]) -> Target:
+def _set_risks(target: Target, answers: Iterable[Answer]) -> Target:
     """`target`, with the error rates that these answers on unseen specimens had.
 
     Fits that stop early differ much from each other, so the rates allow for two more errors.
@@ -129,9 +129,9 @@ def _with_risks(target: Target, answers: Iterable[Answer]) -> Target:
 
 
 def _answer_again(
-    study: Study, trial: Trial, readings: Mapping[int, Reading], target: Target
+    study: Study, trial: Trial, readings: Mapping[int, Assessment], target: Target
 ) -> Trial:
-    return replace(_trial(study, trial.split, readings, target, trial.history), key=trial.key)
+    return replace(_make_trial(study, trial.split, readings, target, trial.history), key=trial.key)
 
 
 def refer_all(study: Study, trial: Trial, doubt: str) -> Trial:
@@ -153,14 +153,14 @@ def calibrated_on(fitted: Fitted, study: Study, trials: Sequence[Trial]) -> Fitt
     if study.method.stops_early:  # A fold that it stopped on would flatter its risks.
         tests = [trial for trial in trials if trial.split.test[0] not in trial.split.validation]
         again = (_answer_again(study, trial, trial.readings, target) for trial in tests)
-        target = _with_risks(target, (answer for trial in again for _, answer in trial.tested))
+        target = _set_risks(target, (answer for trial in again for _, answer in trial.tested))
     return replace(fitted, target=target)
 
 
-def _trial(
+def _make_trial(
     study: Study,
     split: Split,
-    readings: Mapping[int, Reading],
+    readings: Mapping[int, Assessment],
     target: Target,
     history: Mapping[str, list[float]],
 ) -> Trial:

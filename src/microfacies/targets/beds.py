@@ -14,7 +14,7 @@ _THINNEST = 0.15
 _SURE = 0.6
 
 
-def make_up(
+def measure_composition(
     classes: Sequence[str], estimates: Floats, slices: Sequence[int] | None
 ) -> dict[str, Any]:
     """The share of the views that each class wins; with `slices` their numbers, also the beds."""
@@ -24,7 +24,7 @@ def make_up(
         for name, share in zip(classes, shares.tolist(), strict=True)
     }
     if slices is not None:
-        found = beds(estimates)
+        found = find_beds(estimates)
         names = list(dict.fromkeys(classes[code] for code, _, _ in found))
         described = (f"{classes[c]} {slices[first]}–{slices[last]}" for c, first, last in found)
         columns["beds"] = "; ".join(described) if len(names) > 1 else None
@@ -32,7 +32,7 @@ def make_up(
     return columns
 
 
-def beds(estimates: Floats) -> list[tuple[int, int, int]]:
+def find_beds(estimates: Floats) -> list[tuple[int, int, int]]:
     """The class, first row and last row of each thick run of rows that are sure of one class."""
     count = len(estimates)
     window = np.ones(2 * (count // 30) + 1)

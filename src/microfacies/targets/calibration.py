@@ -33,7 +33,7 @@ class Calibration:
         return softmax(self.gain * scores)
 
     def pooled(self, estimates: Floats) -> Floats:
-        return _sharpened(estimates.mean(axis=0), len(estimates), self.power)
+        return _sharpen(estimates.mean(axis=0), len(estimates), self.power)
 
     def rival(self, pooled: Floats, lead: float) -> int | None:
         """The rarer class that the top one beats only by being common, if there is one.
@@ -86,8 +86,8 @@ def calibrate(scores: Sequence[Floats], truth: Floats) -> Calibration:
     gain = best(lambda factor: softmax(factor * views), soft[owner], weights)
     single = softmax(gain * views)
     means = np.add.reduceat(single, np.cumsum(counts) - counts) / counts[:, None]
-    power = best(lambda factor: _sharpened(means, counts[:, None], factor), soft, np.ones(size))
-    pooled = _sharpened(means, counts[:, None], power)
+    power = best(lambda factor: _sharpen(means, counts[:, None], factor), soft, np.ones(size))
+    pooled = _sharpen(means, counts[:, None], power)
     risks = measure_risks(np.split(single, np.cumsum(counts)[:-1]), pooled, truth)
     return Calibration(gain, power, shares=pooled.mean(axis=0).clip(min=1e-6).tolist(), **risks)
 
@@ -99,18 +99,18 @@ def measure_risks(
     counts = np.array([len(rows) for rows in estimates])
     owner = np.repeat(np.arange(len(counts)), counts)
     return {
-        "pooled_risk": _risks(pooled, truth, np.ones(len(counts)), spare),
-        "single_risk": _risks(np.concatenate(estimates), truth[owner], 1 / counts[owner], spare),
+        "pooled_risk": _estimate_risks(pooled, truth, np.ones(len(counts)), spare),
+        "single_risk": _estimate_risks(np.concatenate(estimates), truth[owner], 1 / counts[owner], spare),
         "specimens": len(counts),
     }
 
 
-def _sharpened(means: Floats, views: int | Floats, power: float) -> Floats:
+def _sharpen(means: Floats, views: int | Floats, power: float) -> Floats:
     raised = means ** (power + (1 - power) / views)
     return np.asarray(raised / raised.sum(axis=-1, keepdims=True))
 
 
-def _risks(estimates: Floats, truth: Floats, weights: Floats, spare: int) -> list[float]:
+def _estimate_risks(estimates: Floats, truth: Floats, weights: Floats, spare: int) -> list[float]:
     """The share that is wrong above each threshold, had `spare` more been accepted and wrong.
 
     With one, that is the correction of conformal risk control (Angelopoulos and others 2022). A

@@ -51,13 +51,13 @@ def colours(classes: Iterable[str]) -> dict[str, str]:
     return {name: colour or next(spare) for name, colour in own.items()}
 
 
-def mixed_name(one: str, other: str) -> str | None:
+def name_mixture(one: str, other: str) -> str | None:
     """The name of the rock between two neighbouring textures.
 
     >>> mixed_name("Packstone", "Wackestone"), mixed_name("Mudstone", "Grainstone")
     ('wackestone–packstone', None)
     """
-    pair = _neighbouring(rank(one), rank(other))
+    pair = _pair_textures(rank(one), rank(other))
     return pair and "–".join(pair)
 
 
@@ -68,7 +68,7 @@ def neighbours(label: str) -> tuple[str, str] | None:
     (('wackestone', 'packstone'), None, None)
     """
     words = _BETWEEN.split(spelling_key(label))
-    return _neighbouring(*map(_SHORT.get, words)) if len(words) == 2 else None
+    return _pair_textures(*map(_SHORT.get, words)) if len(words) == 2 else None
 
 
 def is_either(label: str, answer: str) -> bool:
@@ -77,7 +77,7 @@ def is_either(label: str, answer: str) -> bool:
     return at is not None and TEXTURES[at] in (neighbours(label) or ())
 
 
-def _neighbouring(one: int | None, other: int | None) -> tuple[str, str] | None:
+def _pair_textures(one: int | None, other: int | None) -> tuple[str, str] | None:
     if one is None or other is None or abs(one - other) != 1:
         return None
     return TEXTURES[min(one, other)], TEXTURES[max(one, other)]

@@ -22,21 +22,21 @@ def class_metrics(
     confusion = confusion_matrix(len(classes), truth, predicted)
     right, support = confusion.diagonal(), confusion.sum(axis=1)
     draws, shares = (
-        _resampled(len(classes), truth, predicted, groups),
+        _resample(len(classes), truth, predicted, groups),
         class_shares(classes, confusion),
     )
     for at, own in enumerate(shares.values()):
         for name in ("precision", "recall", "f1"):
             known = own[name] is not None
-            own[f"{name}_interval"] = _interval(draws[name][:, at], own[name]) if known else None
+            own[f"{name}_interval"] = _find_interval(draws[name][:, at], own[name]) if known else None
     accuracy = float(right.sum() / len(truth))
     balanced_accuracy = float(np.mean(right[support > 0] / support[support > 0]))
     return {
         "count": len(truth),
         "accuracy": accuracy,
-        "accuracy_interval": _interval(draws["accuracy"], accuracy),
+        "accuracy_interval": _find_interval(draws["accuracy"], accuracy),
         "balanced_accuracy": balanced_accuracy,
-        "balanced_accuracy_interval": _interval(draws["balanced"], balanced_accuracy),
+        "balanced_accuracy_interval": _find_interval(draws["balanced"], balanced_accuracy),
         "majority_baseline": float(support.max() / len(truth)),
         "classes": shares,
         "confusion": confusion.tolist(),
@@ -83,7 +83,7 @@ def _share(part: int, whole: int) -> float | None:
     return float(part / whole) if whole else None
 
 
-def _resampled(
+def _resample(
     size: int, truth: Integers, predicted: Integers, groups: Integers
 ) -> dict[str, Floats]:
     """Draws of each figure, by a Bayesian bootstrap over groups (Rubin 1981).
@@ -115,7 +115,7 @@ def _resampled(
     }
 
 
-def _interval(draws: Floats, measured: float) -> list[float]:
+def _find_interval(draws: Floats, measured: float) -> list[float]:
     low, high = np.quantile(draws, [0.025, 0.975])
     return [min(float(low), measured), max(float(high), measured)]
 
@@ -170,9 +170,9 @@ def number_metrics(truth: Floats, estimates: Floats, groups: Integers) -> dict[s
     return {
         "count": len(truth),
         "r2": float(r2[0]),
-        "r2_interval": _interval(r2[1:], float(r2[0])),
+        "r2_interval": _find_interval(r2[1:], float(r2[0])),
         "mae": float(mae[0]),
-        "mae_interval": _interval(mae[1:], float(mae[0])),
+        "mae_interval": _find_interval(mae[1:], float(mae[0])),
         "median_baseline_mae": float(np.abs(truth - np.median(truth)).mean()),
         "coverage": float(np.mean((lower <= truth) & (truth <= upper))),
     }

@@ -113,11 +113,11 @@ class Number:
         )
 
     def estimates(self, scores: Floats) -> Floats:
-        return _around(self.portable(scores), self.single_margin)
+        return _add_interval(self.portable(scores), self.single_margin)
 
     def pooled(self, estimates: Floats) -> Floats:
         margin = self.single_margin if len(estimates) == 1 else self.pooled_margin
-        return _around(estimates[:, :1].mean(axis=0), margin)
+        return _add_interval(estimates[:, :1].mean(axis=0), margin)
 
     def view_columns(self, estimate: Floats) -> dict[str, Any]:
         return {"predicted": self._shown(estimate[0])}
@@ -160,6 +160,6 @@ class Number:
         return float(f"{10 ** min(value, 300) if self.log else value:.6g}")
 
 
-def _around(values: Floats, margin: float | None) -> Floats:
+def _add_interval(values: Floats, margin: float | None) -> Floats:
     half = math.nan if margin is None else margin
     return np.asarray(values + np.array([0, -half, half]))

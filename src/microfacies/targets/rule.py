@@ -8,7 +8,7 @@ import numpy as np
 
 from microfacies.arrays import Floats
 from microfacies.errors import MicrofaciesError
-from microfacies.targets.dunham import mixed_name
+from microfacies.targets.dunham import name_mixture
 
 _OPTIONS = {
     "min_confidence": "confidence",
@@ -59,7 +59,7 @@ class Rule:
             "predicted": classes[first],
             "confidence": round(top, 6),
             "second": classes[second],
-            "mixed": mixed_name(classes[first], classes[second]) if close else None,
+            "mixed": name_mixture(classes[first], classes[second]) if close else None,
             "status": "review" if reason else "accepted",
             "reason": reason,
         }

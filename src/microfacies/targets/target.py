@@ -25,7 +25,7 @@ class Target(Protocol):
         """Its `task`, and whether it works on the `log`."""
 
     def stored(self) -> dict[str, Any]:
-        """As JSON, for `restored`."""
+        """As JSON, for `restore_target`."""
 
     def spelled(self, label: str) -> str | float | None:
         """What `label` means, if it is something that this target can give."""
@@ -76,7 +76,7 @@ class Target(Protocol):
         """Rows of one group are not independent."""
 
 
-def restored(stored: Mapping[str, Any]) -> Target:
+def restore_target(stored: Mapping[str, Any]) -> Target:
     if "number" in stored:
         return Number(**stored["number"])
     calibration = Calibration(**stored["calibration"])
