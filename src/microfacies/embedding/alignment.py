@@ -75,7 +75,7 @@ class Aligner:
         return Alignment(this, that, level, frame, degrees, shift, agreement)
 
     def align_turned(self, this: int, that: int) -> Alignment | None:
-        """The same where the stage turned a little. The angle is sought on cells twice as wide."""
+        """Align views between which the stage turned. The angle is sought on wider cells."""
         level = max(self._reliefs[this].level, self._reliefs[that].level) + 2
         height, best = max((self._correlate(this, that, level, d).height, d) for d in _DEGREES)
         tries = (self.align(this, that, best + nudge) for nudge in (0, -0.4, 0.4))
@@ -106,7 +106,7 @@ class Aligner:
         return _Peak(heights[y, x], frame, (down[y], across[x]))
 
     def _transform(self, at: int, level: int, frame: Shape, degrees: float) -> NDArray[Any]:
-        """Partly whitened, so that laminae, long cracks and a JPEG's grid weigh little."""
+        """A relief's spectrum, partly whitened so that laminae and a JPEG's grid weigh little."""
         from scipy import fft
 
         spectrum = fft.rfft2(lay(self._reliefs[at], level, frame, degrees))

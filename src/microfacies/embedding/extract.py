@@ -1,4 +1,4 @@
-"""Run a method's step on every view, on all cores, doing nothing twice."""
+"""Run a step on every view, on all cores, with the work store as a cache."""
 
 import json
 from collections import defaultdict
@@ -69,11 +69,15 @@ class Extracted:
         """What the user should know of how its files were read."""
         return list(dict.fromkeys(note for view in self.views for note in view.notes))
 
-    def doubt(self, judge: Callable[[float | None, int], str | None]) -> str | None:
+    @property
+    def blanks(self) -> NDArray[np.bool_]:
+        """Which of its views have one tone."""
+        return np.array([view.look.is_blank for view in self.views])
+
+    def find_doubt(self, judge: Callable[[float | None, int], str | None]) -> str | None:
         """The first reason that `judge` finds to refer a view, by its scale and shorter side."""
-        return next(
-            filter(None, (judge(v.pixel_size_um, min(v.box[2:])) for v in self.views)), None
-        )
+        doubts = (judge(view.pixel_size_um, min(view.box[2:])) for view in self.views)
+        return next(filter(None, doubts), None)
 
 
 def join_notes(noted: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
@@ -90,7 +94,7 @@ def join_notes(noted: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
 
 #: Each view's record, with the array of each step that was run on it.
 Done = list[tuple[ViewRecord, list[NDArray[Any]]]]
-#: A source, with its shortcut from before it was read.
+#: A source, with the key of its records, taken before it was read.
 Job = tuple[Source, str | None]
 
 
@@ -119,10 +123,10 @@ def extract(
     task = _Task(
         recipe, steps, unscreened, fingerprints, runtime.within(len(sources)), runtime.store
     )
-    jobs = ((source, task.shortcut(source)) for source in sources)
+    jobs = ((source, task.make_shortcut(source)) for source in sources)
     title = "Reading scans" if recipe.kind == "ct" else "Reading images"
     with (
-        closing(runtime.workers.map(task, jobs, task.recalled)) as outcomes,
+        closing(runtime.workers.map(task, jobs, task.recall)) as outcomes,
         runtime.progress.task(title, len(sources)) as advance,
     ):
         for specimen in specimens:
@@ -144,6 +148,8 @@ def extract(
 
 @dataclass(frozen=True)
 class _Task:
+    """Runs the steps on one source's views, wherever the executor puts it."""
+
     recipe: Recipe
     #: The method's, then any screen's.
     steps: Sequence[Step]
@@ -177,14 +183,15 @@ class _Task:
         return _Outcome(done, new=new)
 
     @cached_property
-    def _how(self) -> str:
+    def _records_key(self) -> str:
         return digest("records-5", VIEWS_VERSION, self.recipe, self.fingerprints)
 
-    def shortcut(self, source: Source) -> str | None:
+    def make_shortcut(self, source: Source) -> str | None:
+        """A key by which an untouched file's records are found without reading it."""
         stamp = source.stamp() if self.steps[0].keep else None
-        return stamp and self._how + stamp
+        return stamp and self._records_key + stamp
 
-    def recalled(self, job: Job) -> _Outcome | None:
+    def recall(self, job: Job) -> _Outcome | None:
         source, shortcut = job
         records = self.store.get(shortcut) if self.store and shortcut else None
         done: Done = []
@@ -192,13 +199,13 @@ class _Task:
             rest[-1] = tuple(rest[-1])
             record = ViewRecord(source.name, index, tuple(box), Look(*look), *rest)
             done.append((record, []))
-            for step in self._steps_at(place, record, source):
-                if (array := self._stored(step, record)) is None:
+            for step in self._choose_steps(place, record, source):
+                if (array := self._load(step, record)) is None:
                     return None
                 done[-1][1].append(array)
         return _Outcome(done) if done else None
 
-    def _steps_at(self, place: int, record: ViewRecord, source: Source) -> Sequence[Step]:
+    def _choose_steps(self, place: int, record: ViewRecord, source: Source) -> Sequence[Step]:
         """Those to run on a source's view number `place`, counted from 0."""
         stride = _SCREENED if record.is_tile else 1
         if self.recipe.kind == "ct":
@@ -212,11 +219,11 @@ class _Task:
     ) -> tuple[ViewRecord, list[NDArray[Any]]]:
         record = ViewRecord.of(view, source, self.recipe, self.fingerprints)
         stored = (
-            (step, self._stored(step, record)) for step in self._steps_at(place, record, source)
+            (step, self._load(step, record)) for step in self._choose_steps(place, record, source)
         )
         return record, [step.run(view) if array is None else array for step, array in stored]
 
-    def _stored(self, step: Step, record: ViewRecord) -> NDArray[Any] | None:
+    def _load(self, step: Step, record: ViewRecord) -> NDArray[Any] | None:
         packed = self.store.get(_make_key(step, record)) if self.store and step.keep else None
         return _unpack(packed) if packed else None
 

@@ -45,7 +45,7 @@ class Identity:
         )
 
     def thin(self) -> "Identity":
-        """As a model keeps it, with too little of each view to make out the rock."""
+        """Keep too little of each view's fingerprint to make out the rock, as a model must."""
         return replace(self, fingerprints=tuple(map(thin, self.fingerprints)))
 
     @property
@@ -72,13 +72,15 @@ class Likeness(NamedTuple):
 class Grouping:
     #: One number a specimen.
     groups: Integers
-    #: The same without the column that the user groups by.
+    #: The groups without the column that the user groups by.
     specimen_groups: Integers
     #: The rule in words. It goes wherever the score does.
     rule: str
+    #: Whether, for want of names or folders, some files were taken as specimens by themselves.
+    is_ungrouped: bool
     #: The pairs of specimens, earlier first, that show the same picture.
     duplicates: list[Pair]
-    #: The same for the same rock in another picture.
+    #: The pairs that show the same rock in different pictures.
     overlaps: list[Pair]
 
 
@@ -107,7 +109,7 @@ def group(
         rules.append(f"names that share a stem kept in one fold (such as {example})")
     if by_folder:
         rules.append(f"{unit}s of one folder kept in one fold")
-    if unnamed and not (by_stem or by_folder):
+    if is_ungrouped := bool(unnamed) and not (by_stem or by_folder):
         rules.append(f"each {'other ' * (unnamed < len(members))}{unit} taken as its own specimen")
     named, copied, groups = (
         find_components(len(members), by_names + more) for more in ([], copies, copies + overlaps)
@@ -117,7 +119,7 @@ def group(
     if joined := int(copied.max() - groups.max()):
         rules.append(f"{joined} kept with another that shows the same rock (a pair or an overlap)")
     alone = find_components(len(members), by_stem + by_folder + copies + overlaps) if by else groups
-    return Grouping(groups, alone, "; ".join(rules), copies, overlaps)
+    return Grouping(groups, alone, "; ".join(rules), is_ungrouped, copies, overlaps)
 
 
 def _pair_loose_files(
@@ -180,7 +182,9 @@ def recall_likeness(items: Sequence[Extracted], store: WorkStore) -> Likeness:
     """What `find_likeness` finds among `items`. A rerun takes it from the work store."""
     key = digest("likeness-1", [[(view.digest, view.box) for view in item.views] for item in items])
     if (stored := store.get(key)) is None:
-        store.put(key, stored := json.dumps(find_likeness([Identity.of(i) for i in items])).encode())
+        store.put(
+            key, stored := json.dumps(find_likeness([Identity.of(i) for i in items])).encode()
+        )
     return Likeness(*([(one, other) for one, other in pairs] for pairs in json.loads(stored)))
 
 
