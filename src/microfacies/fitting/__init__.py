@@ -1,1 +1,1 @@
-"""Specimens to fitted models and out-of-fold estimates."""
+"""From labelled specimens to scores on unseen ones, and to a model and its file."""

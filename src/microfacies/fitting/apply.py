@@ -45,16 +45,10 @@ def _answer_batch(
 ) -> list[Answer | Extracted]:
     read = [item for item in batch if not item.problem]
     vectors = [vector for item in read for vector in item.arrays]
-    found = fitted.read(read, np.stack(vectors)) if read else []
-    readings = (each.show() if scoring else each for each in found)
-    return [
-        item
-        if item.problem
-        else Answer.of(
-            replace(item, arrays=[], screened={}),
-            next(readings),
-            fitted.target,
-            recipe.kind == "ct",
-        )
-        for item in batch
-    ]
+    assessments = iter(fitted.assess(read, np.stack(vectors)) if read else [])
+
+    def answer(item: Extracted) -> Answer:
+        bare = replace(item, arrays=[], screened={})
+        return Answer.of(bare, next(assessments), fitted.target, recipe.kind, scoring)
+
+    return [item if item.problem else answer(item) for item in batch]

@@ -1,26 +1,59 @@
-"""Small pictures of a model's examples, for a user who chooses to pass them on."""
+"""From the final fit to a model, with what it keeps of its training set."""
 
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from microfacies.catalog.sheets.sheet import number_in
+from microfacies.embedding.groups import Identity
 from microfacies.fitting.familiar import Example, example_key
 from microfacies.fitting.fitted import Fitted
+from microfacies.fitting.folds import Split
+from microfacies.fitting.model import Model
 from microfacies.fitting.study import Study
+from microfacies.fitting.trials import Trial
 from microfacies.runtime.resources import Runtime
 from microfacies.views.build import glimpse
 from microfacies.views.jpeg import as_jpeg
-from microfacies.views.view import Recipe
 
 _SIDE = 256
 
 
-def pictures_of(fitted: Fitted, study: Study, recipe: Recipe, runtime: Runtime) -> dict[str, bytes]:
-    """JPEG files, by `example_key`."""
+def build_model(
+    method: str,
+    study: Study,
+    fitted: Fitted,
+    split: Split,
+    trials: Sequence[Trial],
+    run: Mapping[str, Any],
+) -> Model:
+    """Make a model, dated today, of the final fit on `split`, which `trials` have scored."""
+    items = [study.items[at] for at in (*split.training, *split.validation)]
+    sizes = [view.pixel_size_um for item in items for view in item.views if view.pixel_size_um]
+    tested = [] if study.target.names else [answer for t in trials for _, answer in t.tested]
+    return Model(
+        method,
+        study.recipe,
+        fitted,
+        [Identity.of(item).thin() for item in items],
+        run,
+        date=datetime.date.today(),
+        objectives=sorted({s.objective for i in items for s in i.specimen.sources if s.objective}),
+        pixel_sizes_um=(min(sizes), max(sizes)) if sizes else None,
+        estimates=[(number_in(each.label) or 0, each.columns["predicted"]) for each in tested],
+    )
+
+
+def add_pictures(model: Model, study: Study, runtime: Runtime) -> Model:
+    """Give a model a small picture of each of its examples, for a user who passes them on."""
     sources = {s.name: s for item in study.items for s in reversed(item.specimen.sources)}
-    examples = fitted.familiar.examples if fitted.familiar else []
+    examples = model.fitted.novelty.examples if model.fitted.novelty else []
 
     def picture(example: Example) -> bytes:
         x, y, width, height = example["box"]
-        source = sources[example["path"]]
-        return as_jpeg(glimpse(source, recipe, example["index"], (x, y, width, height), _SIDE))
+        source, box = sources[example["path"]], (x, y, width, height)
+        return as_jpeg(glimpse(source, model.recipe, example["index"], box, _SIDE))
 
-    return dict(
-        zip(map(example_key, examples), runtime.executor.map(picture, examples), strict=True)
-    )
+    pictures = runtime.executor.map(picture, examples)
+    return replace(model, pictures=dict(zip(map(example_key, examples), pictures, strict=True)))

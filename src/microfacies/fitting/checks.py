@@ -21,7 +21,7 @@ Checks = dict[str, list[dict[str, Any]]]
 
 
 def checked(study: Study, answers: Sequence[Answer], duplicates: Sequence[Pair]) -> Checks:
-    """`answers` are out of fold."""
+    """Run every check on a training set, whose out-of-fold `answers` are given."""
     pairs = ((study.items[a].specimen, study.items[b].specimen) for a, b in duplicates)
     return {
         "disputed": _find_disputes(answers),
@@ -43,7 +43,7 @@ def in_words(checks: Checks) -> list[str]:
             f"Check these labels, which the model firmly disputes: {join_names(cases, 5)}."
         )
     if copies := checks["duplicates"]:
-        cases = ("{} ({}) and {} ({})".format(*_zipped(each)) for each in copies)
+        cases = (" and ".join(map("{} ({})".format, c["specimens"], c["labels"])) for c in copies)
         notes.append(f"One picture is filed under two labels: {join_names(cases, 3)}. Keep one.")
     notes += [
         f"The {each['fact']} alone predicts the class of {each['accuracy']:.0%} of the specimens, "
@@ -67,16 +67,11 @@ def specimen_like(study: Study) -> list[str]:
     ]
 
 
-def _zipped(duplicate: dict[str, Any]) -> list[str]:
-    pairs = zip(duplicate["specimens"], duplicate["labels"], strict=True)
-    return [text for pair in pairs for text in pair]
-
-
 def _find_disputes(answers: Sequence[Answer]) -> list[dict[str, Any]]:
     """The specimens whose answer contradicts their label, most disputed first."""
     found: dict[str, dict[str, Any]] = {}
     for answer in answers:
-        if answer.target.is_transitional(answer.label):
+        if answer.is_transitional:
             continue
         strength, firm = answer.target.dispute(answer.label, answer.pooled)
         name = answer.item.specimen.name

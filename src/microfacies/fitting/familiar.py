@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,8 @@ MOST_EXAMPLES = 2000
 _MOST_ANCHORS = 600
 _PENALTY = 0.1
 _NEAREST = 3
+#: The views by which a specimen is screened, and their vectors.
+Screened = tuple[Sequence[ViewRecord], Floats]
 
 
 class Example(TypedDict):
@@ -36,7 +38,7 @@ class Example(TypedDict):
 
 
 def example_key(example: Example) -> str:
-    """Its name in the results: the path, then the number of a slice or tile."""
+    """An example's name in the results: the path, then the number of a slice or tile."""
     return f"{example['path']}#{example['index']}" if example["index"] else example["path"]
 
 
@@ -48,11 +50,21 @@ class TrainingRanges:
     strangeness: float | None
     sharpness: float
     side: int
-    colour: Sequence[float]
+    colour: tuple[float, float]
+
+
+class Novelty(NamedTuple):
+    """How a specimen compares with the training set."""
+
+    #: Why it is unfamiliar, if it is.
+    reason: str | None = None
+    nearest: Sequence[Example] = ()
 
 
 @dataclass(frozen=True)
 class NoveltyDetector:
+    """Holds the vectors of training views, to compare new views with."""
+
     examples: Sequence[Example]
     usual: TrainingRanges
     #: `centre`, `spread`, the examples' standardised `vectors`, the `anchors` among them, and the
@@ -64,6 +76,14 @@ class NoveltyDetector:
         vectors = self.arrays["vectors"].astype(np.float32)
         return vectors, np.einsum("ij,ij->i", vectors, vectors)
 
+    def assess(self, specimens: Sequence[Screened]) -> list[Novelty]:
+        """Compare each specimen with the training set. Many at once are quicker."""
+        views, vectors = zip(*specimens, strict=True)
+        starts = np.cumsum([len(each) for each in views])[:-1]
+        strangeness, distances = (np.split(m, starts) for m in self.measure(np.vstack(vectors)))
+        reasons = map(self._find_reason, views, strangeness)
+        return list(map(Novelty, reasons, map(self._find_nearest, distances)))
+
     def measure(self, vectors: Floats) -> tuple[Floats, Floats]:
         """Each row's strangeness, and its squared distance to each example."""
         arrays, (known, known_lengths) = self.arrays, self._vectors
@@ -73,7 +93,7 @@ class NoveltyDetector:
         strangeness = np.sqrt((lengths - np.einsum("ij,ij->i", spanned, spanned)).clip(min=0))
         return strangeness, lengths[:, None] + known_lengths - 2 * products
 
-    def nearest(self, distances: Floats) -> list[Example]:
+    def _find_nearest(self, distances: Floats) -> list[Example]:
         """The closest view of each of the three closest specimens."""
         found: dict[str, Example] = {}
         for at in np.argsort(distances.min(axis=0), kind="stable"):
@@ -82,7 +102,7 @@ class NoveltyDetector:
                 break
         return list(found.values())
 
-    def reason(self, views: Sequence[ViewRecord], strangeness: Floats) -> str | None:
+    def _find_reason(self, views: Sequence[ViewRecord], strangeness: Floats) -> str | None:
         """Why a specimen is unlike the training set, where most of its views are."""
         usual = self.usual
         measures = [
@@ -109,7 +129,7 @@ class NoveltyDetector:
 def fit_novelty(
     vectors: Floats, views: Sequence[ViewRecord], examples: Sequence[Example], groups: Integers
 ) -> NoveltyDetector:
-    """From training views, each with its vector, its reference and its group."""
+    """Fit to training views, each with its vector, its reference and its group."""
     rows = vectors.astype(np.float32)
     centre, spread = standardiser(rows)
     stored = ((rows - centre) / spread).astype(np.float16)

@@ -1,6 +1,6 @@
 """The one fit under both `train` and `evaluate`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import cast
 
 import numpy as np
@@ -24,26 +24,52 @@ def fit(study: Study, split: Split, runtime: Runtime) -> Fitted:
     """Fit and calibrate without the split's test specimens, which never reach the method."""
     target = study.target.scaled_to(study.labels(split.training))
     training = _gather_examples(study, split.training, target)
-    validation = _gather_examples(study, split.validation, target) if len(split.validation) else None
+    validation = (
+        _gather_examples(study, split.validation, target) if len(split.validation) else None
+    )
     learnt = np.concatenate([split.training, split.validation])
     with one_blas_thread():
         predictor = study.method.fit(training, validation, study.seed, runtime)
+        held_out: dict[int, Floats] = {}
         if predictor.held_out is not None:
-            target = _calibrated(study, split.training, predictor.held_out, target)
+            held_out = _split_scores(study, split.training, predictor.held_out)
         elif validation is not None:
             scores = predictor.head(_encode(study, validation.inputs, predictor, runtime))
-            target = _calibrated(study, split.validation, scores, target)
-        familiar, magnification = _fit_novelty(study, learnt), _fit_magnification(study, learnt)
+            held_out = _split_scores(study, split.validation, scores)
+        target = calibrate_target(study, target, [(target, held_out)])
+        novelty, magnification = _fit_novelty(study, learnt), _fit_magnification(study, learnt)
     lights = {source.light for at in learnt for source in study.items[at].specimen.sources}
     known = [] if None in lights else sorted(filter(None, lights))
-    return Fitted(predictor, target, familiar, known, study.screen, magnification)
+    stopped_on = held_out if predictor.held_out is None else {}
+    return Fitted(
+        predictor, target, novelty, known, study.screen, magnification, validation_scores=stopped_on
+    )
 
 
-def assess(study: Study, places: Sequence[int], fitted: Fitted, runtime: Runtime) -> list[Assessment]:
+def calibrate_target(
+    study: Study, target: Target, fits: Iterable[tuple[Target, Mapping[int, Floats]]]
+) -> Target:
+    """Calibrate `target` on the scores that one or more fits gave to unseen specimens.
+
+    Each fit comes as its own target, and its scores by the specimen's place. NaN means no score.
+    """
+    labels, portable = [], []
+    for own, scores in fits:
+        for label, rows in zip(study.labels(scores), scores.values(), strict=True):
+            known = rows[np.isfinite(rows[:, 0])]
+            if len(known) and not target.is_transitional(label):
+                labels.append(label)
+                portable.append(own.portable(known))
+    return target.calibrated(labels, portable) if labels else target
+
+
+def assess(
+    study: Study, places: Sequence[int], fitted: Fitted, runtime: Runtime
+) -> list[Assessment]:
     """What `fitted` makes of the specimens at `places`."""
     items = [study.items[at] for at in places]
     inputs = [array for item in items for array in item.arrays]
-    return fitted.read(items, _encode(study, inputs, fitted.predictor, runtime))
+    return fitted.assess(items, _encode(study, inputs, fitted.predictor, runtime))
 
 
 def announce(study: Study, splits: Sequence[Split], runtime: Runtime, title: str) -> None:
@@ -81,11 +107,10 @@ def _encode(
     return np.stack(list(executor.map(predictor.encode_prepared, inputs)))
 
 
-def _calibrated(study: Study, places: Integers, scores: Floats, target: Target) -> Target:
+def _split_scores(study: Study, places: Integers, scores: Floats) -> dict[int, Floats]:
+    """Part the views' rows of `scores` by specimen."""
     ends = np.cumsum([len(study.items[at].views) for at in places])
-    known = [rows[np.isfinite(rows[:, 0])] for rows in np.split(scores, ends[:-1])]
-    labels = [label for label, rows in zip(study.labels(places), known, strict=True) if len(rows)]
-    return target.calibrated(labels, [target.portable(rows) for rows in known if len(rows)])
+    return dict(zip(places.tolist(), np.split(scores, ends[:-1]), strict=True))
 
 
 def _sample(

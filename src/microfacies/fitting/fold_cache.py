@@ -13,20 +13,21 @@ from microfacies.runtime.workstore import WorkStore, digest, pack, unpack
 
 
 def store_predictor(store: WorkStore, key: str, predictor: Predictor) -> None:
-    """Pieces go under their content, so that the folds share one copy of a backbone."""
+    """Store a fold's predictor. Its parts go under their hashes, so folds share one backbone."""
 
-    def kept(content: bytes) -> str:
+    def put(content: bytes) -> str:
         if store.get(name := digest(content)) is None:
             store.put(name, content)
         return name
 
     parts = predictor.parts()
-    graphs = {name: kept(graph) for name, graph in parts.graphs.items()}
-    arrays = {name: kept(pack(array)) for name, array in parts.arrays.items()}
+    graphs = {name: put(graph) for name, graph in parts.graphs.items()}
+    arrays = {name: put(pack(array)) for name, array in parts.arrays.items()}
     store.put(digest("predictor", key), json.dumps([parts.settings, graphs, arrays]).encode())
 
 
 def shelved(store: WorkStore, key: str, method: str) -> Predictor | None:
+    """The predictor that was stored under `key`, unless a part of it is gone."""
     index = store.get(digest("predictor", key))
     if index is None:
         return None
@@ -43,5 +44,6 @@ def note_training_folder(store: WorkStore, sha256: str, folder: Path) -> None:
 
 
 def training_folder(store: WorkStore, sha256: str) -> Path | None:
+    """Where the model with this hash was trained, if that was on this computer."""
     noted = store.get(digest("training folder", sha256))
     return None if noted is None else Path(json.loads(noted))

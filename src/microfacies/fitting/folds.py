@@ -36,6 +36,8 @@ class Split:
 
 @dataclass(frozen=True)
 class Folds:
+    """Which fold each specimen is tested in."""
+
     names: list[str]
     #: Each specimen's place in `names`, or -1 for one that is only ever trained on.
     of: Integers
@@ -110,6 +112,7 @@ def _assign_folds(
     least: int,
     seed: int,
 ) -> tuple[list[str], Integers, list[str]]:
+    """Give the folds' names, each specimen's fold or -1, and notes for the user."""
     if wanted is not None and wanted < least:
         why = "to train and to test" if least == 2 else "to train, to validate and to test"
         raise MicrofaciesError(f"--folds is {wanted}, but it takes {least} {why}.")

@@ -13,6 +13,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from microfacies.arrays import Floats, Integers
 from microfacies.embedding.extract import Extracted, ViewRecord
 from microfacies.errors import join_names
 from microfacies.methods.ridge import leave_groups_out, standardiser
+from microfacies.methods.screening import Shot
 
 #: The gauges learn from at most so many views.
 MOST_GAUGED = 300
@@ -33,38 +35,47 @@ _ENOUGH_SHARE, _ENOUGH = 0.15, 10
 _REMEDY = "Retake it, or train again with some like it"
 
 
+class Doubt(NamedTuple):
+    """A reason to refer an answer."""
+
+    reason: str
+    #: Whether the specimen so plainly does not suit the model that no answer is even shown.
+    withholds: bool = False
+
+
 @dataclass(frozen=True)
 class Magnification:
+    """What a model knows of the magnification of its training set."""
+
     #: The objectives that it learnt from; none where many training images stated none.
     objectives: Sequence[float]
     #: The narrowest and the widest field of view, where every training view had a pixel size.
     widths_um: Sequence[float]
     #: For the lower gauge and the higher: the limit on one view, and on the mean of several. None
     #: where there were too few specimens to tell.
-    limits: Sequence[Sequence[float]]
-    #: A row for each gauge: its weights, then its bias.
-    gauges: Floats
+    limits: Sequence[tuple[float, float]]
+    #: An array with a row for each gauge: its weights, then its bias.
+    gauges: Any
 
-    def judge_stated(self, item: Extracted) -> tuple[bool, str | None]:
-        """Whether what is stated of a specimen settles it, and why it does not suit, if so."""
-        widths = _measure_widths_um(item.views)
-        if self.widths_um and widths:
+    def check_stated(self, item: Extracted) -> Doubt | None:
+        """Object where a specimen's pixel size or objective is not that of the training set."""
+        if self.widths_um and (widths := _measure_widths_um(item.views)):
             low, high = self.widths_um
             odd = [width for width in widths if not low / _LEEWAY <= width <= high * _LEEWAY]
             known = " to ".join(dict.fromkeys(f"{each / 1000:.2g}" for each in (low, high)))
-            return True, _word_refusal(f"{odd[0] / 1000:.2g} mm across", f"{known} mm") if odd else None
+            return _refuse(f"{odd[0] / 1000:.2g} mm across", f"{known} mm") if odd else None
         stated = [source.objective for source in item.specimen.sources]
-        if not self.objectives:
-            return False, None
-        if others := [each for each in stated if each and each not in self.objectives]:
-            return True, _word_refusal(name_objectives(others), name_objectives(self.objectives))
-        return all(stated), None
+        if self.objectives and (others := set(filter(None, stated)) - set(self.objectives)):
+            return _refuse(name_objectives(others), name_objectives(self.objectives))
+        return None
 
-    def judge_pixels(self, whole: Floats, shrunk: Floats) -> tuple[bool, str | None]:
-        """Whether views with these vectors plainly are at another magnification; why they may be.
+    def check_pixels(self, item: Extracted, whole: Floats) -> Doubt | None:
+        """Object where a specimen looks taken at another magnification.
 
-        A specimen may mix objectives, so a third of its views are enough, if they are far off.
+        `whole` has the vectors of its screened views. A specimen may mix objectives, so a third of
+        its views are enough, if they are far off.
         """
+        shrunk = np.array([rows[Shot.SHRUNK] for rows in item.screened.values()])
         over = []
         for word, vectors, gauge, (single, pooled) in zip(
             ("lower", "higher"), (whole, shrunk), self.gauges, self.limits, strict=False
@@ -76,18 +87,25 @@ class Magnification:
             over += [(third, word)] * bool(third > single)
             limit = pooled if len(readings) > 1 else (single + pooled) / 2
             over += [(mean, word)] * bool(mean > limit)
-        if not over:
-            return False, None
-        reading, word = max(over)
-        verb = "looks" if reading > _PLAIN else "may have been"
+        reading, word = max(over, default=(0, ""))
+        is_plain = bool(reading > _PLAIN)
+        # What is stated overrules a slight doubt. It may be a slip, so it overrules no more.
+        if not over or (self._is_stated(item) and not is_plain):
+            return None
+        verb = "looks" if is_plain else "may have been"
         reason = f"it {verb} taken at a {word} magnification than the model knows. {_REMEDY}"
-        return bool(reading > _PLAIN), reason
+        return Doubt(reason, withholds=is_plain)
+
+    def _is_stated(self, item: Extracted) -> bool:
+        """Whether both the model and all of a specimen have pixel sizes, or objectives."""
+        has_objectives = self.objectives and all(s.objective for s in item.specimen.sources)
+        return bool(has_objectives or (self.widths_um and _measure_widths_um(item.views)))
 
 
 def fit_magnification(
     items: Sequence[Extracted], lower: Floats, higher: Floats, groups: Integers
 ) -> Magnification:
-    """From the training specimens, and each gauge's examples as (views, copies, vector).
+    """Fit to the training specimens, and to each gauge's examples as (views, copies, vector).
 
     A view's first two copies should read 0 and the rest 1. `groups` has each view's specimen.
     """
@@ -107,12 +125,17 @@ def fit_magnification(
 
 
 def name_objectives(objectives: Iterable[float]) -> str:
-    """Such as "2.5X, 10X"."""
+    """List objectives for a message.
+
+    >>> name_objectives([10, 2.5, 10])
+    '2.5X, 10X'
+    """
     return join_names(f"{each:g}X" for each in sorted(set(objectives)))
 
 
-def _word_refusal(found: str, known: str) -> str:
-    return f"its magnification ({found}) is not one that the model knows ({known}). {_REMEDY}"
+def _refuse(found: str, known: str) -> Doubt:
+    reason = f"its magnification ({found}) is not one that the model knows ({known}). {_REMEDY}"
+    return Doubt(reason, withholds=True)
 
 
 def _measure_widths_um(views: Sequence[ViewRecord]) -> list[float]:
@@ -121,7 +144,7 @@ def _measure_widths_um(views: Sequence[ViewRecord]) -> list[float]:
     return widths if all(widths) else []
 
 
-def _fit_gauge(copies: Floats, groups: Integers) -> tuple[Floats, list[float]]:
+def _fit_gauge(copies: Floats, groups: Integers) -> tuple[Floats, tuple[float, float]]:
     """A ridge regression, and limits above what nearly all held-out training views read."""
     count = copies.shape[1]
     rows: Floats = copies.reshape(-1, copies.shape[2]).astype(np.float32)
@@ -137,5 +160,5 @@ def _fit_gauge(copies: Floats, groups: Integers) -> tuple[Floats, list[float]]:
     readings, specimens = held_out[::count, 0], np.unique(groups)
     means = [readings[groups == each][:3].mean() for each in specimens]
     highs = np.quantile(readings, 0.98), np.quantile(means, 0.96)
-    limits = [max(float(high) * (1.15 + 3 / len(specimens)), _LEAST_LIMIT) for high in highs]
-    return np.append(weights, duals.sum() - centre @ weights), limits
+    single, pooled = (max(float(h) * (1.15 + 3 / len(specimens)), _LEAST_LIMIT) for h in highs)
+    return np.append(weights, duals.sum() - centre @ weights), (single, pooled)

@@ -2,11 +2,8 @@
 
 import io
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import is_dataclass
-from functools import cache
-from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,10 +24,9 @@ _RANGES = {
     "pixels": (1, 2048**2),
     "detail": (0.1, 1000),
 }
-_hints = cache(get_type_hints)
 
 
-def checked_array(name: str, packed: bytes) -> NDArray[Any]:
+def read_array(name: str, packed: bytes) -> NDArray[Any]:
     """The array in an .npy member. NumPy would set aside whatever room the header asks for."""
     buffer, npy = io.BytesIO(packed), np.lib.format
     is_first = npy.read_magic(buffer) == (1, 0)
@@ -45,8 +41,8 @@ def checked_array(name: str, packed: bytes) -> NDArray[Any]:
     return array
 
 
-def checked_graph(name: str, graph: bytes) -> bytes:
-    """Refuse a network that would read another file, or might never end."""
+def read_graph(name: str, graph: bytes) -> bytes:
+    """The network in an .onnx member, unless it would read another file or might never end."""
     if graph[4:8] == b"ORTM":  # ONNX Runtime's own format, which it takes without being asked.
         raise ValueError(f"{name} is not ONNX")
     # Neither can be spelt without its word, and a sound model need not wait for onnx to import.
@@ -66,67 +62,50 @@ def checked_graph(name: str, graph: bytes) -> bytes:
     return graph
 
 
-def check_type(name: str, value: Any, hint: Any) -> None:
-    """Hold `value`, and all that is in it, to its annotation."""
-    origin, arguments = get_origin(hint), get_args(hint)
-    if origin in (Union, UnionType):  # Each is of one type or None.
-        if value is not None:
-            check_type(name, value, arguments[0])
-        return
-    if origin is Literal:
-        fits = value in arguments
-    elif origin in (Sequence, tuple, list):
-        fits = isinstance(value, list | tuple)
-        for item in value if fits else ():
-            check_type(name, item, arguments[0])
-    elif origin in (Mapping, dict):
-        fits = isinstance(value, dict)
-    elif is_dataclass(hint) or is_typeddict(hint):
-        fits, members = True, value if is_typeddict(hint) else vars(value)
-        for member, own in _hints(hint).items():
-            check_type(member, members[member], own)
-    elif hint is float:
-        fits = type(value) in (int, float) and not math.isnan(value)
-    else:
-        fits = hint not in (int, str, bool) or type(value) is hint
-    if not fits:
-        raise ValueError(f'"{name}" cannot be {value!r:.40}')
+def check_values(stored: Any, known: Any, name: str = "") -> None:
+    """Refuse what a part of the manifest holds that its types let pass.
 
-
-def check_ranges(settings: Mapping[str, Any]) -> None:
-    for name, (least, most) in _RANGES.items():
-        value = settings.get(name)
-        if value is not None and not (type(value) in (int, float) and least <= value <= most):
-            raise ValueError(f'"{name}" cannot be {value!r:.40}')
+    That is NaN, a size out of range, and a setting that is not in `known`, the same part as it was
+    understood. To pass over a later release's setting would change the answers.
+    """
+    if isinstance(stored, Mapping):
+        for key, value in stored.items():
+            if key not in known:
+                raise ValueError(f'"{key}" is not a known setting')
+            check_values(value, known[key], key)
+    elif name in _RANGES and stored is not None:
+        least, most = _RANGES[name]
+        if not (type(stored) in (int, float) and least <= stored <= most):
+            raise ValueError(f'"{name}" cannot be {stored!r:.40}')
+    elif isinstance(stored, list):
+        for value in stored:
+            check_values(value, value, name)
+    elif isinstance(stored, float) and math.isnan(stored):
+        raise ValueError(f'"{name}" cannot be NaN')
 
 
 def check_answers(fitted: Fitted, recipe: Recipe) -> None:
     """Answer for one small view, which shows whether the parts belong together."""
     pixels = np.random.default_rng(0).integers(0, 256, (64, 64), np.uint8)
     view = View(pixels / np.float32(255) if recipe.kind == "ct" else pixels, (0, 0, 64, 64))
-    target, familiar = fitted.target, fitted.familiar
+    target, novelty, magnification = fitted.target, fitted.novelty, fitted.magnification
     with np.errstate(divide="raise", invalid="raise", over="ignore"):
         vectors = fitted.predictor.encode.run(view)[None]
-        scores = fitted.predictor.head(vectors)
-        if scores.shape != (1, len(target.names) or 1) or len(set(target.names)) < len(
-            target.names
-        ):
+        scores, count = fitted.predictor.head(vectors), len(target.names)
+        if scores.shape != (1, count or 1) or len(set(target.names)) < count:
             raise ValueError("its classes do not match its weights")
         target.specimen_columns(target.pooled(target.estimates(scores)), 1, None)
-        if fitted.screen and fitted.magnification:
+        if fitted.screen and magnification:
             shots = fitted.screen.encode.run(view)
             vectors = vectors if fitted.screen.shared else shots[[Shot.WHOLE]]
-            if fitted.magnification.gauges.shape != (2, shots.shape[1] + 1):
+            if magnification.gauges.shape != (2, shots.shape[1] + 1):
                 raise ValueError("its gauges do not match its network")
-            limits = fitted.magnification.limits
-            if {len(fitted.magnification.widths_um), len(limits), *map(len, limits)} - {0, 2}:
+            if {len(magnification.widths_um), len(magnification.limits)} - {0, 2}:
                 raise ValueError("its magnifications are not pairs")
-        if familiar:
-            widths = {familiar.arrays[name].shape for name in ("centre", "spread")}
-            distances = familiar.measure(vectors)[1]
-            if widths != {vectors.shape[1:]} or distances.shape != (1, len(familiar.examples)):
+        if novelty:
+            widths = {novelty.arrays[name].shape for name in ("centre", "spread")}
+            distances = novelty.measure(vectors)[1]
+            if widths != {vectors.shape[1:]} or distances.shape != (1, len(novelty.examples)):
                 raise ValueError("its examples do not match its weights")
-            if familiar.arrays["whitener"].shape != familiar.arrays["anchors"].shape * 2:
+            if novelty.arrays["whitener"].shape != novelty.arrays["anchors"].shape * 2:
                 raise ValueError("its examples do not match each other")
-            if len(familiar.usual.colour) != 2:
-                raise ValueError('"colour" is not a range')

@@ -17,8 +17,8 @@ from microfacies.targets.target import Target
 
 
 def score(target: Target, answers: Sequence[Answer], groups: Sequence[int]) -> dict[str, Any]:
-    """Metrics from labelled specimens' answers. Those with transitional labels are set apart."""
-    between = np.array([target.is_transitional(answer.label) for answer in answers])
+    """Score labelled specimens' answers. Those with transitional labels are set apart."""
+    between = np.array([answer.is_transitional for answer in answers])
     pure, own_groups = list(compress(answers, ~between)), np.array(groups)[~between]
     labels, counts = [a.label for a in pure], [len(a.estimates) for a in pure]
     estimates = np.concatenate([answer.estimates for answer in pure])
@@ -45,7 +45,7 @@ def score(target: Target, answers: Sequence[Answer], groups: Sequence[int]) -> d
 
 def counted(answers: Iterable[Answer]) -> dict[str, int]:
     """How many specimens and views a score rests on."""
-    pure = [answer for answer in answers if not answer.target.is_transitional(answer.label)]
+    pure = [answer for answer in answers if not answer.is_transitional]
     return {"specimens": len(pure), "views": sum(len(answer.estimates) for answer in pure)}
 
 
@@ -71,8 +71,7 @@ def vote(estimates: Floats) -> int:
 def _count_confusions(study: Study, trial: Trial, places: Integers) -> dict[str, Integers]:
     """One model's confusion matrices on `places`: by view, and by the views' majority."""
     target, size = study.target, len(study.target.names)
-    answers = [trial.answers[at] for at in places]
-    answers = [answer for answer in answers if not target.is_transitional(answer.label)]
+    answers = [trial.answers[at] for at in places if not trial.answers[at].is_transitional]
     truth = target.targets([answer.label for answer in answers]).argmax(axis=1)
     estimates = [answer.estimates for answer in answers]
     view_truth = np.repeat(truth, [len(rows) for rows in estimates])

@@ -1,6 +1,7 @@
-"""Which specimens a model was trained on."""
+"""Which new specimens a model was trained on, and so must not be scored on."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from microfacies.catalog.files import without_suffix
 from microfacies.catalog.names import plain, prefixes
@@ -13,38 +14,55 @@ from microfacies.embedding.groups import Identity, Likeness, find_likeness, grou
 Keys = set[tuple[str, str]]
 
 
-def seen(
+class Leaks(NamedTuple):
+    #: The evidence against each specimen that was in training, by its place.
+    reasons: dict[int, str]
+    #: Whether for some of them it is only a name.
+    is_by_name: bool
+    #: Among the new specimens, found on the way.
+    likeness: Likeness
+
+
+def find_leaks(
     items: Sequence[Extracted], training: Sequence[Identity], kind: Kind, by_name: bool
-) -> dict[int, str]:
-    """The places in `items` of specimens that are among `training`, each with the evidence.
+) -> Leaks:
+    """Find which of `items` are among `training`.
 
     The same rock counts under any name. With `by_name`, so does a new field of a training
     specimen, which only its name, together with its label, can show.
     """
     members = [Identity.of(item) for item in items]
-    found = {}
-    if by_name:
-        keys = _keys([*training, *members], kind)
-        known = list(zip(training, keys, strict=False))
-        by_sure = {key: member.name for member, (sure, _) in known for key in sure}
-        by_any = {key: member.name for member, (_, possible) in known for key in possible} | by_sure
-        for at, (sure, possible) in enumerate(keys[len(training) :]):
-            namesakes = [by_any.get(key) for key in sure] + [by_sure.get(key) for key in possible]
-            if namesake := min(filter(None, namesakes), default=None):
-                found[at] = f"is named like {namesake}, a training specimen"
     likeness = find_likeness([*training, *members], known=len(training))
-    found |= _by_pixels(likeness, training, len(members))
+    among_new = likeness.among(range(len(training), len(training) + len(members)))
+    namesakes = _match_names(training, members, kind) if by_name else {}
+    shown = _match_pixels(likeness, training, len(members))
+    found = namesakes | shown
     if 0 < len(found) < len(items):
-        among_new = likeness.among(range(len(training), len(training) + len(members)))
         groups = group(items, kind, likeness=among_new).groups
         touched = {(groups[at], members[at].label): members[at].name for at in found}
         for at, member in enumerate(members):
             if mate := touched.get((groups[at], member.label)):
                 found.setdefault(at, f"goes with {mate}, which was in training")
+    return Leaks(found, bool(namesakes.keys() - shown.keys()), among_new)
+
+
+def _match_names(
+    training: Sequence[Identity], new: Sequence[Identity], kind: Kind
+) -> dict[int, str]:
+    """The evidence against each of `new` that has a training specimen's name and label."""
+    keys = _list_names([*training, *new], kind)
+    known = list(zip(training, keys, strict=False))
+    by_sure = {key: member.name for member, (sure, _) in known for key in sure}
+    by_any = {key: member.name for member, (_, possible) in known for key in possible} | by_sure
+    found = {}
+    for at, (sure, possible) in enumerate(keys[len(training) :]):
+        namesakes = [by_any.get(key) for key in sure] + [by_sure.get(key) for key in possible]
+        if namesake := min(filter(None, namesakes), default=None):
+            found[at] = f"is named like {namesake}, a training specimen"
     return found
 
 
-def _by_pixels(likeness: Likeness, training: Sequence[Identity], count: int) -> dict[int, str]:
+def _match_pixels(likeness: Likeness, training: Sequence[Identity], count: int) -> dict[int, str]:
     """The evidence against each of the `count` specimens that follow `training` in `likeness`."""
     first = len(training)
     # A copy of an overlap, or the other light of one, would have shared its fold too.
@@ -63,7 +81,7 @@ def _by_pixels(likeness: Likeness, training: Sequence[Identity], count: int) -> 
     }
 
 
-def _keys(members: Sequence[Identity], kind: Kind) -> list[tuple[Keys, Keys]]:
+def _list_names(members: Sequence[Identity], kind: Kind) -> list[tuple[Keys, Keys]]:
     """For each member, the names that are surely its specimen's, and those that may be.
 
     The two sets may be laid out differently, so a folder must be able to match a file's stem.

@@ -1,16 +1,15 @@
 """From a catalog to labelled specimens that are read, grouped and prepared for a method."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from microfacies import methods
 from microfacies.arrays import Integers
-from microfacies.catalog.specimen import Catalog, Kind
-from microfacies.embedding.extract import Extracted, extract, join_notes
-from microfacies.embedding.groups import Grouping, group, recall_likeness
-from microfacies.embedding.scale import choose_scale
+from microfacies.catalog.specimen import Catalog
+from microfacies.embedding.collection import Collection
+from microfacies.embedding.extract import Extracted
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.methods.method import Method, Options
 from microfacies.methods.screening import Screen, choose_screen
@@ -20,9 +19,6 @@ from microfacies.targets.target import Target
 from microfacies.targets.task import choose_log, target_of, task_of
 from microfacies.views.view import Recipe
 
-#: A whole-section scan counts in training with as many tiles as a plug has slices.
-TRAINING_TILES = 100
-
 
 @dataclass(frozen=True)
 class Study:
@@ -31,7 +27,7 @@ class Study:
     method: Method
     screen: Screen | None
     target: Target
-    kind: Kind
+    recipe: Recipe
     items: Sequence[Extracted]
     groups: Integers
     #: The same without `--group-by`: what looks like one specimen.
@@ -44,10 +40,10 @@ class Study:
         return [self.items[at].specimen.label or "" for at in places]
 
 
-class Collection:
+class LabelledCollection(Collection):
     """Gives each of several methods the same specimens, target and groups.
 
-    These are settled by the first call of `study`, which is when the files are first read.
+    These are settled by the first call of `prepare_study`, which is when the files are first read.
     """
 
     def __init__(
@@ -58,33 +54,29 @@ class Collection:
         options: Mapping[str, Any],
         runtime: Runtime,
     ) -> None:
-        self.catalog, self._options, self._runtime = catalog, options, runtime
+        self.catalog, self._options = catalog, options
         found = [s for s in catalog.specimens if not s.is_passed_over]
-        unlabelled = [s.name for s in found if not s.label]
-        self.unlabelled = unlabelled
+        self.unlabelled = [s.name for s in found if not s.label]
+        # The labels are checked first, since even the headers of an archive take long to read.
         self.specimens = [s for s in found if s.label]
-        self.failed = [
-            Extracted(s, problem=s.problem) for s in catalog.specimens if s.is_passed_over
-        ]
-        self.size = len(self.specimens) + len(self.failed)
-        self.notes = [f"No label, so left out: {join_names(unlabelled)}."] * bool(unlabelled)
+        passed_over = (s for s in catalog.specimens if s.is_passed_over)
+        self.failed = failed = [Extracted(s, problem=s.problem) for s in passed_over]
+        self.size = len(self.specimens) + len(failed)
+        notes = [f"No label, so left out: {join_names(self.unlabelled)}."] * bool(self.unlabelled)
         self._log = bool(options.get("log_target"))
         self._task = task_of(self.specimens, options.get("task"), self._log)
         if self._task == "number" and options.get("log_target") is None:
-            self._log, notes = choose_log(self.specimens, catalog.headers.get("label", "label"))
-            self.notes += notes
-        self._checked_target().ruled(options)
+            self._log, on_log = choose_log(self.specimens, catalog.headers.get("label", "label"))
+            notes += on_log
+        self._make_target().ruled(options)
         own = Options(**{n: options[n] for n in vars(Options()) if options.get(n) is not None})
-        created = {name: methods.create(name, own, runtime.progress) for name in names}
-        extents, self._recipe, notes = choose_scale(self.specimens, recipe, runtime)
-        self._methods = {n: m.sized_for(extents) if extents else m for n, m in created.items()}
+        self._methods = {name: methods.create(name, own, runtime.progress) for name in names}
+        super().__init__(self.specimens, recipe, runtime, options.get("group_by"))
+        self.failed, self.notes = failed, notes + self.notes
         self._screens = {
-            name: choose_screen(method, own, extents, runtime.progress)
+            name: choose_screen(self.size_embedder(method), own, self.extents, runtime.progress)
             for name, method in self._methods.items()
         }
-        self.notes += notes
-        self._items: list[Extracted] = []
-        self._prepared_as: object = None
 
     @property
     def stops_early(self) -> bool:
@@ -94,51 +86,41 @@ class Collection:
     def is_synthetic(self) -> bool:
         """Whether most of it is the demo's rock."""
         sample = self.specimens[:: max(1, len(self.specimens) // 50)]
-        return 2 * sum(is_marked(s.files) for each in sample for s in each.sources[:1]) > len(
-            sample
-        )
+        marked = sum(is_marked(source.files) for each in sample for source in each.sources[:1])
+        return 2 * marked > len(sample)
 
     @cached_property
     def target(self) -> Target:
-        return self._checked_target()
+        return self._make_target()
 
-    @cached_property
-    def grouping(self) -> Grouping:
-        likeness = recall_likeness(self._items, self._runtime.store)
-        return group(self._items, self._recipe.kind, self._options.get("group_by"), likeness)
+    def prepare_study(self, name: str) -> Study:
+        """Read the specimens as the method `name` needs them."""
+        unsized, screen, before = self._methods[name], self._screens[name], self._embedded_as
+        method, known = self.size_embedder(unsized), len(self.failed)
+        self.embed(unsized, screen.prepare if screen else None)
+        if before and (failed := self.failed[known:]):
+            raise MicrofaciesError(
+                f"{name} cannot use {failed[0].specimen.name}, so the methods would not share "
+                f"their folds: {failed[0].problem}"
+            )
+        doubts = {item.specimen.name: item.find_doubt(method.doubt) for item in self.items}
+        odd = [f"{specimen} ({doubt})" for specimen, doubt in doubts.items() if doubt]
+        if odd and self._embedded_as != before:
+            self.notes.append(f"Check the pixel size of {join_names(odd, 3)}.")
+        recipe, seed = self.choose_recipe(unsized), int(self._options.get("seed") or 0)
+        target, groups = self.target, (self.grouping.groups, self.grouping.specimen_groups)
+        return Study(method, screen, target, recipe, self.items, *groups, seed, self._options)
 
-    def recipe(self, name: str) -> Recipe:
-        return replace(self._recipe, least_pixels=self._methods[name].least_pixels)
+    def _find_problem(self, item: Extracted) -> str | None:
+        """Nothing can be learnt from a blank field, so it fails as a damaged one does."""
+        for view in () if self.catalog.kind == "ct" else item.views:
+            if view.look.is_blank and not view.is_tile:
+                name = view.path.rpartition("/")[2]
+                return f"{name} is blank: all of it has one colour. Take it again."
+        return None
 
-    def study(self, name: str) -> Study:
-        """Only one method's inputs are held at a time. Methods that prepare alike share them."""
-        method, recipe = self._methods[name], replace(self.recipe(name), most_tiles=TRAINING_TILES)
-        screen = self._screens[name]
-        if self._prepared_as != (method.prepare.key, recipe):
-            self._items = []
-            shots = screen.prepare if screen else None
-            read = extract(self.specimens, recipe, method.prepare, self._runtime, True, shots)
-            items = [item if recipe.kind == "ct" else _without_blanks(item) for item in read]
-            failed = [item for item in items if item.problem]
-            if failed and self._prepared_as:
-                raise MicrofaciesError(
-                    f"{name} cannot use {failed[0].specimen.name}, so the methods would not share "
-                    f"their folds: {failed[0].problem}"
-                )
-            self.failed += failed
-            self._items = [item for item in items if not item.problem]
-            self.specimens = [item.specimen for item in self._items]
-            if not self._prepared_as:
-                self.notes += join_notes((item.specimen.name, item.notes) for item in self._items)
-            self._prepared_as = (method.prepare.key, recipe)
-            doubts = {item.specimen.name: item.doubt(method.doubt) for item in self._items}
-            if odd := [f"{specimen} ({doubt})" for specimen, doubt in doubts.items() if doubt]:
-                self.notes.append(f"Check the pixel size of {join_names(odd, 3)}.")
-        target, grouping, seed = self.target, self.grouping, int(self._options.get("seed") or 0)
-        groups = (grouping.groups, grouping.specimen_groups)
-        return Study(method, screen, target, recipe.kind, self._items, *groups, seed, self._options)
-
-    def _checked_target(self) -> Target:
+    def _make_target(self) -> Target:
+        """The target of the specimens that are left. It takes two classes or values."""
         target = target_of(self.specimens, self._task, self._log, self.catalog.sheet)
         values = {target.spelled(s.label or "") for s in self.specimens} - {None}
         if len(values) >= 2:
@@ -155,14 +137,3 @@ class Collection:
             f"There is {found}, and it takes two to learn. Give the folder that holds the "
             "class folders, or a sheet with at least two different labels with --labels."
         )
-
-
-def _without_blanks(item: Extracted) -> Extracted:
-    """Nothing can be learnt from a blank field. It fails its specimen, as a damaged one does."""
-    for view in item.views:
-        if view.look.is_blank and not view.is_tile:
-            name = view.path.rpartition("/")[2]
-            return Extracted(
-                item.specimen, problem=f"{name} is blank: all of it has one colour. Take it again."
-            )
-    return item

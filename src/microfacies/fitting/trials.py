@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from microfacies.fitting import fit as fitting
-from microfacies.fitting.fitted import Answer, Assessment, Fitted
+from microfacies.fitting.fitted import Answer, Assessment, Fitted, zero_blanks
 from microfacies.fitting.fold_cache import store_predictor
 from microfacies.fitting.folds import Split
+from microfacies.fitting.magnification import Doubt
 from microfacies.fitting.study import Study
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.resources import Runtime, one_blas_thread
@@ -24,11 +25,11 @@ class Trial:
     """What the model of one split made of some specimens, by their places in the study."""
 
     split: Split
-    answers: Mapping[int, Answer]
-    readings: Mapping[int, Assessment]
+    assessments: Mapping[int, Assessment]
     history: Mapping[str, list[float]]
     #: Where its predictor is in the work store, if it is.
     key: str | None = None
+    answers: Mapping[int, Answer] = field(default_factory=dict)
 
     @property
     def target(self) -> Target:
@@ -45,8 +46,8 @@ def score_fold(
     """Run `fitted` on the test specimens, or on `every_set`."""
     sets = (split.test, split.validation, split.training) if every_set else (split.test,)
     places = [int(at) for each in sets for at in each]
-    readings = dict(zip(places, fitting.read(study, places, fitted, runtime), strict=True))
-    return _make_trial(study, split, readings, fitted.target, fitted.predictor.history)
+    assessments = dict(zip(places, fitting.assess(study, places, fitted, runtime), strict=True))
+    return _answer(study, Trial(split, assessments, fitted.predictor.history), fitted.target)
 
 
 def cross_validate(
@@ -54,7 +55,7 @@ def cross_validate(
 ) -> list[Trial]:
     """Fit and try each split. Finished ones are in the work store, so a broken run resumes."""
     content = digest(
-        "trial-12",
+        "trial-13",
         study.method.key,
         study.screen and study.screen.prepare.key,
         study.seed,
@@ -78,17 +79,17 @@ def cross_validate(
             fitted = fitting.fit(study, split, runtime)
             trial = score_fold(study, split, fitted, runtime, every_set)
             store_predictor(runtime.store, key(split), fitted.predictor)
-            plain = {
-                at: vars(r) | {"scores": r.scores.tolist()} for at, r in trial.readings.items()
-            }
-            stored = json.dumps([plain, fitted.target.stored(), trial.history]).encode()
+            rows = {at: (a.scores.tolist(), *a[1:]) for at, a in trial.assessments.items()}
+            stored = json.dumps([rows, fitted.target.stored(), trial.history]).encode()
             runtime.store.put(key(split), stored)
-        plain, target, history = json.loads(stored)
-        readings = {
-            int(at): Assessment(**each | {"scores": np.array(each["scores"])})
-            for at, each in plain.items()
+        rows, target, history = json.loads(stored)
+        assessments = {
+            int(at): Assessment(np.array(scores), doubt and Doubt(*doubt), *rest)
+            for at, (scores, doubt, *rest) in rows.items()
         }
-        return replace(_make_trial(study, split, readings, restore_target(target), history), key=key(split))
+        return _answer(
+            study, Trial(split, assessments, history, key(split)), restore_target(target)
+        )
 
     if study.method.takes_long:
         left = [split for split in splits if runtime.store.get(key(split)) is None]
@@ -111,7 +112,7 @@ def _borrow_risks(study: Study, trial: Trial, trials: Sequence[Trial]) -> Trial:
     """
     own = set(study.groups[trial.split.test].tolist())
     others = {at: each for t in trials for at, each in t.tested if study.groups[at] not in own}
-    return _answer_again(study, trial, trial.readings, _set_risks(trial.target, others.values()))
+    return _answer(study, trial, _set_risks(trial.target, others.values()))
 
 
 def _set_risks(target: Target, answers: Iterable[Answer]) -> Target:
@@ -119,7 +120,7 @@ def _set_risks(target: Target, answers: Iterable[Answer]) -> Target:
 
     Fits that stop early differ much from each other, so the rates allow for two more errors.
     """
-    pure = [answer for answer in answers if not target.is_transitional(answer.label)]
+    pure = [answer for answer in answers if not answer.is_transitional]
     if not (isinstance(target, Classes) and pure):
         return target
     truth = target.targets([answer.label for answer in pure])
@@ -128,45 +129,35 @@ def _set_risks(target: Target, answers: Iterable[Answer]) -> Target:
     return replace(target, calibration=replace(target.calibration, **risks))
 
 
-def _answer_again(
-    study: Study, trial: Trial, readings: Mapping[int, Assessment], target: Target
-) -> Trial:
-    return replace(_make_trial(study, trial.split, readings, target, trial.history), key=trial.key)
+def refer_all(study: Study, trial: Trial, reason: str) -> Trial:
+    """Refer every answer of a trial, for this reason where it has no other."""
+    doubted = {
+        at: a._replace(doubt=a.doubt or Doubt(reason)) for at, a in trial.assessments.items()
+    }
+    return _answer(study, replace(trial, assessments=doubted), trial.target)
 
 
-def refer_all(study: Study, trial: Trial, doubt: str) -> Trial:
-    """The trial with every answer referred, for this reason where it has no other."""
-    readings = {at: replace(r, doubt=r.doubt or doubt) for at, r in trial.readings.items()}
-    return _answer_again(study, trial, readings, trial.target)
+def calibrate_on_trials(fitted: Fitted, study: Study, trials: Sequence[Trial]) -> Fitted:
+    """Calibrate the final fit on the test specimens of `trials`.
 
-
-def calibrated_on(fitted: Fitted, study: Study, trials: Sequence[Trial]) -> Fitted:
-    """`fitted`, calibrated on the out-of-fold scores of `trials`."""
-    unseen = [
-        (answer.label, answer.target.portable(trial.readings[at].scores))
-        for trial in trials
-        for at, answer in trial.answers.items()
-        if at not in trial.split.training and not study.target.is_transitional(answer.label)
-    ]
-    labels, scores = zip(*unseen, strict=True)
-    target = fitted.target.calibrated(labels, scores)
+    A slow method has one trial, of the final fit itself, so the fold that it stopped on counts too.
+    """
+    fits = [(t.target, {at: t.assessments[at].scores for at, _ in t.tested}) for t in trials]
+    if study.method.takes_long:
+        own = fitted.validation_scores
+        fits.append((fitted.target, {at: zero_blanks(study.items[at], own[at]) for at in own}))
+    target = fitting.calibrate_target(study, fitted.target, fits)
     if study.method.stops_early:  # A fold that it stopped on would flatter its risks.
-        tests = [trial for trial in trials if trial.split.test[0] not in trial.split.validation]
-        again = (_answer_again(study, trial, trial.readings, target) for trial in tests)
+        again = (_answer(study, trial, target) for trial in trials)
         target = _set_risks(target, (answer for trial in again for _, answer in trial.tested))
     return replace(fitted, target=target)
 
 
-def _make_trial(
-    study: Study,
-    split: Split,
-    readings: Mapping[int, Assessment],
-    target: Target,
-    history: Mapping[str, list[float]],
-) -> Trial:
+def _answer(study: Study, trial: Trial, target: Target) -> Trial:
+    """Give a trial the answers that `target` makes of its assessments."""
     target = target.ruled(study.thresholds)
     answers = {
-        at: Answer.of(study.items[at], reading.show(), target, study.kind == "ct")
-        for at, reading in readings.items()
+        at: Answer.of(study.items[at], each, target, study.recipe.kind, scoring=True)
+        for at, each in trial.assessments.items()
     }
-    return Trial(split, answers, readings, history)
+    return replace(trial, answers=answers)

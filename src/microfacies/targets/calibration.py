@@ -16,7 +16,7 @@ _FACTORS = np.geomspace(1 / 8, 8, 49)
 
 @dataclass(frozen=True)
 class Calibration:
-    """The defaults change nothing."""
+    """How scores become probabilities, and how often those are wrong. The defaults change none."""
 
     #: A factor on each view's scores: the inverse of a temperature (Guo and others 2017).
     gain: float = 1.0
@@ -35,7 +35,7 @@ class Calibration:
     def pooled(self, estimates: Floats) -> Floats:
         return _sharpen(estimates.mean(axis=0), len(estimates), self.power)
 
-    def rival(self, pooled: Floats, lead: float) -> int | None:
+    def find_rival(self, pooled: Floats, lead: float) -> int | None:
         """The rarer class that the top one beats only by being common, if there is one.
 
         The top class must stay on top were all classes equally common, and keep `lead` half-way
@@ -51,7 +51,7 @@ class Calibration:
                 return int(leads.argmin())
         return None
 
-    def threshold(self, max_error: float, views: int) -> float | None:
+    def find_threshold(self, max_error: float, views: int) -> float | None:
         """The confidence above which at most `max_error` should be wrong, if there is one."""
         risks = self.single_risk if views == 1 else self.pooled_risk
         return next(
@@ -100,7 +100,9 @@ def measure_risks(
     owner = np.repeat(np.arange(len(counts)), counts)
     return {
         "pooled_risk": _estimate_risks(pooled, truth, np.ones(len(counts)), spare),
-        "single_risk": _estimate_risks(np.concatenate(estimates), truth[owner], 1 / counts[owner], spare),
+        "single_risk": _estimate_risks(
+            np.concatenate(estimates), truth[owner], 1 / counts[owner], spare
+        ),
         "specimens": len(counts),
     }
 

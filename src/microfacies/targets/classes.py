@@ -18,6 +18,8 @@ from microfacies.targets.rule import Rule
 
 @dataclass(frozen=True)
 class Classes:
+    """The classes to tell apart, with the rule and the calibration that give an answer."""
+
     names: tuple[str, ...]
     rule: Rule = field(default_factory=Rule)
     calibration: Calibration = field(default_factory=Calibration)
@@ -68,16 +70,14 @@ class Classes:
         return scores
 
     def calibrated(self, labels: Sequence[str], portable: Sequence[Floats]) -> "Classes":
-        if not labels:
-            return self
         return replace(self, calibration=calibrate(portable, self.targets(labels)))
 
     def ruled(self, options: Mapping[str, Any]) -> "Classes":
-        return replace(self, rule=self.rule.changed(options))
+        return replace(self, rule=self.rule.with_options(options))
 
     def caveat(self, views: int) -> str | None:
         rate, known = self.rule.max_error, self.calibration.specimens
-        if rate is None or self.calibration.threshold(rate, views) is not None:
+        if rate is None or self.calibration.find_threshold(rate, views) is not None:
             return None
         needed = math.ceil(1 / rate) - 1
         return (
@@ -99,14 +99,14 @@ class Classes:
     def specimen_columns(self, pooled: Floats, views: int, doubt: str | None) -> dict[str, Any]:
         rule = self.rule
         if rule.max_error is not None:
-            threshold = self.calibration.threshold(rule.max_error, views)
+            threshold = self.calibration.find_threshold(rule.max_error, views)
             if threshold is None:
                 doubt = doubt or f"too few specimens support {100 * rule.max_error:g}% error"
             rule = replace(rule, confidence=threshold or 0, lead=0)
         columns = rule.decide(self.names, pooled, doubt)
         if (
             not columns["reason"]
-            and (rival := self.calibration.rival(pooled, rule.lead)) is not None
+            and (rival := self.calibration.find_rival(pooled, rule.lead)) is not None
         ):
             doubt = f"it may be {self.names[rival]}, which is rarer in the training set"
             columns = rule.decide(self.names, pooled, doubt)

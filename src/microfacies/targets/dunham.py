@@ -28,7 +28,7 @@ _BETWEEN = re.compile(r"\s*(?:[-–—/_\\+&]+|\bto\b|\s)\s*")
 
 
 def in_order(classes: Iterable[str]) -> tuple[str, ...]:
-    """Dunham textures in their textural order, then other classes by name."""
+    """Sort Dunham textures in their textural order, then other classes by name."""
 
     def place(name: str) -> int:
         key = spelling_key(name)
@@ -54,7 +54,7 @@ def colours(classes: Iterable[str]) -> dict[str, str]:
 def name_mixture(one: str, other: str) -> str | None:
     """The name of the rock between two neighbouring textures.
 
-    >>> mixed_name("Packstone", "Wackestone"), mixed_name("Mudstone", "Grainstone")
+    >>> name_mixture("Packstone", "Wackestone"), name_mixture("Mudstone", "Grainstone")
     ('wackestone–packstone', None)
     """
     pair = _pair_textures(rank(one), rank(other))

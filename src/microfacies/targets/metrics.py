@@ -28,7 +28,9 @@ def class_metrics(
     for at, own in enumerate(shares.values()):
         for name in ("precision", "recall", "f1"):
             known = own[name] is not None
-            own[f"{name}_interval"] = _find_interval(draws[name][:, at], own[name]) if known else None
+            own[f"{name}_interval"] = (
+                _find_interval(draws[name][:, at], own[name]) if known else None
+            )
     accuracy = float(right.sum() / len(truth))
     balanced_accuracy = float(np.mean(right[support > 0] / support[support > 0]))
     return {

@@ -24,6 +24,8 @@ _FEWEST = 9
 
 @dataclass(frozen=True)
 class Number:
+    """A measurement to predict, standardised by `centre` and `spread`."""
+
     log: bool = False
     centre: float = 0.0
     spread: float = 1.0
@@ -32,7 +34,7 @@ class Number:
     pooled_margin: float | None = None
     specimens: int = 0
     #: The least and the greatest value that it learnt from.
-    span: Sequence[float] = (-math.inf, math.inf)
+    span: tuple[float, float] = (-math.inf, math.inf)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -81,8 +83,6 @@ class Number:
 
     def calibrated(self, labels: Sequence[str], portable: Sequence[Floats]) -> "Number":
         """Split conformal intervals, in which a specimen's views together count as one."""
-        if not labels:
-            return self
         errors = [rows[:, 0] - y for rows, y in zip(portable, self._values(labels), strict=True)]
         level = min(1, COVERAGE * (len(errors) + 1) / len(errors))
         weights = np.concatenate([np.full(len(each), 1 / len(each)) for each in errors])

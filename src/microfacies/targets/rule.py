@@ -20,7 +20,7 @@ _OPTIONS = {
 
 @dataclass(frozen=True)
 class Rule:
-    """The thresholds are those of the thin-section paper."""
+    """When to accept a class. The default thresholds are those of the thin-section paper."""
 
     #: Refer where the top probability is at most this,
     confidence: float = 0.55
@@ -31,8 +31,8 @@ class Rule:
     #: Where set, the calibration gives the threshold, in place of the first two.
     max_error: float | None = None
 
-    def changed(self, options: Mapping[str, Any]) -> "Rule":
-        """With the thresholds that the user gave."""
+    def with_options(self, options: Mapping[str, Any]) -> "Rule":
+        """This rule, with the thresholds that the user gave."""
         given = {own: options[n] for n, own in _OPTIONS.items() if options.get(n) is not None}
         if given.keys() & {"confidence", "lead"}:
             if "max_error" in given:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
+import msgspec
+
 from microfacies.arrays import Floats, Integers
-from microfacies.targets.calibration import Calibration
 from microfacies.targets.classes import Classes
 from microfacies.targets.number import Number
-from microfacies.targets.rule import Rule
 
 
 class Target(Protocol):
@@ -25,7 +25,7 @@ class Target(Protocol):
         """Its `task`, and whether it works on the `log`."""
 
     def stored(self) -> dict[str, Any]:
-        """As JSON, for `restore_target`."""
+        """This target as JSON's types, for `restore_target`."""
 
     def spelled(self, label: str) -> str | float | None:
         """What `label` means, if it is something that this target can give."""
@@ -37,28 +37,28 @@ class Target(Protocol):
         """What so many folds should share out evenly; None for a transitional label."""
 
     def scaled_to(self, labels: Sequence[str]) -> "Target":
-        """Ready to give the `targets` of these training labels."""
+        """This target, with any standardisation fitted to these training labels."""
 
     def targets(self, labels: Sequence[str]) -> Floats:
         """What a method should give for each label."""
 
     def loss(self, scores: Floats, targets: Floats) -> float:
-        """The mean over the rows."""
+        """The mean loss over the rows."""
 
     def portable(self, scores: Floats) -> Floats:
         """Scores on a scale that the fits of all folds share."""
 
     def calibrated(self, labels: Sequence[str], portable: Sequence[Floats]) -> "Target":
-        """Fitted to the portable scores of held-out specimens, one row a view."""
+        """This target, calibrated on held-out specimens' portable scores, one row a view."""
 
     def ruled(self, options: Mapping[str, Any]) -> "Target":
-        """With the thresholds that the user gave."""
+        """This target, with the thresholds that the user gave."""
 
     def caveat(self, views: int) -> str | None:
         """Why it cannot keep its promise for a specimen of so many views, if it cannot."""
 
     def estimates(self, scores: Floats) -> Floats:
-        """One row a view."""
+        """Calibrated probabilities, or a value with its interval, for each row of scores."""
 
     def pooled(self, estimates: Floats) -> Floats:
         """One estimate for a specimen, from those of its views."""
@@ -73,11 +73,11 @@ class Target(Protocol):
         """How far the estimate contradicts `label` (0 or less: not at all), and whether firmly."""
 
     def metrics(self, labels: Sequence[str], estimates: Floats, groups: Integers) -> dict[str, Any]:
-        """Rows of one group are not independent."""
+        """How good the estimates are, with intervals that resample whole `groups`."""
 
 
 def restore_target(stored: Mapping[str, Any]) -> Target:
+    """Undo `Target.stored`. A value of the wrong type raises a ValueError."""
     if "number" in stored:
-        return Number(**stored["number"])
-    calibration = Calibration(**stored["calibration"])
-    return Classes(tuple(stored["classes"]), Rule(**stored["rule"]), calibration)
+        return msgspec.convert(stored["number"], Number)
+    return msgspec.convert({"names": stored["classes"], **stored}, Classes)
