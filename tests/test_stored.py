@@ -4,26 +4,16 @@ Never write them again. They were trained on `pattern`, and their backbone has o
 """
 
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from stored_files import STORED, pattern
 
 import microfacies
 from microfacies.results.decisions import decisions_in
 from microfacies.views.fingerprint import Relief, fingerprint
 from microfacies.views.view import View
-
-STORED = Path(__file__).parent / "stored"
-
-
-def pattern(number):
-    """Colour ripples: fine for an even number, coarse for an odd one."""
-    y, x, channel = np.ogrid[:60, :80, :3]
-    pace = (0.9, 0.5)[number % 2] + 0.15 * np.sin(number)
-    ripple = np.sin(pace * x + channel) * np.cos(pace * y + number)
-    return (128 + (60 + number) * ripple).astype(np.uint8)
 
 
 @pytest.mark.parametrize("name", ["texture-1", "cnn-gap-1"])

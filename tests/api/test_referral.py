@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from test_stored import pattern
+from stored_files import pattern
 
 import microfacies
 from microfacies.catalog.specimen import Specimen

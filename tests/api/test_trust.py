@@ -116,7 +116,8 @@ def test_transitional_labels_are_scored_apart(sections, model_path, tmp_path):
     results = microfacies.evaluate(sections, labels=sheet)
     metrics, predicted = results.run["metrics"]["texture"], results.specimens.predicted
     assert results.run["classes"] == list(GRAININESS)
-    right = sum([predicted[0] != "Grainstone", predicted[1] == "Wackestone"])
+    either = [("Mudstone", "Wackestone"), ("Wackestone", "Packstone"), ("Mudstone", "Wackestone")]
+    right = sum(answer in pair for answer, pair in zip(predicted[:3], either, strict=True))
     assert metrics["transitional"] == {"count": 3, "right": right}
     assert metrics["specimens"]["count"] == len(microfacies.train(sections, labels=sheet).training)
     assert metrics["specimens"]["count"] == 9
@@ -169,7 +170,7 @@ def test_large_images_keep_a_texture_that_shrinking_would_lose():
 def test_holding_out_wells_does_not_widen_what_is_familiar(sections, tmp_path):
     sheet = sheet_of(sections, tmp_path / "s.csv", well=list("AAABBBCCCDDD"))
     one, two = (microfacies.train(sections, labels=sheet, group_by=by) for by in (None, "well"))
-    assert one.fitted.familiar.usual == two.fitted.familiar.usual
+    assert one.fitted.novelty.usual == two.fitted.novelty.usual
 
 
 @pytest.mark.parametrize("method", ["texture", "mlp"])

@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -73,7 +74,8 @@ def test_jobs_and_the_cache_do_not_change_the_result(sections, cache, tmp_path, 
     first = microfacies.train(sections, jobs=3)
     shutil.copytree(cache / "backbones", tmp_path / "backbones")
     monkeypatch.setenv("MICROFACIES_CACHE", str(tmp_path))
-    assert microfacies.train(sections, jobs=1).sha256 == first.sha256
+    second = microfacies.train(sections, jobs=1)
+    assert replace(second, date=first.date).sha256 == first.sha256  # Midnight may lie between.
 
 
 def test_only_new_pixels_are_embedded(model_path, copied, tmp_path, graph_runs):

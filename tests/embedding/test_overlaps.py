@@ -3,17 +3,14 @@
 import cv2
 import numpy as np
 import pytest
+from drawn_items import items, rock, view
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import microfacies
-from microfacies.catalog.specimen import Source, Specimen
+from microfacies.catalog.specimen import Source
 from microfacies.embedding import copies, overlaps
-from microfacies.embedding.extract import Extracted, ViewRecord
-from microfacies.embedding.groups import find_likeness
-from microfacies.embedding.groups import Identity, group
-from microfacies.embedding.vector_search import find_nearest, standardise
-from microfacies.fitting.seen import seen
+from microfacies.embedding.groups import Identity, find_likeness, group
 from microfacies.synthetic.plugs import plug
 from microfacies.synthetic.sections import TEXTURES, thin_section
 from microfacies.views.build import views_of
@@ -25,15 +22,9 @@ from microfacies.views.fingerprint import (
     stacked,
     thin,
 )
-from microfacies.views.view import Recipe, View
+from microfacies.views.view import Recipe
 
 SECTION = thin_section("Packstone", 1, fields=1, size=(480, 360))[0][..., 1]
-
-
-def rock(seed, shape=(150, 200), grain=1.5):
-    noise = np.random.default_rng(seed).standard_normal(shape, np.float32)
-    mottle = cv2.GaussianBlur(noise, (0, 0), grain)
-    return 128 + 30 * mottle / mottle.std()
 
 
 def crossed(pixels, seed=0):
@@ -41,20 +32,6 @@ def crossed(pixels, seed=0):
     tones = np.random.default_rng(seed).uniform(0.2, 1, (12, 16))
     crystals = cv2.resize(tones, pixels.shape[::-1], interpolation=cv2.INTER_NEAREST)
     return crystals * (pixels + rock([seed, 1], pixels.shape)) / 2
-
-
-def view(pixels, mask=None):
-    return View(pixels.clip(0, 255).astype(np.uint8), (0, 0, *pixels.shape[1::-1]), mask=mask)
-
-
-def items(*pictures, label="A"):
-    found = []
-    for at, each in enumerate(pictures):
-        source = Source(f"IMG_{label}{at:04}.jpg", each)
-        shown = each if isinstance(each, View) else view(each)
-        record = ViewRecord.of(shown, source, Recipe("thin-section"), True)
-        found.append(Extracted(Specimen(source.name, (), label), [record]))
-    return found
 
 
 def likeness(*pictures):
@@ -146,19 +123,6 @@ def test_a_copy_of_a_scan_is_found_and_other_plugs_are_not():
     assert find_likeness(members) == ([(0, 3)], [])
 
 
-def test_a_model_knows_the_rock_that_it_saw_and_an_old_one_its_copies():
-    wide = rock(0, (150, 400))
-    training = [Identity.of(item).thin() for item in items(wide[:, :200], rock(1), label="B")]
-    new = items(rock(2), wide[:, 100:300], wide[:, 200:], np.rot90(rock(1)))
-    assert seen(new, training, "thin-section", by_name=False) == {
-        1: "shows the same rock as IMG_B0000.jpg, a training specimen",
-        2: "is joined by pairs or overlaps to IMG_B0000.jpg, a training specimen",
-        3: "shows IMG_B0001.jpg, a training specimen",
-    }
-    old = [Identity(**vars(m) | {"fingerprints": (m.fingerprints[0][:256],)}) for m in training]
-    assert list(seen(new, old, "thin-section", by_name=False)) == [3]
-
-
 def test_fingerprints_are_stored_whole_and_damage_is_refused():
     prints = [thin(fingerprint(view(each))) for each in (SECTION, rock(0, (20, 20)), rock(1))]
     sketches, reliefs = stacked(prints), join_reliefs(prints)
@@ -190,11 +154,3 @@ def test_sorting_finds_the_copies_that_comparing_all_would(monkeypatch):
     monkeypatch.setattr(copies, "_MOST_IN_FULL", 0)
     assert copies.find_copies(*sides) == in_full
     assert len(in_full) > 150
-
-
-def test_close_vectors_meet_across_many_blocks():
-    rng = np.random.default_rng(0)
-    rows = np.tile(rng.standard_normal((2000, 64)), (2, 1)) + 0.3 * rng.standard_normal((4000, 64))
-    found = find_nearest(standardise(rows), np.arange(4000), block=128, rounds=4)
-    met = {at for this, that, _ in found for at in this[abs(this - that) == 2000].tolist()}
-    assert len(met) > 0.9 * 4000

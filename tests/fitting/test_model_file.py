@@ -16,11 +16,13 @@ import numpy as np
 import onnx
 import pytest
 from damage import members_of, mutated, zipped
-from test_stored import STORED, pattern
+from stored_files import STORED, pattern
 
 import microfacies
 from microfacies.errors import MicrofaciesError
-from microfacies.fitting.model import FORMAT_VERSION, is_model, load_model
+from microfacies.fitting.manifest import FORMAT_VERSION
+from microfacies.fitting.model import load_model
+from microfacies.fitting.model_file import is_model
 from microfacies.runtime.workstore import pack, unpack
 
 DAMAGED = "is damaged or is not a microfacies model"
@@ -100,6 +102,9 @@ def test_every_member_is_needed_whole(members, load):
         ("target", "classes", [1, 2]),
         ("target", "classes", ["a", "b", "c"]),
         ("target", "rule", {"lead": None}),
+        ("target", "rule", {"lead": float("nan")}),
+        ("recipe", "tile_um", float("nan")),
+        ("recipe", "zoom", 2),
         ("run", "metrics", []),
     ],
 )
@@ -150,7 +155,13 @@ def test_a_network_reads_no_other_file(load, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "change", [{"format_version": FORMAT_VERSION + 1}, {"method": "transformer"}]
+    "change",
+    [
+        {"format_version": FORMAT_VERSION + 1},
+        {"method": "transformer"},
+        {"recipe": {"kind": "thin-section", "later": True}},
+        {"target": {"classes": ["coarse", "fine"], "rule": {"later": 1}, "calibration": {}}},
+    ],
 )
 def test_a_newer_model_asks_for_an_upgrade(change, current, load):
     with pytest.raises(MicrofaciesError, match=r"microfacies 99\.0, in a newer format.*Upgrade"):

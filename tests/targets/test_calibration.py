@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from microfacies.targets.calibration import calibrate, softmax
 from microfacies.targets.classes import Classes
 from microfacies.targets.metrics import reliability
-from microfacies.targets.number import Number
 
 
 def specimens(count, views, seed, boast=1.0):
@@ -52,7 +51,7 @@ def test_max_error_holds_on_new_specimens():
     for seed in range(20):
         found = calibrate(*specimens(150, 1, seed))
         estimates = found.estimates(np.concatenate(scores))
-        accepted = estimates.max(axis=1) > found.threshold(0.1, 1)
+        accepted = estimates.max(axis=1) > found.find_threshold(0.1, 1)
         errors.append(np.mean((estimates.argmax(axis=1) != truth.argmax(axis=1))[accepted]))
     assert 0.06 < np.mean(errors) <= 0.105
 
@@ -64,23 +63,3 @@ def test_five_percent_takes_nineteen_right_answers(count, status):
     target = target.calibrated(labels, [5 * row[None] for row in target.targets(labels)])
     assert target.specimen_columns(np.array([0.99, 0.01]), 1, None)["status"] == status
     assert ("18 held-out specimens are too few" in (target.caveat(1) or "")) == (count == 18)
-
-
-@pytest.mark.parametrize("views", [1, 9])
-def test_intervals_cover_nine_in_ten(views):
-    rng = np.random.default_rng(views)
-    covered = []
-    for _ in range(60):
-        target = Number().calibrated(["0"] * 30, list(rng.normal(size=(30, views, 1))))
-        pooled = [target.pooled(target.estimates(s)) for s in rng.normal(size=(30, views, 1))]
-        covered += [low <= 0 <= high for _, low, high in pooled]
-    assert np.mean(covered) == pytest.approx(0.91, abs=0.03)
-
-
-def test_a_log_target_answers_in_the_users_units():
-    labels = ["1", "10", "100"] * 3
-    target = Number(log=True).scaled_to(labels)
-    target = target.calibrated(labels, list(target.portable(target.targets(labels))[:, None] + 1))
-    pooled = target.pooled(target.estimates(target.targets(["100"])))
-    columns = target.specimen_columns(pooled, 1, None)
-    assert [columns[n] for n in ("lower", "predicted", "upper")] == pytest.approx([10, 100, 1000])
