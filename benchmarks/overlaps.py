@@ -18,8 +18,7 @@ from measuring import sycamore
 
 from microfacies.catalog.specimen import Source
 from microfacies.embedding.components import find_components
-from microfacies.embedding.groups import find_likeness
-from microfacies.embedding.groups import Identity
+from microfacies.embedding.groups import Identity, find_likeness
 from microfacies.views.build import views_of
 from microfacies.views.fingerprint import fingerprint, thin
 from microfacies.views.view import Recipe, View
