@@ -51,6 +51,8 @@ class Collection:
         self.specimens = list(specimens)
         self.items: list[Extracted] = []
         self.failed: list[Extracted] = []
+        #: How the views of `items` were cut.
+        self.recipe = self._recipe
         self._runtime, self._group_by = runtime, group_by
         self._embedded_as: object = None
 
@@ -76,7 +78,7 @@ class Collection:
         recipe = replace(self.choose_recipe(embedder), most_tiles=most_tiles)
         if self._embedded_as == (step.key, recipe):
             return
-        self.items = []
+        self.items, self.recipe = [], recipe
         for item in extract(self.specimens, recipe, step, self._runtime, True, screen):
             if problem := item.problem or self._find_problem(item):
                 self.failed.append(Extracted(item.specimen, problem=problem))
