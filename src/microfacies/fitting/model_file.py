@@ -197,7 +197,7 @@ def _restore(stored: dict[str, Any], members: dict[str, bytes]) -> ModelContents
         pictures = {key: members[f"pictures/{n}.jpg"] for n, key in enumerate(listed["pictures"])}
     if manifest.screen:
         graph = None if manifest.screen["shared"] else read_graph(_SCREEN, members[_SCREEN])
-        screen = restore_screen(predictor, graph, manifest.screen["pixels"])
+        screen = restore_screen(predictor.embedding, graph, manifest.screen["pixels"])
     if manifest.magnification:
         magnification = replace(
             manifest.magnification, gauges=read_array(_GAUGES, members[_GAUGES])

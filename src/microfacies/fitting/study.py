@@ -74,7 +74,9 @@ class LabelledCollection(Collection):
         super().__init__(self.specimens, recipe, runtime, options.get("group_by"))
         self.failed, self.notes = failed, notes + self.notes
         self._screens = {
-            name: choose_screen(self.size_embedder(method), own, self.extents, runtime.progress)
+            name: choose_screen(
+                self.size_embedder(method).embedding, own.backbone, self.extents, runtime.progress
+            )
             for name, method in self._methods.items()
         }
 
