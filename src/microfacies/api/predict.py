@@ -26,7 +26,7 @@ from microfacies.fitting.apply import apply
 from microfacies.fitting.fitted import SYNTHETIC_NOTICE, Answer, Fitted, caveats
 from microfacies.fitting.model import Model, load_model
 from microfacies.fitting.scores import counted, score
-from microfacies.fitting.seen import seen
+from microfacies.fitting.seen import Leaks, find_leaks
 from microfacies.results.results import Results, unscored_row
 from microfacies.runtime.resources import Runtime
 from microfacies.targets.number import Number
@@ -108,21 +108,23 @@ def evaluate_model(
 
     items = [answer.item for answer in answers]
     run["notes"] += join_notes((item.specimen.name, item.notes) for item in items)
-    known = seen(items, model.training, catalog.kind, by_name=not ignore_names)
-    left_out, reasons = _left_out(answers, known, model)
+    leaks = find_leaks(items, model.training, catalog.kind, by_name=not ignore_names)
+    left_out, reasons = _left_out(answers, leaks, model)
     run["left_out"] = {items[at].specimen.name: why for at, why in sorted(left_out.items())}
     run["unscored"] = [unscored_row(items[at].specimen) for at in sorted(left_out)]
-    scored = [answer for at, answer in enumerate(answers) if at not in left_out]
+    kept = [at for at in range(len(answers)) if at not in left_out]
+    scored = [answers[at] for at in kept]
     run["scored"] = counted(scored)
     if not run["scored"]["specimens"]:
         reasons += ["The labels all lie between two classes."] * bool(scored)
         raise MicrofaciesError(f"Nothing is left to score. {' '.join(reasons)}")
     run["notes"] += reasons + caveats((answer.caveat for answer in scored), "The model")
 
-    grouping = group([answer.item for answer in scored], catalog.kind, options.get("group_by"))
+    likeness = leaks.likeness.among(kept)
+    grouping = group([items[at] for at in kept], catalog.kind, options.get("group_by"), likeness)
     run["metrics"] = {model.method: score(target, scored, grouping.groups.tolist())}
     run["scheme"] = "A saved model"
-    run["grouping"] = grouping.rule
+    run["grouping"], run["ungrouped"] = grouping.rule, grouping.is_ungrouped
     for outcome in outcomes:
         if isinstance(outcome, Extracted):
             results.add_failed(outcome, target, method=model.method)
@@ -132,10 +134,10 @@ def evaluate_model(
 
 
 def _left_out(
-    answers: Sequence[Answer], known: dict[int, str], model: Model
+    answers: Sequence[Answer], leaks: Leaks, model: Model
 ) -> tuple[dict[int, str], list[str]]:
     """The places of the specimens that cannot be scored, each with why, and notes that say so."""
-    target = model.fitted.target
+    target, known = model.fitted.target, leaks.reasons
     foreign = [
         at
         for at, answer in enumerate(answers)
@@ -148,7 +150,7 @@ def _left_out(
             f"The model was trained on {len(known)} of these specimens, so they are left out of "
             f"the score ({answers[first].item.specimen.name} {known[first]})."
         )
-        if any(why.startswith("is named") for why in known.values()):
+        if leaks.is_by_name:
             reasons.append("If they only share names with training specimens, add --ignore-names.")
     if foreign:
         unknown = join_names(dict.fromkeys(f'"{answers[at].label}"' for at in foreign))
@@ -181,23 +183,16 @@ def _begin(
     catalog = scale_by_bars(catalog, runtime, options.get("bar_um"), options.get("bars"))
     run = run_record(command, catalog, options, labels)
     run["model"] = {"path": path, "sha256": loaded.sha256, "method": loaded.method}
-    run["model"] |= {key: loaded.run.get(key) for key in ("scored", "scheme", "grouping")}
+    run["model"] |= {
+        key: loaded.run.get(key) for key in ("scored", "scheme", "grouping", "ungrouped")
+    }
     run["model"]["metrics"] = loaded.run["metrics"].get(loaded.method)
     run["model"]["synthetic"] = fitted.synthetic
     run["notes"][:0] = [SYNTHETIC_NOTICE] * fitted.synthetic
     run["classes"], run["target"] = list(loaded.classes), loaded.run["target"]
     run["rule"] = fitted.target.stored().get("rule")
     run["recipe"] = asdict(recipe_of(options, loaded.recipe))
-    if fitted.familiar is None:
-        run["notes"].append(
-            "This model is from version 0.1, so it is not calibrated, masks no scale bars and "
-            "cannot tell an unfamiliar rock. Train it again to get these."
-        )
-    elif not (fitted.screen or fitted.predictor.parts().settings.get("scale_um")):
-        run["notes"].append(
-            "This model is from version 0.2, so it cannot tell another magnification, and knows "
-            "little of other cameras. Train it again to get these."
-        )
+    run["notes"] += filter(None, [loaded.outdated])
     if fitted.doubt:
         run["notes"].append(f"No answer is accepted, because {fitted.doubt}.")
     return loaded, fitted, catalog, Results(run)

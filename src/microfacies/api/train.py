@@ -21,18 +21,23 @@ from microfacies.api.options import (
 from microfacies.api.predict import evaluate_model
 from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
 from microfacies.embedding.bar_scale import scale_by_bars
-from microfacies.embedding.groups import Identity
 from microfacies.errors import MicrofaciesError, join_names
+from microfacies.fitting.build import add_pictures, build_model
 from microfacies.fitting.checks import checked, in_words, specimen_like
 from microfacies.fitting.fit import announce, fit
 from microfacies.fitting.fitted import SYNTHETIC_NOTICE, Fitted, caveats
 from microfacies.fitting.fold_cache import note_training_folder
 from microfacies.fitting.folds import Folds, Split, TooFewError, make_folds
 from microfacies.fitting.model import Model
-from microfacies.fitting.pictures import pictures_of
 from microfacies.fitting.scores import counted, score_trials
-from microfacies.fitting.study import Collection, Study
-from microfacies.fitting.trials import Trial, calibrated_on, cross_validate, refer_all, score_fold
+from microfacies.fitting.study import LabelledCollection, Study
+from microfacies.fitting.trials import (
+    Trial,
+    calibrate_on_trials,
+    cross_validate,
+    refer_all,
+    score_fold,
+)
 from microfacies.outputs.destination import check_model_path
 from microfacies.results.results import Results, unscored_row
 from microfacies.runtime.resources import Runtime
@@ -68,7 +73,7 @@ def train(
         check_model_path(Path(output), data)
     with runtime_of(options) as runtime:
         collection, run = _begin("train", data, labels, [method], options, runtime)
-        study, recipe = collection.study(method), collection.recipe(method)
+        study = collection.prepare_study(method)
         record_failures(run, collection.failed, collection.size)
         fitted, final, trials = _fitted(collection, study, run, options, runtime, method)
         if trials:
@@ -85,10 +90,8 @@ def train(
 
         run |= {"data": None, "sheet_rows": {}, "skipped": {}}
         run["settings"] = {k: v for k, v in run["settings"].items() if k not in _NOT_IN_MODEL}
-        places = (*final.training, *final.validation)
-        learnt = [Identity.of(study.items[at]).thin() for at in places]
-        pictures = pictures_of(fitted, study, recipe, runtime) if embed_examples else {}
-        model = Model(method, recipe, fitted, learnt, run, pictures)
+        model = build_model(method, study, fitted, final, trials, run)
+        model = add_pictures(model, study, runtime) if embed_examples else model
         if collection.catalog.root:
             note_training_folder(runtime.store, model.sha256, collection.catalog.root)
     if output is not None:
@@ -97,7 +100,7 @@ def train(
 
 
 def _fitted(
-    collection: Collection,
+    collection: LabelledCollection,
     study: Study,
     run: dict[str, Any],
     options: Mapping[str, Any],
@@ -128,15 +131,10 @@ def _fitted(
         final = Split(pure[~apart], validation, nothing)
     with runtime.progress.task("Fitting"):
         fitted = fit(study, final, runtime)
-    held_out = trials
     if method.takes_long:
         trials = [score_fold(study, final, fitted, runtime)]
-        held_out = [
-            *trials,
-            score_fold(study, replace(final, test=final.validation), fitted, runtime),
-        ]
         run["scheme"] = f"1 fold of {len(splits)}"
-    fitted = calibrated_on(fitted, study, held_out) if held_out else fitted
+    fitted = calibrate_on_trials(fitted, study, trials) if trials else fitted
     return replace(fitted, target=fitted.target.ruled(options)), final, trials
 
 
@@ -177,7 +175,7 @@ def evaluate(
 
 
 def _compared(
-    collection: Collection,
+    collection: LabelledCollection,
     names: list[str],
     run: dict[str, Any],
     settings: Mapping[str, Any],
@@ -185,7 +183,7 @@ def _compared(
 ) -> Results:
     results, folds, nested = Results(run), None, settings["nested"]
     for name in names:
-        study = collection.study(name)
+        study = collection.prepare_study(name)
         if folds is None:
             record_failures(run, collection.failed, collection.size)
             folds = _folds(collection, run, settings, nested or collection.stops_early)
@@ -204,7 +202,7 @@ def _compared(
         run["notes"] += caveats((answer.caveat for _, answer, _ in tested), name)
         if name == names[0]:
             _record_checks(run, collection, study, trials)
-            run["recipe"] = asdict(collection.recipe(name))
+            run["recipe"] = asdict(study.recipe)
     left_out = (s for s in collection.catalog.specimens if s.name in run["left_out"])
     run["unscored"] = [unscored_row(specimen) for specimen in left_out]
     return results
@@ -217,19 +215,19 @@ def _begin(
     names: list[str],
     options: Mapping[str, Any],
     runtime: Runtime,
-) -> tuple[Collection, dict[str, Any]]:
+) -> tuple[LabelledCollection, dict[str, Any]]:
     catalog = build_catalog(data, labels, layout_of(options), labelled=True)
     catalog = scale_by_bars(catalog, runtime, options.get("bar_um"), options.get("bars"))
     run = run_record(command, catalog, {**options, "method": names}, labels)
     recipe = recipe_of(options, Recipe(catalog.kind))
-    collection = Collection(catalog, names, recipe, options, runtime)
+    collection = LabelledCollection(catalog, names, recipe, options, runtime)
     run["notes"][:0] = [SYNTHETIC_NOTICE] * collection.is_synthetic
     run["left_out"] |= dict.fromkeys(collection.unlabelled, "it has no label")
     return collection, run
 
 
 def _folds(
-    collection: Collection, run: dict[str, Any], options: Mapping[str, Any], validated: bool
+    collection: LabelledCollection, run: dict[str, Any], options: Mapping[str, Any], validated: bool
 ) -> Folds:
     specimens, grouping, target = collection.specimens, collection.grouping, collection.target
     run["notes"] += collection.notes
@@ -246,7 +244,7 @@ def _folds(
     folds = make_folds(specimens, target, grouping.groups, wanted, 2 + validated, run["seed"])
     run["notes"] += folds.notes
     run["scheme"] = f"{len(folds.names)} {'nested ' * bool(options.get('nested'))}folds"
-    run["grouping"] = grouping.rule
+    run["grouping"], run["ungrouped"] = grouping.rule, grouping.is_ungrouped
     for at in np.flatnonzero(folds.of < 0):
         run["left_out"][specimens[at].name] = "it is in no fold; see the notes"
     return folds
@@ -267,7 +265,7 @@ def _record_score(
 
 
 def _record_checks(
-    run: dict[str, Any], collection: Collection, study: Study, trials: Sequence[Trial]
+    run: dict[str, Any], collection: LabelledCollection, study: Study, trials: Sequence[Trial]
 ) -> None:
     answers = dict(pair for trial in reversed(trials) for pair in trial.tested).values()
     run["checks"] = checked(study, list(answers), collection.grouping.duplicates)

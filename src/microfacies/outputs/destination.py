@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from microfacies.errors import MicrofaciesError, join_names
-from microfacies.fitting.model import is_model
+from microfacies.fitting.model_file import is_model
 
 
 def check_folder(

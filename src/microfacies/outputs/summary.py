@@ -81,33 +81,13 @@ def _findings(figures: Run) -> Iterator[str]:
 
 def description(facts: Run) -> Iterator[RenderableType]:
     """What `info` tells of a model."""
-    target, rule = facts["target"], facts["rule"]
-    classes = ", ".join(f"{name} ({count})" for name, count in facts["classes"].items())
-    referral = rule and (
-        f"so that at most {100 * rule['max_error']:g}% of accepted answers are wrong"
-        if rule["max_error"]
-        else f"at {rule['confidence']:.0%} or less, or a lead under {rule['lead']:.0%}"
-    )
-    lines = {
-        "Method": " on ".join(filter(None, (facts["method"], facts["backbone"]))),
-        "Trained on": f"{facts['specimens']} {'synthetic ' * facts['synthetic']}{facts['kind']} "
-        f"specimens ({facts['views']} views)",
-        "Predicts": classes or f"{target['name']}{', fitted as its log' * target['log']}",
-        "Scale": f"{facts['scale_um']:.3g} µm a pixel" if facts["scale_um"] else "none",
-        "Objectives": ", ".join(f"{each:g}X" for each in facts["objectives"]),
-        "Light": ", ".join(facts["lights"]) or "not stated",
-        "Refers": referral,
-        "Unfamiliar rock": "is noticed" if facts["knows_unfamiliar"] else "is not noticed",
-        "Pictures of rock": facts["pictures"] or "none",
-        "Written by": f"microfacies {facts['run']['versions']['microfacies']}",
-        "SHA-256": facts["sha256"],
-    }
+    from microfacies.fitting.display import word_facts  # `--help` must not wait for NumPy.
+
     grid = Table.grid(padding=(0, 2))
     grid.add_column()
     grid.add_column(overflow="fold")
-    for name, value in lines.items():
-        if value:
-            grid.add_row(Text(name, "bold"), Text(str(value)))
+    for heading, text in word_facts(facts).items():
+        grid.add_row(Text(heading, "bold"), Text(text))
     yield grid
     yield Text()
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from microfacies.errors import MicrofaciesError
+from microfacies.fitting.manifest import upgrade_grouping
 from microfacies.results.answers import apply_review
 from microfacies.results.database import STORE_NAME, begin_writing, connect, has_table, select
 from microfacies.results.history import read_history
@@ -74,7 +75,9 @@ def read_results(folder: Path) -> Results:
             Rows(json.loads(row) for (row,) in db.execute(f"SELECT row FROM {t} ORDER BY rowid"))
             for t in ("specimens", "views")
         )
-        return Results(run, specimens, views)
+    upgrade_grouping(run)
+    upgrade_grouping(run.get("model") or {})
+    return Results(run, specimens, views)
 
 
 def read_run(folder: Path) -> dict[str, Any]:

@@ -16,10 +16,9 @@ from microfacies.api.train import train
 from microfacies.catalog.build import build_catalog
 from microfacies.catalog.specimen import Source, spelling_key
 from microfacies.embedding.bar_scale import scale_by_bars
-from microfacies.embedding.extract import Extracted, extract, join_notes
-from microfacies.embedding.scale import choose_scale
+from microfacies.embedding.collection import Collection
+from microfacies.embedding.extract import Extracted
 from microfacies.errors import MicrofaciesError, join_names
-from microfacies.fitting.study import TRAINING_TILES
 from microfacies.methods.method import Options
 from microfacies.results import memory
 from microfacies.results.changes import Save
@@ -82,20 +81,17 @@ def embedded(assignment: Assignment, progress: Progress | None) -> Embedded:
     catalog = build_catalog(assignment.data, assignment.labels, layout_of(options), False)
     with runtime_of({**options, "progress": progress}) as runtime:
         catalog = scale_by_bars(catalog, runtime, options.get("bar_um"), options.get("bars"))
-        method = methods.create("texture", Options(), runtime.progress)
         recipe = recipe_of(options, Recipe(catalog.kind))
-        extents, recipe, notes = choose_scale(catalog.specimens, recipe, runtime)
-        for note in (*catalog.notes, *notes):
+        collection = Collection(catalog.specimens, recipe, runtime)
+        collection.embed(methods.create("texture", Options(), runtime.progress))
+        failed = (f"Failed: {item.specimen.name}: {item.problem}" for item in collection.failed)
+        for note in (*catalog.notes, *collection.notes, *failed):
             runtime.progress.say(note)
-        method = method.sized_for(extents) if extents else method
-        recipe = replace(recipe, least_pixels=method.least_pixels, most_tiles=TRAINING_TILES)
-        items = list(extract(catalog.specimens, recipe, method.prepare, runtime, True))
-        failed = [f"Failed: {item.specimen.name}: {item.problem}" for item in items if item.problem]
-        for note in (*join_notes((item.specimen.name, item.notes) for item in items), *failed):
-            runtime.progress.say(note)
-    record_failures({}, items, len(items))
+    record_failures({}, collection.failed, len(catalog.specimens))
+    places = {specimen.name: at for at, specimen in enumerate(catalog.specimens)}
+    items = sorted(collection.items + collection.failed, key=lambda i: places[i.specimen.name])
     headings = Headings(catalog.headers, catalog.units)
-    return Embedded(items, recipe, catalog.root, headings, samples_of(catalog))
+    return Embedded(items, collection.recipe, catalog.root, headings, samples_of(catalog))
 
 
 def _make_card(item: Extracted) -> Card:

@@ -86,7 +86,7 @@ def _of_scores(run: Run) -> Verdict:
     if not beats_baseline(pooled):
         headline += " That is not clearly better than a guess."
     how = _how(run)
-    if not _is_ungrouped(run):
+    if not run["ungrouped"]:
         how += f" No answer comes from a model that had learnt from that {unit}."
     if tests != scored:
         how += f" Several models tested each {unit}, so the counts are of {tests:,} tests."
@@ -138,10 +138,6 @@ def _how(record: Run) -> str:
     return f"{record['scheme']}; {record['grouping']}."
 
 
-def _is_ungrouped(record: Run) -> bool:
-    return "its own specimen" in record["grouping"]
-
-
 def _others(run: Run) -> str:
     name, spelled = ("accuracy", percent) if run["classes"] else ("r2", r2)
     scores = {method: metrics["specimens"] for method, metrics in run["metrics"].items()}
@@ -161,7 +157,7 @@ def _limits(run: Run, scored: int) -> str:
         "A 95% interval allows only for which specimens happened to be scored. It does not cover "
         "wrong labels, nor another formation, laboratory or instrument, where scores usually fall."
     )
-    if _is_ungrouped(run):
+    if run["ungrouped"]:
         text += " If several files show one specimen, this score is too high."
     if scored < _FEW:
         text += f" With only {scored} scored, every figure is rough."
