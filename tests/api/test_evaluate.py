@@ -188,7 +188,8 @@ def test_transitional_labels_are_scored_apart(sections, model_path, tmp_path):
     results = microfacies.evaluate(sections, labels=sheet)
     metrics, predicted = results.run["metrics"]["texture"], results.specimens.predicted
     assert results.run["classes"] == list(GRAININESS)
-    right = sum([predicted[0] != "Grainstone", predicted[1] == "Wackestone"])
+    either = [("Mudstone", "Wackestone"), ("Wackestone", "Packstone"), ("Mudstone", "Wackestone")]
+    right = sum(answer in pair for answer, pair in zip(predicted[:3], either, strict=True))
     assert metrics["transitional"] == {"count": 3, "right": right}
     assert metrics["specimens"]["count"] == len(microfacies.train(sections, labels=sheet).training)
     assert metrics["specimens"]["count"] == 9

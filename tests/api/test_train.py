@@ -1,6 +1,7 @@
 import os
 import shutil
 import zipfile
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -18,7 +19,8 @@ def test_jobs_and_the_cache_do_not_change_the_result(sections, cache, tmp_path, 
     first = microfacies.train(sections, jobs=3)
     shutil.copytree(cache / "backbones", tmp_path / "backbones")
     monkeypatch.setenv("MICROFACIES_CACHE", str(tmp_path))
-    assert microfacies.train(sections, jobs=1).sha256 == first.sha256
+    second = microfacies.train(sections, jobs=1)
+    assert replace(second, date=first.date).sha256 == first.sha256  # Midnight may lie between.
 
 
 def test_one_class_is_refused(sections, tmp_path):
@@ -126,7 +128,7 @@ def test_large_images_keep_a_texture_that_shrinking_would_lose():
 def test_holding_out_wells_does_not_widen_what_is_familiar(sections, tmp_path):
     sheet = write_sheet(sections, tmp_path / "s.csv", well=list("AAABBBCCCDDD"))
     one, two = (microfacies.train(sections, labels=sheet, group_by=by) for by in (None, "well"))
-    assert one.fitted.familiar.usual == two.fitted.familiar.usual
+    assert one.fitted.novelty.usual == two.fitted.novelty.usual
 
 
 @pytest.mark.parametrize("method", ["texture", "mlp"])

@@ -14,7 +14,7 @@ from microfacies.fitting.checks import checked, in_words, specimen_like
 from microfacies.fitting.fitted import SYNTHETIC_NOTICE
 from microfacies.fitting.folds import Folds, make_folds
 from microfacies.fitting.scores import counted, score_trials
-from microfacies.fitting.study import Collection, Study
+from microfacies.fitting.study import LabelledCollection, Study
 from microfacies.fitting.trials import Trial, refer_all
 from microfacies.options import FitOptions
 from microfacies.runtime.resources import Runtime
@@ -24,20 +24,20 @@ from microfacies.views.view import Recipe
 
 def open_collection(
     command: str, data: Data, names: list[str], options: FitOptions, runtime: Runtime, **own: bool
-) -> tuple[Collection, dict[str, Any]]:
+) -> tuple[LabelledCollection, dict[str, Any]]:
     """The labelled specimens, ready for the methods in `names`, and the start of the record."""
     catalog = build_catalog(data, options.get("labels"), make_layout(options), labelled=True)
     catalog = scale_by_bars(catalog, runtime, options.get("bar_um"), options.get("bars"))
     run = start_record(command, catalog, options, **own, method=names)
     recipe = make_recipe(options, Recipe(catalog.kind))
-    collection = Collection(catalog, names, recipe, options, runtime)
+    collection = LabelledCollection(catalog, names, recipe, options, runtime)
     run["notes"][:0] = [SYNTHETIC_NOTICE] * collection.is_synthetic
     run["left_out"] |= dict.fromkeys(collection.unlabelled, "it has no label")
     return collection, run
 
 
 def plan_folds(
-    collection: Collection, run: dict[str, Any], options: FitOptions, validated: bool
+    collection: LabelledCollection, run: dict[str, Any], options: FitOptions, validated: bool
 ) -> Folds:
     """Make the folds, and record them and the target. If `validated`, a fit stops on one."""
     specimens, grouping, target = collection.specimens, collection.grouping, collection.target
@@ -55,7 +55,7 @@ def plan_folds(
     folds = make_folds(specimens, target, grouping.groups, wanted, 2 + validated, run["seed"])
     run["notes"] += folds.notes
     run["scheme"] = f"{len(folds.names)} {'nested ' * run['settings'].get('nested', False)}folds"
-    run["grouping"] = grouping.rule
+    run["grouping"], run["ungrouped"] = grouping.rule, grouping.is_ungrouped
     for at in np.flatnonzero(folds.of < 0):
         run["left_out"][specimens[at].name] = "it is in no fold; see the notes"
     return folds
@@ -76,7 +76,7 @@ def record_score(
 
 
 def record_checks(
-    run: dict[str, Any], collection: Collection, study: Study, trials: Sequence[Trial]
+    run: dict[str, Any], collection: LabelledCollection, study: Study, trials: Sequence[Trial]
 ) -> None:
     """Record how much was scored, and what casts doubt on the labels or on the score."""
     answers = dict(pair for trial in reversed(trials) for pair in trial.tested).values()

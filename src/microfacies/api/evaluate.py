@@ -24,7 +24,7 @@ from microfacies.fitting.apply import apply
 from microfacies.fitting.fitted import Answer, caveats
 from microfacies.fitting.model import Model
 from microfacies.fitting.scores import counted, score
-from microfacies.fitting.seen import seen
+from microfacies.fitting.seen import Leaks, find_leaks
 from microfacies.fitting.trials import cross_validate
 from microfacies.options import DEFAULTS, OPTIONS, EvaluateOptions, PathLike, PredictOptions
 from microfacies.results.results import Results, unscored_row
@@ -83,7 +83,7 @@ def _compare_methods(
     collection, run = open_collection("evaluate", data, names, options, runtime, nested=nested)
     results, folds = Results(run), None
     for name in names:
-        study = collection.study(name)
+        study = collection.prepare_study(name)
         if folds is None:
             record_failures(run, collection.failed, collection.size)
             folds = plan_folds(collection, run, options, nested or collection.stops_early)
@@ -102,7 +102,7 @@ def _compare_methods(
         run["notes"] += caveats((answer.caveat for _, answer, _ in tested), name)
         if name == names[0]:
             record_checks(run, collection, study, trials)
-            run["recipe"] = asdict(collection.recipe(name))
+            run["recipe"] = asdict(study.recipe)
     left_out = (s for s in collection.catalog.specimens if s.name in run["left_out"])
     run["unscored"] = [unscored_row(specimen) for specimen in left_out]
     return results, collection.catalog
@@ -123,21 +123,23 @@ def _score_model(
 
     items = [answer.item for answer in answers]
     run["notes"] += join_notes((item.specimen.name, item.notes) for item in items)
-    known = seen(items, model.training, catalog.kind, by_name=not options.get("ignore_names"))
-    left_out, reasons = _find_unscorable(answers, known, model)
+    leaks = find_leaks(items, model.training, catalog.kind, by_name=not options.get("ignore_names"))
+    left_out, reasons = _find_unscorable(answers, leaks, model)
     run["left_out"] = {items[at].specimen.name: why for at, why in sorted(left_out.items())}
     run["unscored"] = [unscored_row(items[at].specimen) for at in sorted(left_out)]
-    scored = [answer for at, answer in enumerate(answers) if at not in left_out]
+    kept = [at for at in range(len(answers)) if at not in left_out]
+    scored = [answers[at] for at in kept]
     run["scored"] = counted(scored)
     if not run["scored"]["specimens"]:
         reasons += ["The labels all lie between two classes."] * bool(scored)
         raise MicrofaciesError(f"Nothing is left to score. {' '.join(reasons)}")
     run["notes"] += reasons + caveats((answer.caveat for answer in scored), "The model")
 
-    grouping = group([answer.item for answer in scored], catalog.kind, options.get("group_by"))
+    likeness = leaks.likeness.among(kept)
+    grouping = group([items[at] for at in kept], catalog.kind, options.get("group_by"), likeness)
     run["metrics"] = {model.method: score(target, scored, grouping.groups.tolist())}
     run["scheme"] = "A saved model"
-    run["grouping"] = grouping.rule
+    run["grouping"], run["ungrouped"] = grouping.rule, grouping.is_ungrouped
     for outcome in outcomes:
         if isinstance(outcome, Extracted):
             results.add_failed(outcome, target, method=model.method)
@@ -147,10 +149,10 @@ def _score_model(
 
 
 def _find_unscorable(
-    answers: Sequence[Answer], known: dict[int, str], model: Model
+    answers: Sequence[Answer], leaks: Leaks, model: Model
 ) -> tuple[dict[int, str], list[str]]:
     """The places of the specimens that cannot be scored, each with why, and notes that say so."""
-    target = model.fitted.target
+    target, known = model.fitted.target, leaks.reasons
     foreign = [
         at
         for at, answer in enumerate(answers)
@@ -163,7 +165,7 @@ def _find_unscorable(
             f"The model was trained on {len(known)} of these specimens, so they are left out of "
             f"the score ({answers[first].item.specimen.name} {known[first]})."
         )
-        if any(why.startswith("is named") for why in known.values()):
+        if leaks.is_by_name:
             reasons.append("If they only share names with training specimens, add --ignore-names.")
     if foreign:
         unknown = join_names(dict.fromkeys(f'"{answers[at].label}"' for at in foreign))

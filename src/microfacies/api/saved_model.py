@@ -31,22 +31,14 @@ def open_model(
     catalog = scale_by_bars(catalog, runtime, options.get("bar_um"), options.get("bars"))
     run = start_record(command, catalog, options)
     run["model"] = {"path": path, "sha256": loaded.sha256, "method": loaded.method}
-    run["model"] |= {key: loaded.run.get(key) for key in ("scored", "scheme", "grouping")}
+    record = ("scored", "scheme", "grouping", "ungrouped")
+    run["model"] |= {key: loaded.run.get(key) for key in record}
     run["model"]["metrics"] = loaded.run["metrics"].get(loaded.method)
     run["notes"][:0] = [SYNTHETIC_NOTICE] * fitted.synthetic
     run["classes"], run["target"] = list(loaded.classes), loaded.run["target"]
     run["rule"] = fitted.target.stored().get("rule")
     run["recipe"] = asdict(make_recipe(options, loaded.recipe))
-    if fitted.familiar is None:
-        run["notes"].append(
-            "This model is from version 0.1, so it is not calibrated, masks no scale bars and "
-            "cannot tell an unfamiliar rock. Train it again to get these."
-        )
-    elif not (fitted.screen or fitted.predictor.parts().settings.get("scale_um")):
-        run["notes"].append(
-            "This model is from version 0.2, so it cannot tell another magnification, and knows "
-            "little of other cameras. Train it again to get these."
-        )
+    run["notes"] += filter(None, [loaded.outdated])
     if fitted.doubt:
         run["notes"].append(f"No answer is accepted, because {fitted.doubt}.")
     return loaded, fitted, catalog, Results(run)

@@ -16,15 +16,14 @@ from microfacies.api.inputs import make_runtime
 from microfacies.api.keywords import takes_options
 from microfacies.api.run_record import record_failures
 from microfacies.catalog.build import Data
-from microfacies.embedding.groups import Identity
+from microfacies.fitting.build import add_pictures, build_model
 from microfacies.fitting.fit import announce, fit
 from microfacies.fitting.fitted import Fitted, caveats
 from microfacies.fitting.fold_cache import note_training_folder
 from microfacies.fitting.folds import Split, TooFewError
 from microfacies.fitting.model import Model
-from microfacies.fitting.pictures import pictures_of
-from microfacies.fitting.study import Collection, Study
-from microfacies.fitting.trials import Trial, calibrated_on, cross_validate, score_fold
+from microfacies.fitting.study import LabelledCollection, Study
+from microfacies.fitting.trials import Trial, calibrate_on_trials, cross_validate, score_fold
 from microfacies.options import DEFAULTS, FitOptions, PathLike, TrainOptions
 from microfacies.outputs.destination import check_model_path
 from microfacies.runtime.resources import Runtime
@@ -64,7 +63,7 @@ def train(data: Data, output: PathLike | None = None, **options: Unpack[TrainOpt
         check_model_path(Path(output), data)
     with make_runtime(options) as runtime:
         collection, run = open_collection("train", data, [method], options, runtime)
-        study, recipe = collection.study(method), collection.recipe(method)
+        study = collection.prepare_study(method)
         record_failures(run, collection.failed, collection.size)
         fitted, final, trials = _fit_final(collection, study, run, options, runtime)
         if trials:
@@ -81,11 +80,8 @@ def train(data: Data, output: PathLike | None = None, **options: Unpack[TrainOpt
 
         run |= {"data": None, "sheet_rows": {}, "skipped": {}}
         run["settings"] = {k: v for k, v in run["settings"].items() if k not in _NOT_IN_MODEL}
-        places = (*final.training, *final.validation)
-        learnt = [Identity.of(study.items[at]).thin() for at in places]
-        has_pictures = options.get("embed_examples")
-        pictures = pictures_of(fitted, study, recipe, runtime) if has_pictures else {}
-        model = Model(method, recipe, fitted, learnt, run, pictures)
+        model = build_model(method, study, fitted, final, trials, run)
+        model = add_pictures(model, study, runtime) if options.get("embed_examples") else model
         if collection.catalog.root:
             note_training_folder(runtime.store, model.sha256, collection.catalog.root)
     if output is not None:
@@ -94,7 +90,11 @@ def train(data: Data, output: PathLike | None = None, **options: Unpack[TrainOpt
 
 
 def _fit_final(
-    collection: Collection, study: Study, run: dict[str, Any], options: FitOptions, runtime: Runtime
+    collection: LabelledCollection,
+    study: Study,
+    run: dict[str, Any],
+    options: FitOptions,
+    runtime: Runtime,
 ) -> tuple[Fitted, Split, list[Trial]]:
     """Fit the model. Also gives its split, and the trials behind its score and calibration."""
     method, nothing = study.method, np.arange(0)
@@ -120,13 +120,8 @@ def _fit_final(
         final = Split(pure[~apart], validation, nothing)
     with runtime.progress.task("Fitting"):
         fitted = fit(study, final, runtime)
-    held_out = trials
     if method.takes_long:
         trials = [score_fold(study, final, fitted, runtime)]
-        held_out = [
-            *trials,
-            score_fold(study, replace(final, test=final.validation), fitted, runtime),
-        ]
         run["scheme"] = f"1 fold of {len(splits)}"
-    fitted = calibrated_on(fitted, study, held_out) if held_out else fitted
+    fitted = calibrate_on_trials(fitted, study, trials) if trials else fitted
     return replace(fitted, target=fitted.target.ruled(options)), final, trials

@@ -35,26 +35,20 @@ def apply(
         batch.append(item)
         views += len(item.views)
         if views >= _VIEWS_AT_ONCE:
-            yield from _answered(fitted, batch, recipe, scoring)
+            yield from _answer_batch(fitted, batch, recipe, scoring)
             batch, views = [], 0
-    yield from _answered(fitted, batch, recipe, scoring)
+    yield from _answer_batch(fitted, batch, recipe, scoring)
 
 
-def _answered(
+def _answer_batch(
     fitted: Fitted, batch: list[Extracted], recipe: Recipe, scoring: bool
 ) -> list[Answer | Extracted]:
     read = [item for item in batch if not item.problem]
     vectors = [vector for item in read for vector in item.arrays]
-    found = fitted.read(read, np.stack(vectors)) if read else []
-    readings = (each.show() if scoring else each for each in found)
-    return [
-        item
-        if item.problem
-        else Answer.of(
-            replace(item, arrays=[], screened={}),
-            next(readings),
-            fitted.target,
-            recipe.kind == "ct",
-        )
-        for item in batch
-    ]
+    assessments = iter(fitted.assess(read, np.stack(vectors)) if read else [])
+
+    def answer(item: Extracted) -> Answer:
+        bare = replace(item, arrays=[], screened={})
+        return Answer.of(bare, next(assessments), fitted.target, recipe.kind, scoring)
+
+    return [item if item.problem else answer(item) for item in batch]

@@ -16,7 +16,7 @@ _FACTORS = np.geomspace(1 / 8, 8, 49)
 
 @dataclass(frozen=True)
 class Calibration:
-    """The defaults change nothing."""
+    """How scores become probabilities, and how often those are wrong. The defaults change none."""
 
     #: A factor on each view's scores: the inverse of a temperature (Guo and others 2017).
     gain: float = 1.0
@@ -33,9 +33,9 @@ class Calibration:
         return softmax(self.gain * scores)
 
     def pooled(self, estimates: Floats) -> Floats:
-        return _sharpened(estimates.mean(axis=0), len(estimates), self.power)
+        return _sharpen(estimates.mean(axis=0), len(estimates), self.power)
 
-    def rival(self, pooled: Floats, lead: float) -> int | None:
+    def find_rival(self, pooled: Floats, lead: float) -> int | None:
         """The rarer class that the top one beats only by being common, if there is one.
 
         The top class must stay on top were all classes equally common, and keep `lead` half-way
@@ -51,7 +51,7 @@ class Calibration:
                 return int(leads.argmin())
         return None
 
-    def threshold(self, max_error: float, views: int) -> float | None:
+    def find_threshold(self, max_error: float, views: int) -> float | None:
         """The confidence above which at most `max_error` should be wrong, if there is one."""
         risks = self.single_risk if views == 1 else self.pooled_risk
         return next(
@@ -86,8 +86,8 @@ def calibrate(scores: Sequence[Floats], truth: Floats) -> Calibration:
     gain = best(lambda factor: softmax(factor * views), soft[owner], weights)
     single = softmax(gain * views)
     means = np.add.reduceat(single, np.cumsum(counts) - counts) / counts[:, None]
-    power = best(lambda factor: _sharpened(means, counts[:, None], factor), soft, np.ones(size))
-    pooled = _sharpened(means, counts[:, None], power)
+    power = best(lambda factor: _sharpen(means, counts[:, None], factor), soft, np.ones(size))
+    pooled = _sharpen(means, counts[:, None], power)
     risks = measure_risks(np.split(single, np.cumsum(counts)[:-1]), pooled, truth)
     return Calibration(gain, power, shares=pooled.mean(axis=0).clip(min=1e-6).tolist(), **risks)
 
@@ -99,18 +99,20 @@ def measure_risks(
     counts = np.array([len(rows) for rows in estimates])
     owner = np.repeat(np.arange(len(counts)), counts)
     return {
-        "pooled_risk": _risks(pooled, truth, np.ones(len(counts)), spare),
-        "single_risk": _risks(np.concatenate(estimates), truth[owner], 1 / counts[owner], spare),
+        "pooled_risk": _estimate_risks(pooled, truth, np.ones(len(counts)), spare),
+        "single_risk": _estimate_risks(
+            np.concatenate(estimates), truth[owner], 1 / counts[owner], spare
+        ),
         "specimens": len(counts),
     }
 
 
-def _sharpened(means: Floats, views: int | Floats, power: float) -> Floats:
+def _sharpen(means: Floats, views: int | Floats, power: float) -> Floats:
     raised = means ** (power + (1 - power) / views)
     return np.asarray(raised / raised.sum(axis=-1, keepdims=True))
 
 
-def _risks(estimates: Floats, truth: Floats, weights: Floats, spare: int) -> list[float]:
+def _estimate_risks(estimates: Floats, truth: Floats, weights: Floats, spare: int) -> list[float]:
     """The share that is wrong above each threshold, had `spare` more been accepted and wrong.
 
     With one, that is the correction of conformal risk control (Angelopoulos and others 2022). A
