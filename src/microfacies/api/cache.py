@@ -4,9 +4,7 @@ from contextlib import closing
 from typing import Any, Unpack
 
 from microfacies.api.keywords import takes_options
-from microfacies.options import (
-    CacheOptions,
-)
+from microfacies.options import CacheOptions
 from microfacies.runtime.workstore import WorkStore, cache_folder, cache_limit
 
 

@@ -12,12 +12,7 @@ from microfacies.api.predict import predict
 from microfacies.api.train import train
 from microfacies.errors import MicrofaciesError
 from microfacies.fitting.model import Model
-from microfacies.options import (
-    DEFAULTS,
-    DemoOptions,
-    JobOptions,
-    PathLike,
-)
+from microfacies.options import DEFAULTS, DemoOptions, JobOptions, PathLike
 from microfacies.outputs.tables import write_csv
 from microfacies.results.results import Results
 from microfacies.runtime.atomic import replacing

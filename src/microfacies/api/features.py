@@ -17,12 +17,7 @@ from microfacies.embedding.bar_scale import scale_by_bars
 from microfacies.embedding.extract import join_notes
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.methods.features import NAMES, grey_of, measure
-from microfacies.options import (
-    DataOptions,
-    FeatureOptions,
-    Labels,
-    PathLike,
-)
+from microfacies.options import DataOptions, FeatureOptions, Labels, PathLike
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.feature_plots import plot_stems, write_plot
 from microfacies.outputs.tables import write_csv

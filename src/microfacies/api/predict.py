@@ -15,11 +15,7 @@ from microfacies.errors import join_names
 from microfacies.fitting.apply import apply
 from microfacies.fitting.fitted import Answer, caveats
 from microfacies.fitting.model import Model
-from microfacies.options import (
-    DEFAULTS,
-    PathLike,
-    PredictOptions,
-)
+from microfacies.options import DEFAULTS, PathLike, PredictOptions
 from microfacies.results.results import Results
 
 

@@ -10,10 +10,7 @@ from microfacies.catalog.specimen import Catalog
 from microfacies.embedding.bar_scale import scale_by_bars
 from microfacies.fitting.fitted import SYNTHETIC_NOTICE, Fitted
 from microfacies.fitting.model import Model, load_model
-from microfacies.options import (
-    AnswerOptions,
-    PathLike,
-)
+from microfacies.options import AnswerOptions, PathLike
 from microfacies.results.results import Results
 from microfacies.runtime.resources import Runtime
 
