@@ -10,9 +10,10 @@ import torch
 import usual_way
 from measuring import seconds_of
 
-from microfacies.methods.method import Examples, Options
+from microfacies.methods.method import Examples
 from microfacies.methods.network_predictor import export_network
 from microfacies.methods.network_training import copy_weights, open_training
+from microfacies.options import DEFAULTS
 from microfacies.runtime.resources import open_runtime
 from microfacies.targets.classes import Classes
 
@@ -31,7 +32,8 @@ def best_seconds(work):
 
 def on_cpu(runtime, count=96):
     data = examples(count)
-    with open_training("cnn-spp", data, Options(device="cpu"), 0, runtime) as (network, epoch):
+    options = DEFAULTS | {"device": "cpu"}
+    with open_training("cnn-spp", data, options, 0, runtime) as (network, epoch):
         ours = {"Train": best_seconds(lambda: epoch(count))}
     encode = export_network("cnn-spp", False, copy_weights(network)).encode_prepared
     ours["Predict"] = best_seconds(lambda: list(runtime.executor.map(encode, data.inputs)))
@@ -52,7 +54,7 @@ def on_cpu(runtime, count=96):
 
 
 def on_cuda(runtime, count=4000):
-    options = Options(device="cuda")
+    options = DEFAULTS | {"device": "cuda"}
     with open_training("cnn-spp", examples(count), options, 0, runtime) as (_, epoch):
         seconds = best_seconds(lambda: epoch(count))
     print(f"An epoch of {count} slices on {torch.cuda.get_device_name()}: {seconds:.2f} s")

@@ -76,7 +76,7 @@ def main(scratch, methods, maskings):
         for masked in maskings:
             # Training always masks, so the comparison has to reach inside.
             recipe = partial(Recipe, masks_overlays=masked)
-            with mock.patch("microfacies.api.train.Recipe", recipe):
+            with mock.patch("microfacies.api.cross_validation.Recipe", recipe):
                 (plain,) = accuracies(sheet, sheet.path, [sheet.path], method, scratch)
                 print(method, "with masking" if masked else "with no masking")
                 print("  no bar: {:.1f}% per image, {:.1f}% per specimen".format(*plain))

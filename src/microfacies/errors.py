@@ -14,7 +14,7 @@ class UnreadableError(MicrofaciesError):
 def join_names(items: Iterable[object], most: int = 6) -> str:
     """Join `items` for a message, cutting a long list short.
 
-    >>> listed(range(9), most=3)
+    >>> join_names(range(9), most=3)
     '0, 1, 2 and 6 more'
     """
     names = [str(item) for item in items]

@@ -7,7 +7,7 @@ from stored_files import pattern
 from microfacies import methods
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.embedding.collection import Collection
-from microfacies.methods.method import Options
+from microfacies.options import MethodOptions
 from microfacies.runtime.resources import open_runtime
 from microfacies.views.view import Recipe
 
@@ -20,7 +20,7 @@ def embedded(tmp_path_factory):
     (folder / "broken.png").write_bytes((folder / "a.png").read_bytes()[:200])
     catalog = build_catalog(folder, None, Layout("thin-section"), False)
     with open_runtime(1, None) as runtime:
-        method = methods.create("texture", Options(), runtime.progress)
+        method = methods.create("texture", MethodOptions(), runtime.progress)
         collection = Collection(catalog.specimens, Recipe(catalog.kind), runtime)
         collection.embed(method)
         yield collection, method

@@ -8,8 +8,9 @@ from scipy.special import log_softmax
 
 import microfacies
 from microfacies import methods
-from microfacies.methods.method import Examples, Options
+from microfacies.methods.method import Examples
 from microfacies.methods.mlp import prepare_features
+from microfacies.options import MethodOptions
 from microfacies.runtime.progress import Progress
 from microfacies.synthetic.sections import thin_section
 from microfacies.views.view import View, filled
@@ -33,7 +34,7 @@ def examples(seed, count=120, number=False, rank=2):
 
 
 def fitted(training, validation, seed=0, **options):
-    method = methods.create("mlp", Options(**options), Progress())
+    method = methods.create("mlp", MethodOptions(**options), Progress())
     return method.fit(training, validation, seed, None)
 
 

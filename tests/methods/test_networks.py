@@ -8,10 +8,11 @@ from torch.nn import functional
 
 from microfacies.errors import MicrofaciesError
 from microfacies.methods import create, network_training, restore
-from microfacies.methods.method import Examples, Options
+from microfacies.methods.method import Examples
 from microfacies.methods.network_layers import Network
 from microfacies.methods.network_predictor import export_network, prepare_input
 from microfacies.methods.network_training import OnCores, OnDevice, weigh_classes
+from microfacies.options import MethodOptions
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.resources import open_runtime
@@ -96,7 +97,7 @@ def stripes(count, seed):
 
 
 def fitted(validation, jobs=2, **options):
-    method = create("cnn-spp", Options(native_size=True, batch_size=8, **options), Progress())
+    method = create("cnn-spp", MethodOptions(native_size=True, batch_size=8, **options), Progress())
     with open_runtime(jobs, None) as runtime:
         return method.fit(stripes(24, 0), validation, 0, runtime)
 
@@ -133,7 +134,7 @@ def test_input_is_standardised_by_its_own_rock():
 
 def test_the_first_model_has_no_native_size():
     with pytest.raises(MicrofaciesError, match="cnn takes only 256×256"):
-        create("cnn", Options(native_size=True), Progress())
+        create("cnn", MethodOptions(native_size=True), Progress())
 
 
 def test_without_pytorch_a_network_says_how_to_install_it_and_a_saved_one_predicts(monkeypatch):
@@ -141,7 +142,7 @@ def test_without_pytorch_a_network_says_how_to_install_it_and_a_saved_one_predic
     expected = scores_of(restore("cnn-spp", parts), test)
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(MicrofaciesError, match=r"cnn-spp needs .* Run: pip install torch$"):
-        create("cnn-spp", Options(), Progress())
+        create("cnn-spp", MethodOptions(), Progress())
     assert np.array_equal(scores_of(restore("cnn-spp", parts), test), expected)
 
 
@@ -192,7 +193,7 @@ def card(monkeypatch):
 def two_folds(device):
     said, progress = [], Progress()
     progress.say = said.append
-    options = Options(native_size=True, batch_size=8, max_epochs=1, device=device)
+    options = MethodOptions(native_size=True, batch_size=8, max_epochs=1, device=device)
     with open_runtime(1, progress) as runtime:
         method = create("cnn-gap", options, progress)
         fits = [method.fit(stripes(9, 0), stripes(3, 1), 0, runtime) for _ in range(2)]

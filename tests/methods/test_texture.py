@@ -12,8 +12,8 @@ from microfacies.embedding.backbone import DEFAULT_BACKBONE
 from microfacies.embedding.lighting import level_light
 from microfacies.embedding.prepared import PreparedRows
 from microfacies.methods import create
-from microfacies.methods.method import Options
 from microfacies.methods.screening import Screen
+from microfacies.options import MethodOptions
 from microfacies.runtime.progress import Progress
 from microfacies.synthetic.sections import thin_section
 from microfacies.views.scale import Scale
@@ -24,7 +24,7 @@ FIELD = thin_section("Packstone", 4, fields=1, size=(448, 320))[0]
 
 @pytest.fixture(scope="module")
 def method():
-    return create("texture", Options(), Progress())
+    return create("texture", MethodOptions(), Progress())
 
 
 def view_of(pixels, **more):

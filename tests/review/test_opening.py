@@ -142,7 +142,7 @@ def test_labelling_keeps_its_sheet_and_flags_but_not_the_cluster(monkeypatch):
         asked.append(cluster)
         return open_runtime(jobs, progress)
 
-    monkeypatch.setattr("microfacies.api.options.open_runtime", here)
+    monkeypatch.setattr("microfacies.api.inputs.open_runtime", here)
     labels = with_depths()
     session_of(Path("A"), Path("r"), labels, pixel_size_um=2, cluster="ours")
     session = session_of(Path("A"), Path("r"), kind="thin-section")

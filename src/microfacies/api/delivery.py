@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from microfacies.catalog.build import Data, Labels, PathLike
+from microfacies.catalog.build import Data
 from microfacies.catalog.specimen import Catalog, Specimen
 from microfacies.errors import MicrofaciesError
 from microfacies.fitting.model import Model
+from microfacies.options import Labels, PathLike
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.report.files import MAPS, REPORT, remove_report, takes_maps
 from microfacies.outputs.report.maps import scans_of, write_maps

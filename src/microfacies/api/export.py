@@ -4,12 +4,13 @@ import os
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from microfacies.api.delivery import update_outputs
-from microfacies.catalog.build import PathLike
+from microfacies.api.keywords import takes_options
 from microfacies.logs.log import Log, build_log
 from microfacies.logs.wells import Given
+from microfacies.options import ExportOptions, PathLike
 from microfacies.outputs.log_files import lock_logs, planned, write_log
 from microfacies.results.store import load_results
 
@@ -17,33 +18,41 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@takes_options
 def export(
     folder: PathLike,
     output: PathLike | Sequence[PathLike] | None = None,
-    *,
-    well: str | None = None,
-    depth_unit: str | None = None,
-    thickness: float | str | None = None,
-    depth_column: str | None = None,
-    well_column: str | None = None,
+    **options: Unpack[ExportOptions],
 ) -> "pd.DataFrame":
-    """The log of the results in `folder`, with one row for each depth.
+    """Turn results into a log by depth.
 
-    Each `output` ends in .las, .csv, .xlsx, .png or .pdf, or is a folder that gets all five.
-    `thickness` is in the depths' unit, or is text such as "1 ft"; it is 0.3 m by default.
+    Parameters
+    ----------
+    folder
+        A results folder.
+    output
+        One or more files that end in .las, .csv, .xlsx, .png or .pdf, or a folder for all five.
 
-    The frame's `attrs` hold the `files` written, the `legend` of codes, and `notes` on specimens
-    that are not in the log. Each note is also raised as a warning.
+    Returns
+    -------
+    DataFrame
+        One row for each depth. Its `attrs` hold the `files` written, the `legend` of codes, and
+        `notes` on specimens that are not in the log. Each note also gives a warning.
+
+    Examples
+    --------
+    >>> export("results", "log.las", thickness=1)[["top", "base", "facies"]]
+          top    base      facies
+    0  1200.0  1201.0  Grainstone
     """
     import pandas as pd
 
     outputs = [output] if isinstance(output, str | os.PathLike) else list(output or ())
-    name = None if well is None else str(well)
-    log, files, notes = export_log(
-        Path(folder), outputs, Given(name, depth_unit, thickness, depth_column, well_column)
-    )
+    if "well" in options:
+        options["well"] = str(options["well"])
+    log, files, notes = export_log(Path(folder), outputs, Given(**options))
     for note in notes:
-        warnings.warn(note, stacklevel=2)
+        warnings.warn(note, stacklevel=3)
     kinds = {"value": "float64"} if log.quantity else {"code": "Int64", "confidence": "float64"}
     frame = pd.DataFrame(log.rows).astype(kinds | dict.fromkeys(log.figures, "float64"))
     frame.attrs = {"files": [str(file) for file in files], "legend": log.legend, "notes": notes}

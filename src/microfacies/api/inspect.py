@@ -6,15 +6,18 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
 
-from microfacies.api.options import DataOptions, check, layout_of, recipe_of, run_record, runtime_of
+from microfacies.api.inputs import make_layout, make_recipe, make_runtime
+from microfacies.api.keywords import takes_options
+from microfacies.api.run_record import start_record
 from microfacies.catalog.bar_table import COLUMNS
-from microfacies.catalog.build import Data, Labels, PathLike, build_catalog
+from microfacies.catalog.build import Data, build_catalog
 from microfacies.catalog.specimen import Source, Specimen
 from microfacies.embedding.bar_scale import measure_bars, scale_by_bars
 from microfacies.embedding.extract import Extracted, ViewRecord
 from microfacies.embedding.groups import group
 from microfacies.errors import MicrofaciesError, UnreadableError, join_names
 from microfacies.fitting.magnification import name_objectives
+from microfacies.options import DataOptions, Labels, PathLike
 from microfacies.outputs.bar_listing import PICTURE, describe_bars, list_bars, read_earlier_rows
 from microfacies.outputs.contact_sheet import ContactSheet
 from microfacies.outputs.destination import check_folder
@@ -29,26 +32,35 @@ from microfacies.views.preview import Preview, open_preview
 from microfacies.views.view import Recipe
 
 
-def inspect(
-    data: Data,
-    output: PathLike | None = None,
-    *,
-    labels: Labels | None = None,
-    **options: Unpack[DataOptions],
-) -> Results:
+@takes_options
+def inspect(data: Data, output: PathLike | None = None, **options: Unpack[DataOptions]) -> Results:
     """List what is found in `data`, what is skipped and what would be analysed.
 
-    With `output`, also write the tables and a contact sheet, and `bars.csv` and `bars.png` where
-    there are scale bars. Skipped files are in `run["skipped"]`, and distinct bars in `run["bars"]`.
+    Parameters
+    ----------
+    data
+        A file or a folder; or an array, a list of arrays or a dict of them by specimen name.
+    output
+        The folder for the tables and a contact sheet, and for any scale bars' `bars.csv`.
+
+    Returns
+    -------
+    Results
+        Skipped files are in `run["skipped"]`, and distinct scale bars in `run["bars"]`.
+
+    Examples
+    --------
+    >>> inspect("new-sections").specimens["shape"].tolist()
+    ['480x360']
     """
-    check(options, DataOptions)
+    labels = options.get("labels")
     folder = None if output is None else Path(output)
     if folder is not None:
         if (folder / STORE_NAME).exists():
             raise MicrofaciesError(f"{folder} holds results. Give inspect a folder of its own.")
         pages = [page.name for page in folder.glob("contact-sheet*.png")]
         check_folder(folder, data, labels, [*EXPORTS, *pages, PICTURE], [SKIPPED])
-    with lock_folder(folder), runtime_of(options) as runtime:
+    with lock_folder(folder), make_runtime(options) as runtime:
         return _inspect(data, folder, labels, options, runtime)
 
 
@@ -56,10 +68,10 @@ def _inspect(
     data: Data, folder: Path | None, labels: Labels | None, options: DataOptions, runtime: Runtime
 ) -> Results:
     read_earlier_rows(folder, options.get("bars"))  # So that a fault shows before the work.
-    unscaled = build_catalog(data, labels, layout_of(options), labelled=None)
+    unscaled = build_catalog(data, labels, make_layout(options), labelled=None)
     catalog = scale_by_bars(unscaled, runtime, options.get("bar_um"), options.get("bars"))
-    recipe = recipe_of(options, Recipe(catalog.kind, least_pixels=512 * 512))
-    run = run_record("inspect", catalog, options, labels)
+    recipe = make_recipe(options, Recipe(catalog.kind, least_pixels=512 * 512))
+    run = start_record("inspect", catalog, options)
     run["skipped"] = dict(catalog.skipped)
     items, rows, view_rows = [], [], Rows()
     left_out: Counter[str] = Counter()

@@ -22,16 +22,14 @@ from microfacies.catalog.splits import find_splits
 from microfacies.catalog.typos import describe_typos
 from microfacies.catalog.unused_files import describe_skipped, fail_unread, group_by_reason
 from microfacies.errors import MicrofaciesError, join_names
+from microfacies.options import Labels, PathLike
 from microfacies.readers.ct.detection import detect_ct
 from microfacies.readers.ct.folder import is_preview
 from microfacies.readers.ct.scan import NO_HINTS, Hints
 
-PathLike = str | os.PathLike[str]
 Arrays = NDArray[Any] | Sequence[NDArray[Any]]
 #: A file or folder; one array; a list of arrays, one a specimen; or arrays by specimen name.
 Data = PathLike | Arrays | Mapping[str, Arrays]
-#: A sheet, or for arrays their labels in order or by specimen name.
-Labels = PathLike | Sequence[object] | NDArray[Any] | Mapping[str, object]
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ def build_catalog(
     """
     if layout.pixel_size_um is not None and not 0 < layout.pixel_size_um < math.inf:
         raise MicrofaciesError(f"--pixel-size-um must be above zero, not {layout.pixel_size_um}.")
-    if not isinstance(labels, str | os.PathLike) and layout.columns != Columns():
+    if not isinstance(labels, str | os.PathLike) and layout.columns:
         raise MicrofaciesError(
             "--target, --group-by and the column flags name columns of a sheet. "
             "Give the sheet with --labels."
@@ -106,7 +104,7 @@ def _catalog_files(
         raise MicrofaciesError(f"There is no file or folder {data}.")
     listing = list_data(data, layout.kind or _detect_kind(data))
     if isinstance(labels, str | os.PathLike):
-        sheet = read_sheet(Path(labels), layout.columns.path or "path")
+        sheet = read_sheet(Path(labels), layout.columns.get("path") or "path")
         return _match_sheet(sheet, listing, layout, bool(labelled))
     if labels is not None:
         raise MicrofaciesError("With a folder, `labels` is the path of a CSV, TSV or xlsx sheet.")
@@ -125,10 +123,10 @@ def _match_sheet(sheet: Sheet, listing: Listing, layout: Layout, labelled: bool)
     """
     columns, is_foreign = layout.columns, False
     name, is_number = layout.model_target or ("label", False)
-    if not columns.label and header_key(name) != "label":
+    if not columns.get("label") and header_key(name) != "label":
         is_foreign = is_number and not sheet.column(name)
         if sheet.column(name) or (is_foreign and labelled):
-            columns = replace(columns, label=name)
+            columns = columns | {"label": name}
     catalog = catalog_sheet(sheet, listing, columns, labelled)
     if not (is_foreign and "label" in catalog.headers):
         return catalog

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from microfacies.arrays import Integers
 from microfacies.catalog.specimen import Specimen, spelling_key
 from microfacies.errors import MicrofaciesError, join_names
+from microfacies.options import DEFAULTS
 from microfacies.targets.target import Target
 
-DEFAULT_FOLDS = 6
+DEFAULT_FOLDS: int = DEFAULTS["folds"]
 #: For a number, all specimens count as one class.
 _NUMBERS = ""
 

@@ -11,8 +11,9 @@ from microfacies.catalog.specimen import Catalog
 from microfacies.embedding.collection import Collection
 from microfacies.embedding.extract import Extracted
 from microfacies.errors import MicrofaciesError, join_names
-from microfacies.methods.method import Method, Options
+from microfacies.methods.method import Method
 from microfacies.methods.screening import Screen, choose_screen
+from microfacies.options import FitOptions
 from microfacies.readers.synthetic_mark import is_marked
 from microfacies.runtime.resources import Runtime
 from microfacies.targets.target import Target
@@ -51,7 +52,7 @@ class LabelledCollection(Collection):
         catalog: Catalog,
         names: Sequence[str],
         recipe: Recipe,
-        options: Mapping[str, Any],
+        options: FitOptions,
         runtime: Runtime,
     ) -> None:
         self.catalog, self._options = catalog, options
@@ -69,13 +70,15 @@ class LabelledCollection(Collection):
             self._log, on_log = choose_log(self.specimens, catalog.headers.get("label", "label"))
             notes += on_log
         self._make_target().ruled(options)
-        own = Options(**{n: options[n] for n in vars(Options()) if options.get(n) is not None})
-        self._methods = {name: methods.create(name, own, runtime.progress) for name in names}
+        self._methods = {name: methods.create(name, options, runtime.progress) for name in names}
         super().__init__(self.specimens, recipe, runtime, options.get("group_by"))
         self.failed, self.notes = failed, notes + self.notes
         self._screens = {
             name: choose_screen(
-                self.size_embedder(method).embedding, own.backbone, self.extents, runtime.progress
+                self.size_embedder(method).embedding,
+                options.get("backbone"),
+                self.extents,
+                runtime.progress,
             )
             for name, method in self._methods.items()
         }

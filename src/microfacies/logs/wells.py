@@ -15,10 +15,11 @@ from microfacies.catalog.sheets.words import is_name
 from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.logs.depths import Depth, read_depths
+from microfacies.options import DEFAULTS
 from microfacies.results.columns import own_columns
 from microfacies.results.results import Row
 
-THICKNESS_M = 0.3
+THICKNESS_M = float(DEFAULTS["thickness"].removesuffix(" m"))
 _THICKNESS_RANGE = (0.002, 1000.0)
 
 

@@ -4,7 +4,8 @@ from importlib import import_module
 from types import ModuleType
 
 from microfacies.errors import MicrofaciesError
-from microfacies.methods.method import Method, Options, Parts, Predictor
+from microfacies.methods.method import Method, Parts, Predictor
+from microfacies.options import DEFAULTS, MethodOptions
 from microfacies.runtime.progress import Progress
 
 #: Each module has `create(name, options, progress)` and `restore(parts)`.
@@ -18,9 +19,10 @@ METHODS = {
 }
 
 
-def create(name: str, options: Options, progress: Progress) -> Method:
+def create(name: str, options: MethodOptions, progress: Progress) -> Method:
     """Make the method called `name`, ready to fit."""
-    method: Method = _import_method(name).create(name, options, progress)
+    filled = DEFAULTS | {key: value for key, value in options.items() if value is not None}
+    method: Method = _import_method(name).create(name, filled, progress)
     return method
 
 

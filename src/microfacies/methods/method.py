@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 from numpy.typing import NDArray
 
@@ -13,19 +13,6 @@ from microfacies.embedding.vectors import Embedding
 from microfacies.methods.occlusion import occlude
 from microfacies.runtime.resources import Runtime
 from microfacies.views.view import Extent, View
-
-
-@dataclass(frozen=True)
-class Options:
-    """The user's settings. Each method takes those that concern it."""
-
-    backbone: str | None = None
-    native_size: bool = False
-    max_epochs: int = 100
-    batch_size: int = 32
-    #: Epochs without a better validation loss before training stops.
-    patience: int = 10
-    device: Literal["auto", "cpu", "cuda"] = "auto"
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ import numpy as np
 from microfacies.arrays import Floats
 from microfacies.embedding.step import Step
 from microfacies.methods.features import NAMES, TOTALS, grey_of, measure
-from microfacies.methods.method import Examples, Method, Options, Parts, Predictor
+from microfacies.methods.method import Examples, Method, Parts, Predictor
 from microfacies.methods.perceptron import Perceptron, fit_perceptron
+from microfacies.options import MethodOptions
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import digest
@@ -69,12 +70,12 @@ class MlpPredictor(Predictor):
 
 @dataclass(frozen=True)
 class Mlp(Method):
-    options: Options
+    options: MethodOptions
     least_pixels = PAPER_PIXELS
 
     @property
     def key(self) -> str:
-        how = (self.options.max_epochs, self.options.batch_size, self.options.patience)
+        how = (self.options["max_epochs"], self.options["batch_size"], self.options["patience"])
         return digest("mlp-2", self.prepare.key, how)
 
     @property
@@ -88,7 +89,7 @@ class Mlp(Method):
         return MlpPredictor(perceptron, history=history)
 
 
-def create(name: str, options: Options, progress: Progress) -> Mlp:
+def create(name: str, options: MethodOptions, progress: Progress) -> Mlp:
     return Mlp(options)
 
 

@@ -16,9 +16,10 @@ from torch.nn import functional
 from microfacies.arrays import Floats, Integers
 from microfacies.embedding.library_errors import first_line
 from microfacies.errors import MicrofaciesError
-from microfacies.methods.method import Examples, Options
+from microfacies.methods.method import Examples
 from microfacies.methods.network_layers import DROPOUT, HIDDEN, Network
 from microfacies.methods.network_predictor import SIDE, NetworkPredictor, export_network
+from microfacies.options import MethodOptions
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.resources import Runtime
 
@@ -121,7 +122,7 @@ def train_network(
     name: str,
     training: Examples,
     validation: Examples,
-    options: Options,
+    options: MethodOptions,
     seed: int,
     runtime: Runtime,
 ) -> NetworkPredictor:
@@ -132,9 +133,9 @@ def train_network(
     best_epoch, least = 0, math.inf
     with (
         open_training(name, training, options, seed, runtime) as (network, run_epoch),
-        runtime.progress.task(f"Training {name}", options.max_epochs) as advance,
+        runtime.progress.task(f"Training {name}", options["max_epochs"]) as advance,
     ):
-        for epoch in range(options.max_epochs):
+        for epoch in range(options["max_epochs"]):
             history["training_loss"].append(run_epoch(len(training.inputs)))
             weights = copy_weights(network)
             scores = _score_validation(network, weights, validation, runtime.executor)
@@ -146,9 +147,9 @@ def train_network(
             if loss < least or not best:
                 best, best_epoch, least = weights, epoch, loss
             advance()
-            if epoch - best_epoch >= options.patience:
+            if epoch - best_epoch >= options["patience"]:
                 break
-    return replace(export_network(name, options.native_size, best), history=dict(history))
+    return replace(export_network(name, options["native_size"], best), history=dict(history))
 
 
 def copy_weights(network: Network) -> dict[str, Floats]:
@@ -175,9 +176,9 @@ def _score_validation(
     return torch.cat(scores).cpu().numpy()
 
 
-def time_epoch(name: str, training: Examples, options: Options, runtime: Runtime) -> float:
+def time_epoch(name: str, training: Examples, options: MethodOptions, runtime: Runtime) -> float:
     """Estimate an epoch's seconds from one batch. Validation adds about a tenth."""
-    count = min(options.batch_size, len(training.inputs))
+    count = min(options["batch_size"], len(training.inputs))
     with open_training(name, training, options, 0, runtime) as (_, run_epoch):
         run_epoch(count)
         start = time.perf_counter()
@@ -187,7 +188,7 @@ def time_epoch(name: str, training: Examples, options: Options, runtime: Runtime
 
 @contextmanager
 def open_training(
-    name: str, training: Examples, options: Options, seed: int, runtime: Runtime
+    name: str, training: Examples, options: MethodOptions, seed: int, runtime: Runtime
 ) -> Iterator[tuple[Network, Callable[[int], float]]]:
     """Give a new network, and a function that trains it on so many images and gives their loss."""
     with torch.random.fork_rng(devices=[]):
@@ -198,7 +199,7 @@ def open_training(
     def run_epoch(count: int) -> float:
         order = rng.permutation(len(training.inputs))[:count]
         losses = []
-        for batch in np.split(order, range(options.batch_size, count, options.batch_size)):
+        for batch in np.split(order, range(options["batch_size"], count, options["batch_size"])):
             kept = torch.from_numpy(rng.random((len(batch), HIDDEN)) >= DROPOUT)
             losses.append(engine.backward(batch, kept) * len(batch))
             optimiser.step()
@@ -220,23 +221,27 @@ def open_training(
 
 
 def _start_on_card(
-    network: Network, training: Examples, options: Options, runtime: Runtime
+    network: Network, training: Examples, options: MethodOptions, runtime: Runtime
 ) -> OnDevice | None:
     """Copy `network` to a GPU that has shown that it can train it, or give None for the CPU.
 
     PyTorch calls a card available even where it has no code for it, and compiles only when called.
     """
-    if options.device == "cuda" and not torch.cuda.is_available():
+    if options["device"] == "cuda" and not torch.cuda.is_available():
         raise MicrofaciesError("PyTorch finds no CUDA device here. Give --device cpu.")
-    if options.device == "cpu" or "cuda" in runtime.failed_devices or not torch.cuda.is_available():
+    if (
+        options["device"] == "cpu"
+        or "cuda" in runtime.failed_devices
+        or not torch.cuda.is_available()
+    ):
         return None
     try:
         engine = OnDevice(copy.deepcopy(network), training, torch.device("cuda"))
-        if options.device == "cuda":  # It was asked for, and compiling only adds speed.
+        if options["device"] == "cuda":  # It was asked for, and compiling only adds speed.
             with suppress(Exception):
-                return _try_steps(engine, options.batch_size)
+                return _try_steps(engine, options["batch_size"])
             engine.stop_compiling()
-        return _try_steps(engine, options.batch_size)
+        return _try_steps(engine, options["batch_size"])
     except Exception as error:  # CUDA, cuDNN, Triton and the C compiler each have their own.
         cause = f"The GPU cannot train this network ({first_line(error)})."
         remedy = (
@@ -245,7 +250,7 @@ def _start_on_card(
         )
         if isinstance(error, torch.OutOfMemoryError):
             remedy = "To use it, give fewer --slices or a smaller --batch-size."
-        if options.device == "cuda":
+        if options["device"] == "cuda":
             raise MicrofaciesError(f"{cause} Give --device cpu.") from error
         runtime.failed_devices.add("cuda")
         runtime.progress.say(f"{cause} The CPU is used instead. {remedy}")

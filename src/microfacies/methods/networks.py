@@ -6,8 +6,9 @@ from microfacies.embedding.graph import Graph
 from microfacies.embedding.library_errors import require_networks
 from microfacies.embedding.step import Step
 from microfacies.errors import MicrofaciesError
-from microfacies.methods.method import Examples, Options, Parts, Slow
+from microfacies.methods.method import Examples, Parts, Slow
 from microfacies.methods.network_predictor import SIDE, NetworkPredictor, prepare_input
+from microfacies.options import MethodOptions
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import digest
@@ -16,23 +17,28 @@ from microfacies.runtime.workstore import digest
 @dataclass(frozen=True)
 class NetworkMethod(Slow):
     name: str
-    options: Options
+    options: MethodOptions
 
     @property
     def key(self) -> str:
         options = self.options
-        how = (options.native_size, options.max_epochs, options.batch_size, options.patience)
-        return digest("network-1", self.name, how, options.device)
+        how = (
+            options["native_size"],
+            options["max_epochs"],
+            options["batch_size"],
+            options["patience"],
+        )
+        return digest("network-1", self.name, how, options["device"])
 
     @property
     def prepare(self) -> Step:
-        native = self.options.native_size
+        native = self.options["native_size"]
         return Step(f"input-{native}", lambda view: prepare_input(view, native), keep=False)
 
     def most_seconds(self, training: Examples, runtime: Runtime) -> float:
         from microfacies.methods.network_training import time_epoch
 
-        return self.options.max_epochs * time_epoch(self.name, training, self.options, runtime)
+        return self.options["max_epochs"] * time_epoch(self.name, training, self.options, runtime)
 
     def fit(
         self, training: Examples, validation: Examples | None, seed: int, runtime: Runtime
@@ -43,8 +49,8 @@ class NetworkMethod(Slow):
         return train_network(self.name, training, validation, self.options, seed, runtime)
 
 
-def create(name: str, options: Options, progress: Progress) -> NetworkMethod:
-    if name == "cnn" and options.native_size:
+def create(name: str, options: MethodOptions, progress: Progress) -> NetworkMethod:
+    if name == "cnn" and options["native_size"]:
         raise MicrofaciesError(
             f"cnn takes only {SIDE}×{SIDE} images. Leave out --native-size, or use cnn-spp, "
             "cnn-gap or cnn-spp-gap."

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from microfacies.arrays import Floats
-from microfacies.methods.method import Examples, Options
+from microfacies.methods.method import Examples
+from microfacies.options import MethodOptions
 
 COMPONENTS, HIDDEN = 13, 9
 CHECK_EVERY = 20
@@ -37,7 +38,7 @@ class Perceptron:
 
 
 def fit_perceptron(
-    training: Examples, validation: Examples | None, options: Options, seed: int
+    training: Examples, validation: Examples | None, options: MethodOptions, seed: int
 ) -> tuple[Perceptron, dict[str, list[float]]]:
     """Give the network with the least validation loss over a few random starts, and its curves.
 
@@ -51,17 +52,17 @@ def fit_perceptron(
     mean, projection = _find_axes(vectors)
     inputs = (vectors - mean) @ projection
     rng = np.random.default_rng(seed)
-    batches = min(math.ceil(len(inputs) / options.batch_size), _MOST_BATCHES)
+    batches = min(math.ceil(len(inputs) / options["batch_size"]), _MOST_BATCHES)
 
     def start() -> tuple[float, Perceptron, dict[str, list[float]]]:
         descent = _Descent(inputs.shape[1], targets.shape[1], rng)
         history: defaultdict[str, list[float]] = defaultdict(list)
         networks: list[Perceptron] = []
         losses = history["validation_loss" if validation else "training_loss"]
-        for epoch in range(1, options.max_epochs + 1):
+        for epoch in range(1, options["max_epochs"] + 1):
             for rows in np.array_split(rng.permutation(len(inputs)), batches):
                 descent.step(inputs[rows], targets[rows])
-            if epoch % CHECK_EVERY and epoch < options.max_epochs:
+            if epoch % CHECK_EVERY and epoch < options["max_epochs"]:
                 continue
             networks.append(now := Perceptron(mean, projection, *descent.copy_averaged()))
             figures = {"epoch": epoch, "training_loss": training.loss(now(vectors), targets)}
@@ -69,7 +70,7 @@ def fit_perceptron(
             for name, figure in figures.items():
                 history[name].append(figure)
             best = int(np.argmin(losses)) if validation else len(losses) - 1
-            if len(losses) - 1 - best >= options.patience:
+            if len(losses) - 1 - best >= options["patience"]:
                 break
         return losses[best], networks[best], {name: history[name] for name in figures}
 

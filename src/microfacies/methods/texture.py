@@ -19,8 +19,9 @@ from microfacies.embedding.vectors import (
     choose_slice_pixels,
     step_up,
 )
-from microfacies.methods.method import Examples, Method, Options, Parts, Predictor
+from microfacies.methods.method import Examples, Method, Parts, Predictor
 from microfacies.methods.ridge import RidgeHead, fit_ridge
+from microfacies.options import MethodOptions
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import digest
@@ -113,10 +114,12 @@ class Texture(Method):
         return TexturePredictor(self.backbone, head, embedding=self.embedding, held_out=held_out)
 
 
-def create(name: str, options: Options, progress: Progress) -> Texture:
-    embedding = Embedding(load_backbone(options.backbone, progress))
+def create(name: str, options: MethodOptions, progress: Progress) -> Texture:
+    embedding = Embedding(load_backbone(options.get("backbone"), progress))
     # Of a folder, the model file keeps the last name only.
-    return Texture(PureWindowsPath(options.backbone or DEFAULT_BACKBONE).name, embedding=embedding)
+    return Texture(
+        PureWindowsPath(options.get("backbone") or DEFAULT_BACKBONE).name, embedding=embedding
+    )
 
 
 def restore(parts: Parts) -> TexturePredictor:

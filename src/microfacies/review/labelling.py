@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from microfacies import methods
-from microfacies.api.options import layout_of, recipe_of, record_failures, runtime_of
+from microfacies.api.inputs import make_layout, make_recipe, make_runtime
 from microfacies.api.predict import predict
+from microfacies.api.run_record import record_failures
 from microfacies.api.train import train
 from microfacies.catalog.build import build_catalog
 from microfacies.catalog.specimen import Source, spelling_key
@@ -19,7 +20,7 @@ from microfacies.embedding.bar_scale import scale_by_bars
 from microfacies.embedding.collection import Collection
 from microfacies.embedding.extract import Extracted
 from microfacies.errors import MicrofaciesError, join_names
-from microfacies.methods.method import Options
+from microfacies.options import DataOptions, MethodOptions
 from microfacies.results import memory
 from microfacies.results.changes import Save
 from microfacies.results.marks import mark_sources
@@ -77,13 +78,13 @@ class Embedded:
 
 def embedded(assignment: Assignment, progress: Progress | None) -> Embedded:
     """Every specimen, prepared as `train` prepares it, so that both use one cache."""
-    options = assignment.options
-    catalog = build_catalog(assignment.data, assignment.labels, layout_of(options), False)
-    with runtime_of({**options, "progress": progress}) as runtime:
+    options = cast(DataOptions, assignment.options)
+    catalog = build_catalog(assignment.data, assignment.labels, make_layout(options), False)
+    with make_runtime({**options, "progress": progress}) as runtime:
         catalog = scale_by_bars(catalog, runtime, options.get("bar_um"), options.get("bars"))
-        recipe = recipe_of(options, Recipe(catalog.kind))
+        recipe = make_recipe(options, Recipe(catalog.kind))
         collection = Collection(catalog.specimens, recipe, runtime)
-        collection.embed(methods.create("texture", Options(), runtime.progress))
+        collection.embed(methods.create("texture", MethodOptions(), runtime.progress))
         failed = (f"Failed: {item.specimen.name}: {item.problem}" for item in collection.failed)
         for note in (*catalog.notes, *collection.notes, *failed):
             runtime.progress.say(note)

@@ -17,9 +17,9 @@ from typing import Unpack
 import uvicorn
 
 from microfacies.api.delivery import update_outputs
-from microfacies.api.options import DataOptions, check
-from microfacies.catalog.build import PathLike
+from microfacies.api.keywords import takes_options
 from microfacies.errors import MicrofaciesError
+from microfacies.options import DEFAULTS, PathLike, ReviewOptions
 from microfacies.results.decisions import OUTDATED
 from microfacies.review.guards import Keys
 from microfacies.review.opening import open_session
@@ -28,28 +28,32 @@ from microfacies.review.session import Session
 from microfacies.runtime.resources import one_blas_thread
 
 #: Tried first, so that a tab left open finds the command when it is started again.
-USUAL_PORT = 8462
+USUAL_PORT: int = DEFAULTS["port"]
 _LOOPBACK = "127.0.0.1"
 
 
+@takes_options
 def review(
-    data: PathLike,
-    output: PathLike | None = None,
-    *,
-    labels: PathLike | None = None,
-    examples: PathLike | None = None,
-    reviewer: str | None = None,
-    port: int | None = None,
-    browser: bool = True,
-    **options: Unpack[DataOptions],
+    data: PathLike, output: PathLike | None = None, **options: Unpack[ReviewOptions]
 ) -> None:
     """Serve the review page on this computer until interrupted.
 
-    `data` is a results folder to review, or specimens to label into the folder `output`.
-    `examples` is the model's training data, for pictures of the nearest labelled examples.
-    `reviewer` is stored with each decision; it is the login name by default.
+    Parameters
+    ----------
+    data
+        A results folder to review, or specimens to label.
+    output
+        Where the labels and the model of unlabelled `data` go.
+
+    Examples
+    --------
+    >>> review("results", reviewer="Ana")  # doctest: +SKIP
     """
-    check(options, DataOptions)
+    labels, examples = options.pop("labels", None), options.pop("examples", None)
+    reviewer, port = options.pop("reviewer", None), options.pop("port", None)
+    browser = options.pop("browser", DEFAULTS["browser"])
+    if not isinstance(labels, str | os.PathLike | None):
+        raise MicrofaciesError("With a folder, `labels` is the path of a CSV, TSV or xlsx sheet.")
     if not isinstance(data, str | os.PathLike):
         raise MicrofaciesError("review shows files. Give it a folder, not arrays.")
     folder, sheet, training = (None if p is None else Path(p) for p in (output, labels, examples))

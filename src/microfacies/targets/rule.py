@@ -8,6 +8,7 @@ import numpy as np
 
 from microfacies.arrays import Floats
 from microfacies.errors import MicrofaciesError
+from microfacies.options import DEFAULTS
 from microfacies.targets.dunham import name_mixture
 
 _OPTIONS = {
@@ -23,11 +24,11 @@ class Rule:
     """When to accept a class. The default thresholds are those of the thin-section paper."""
 
     #: Refer where the top probability is at most this,
-    confidence: float = 0.55
+    confidence: float = DEFAULTS["min_confidence"]
     #: or leads the second by less than this.
-    lead: float = 0.4
+    lead: float = DEFAULTS["min_lead"]
     #: Under this lead, neighbouring Dunham textures are also named as a mixture.
-    mixed_lead: float = 0.2
+    mixed_lead: float = DEFAULTS["mixed_lead"]
     #: Where set, the calibration gives the threshold, in place of the first two.
     max_error: float | None = None
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from microfacies.arrays import Mask
 from microfacies.catalog.specimen import Kind
+from microfacies.options import DEFAULTS
 from microfacies.views.scale import Scale
 
 # The executor gives each core its own view; OpenCV's own threads would only contend with it.
@@ -27,8 +28,8 @@ class Recipe:
     kind: Kind
     #: A large picture is reduced as it is read, as long as this many pixels remain.
     least_pixels: int | None = None
-    slices: int = 100
-    axis: Axis = "z"
+    slices: int = DEFAULTS["slices"]
+    axis: Axis = DEFAULTS["axis"]
     #: Whether burned-in scale bars, captions, frames and vignettes are masked.
     masks_overlays: bool = True
     #: The side of a whole-section scan's tiles, in its own pixels. With None a scan is one field.

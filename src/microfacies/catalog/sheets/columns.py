@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from microfacies.catalog.files import Listing
 from microfacies.catalog.sheets.delimited import SEPARATORS, refuse_open_quote
@@ -24,34 +24,12 @@ from microfacies.catalog.sheets.units import (
 )
 from microfacies.catalog.sheets.words import has_value, is_unmeasured
 from microfacies.errors import MicrofaciesError, join_names
+from microfacies.options import OPTIONS
 
-
-@dataclass(frozen=True)
-class Columns:
-    """The sheet's own names for the columns that have a meaning. None takes the usual name."""
-
-    path: str | None = None
-    label: str | None = None
-    specimen: str | None = None
-    fold: str | None = None
-    pixel_size_um: str | None = None
-    well: str | None = None
-    depth: str | None = None
-    light: str | None = None
-    group_by: str | None = None
-    objective: str | None = None
-
-
-_FLAGS = {
-    "path": "--path-column",
-    "label": "--target",
-    "specimen": "--specimen-column",
-    "fold": "--fold-column",
-    "pixel_size_um": "--pixel-size-column",
-    "well": "--well-column",
-    "depth": "--depth-column",
-    "light": "--light-column",
-}
+#: The headers that the user gave, by role. A role that is not here takes its usual header.
+Columns = dict[str, str]
+_ROLES = {option.role: option.flag for option in OPTIONS.values() if option.role}
+_FLAGS = {role: flag for role, flag in _ROLES.items() if role not in ("objective", "group_by")}
 _CARRIED = ("well", "depth", "light")
 #: A header has one of the first words, and besides that only a unit and some of the second.
 _HEADERS = {
@@ -92,9 +70,8 @@ class LabelTable:
         for role in ("well", "depth"):
             found = headers_for(role, self.carried)
             self.header[role] = self.header[role] or (found[0] if len(found) == 1 else None)
-        self.header["objective"] = _find_objective_column(sheet, columns.objective)
-        if columns.group_by:
-            by = columns.group_by
+        self.header["objective"] = _find_objective_column(sheet, columns.get("objective"))
+        if by := columns.get("group_by"):
             self.header["group"] = self.header.get(by.lower()) or sheet.require(by, "--group-by")
         self._check_cells(labelled)
         self._respell_numbers(labelled)
@@ -236,10 +213,10 @@ def _find_objective_column(sheet: Sheet, given: str | None) -> str | None:
 def _find_role_headers(sheet: Sheet, columns: Columns, labelled: bool) -> dict[str, str | None]:
     header = {role: sheet.column(role) for role in (*_HINT_COLUMNS, "bar_um")}
     for role, flag in _FLAGS.items():
-        given = getattr(columns, role)
+        given = columns.get(role)
         needed = given or (role == "label" and labelled)
         header[role] = sheet.require(given or role, flag) if needed else sheet.column(role)
     # In our own specimens.csv that column holds paths. Believing it would part sibling fields.
-    if header["specimen"] == header["path"] and not columns.specimen:
+    if header["specimen"] == header["path"] and not columns.get("specimen"):
         header["specimen"] = None
     return header

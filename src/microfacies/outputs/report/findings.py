@@ -216,7 +216,7 @@ def _of_one(run: Run, row: Row) -> str:
 def _trust(run: Run) -> list[tuple[str, str]]:
     """The saved model's own score, from when it was trained."""
     model, title = run["model"], "Track record"
-    if model.get("synthetic"):
+    if SYNTHETIC_NOTICE in run["notes"]:
         return [(title, f"None on real rock. {SYNTHETIC_NOTICE}")]
     if not model["metrics"]:
         return [(title, "The model has no score, so nothing is known of how often it is right.")]
