@@ -1,165 +1,86 @@
-"""A damaged model, or a newer one, is refused as it is loaded, and runs no code."""
+"""What a model tells and shows of itself."""
 
-import io
-import json
-import pickle
-import random
-import struct
-import subprocess
-import sys
-import tracemalloc
-import zipfile
-from contextlib import suppress
-from pathlib import Path
+import datetime
+from dataclasses import replace
 
 import numpy as np
-import onnx
+import pandas as pd
 import pytest
-from damage import members_of, mutated, zipped
-from test_stored import STORED, pattern
+from matplotlib.figure import Figure
+from PIL import Image
+from stored_files import STORED, pattern
 
 import microfacies
-from microfacies.errors import MicrofaciesError
-from microfacies.fitting.model import FORMAT_VERSION, is_model, load_model
-from microfacies.runtime.workstore import pack, unpack
+from microfacies import MicrofaciesError, load_model
 
-DAMAGED = "is damaged or is not a microfacies model"
+NAMES = ["<b>fine</b>", r"$\coarse$"]
 
 
 @pytest.fixture(scope="module")
-def current(tmp_path_factory):
-    """The members of a small model in today's format."""
+def named():
+    return microfacies.train([pattern(n) for n in range(6)], labels=NAMES * 3, folds=2)
+
+
+@pytest.fixture(scope="module")
+def measured(tmp_path_factory):
+    """A saved model of a number, from two objectives and pixel sizes."""
+    folder = tmp_path_factory.mktemp("measured")
+    sheet = {"path": [f"{n}.png" for n in range(6)], "k": [1.5, 90.5, 2.5, 70.5, 1.25, 80.5]}
+    sheet |= {"objective": ["10X", "20X"] * 3, "pixel_size_um": [2, 1] * 3}
+    for number, name in enumerate(sheet["path"]):
+        Image.fromarray(pattern(number)).save(folder / name)
+    pd.DataFrame(sheet).to_csv(folder / "s.csv", index=False)
     path = tmp_path_factory.mktemp("model") / "m"
-    patterns, labels = [pattern(n) for n in range(8)], ["fine", "coarse"] * 4
-    microfacies.train(patterns, path, labels=labels, method="mlp", folds=3, max_epochs=20)
-    return members_of(path.read_bytes())
+    microfacies.train(folder, path, labels=folder / "s.csv", target="k", log_target=True, folds=2)
+    return load_model(path)
 
 
-@pytest.fixture(params=["current", "texture-1", "cnn-gap-1"])
-def members(request, current):
-    if request.param == "current":
-        return current
-    return members_of((STORED / f"{request.param}.zip").read_bytes())
-
-
-@pytest.fixture
-def load(tmp_path):
-    def load(content):
-        (tmp_path / "m").write_bytes(content if isinstance(content, bytes) else zipped(content))
-        return load_model(tmp_path / "m")
-
-    return load
-
-
-def edited(members, change):
-    change(manifest := json.loads(members["manifest.json"]))
-    return members | {"manifest.json": json.dumps(manifest).encode()}
-
-
-def test_a_model_that_was_unzipped_and_zipped_again_opens(members, load):
-    again = zipped({"arrays/": b""} | dict(reversed(members.items())), zipfile.ZIP_DEFLATED)
-    assert set(load(again).classes) == {"fine", "coarse"}
-
-
-def test_changed_bytes_are_refused_or_change_nothing(current, load, tmp_path):
-    sound = zipped(current)
-    directory = range(sound.index(b"PK\1\2"), len(sound))
-    for seed in range(150):
-        content = mutated(sound, random.Random(seed), directory if seed % 2 else ())
-        with suppress(MicrofaciesError):
-            load(content)
-            assert members_of(content) == current
-        is_model(tmp_path / "m")
-    for length in (0, 3, len(sound) // 2, len(sound) - 1):
-        with pytest.raises(MicrofaciesError, match=DAMAGED):
-            load(sound[:length])
-
-
-def test_every_member_is_needed_whole(members, load):
-    for name, content in members.items():
-        wrong = [None, b"", content[: len(content) // 2], b"[1]"]
-        if name.endswith(".npy") and (array := unpack(content)).size:
-            wrong += [pack(np.concatenate([array, array])), pack(array.astype(str))]
-            wrong += [pack(np.full(array.shape, np.nan))]
-        for each in wrong:
-            changed = {n: c for n, c in (members | {name: each}).items() if c is not None}
-            with pytest.raises(MicrofaciesError, match=DAMAGED):
-                load(changed)
+def test_a_saved_model_tells_its_date_objectives_and_pixel_sizes(measured):
+    assert 0 <= (datetime.date.today() - measured.date).days <= 1
+    facts = microfacies.info(measured)
+    assert facts["date"] == measured.date.isoformat()
+    assert (facts["objectives_seen"], facts["pixel_sizes_um"]) == ([10, 20], (1, 2))
+    assert "10X, 20X" in measured._repr_html_()
+    assert "1 to 2 µm" in measured._repr_html_()
 
 
 @pytest.mark.parametrize(
-    ("section", "name", "value"),
-    [
-        ("recipe", "kind", "sem"),
-        ("recipe", "slices", "100"),
-        ("recipe", "slices", 0),
-        ("recipe", "axis", 3),
-        ("recipe", "least_pixels", -1),
-        ("settings", "pixels", 10**12),
-        ("settings", "scale_um", "fine"),
-        ("target", "classes", [1, 2]),
-        ("target", "classes", ["a", "b", "c"]),
-        ("target", "rule", {"lead": None}),
-        ("run", "metrics", []),
-    ],
+    ("name", "release"), [("texture-1", "0.1"), ("mlp-2", "0.2"), ("texture-3", None)]
 )
-def test_a_wrong_value_is_named(section, name, value, load):
-    members = members_of((STORED / "texture-1.zip").read_bytes())
-    named = {"classes": "classes|names", "rule": "lead"}.get(name, name)
-    with pytest.raises(MicrofaciesError, match=f"{DAMAGED}.*({named})"):
-        load(edited(members, lambda manifest: manifest[section].update({name: value})))
+def test_an_older_model_tells_what_it_can(name, release, tmp_path):
+    model = load_model(STORED / f"{name}.zip")
+    assert model.date is None
+    assert "not recorded" in model._repr_html_()
+    assert f"version {release}," in model.outdated if release else model.outdated is None
+    replace(model).save(tmp_path / "m")  # A changed model is written in today's format.
+    assert load_model(tmp_path / "m").outdated == model.outdated
 
 
-def test_a_pickle_is_never_loaded(current, load, tmp_path):
-    class Touch:
-        def __reduce__(self):
-            return Path.touch, (tmp_path / "ran",)
-
-    np.save(buffer := io.BytesIO(), np.array([Touch()]), allow_pickle=True)
-    with pytest.raises(MicrofaciesError, match=r"fingerprints\.npy holds pickled objects"):
-        load(current | {"fingerprints.npy": buffer.getvalue()})
-    with pytest.raises(MicrofaciesError, match=DAMAGED):
-        load(pickle.dumps(Touch()))
-    assert not (tmp_path / "ran").exists()
+def test_class_names_stay_text_in_a_notebook_and_in_a_plot(named):
+    assert "&lt;b&gt;fine&lt;/b&gt; (3)" in named._repr_html_()
+    ax = named.plot(Figure().add_subplot())
+    ax.figure.draw_without_rendering()
+    assert tuple(label.get_text() for label in ax.get_yticklabels()) == named.classes
+    drawn = np.zeros((2, 2), int)
+    for text in ax.texts:
+        drawn[text.get_position()[::-1]] = int(text.get_text())
+    assert drawn.tolist() == named.run["metrics"]["texture"]["specimens"]["confusion"]
 
 
-def test_declared_sizes_take_no_memory(current, load):
-    header = {"descr": "<f4", "fortran_order": False, "shape": (10**9,)}
-    np.lib.format.write_array_header_1_0(buffer := io.BytesIO(), header)
-    large = bytearray(zipped(current))
-    struct.pack_into("<I", large, large.index(b"PK\1\2") + 24, 3 * 10**9)
-    tracemalloc.start()
-    with pytest.raises(MicrofaciesError, match=r"does not hold the \(1000000000,\) values"):
-        load(current | {"fingerprints.npy": buffer.getvalue()})
-    with pytest.raises(MicrofaciesError, match="over 2 GB"):
-        load(bytes(large))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 50e6
+def test_a_number_is_plotted_as_it_was_scored(measured):
+    ax = measured.plot(Figure().add_subplot())
+    truth, predicted = np.log10(ax.collections[0].get_offsets().T)
+    mae = measured.run["metrics"]["texture"]["specimens"]["mae"]
+    assert np.abs(truth - predicted).mean() == pytest.approx(mae, abs=1e-4)
+    assert (ax.get_xlabel(), ax.get_xscale()) == ("Measured k", "log")
 
 
-def test_a_network_reads_no_other_file(load, tmp_path, monkeypatch):
-    members = members_of((STORED / "texture-1.zip").read_bytes())
-    graph = onnx.load_model_from_string(members["graphs/backbone.onnx"])
-    graph.doc_string = "The word location does no harm."
-    load(members | {"graphs/backbone.onnx": graph.SerializeToString()})
-    monkeypatch.chdir(tmp_path)
-    onnx.save(graph, "g.onnx", save_as_external_data=True, location="weights", size_threshold=0)
-    with pytest.raises(MicrofaciesError, match="refers to another file"):
-        load(members | {"graphs/backbone.onnx": Path("g.onnx").read_bytes()})
+def test_a_model_with_nothing_to_plot_says_why(named):
+    with pytest.raises(MicrofaciesError, match="too old"):
+        load_model(STORED / "mlp-2.zip").plot()
+    with pytest.raises(MicrofaciesError, match="no score"):
+        replace(named, run={**named.run, "metrics": {}}).plot()
 
 
-@pytest.mark.parametrize(
-    "change", [{"format_version": FORMAT_VERSION + 1}, {"method": "transformer"}]
-)
-def test_a_newer_model_asks_for_an_upgrade(change, current, load):
-    with pytest.raises(MicrofaciesError, match=r"microfacies 99\.0, in a newer format.*Upgrade"):
-        load(edited(current, lambda manifest: manifest.update(change, written_by="99.0")))
-
-
-def test_loading_imports_no_heavy_library():
-    code = (
-        f"import sys, microfacies; microfacies.load_model({str(STORED / 'texture-1.zip')!r}); "
-        "print(*({'onnx', 'torch', 'pandas', 'scipy', 'sklearn'} & set(sys.modules)))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
+def test_an_older_model_still_tells_that_its_score_was_of_ungrouped_files():
+    assert load_model(STORED / "texture-3.zip").run["ungrouped"] is True

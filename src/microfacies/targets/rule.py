@@ -8,7 +8,8 @@ import numpy as np
 
 from microfacies.arrays import Floats
 from microfacies.errors import MicrofaciesError
-from microfacies.targets.dunham import mixed_name
+from microfacies.options import DEFAULTS
+from microfacies.targets.dunham import name_mixture
 
 _OPTIONS = {
     "min_confidence": "confidence",
@@ -20,19 +21,19 @@ _OPTIONS = {
 
 @dataclass(frozen=True)
 class Rule:
-    """The thresholds are those of the thin-section paper."""
+    """When to accept a class. The default thresholds are those of the thin-section paper."""
 
     #: Refer where the top probability is at most this,
-    confidence: float = 0.55
+    confidence: float = DEFAULTS["min_confidence"]
     #: or leads the second by less than this.
-    lead: float = 0.4
+    lead: float = DEFAULTS["min_lead"]
     #: Under this lead, neighbouring Dunham textures are also named as a mixture.
-    mixed_lead: float = 0.2
+    mixed_lead: float = DEFAULTS["mixed_lead"]
     #: Where set, the calibration gives the threshold, in place of the first two.
     max_error: float | None = None
 
-    def changed(self, options: Mapping[str, Any]) -> "Rule":
-        """With the thresholds that the user gave."""
+    def with_options(self, options: Mapping[str, Any]) -> "Rule":
+        """This rule, with the thresholds that the user gave."""
         given = {own: options[n] for n, own in _OPTIONS.items() if options.get(n) is not None}
         if given.keys() & {"confidence", "lead"}:
             if "max_error" in given:
@@ -59,7 +60,7 @@ class Rule:
             "predicted": classes[first],
             "confidence": round(top, 6),
             "second": classes[second],
-            "mixed": mixed_name(classes[first], classes[second]) if close else None,
+            "mixed": name_mixture(classes[first], classes[second]) if close else None,
             "status": "review" if reason else "accepted",
             "reason": reason,
         }
