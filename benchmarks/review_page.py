@@ -19,7 +19,7 @@ from microfacies.review.labelling import Assignment, Labelling, embedded
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from reviewing import Tab, chromium, serving, settle
 
-SPECIMENS, KEYS, GRID_KEYS = 2000, 40, 5
+SPECIMENS, KEYS, GRID_KEYS = 2000, 40, 15
 #: Quicker than anyone judges a rock, and quick enough that a refit is nearly always under way.
 PAUSE_MS = 250
 #: Milliseconds from the key until the frame that shows the next specimen's decoded picture.

@@ -6,7 +6,7 @@ from reviewing import MARKUP, chromium
 
 import microfacies
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")

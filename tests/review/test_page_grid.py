@@ -10,7 +10,8 @@ SELECTED = '.tile[aria-selected="true"] bdi'
 #: The texts that overflow their boxes, or the screen.
 _CUT = """() => [...document.querySelectorAll("button, #reason, .answer > span")]
   .filter((each) => each.offsetParent && !each.closest("#strip"))
-  .filter((each) => each.scrollWidth > each.clientWidth + 1 || each.scrollHeight > each.clientHeight + 1
+  .filter((each) => each.scrollWidth > each.clientWidth + 1
+    || each.scrollHeight > each.clientHeight + 1
     || each.getBoundingClientRect().right > innerWidth)
   .map((each) => each.textContent)"""
 

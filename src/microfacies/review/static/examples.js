@@ -1,10 +1,11 @@
 // What is fetched for each specimen: its facts, its views' captions and its nearest examples.
 
-import { $, make, named, tail } from "./dom.js";
+import { $, make, makeSwatch, tail } from "./dom.js";
 import { fill, SIDES } from "./pictures.js";
 import { get } from "./server.js";
 import { colourOf, state } from "./state.js";
 import { currentUrl, describe } from "./viewer.js";
+import { shorten } from "./wording.js";
 
 export function clearDetails() {
   $("facts").textContent = $("examples-problem").textContent = "";
@@ -36,5 +37,7 @@ function example({ label, specimen, picture }) {
     $("compare-other-text").textContent = `${label}: ${specimen}`;
     $("compare-dialog").showModal();
   };
-  return make("button", { onclick }, image, named(label, colourOf(label)), tail("small", specimen));
+  const text = make("span", { className: "clip" }, shorten(label));
+  const name = make("span", { className: "named", title: label }, makeSwatch(colourOf(label)), text);
+  return make("button", { onclick }, image, name, tail("small", specimen));
 }
