@@ -19,6 +19,7 @@ from microfacies.catalog.specimen import Source, spelling_key
 from microfacies.embedding.bar_scale import scale_by_bars
 from microfacies.embedding.collection import Collection
 from microfacies.embedding.extract import Extracted
+from microfacies.embedding.neighbours import Neighbours
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.options import DataOptions, MethodOptions
 from microfacies.results import memory
@@ -149,8 +150,12 @@ class Labelling(Session):
         if number not in self._places:
             return []
         labels = self._labels_by_place()
-        nearest = self._learner.nearest(self._places[number], list(labels))
+        nearest = self._learner.neighbours.find_nearest(self._places[number], list(labels))[:3]
         return [self._as_example(self._readable[at], labels[at]) for at in nearest]
+
+    def get_neighbours(self) -> tuple[Neighbours, list[int]]:
+        """Which specimens look alike, and the number of the specimen in each row."""
+        return self._learner.neighbours, self._readable
 
     def source(self, view: Row) -> Source:
         return self._sources[view["path"]]

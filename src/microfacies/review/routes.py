@@ -17,7 +17,7 @@ from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.logs.wells import Given, GivenError
 from microfacies.results.changes import Annotate, AnyChange, Subject
 from microfacies.results.decisions import Decisions
-from microfacies.review import editing, payloads
+from microfacies.review import editing, grid, payloads
 from microfacies.review.cards import Card
 from microfacies.review.guards import Guard, Keys
 from microfacies.review.label_sheet import SHEET_NAME
@@ -91,6 +91,7 @@ def application(session: Session, keys: Keys) -> FastAPI:
     _add_reading(app, session)
     _add_changing(app, session)
     _add_exporting(app, session)
+    app.include_router(grid.make_router(session))
     return app
 
 
