@@ -2,13 +2,15 @@
 
 import { $, make } from "./dom.js";
 import { fill, load, pictureUrl, SIDES } from "./pictures.js";
+import { followStage, followView, isPlug, sliceUrl } from "./plug.js";
 import { state } from "./state.js";
-import { fit, isZoomed } from "./zoom.js";
+import { fit, isZoomed, pane } from "./zoom.js";
 
 const MOST_IN_STRIP = 12;
 let view = 0;
 let captions = [];
 let showsEvidence = false;
+/** The picture that the stage should show: its `url`, its `view`, and whether it `isWhole`. */
 let wanted = null;
 /** The fetch that is under way for the stage, if there is one. */
 let loading = null;
@@ -18,17 +20,19 @@ const firstView = (specimen) => (specimen.unit === "field" ? 0 : specimen.views 
 const inStrip = (specimen) =>
   specimen.views < 2 || hasSlider(specimen) ? [] : [...Array(specimen.views).keys()];
 const evidenceClass = () => state.hasEvidence && state.offered?.predicted;
+const plainUrl = (specimen, ...rest) => (isPlug(specimen) ? sliceUrl : pictureUrl)(specimen, ...rest);
 
 export const currentUrl = () => pictureUrl(state.current, view, SIDES.usual);
 
 export function prefetch(specimen, urgent = false) {
-  if (specimen?.views) load(pictureUrl(specimen, firstView(specimen), SIDES.usual), urgent);
+  if (specimen?.views) load(plainUrl(specimen, firstView(specimen), SIDES.usual), urgent);
 }
 
 export function open(specimen) {
   captions = [];
   loading = null;
   $("picture").removeAttribute("src"); // Never one specimen's rock under another's name.
+  followStage(null);
   $("picture").alt = specimen.name;
   $("slices").hidden = specimen.views < 2 || !hasSlider(specimen);
   $("slider").max = specimen.views - 1;
@@ -63,14 +67,17 @@ function turnTo(at) {
   const specimen = state.current;
   view = Math.max(0, Math.min(specimen.views - 1, at));
   label();
+  followView(view);
   if (!specimen.views) {
     wanted = null;
     $("stage-text").textContent = specimen.guess?.reason ?? "This specimen has no picture.";
     return;
   }
-  wanted = pictureUrl(specimen, view, isZoomed() ? SIDES.large : SIDES.usual);
+  const side = isZoomed() ? SIDES.large : SIDES.usual;
+  wanted = { view, side, isWhole: true, url: plainUrl(specimen, view, side) };
   if (showsEvidence && evidenceClass()) {
-    wanted += `&evidence=${state.classes.findIndex((each) => each.name === evidenceClass())}`;
+    const evidence = state.classes.findIndex((each) => each.name === evidenceClass());
+    wanted = { view, side, url: `${pictureUrl(specimen, view, side)}&evidence=${evidence}` };
   }
   draw();
 }
@@ -78,8 +85,8 @@ function turnTo(at) {
 /** One picture is fetched at a time, so that a dragged slider skips the slices that it passes. */
 async function draw() {
   if (loading) return;
-  const url = wanted;
-  const own = (loading = load(url, true).catch((error) => error));
+  const picture = wanted;
+  const own = (loading = load(picture.url, true).catch((error) => error));
   $("stage-text").textContent = "";
   setTimeout(() => loading === own && ($("stage-text").textContent = "Loading…"), 400);
   const outcome = await own;
@@ -88,7 +95,8 @@ async function draw() {
   $("stage-text").textContent = outcome.message ?? "";
   if (outcome instanceof Error) $("picture").removeAttribute("src");
   else $("picture").src = outcome;
-  if (wanted !== url) draw();
+  followStage(outcome instanceof Error ? null : picture);
+  if (wanted.url !== picture.url) draw();
 }
 
 function label() {
@@ -105,4 +113,5 @@ function label() {
 
 $("slider").oninput = () => turnTo($("slider").valueAsNumber);
 $("evidence").onclick = toggleEvidence;
-$("stage").addEventListener("zoomed", () => turnTo(view));
+pane.addEventListener("zoom", () => isZoomed() && wanted?.side === SIDES.usual && turnTo(view));
+pane.addEventListener("turn", ({ detail }) => turnTo(detail));
