@@ -4,12 +4,14 @@ import heapq
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from microfacies.outputs.report.chart import Chart
 from microfacies.outputs.report.maps import ClassMap
-from microfacies.outputs.report.picture_cache import PictureCache
+from microfacies.outputs.report.picture_cache import InlineImage, PictureCache
 from microfacies.outputs.report.plots import class_profile, number_profile
+from microfacies.outputs.report.review import find_status, rename_classes
 from microfacies.outputs.report.rows import (
     Run,
     agrees,
@@ -19,6 +21,7 @@ from microfacies.outputs.report.rows import (
     views_by_specimen,
 )
 from microfacies.results.results import NEAREST, Results, Row
+from microfacies.runtime.workstore import digest
 
 MOST_CARDS = 2000
 #: A run of up to this many specimens has a full card for each.
@@ -29,28 +32,44 @@ FULL_CARDS, PICTURED_CARDS = 40, 300
 #: binds only where maps are slow, because the method runs once for each part of the view.
 _EVIDENCE_SECONDS, _EVIDENCE_SECONDS_PER_VIEW = 3.0, 0.001
 _MISTAKES = 8
+_GROUPS = ("review", "unfamiliar", "failed", "reviewed", "accepted")
 _LARGE, _SMALL = 280, 128
 
 
 @dataclass
 class Card:
+    #: The model's own row, and the same with the classes as they are called now.
     row: Row
+    renamed: Row
     agrees: bool | None
     is_full: bool = False
-    is_pictured: bool = False
     views: Sequence[Row] = ()
     #: The view in the picture.
     view: Row | None = None
-    picture: bytes = b""
-    evidence: bytes = b""
+    picture: InlineImage = field(default_factory=InlineImage)
+    evidence: InlineImage = field(default_factory=InlineImage)
     #: Each is a training view's record, and its picture.
-    nearest: list[tuple[Mapping[str, Any], bytes]] = field(default_factory=list)
+    nearest: list[tuple[Mapping[str, Any], InlineImage]] = field(default_factory=list)
     #: A slice of each bed, in a mixed plug: its class, its number and its picture.
-    beds: list[tuple[str, int, bytes]] = field(default_factory=list)
+    beds: list[tuple[str, int, InlineImage]] = field(default_factory=list)
     profile: Sequence[tuple[str, str]] = ()
     chart: Chart | None = None
     #: Each is a file's name, and its picture.
-    maps: list[tuple[str, bytes]] = field(default_factory=list)
+    maps: list[tuple[str, InlineImage | None]] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, row: Row, results: Results) -> "Card":
+        renamed = rename_classes(row, results)
+        return cls(row, renamed, agrees(renamed, results.run))
+
+    @property
+    def status(self) -> str:
+        return find_status(self.row)
+
+    @property
+    def key(self) -> str:
+        """Stands for the specimen in the page, since its name may be a path."""
+        return digest(self.row["specimen"])[:12]
 
 
 def cards_of(
@@ -59,21 +78,25 @@ def cards_of(
     album: PictureCache,
     maps: Mapping[str, Sequence[ClassMap]],
 ) -> list[Card]:
-    run = results.run
-    first = heapq.nsmallest(MOST_CARDS, rows, key=lambda row: doubt(row, run))
-    cards = [Card(row, agrees(row, run)) for row in first]
+    """The model's own doubt decides which have pictures, so that a review calls for no new ones."""
+    first = heapq.nsmallest(MOST_CARDS, rows, key=lambda row: doubt(row, results.run))
+    cards = [Card.of(row, results) for row in first]
     read = [card for card in cards if card.row["status"] != "failed"]
     full = read if len(read) <= SMALL_RUN else read[:FULL_CARDS]
     for card in full:
         card.is_full = True
     _illustrate(results, read[:PICTURED_CARDS], album)
-    for card in read:
-        for each in maps.get(card.row["specimen"], ()) if has_answer(card.row) else ():
-            card.maps.append(
-                (each.file_name, album.small_class_map(each.tiles) if card.is_full else b"")
-            )
+    for card in (card for card in read if has_answer(card.row)):
+        earlier = [ClassMap(name, ()) for name in album.earlier_maps[card.key]]
+        card.maps = [
+            (name, album.small_class_map(name, tiles) if card.is_full else None)
+            for name, tiles in maps.get(card.row["specimen"], earlier)
+        ]
     _add_evidence([card for card in full if has_answer(card.row)], results, album)
-    return cards
+    if others := results.decisions.standing.keys() - {row["specimen"] for row in first}:
+        reviewed = (row for row in rows if row["specimen"] in others and row["review_by"])
+        cards += [Card.of(row, results) for row in islice(reviewed, MOST_CARDS)]
+    return sorted(cards, key=lambda card: _GROUPS.index(card.status))
 
 
 def worst_mistakes(results: Results, rows: Sequence[Row], album: PictureCache) -> list[Card]:
@@ -92,7 +115,7 @@ def worst_mistakes(results: Results, rows: Sequence[Row], album: PictureCache) -
         wrong = [row for row in rows if agrees(row, run) is False]
     else:
         wrong = [row for row in rows if has_answer(row) and measured(row) is not None]
-    cards = [Card(row, agrees(row, run)) for row in heapq.nlargest(_MISTAKES, wrong, key=error)]
+    cards = [Card.of(row, results) for row in heapq.nlargest(_MISTAKES, wrong, key=error)]
     _illustrate(results, cards, album, _LARGE)
     return cards
 
@@ -101,22 +124,24 @@ def _illustrate(
     results: Results, cards: Sequence[Card], album: PictureCache, side: int = _SMALL
 ) -> None:
     run, views = results.run, views_by_specimen(results, (card.row for card in cards))
+    classes = list(dict.fromkeys(map(results.decisions.rename, run["classes"])))
 
     def illustrate(card: Card) -> None:
         row = card.row
-        card.views, card.is_pictured = views[row["specimen"]], True
+        card.views = views[row["specimen"]]
         card.view = _typical(card, run)
         card.picture = album.picture(card.view, _LARGE if card.is_full else side)
         if run["kind"] == "ct" and has_answer(row) and len(card.views) > 1:
             if run["classes"]:
-                card.profile = class_profile(run["classes"], card.views)
+                slices = [rename_classes(view, results) for view in card.views]
+                card.profile = class_profile(classes, slices)
             elif card.is_full:
                 card.chart = number_profile(run, card.views)
         if not card.is_full:
             return
         for key in filter(None, map(row.get, NEAREST)):
             card.nearest.append((run["examples"][key], album.example(key, _SMALL)))
-        if card.profile and row.get("beds"):
+        if card.profile and card.renamed.get("beds"):
             for name in (
                 name for name in run["classes"] if f" + {name} + " in f" + {row['mixed']} + "
             ):
@@ -144,12 +169,12 @@ def _surest(views: Sequence[Row], name: str) -> Row:
 
 
 def _add_evidence(cards: Sequence[Card], results: Results, album: PictureCache) -> None:
-    def evidence(card: Card) -> tuple[bytes, float]:
+    def evidence(card: Card) -> InlineImage:
         name = card.row["predicted"] if results.run["classes"] else None
-        return album.evidence(card.view, name, _LARGE) if card.view else (b"", 0)
+        return album.evidence(card.view, name, _LARGE) if card.view else InlineImage()
 
     left = _EVIDENCE_SECONDS + _EVIDENCE_SECONDS_PER_VIEW * len(results.view_rows)
     for card, made in zip(cards, album.runtime.executor.map(evidence, cards), strict=True):
-        card.evidence, seconds = made
-        if (left := left - seconds) < 0:
+        card.evidence = made
+        if (left := left - made.seconds) < 0:
             break

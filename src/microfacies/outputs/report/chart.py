@@ -40,6 +40,11 @@ class Axis:
     def of_shares(cls, title: str) -> "Axis":
         return cls(title, [at / 5 for at in range(6)], spell=percent)
 
+    @property
+    def longest_label(self) -> int:
+        """In letters."""
+        return max(len(self.spell(tick)) for tick in self.ticks)
+
     def share(self, value: float) -> float:
         """How far along the axis `value` lies, from 0 to 1."""
         low, high = self.ticks[0], self.ticks[-1]
@@ -60,26 +65,17 @@ class Chart:
     title: str
     x: Axis
     y: Axis
+    #: In screen pixels. The width gives way to the page's, while the lettering keeps its size.
     width: int = 330
     height: int = 250
-    #: Each is a style and an SVG path.
+    #: Each is a style and an SVG path, in a square of side 1000.
     paths: list[tuple[str, str]] = field(default_factory=list)
     #: The name of each style that the legend explains.
     legend: dict[str, str] = field(default_factory=dict)
 
-    @property
-    def frame(self) -> tuple[int, int, int, int]:
-        """Left, top, right, bottom."""
-        longest = max(len(self.y.spell(tick)) for tick in self.y.ticks)
-        return 26 + 6 * longest, 8, self.width - 18, self.height - 38
-
     def placed(self, points: Iterable[Point]) -> list[Point]:
-        left, top, right, bottom = self.frame
         return [
-            (
-                round(left + self.x.share(x) * (right - left), 1),
-                round(bottom - self.y.share(y) * (bottom - top), 1),
-            )
+            (round(1000 * self.x.share(x)), round(1000 * (1 - self.y.share(y))))
             for x, y in points
             if math.isfinite(x) and math.isfinite(y)
         ]

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from microfacies.errors import join_names
 from microfacies.fitting.fitted import SYNTHETIC_NOTICE
+from microfacies.outputs.report.review import find_status
 from microfacies.outputs.report.rows import Run, agrees, has_answer
 from microfacies.outputs.report.words import counted, number, percent, span, units
-from microfacies.results.results import Row
+from microfacies.results.results import Results, Row
 from microfacies.targets.metrics import beats_baseline
 
 #: With fewer specimens than this, a score is called rough.
@@ -24,9 +25,28 @@ class Verdict:
     figures: list[tuple[str, str, str]] = field(default_factory=list)
 
 
-def verdict(run: Run, rows: Sequence[Row]) -> Verdict:
-    """`rows` has one for each specimen."""
-    return _of_scores(run) if run["metrics"] else _of_answers(run, rows)
+def verdict(results: Results, rows: Sequence[Row], changed: int) -> Verdict:
+    """`rows` has one for each specimen, and the review has `changed` so many of their labels."""
+    run = results.run
+    found = _of_scores(run) if run["metrics"] else _of_answers(run, rows)
+    review = _describe_review(results, changed)
+    return replace(found, points=[("Review", review), *found.points]) if review else found
+
+
+def _describe_review(results: Results, changed: int) -> str:
+    run, decisions = results.run, results.decisions
+    decided = [each.decision for each in decisions.standing.values() if each.decision]
+    sentences = []
+    if decided:
+        who = join_names(dict.fromkeys(decision.who for decision in decided), 5)
+        sentences.append(f"{counted(len(decided), units(run)[0])} decided, by {who}.")
+    if changed:
+        sentences.append(f"That changed {counted(changed, 'label')}.")
+    names = ((name, decisions.rename(name)) for name in run["classes"])
+    sentences += [f"{old} is now {new}." for old, new in names if old != new]
+    if sentences and run["metrics"]:
+        sentences.append("The scores are the model's own, against the labels as they were before.")
+    return " ".join(sentences)
 
 
 def _of_scores(run: Run) -> Verdict:
@@ -169,12 +189,14 @@ def _limits(run: Run, scored: int) -> str:
 
 
 def _of_answers(run: Run, rows: Sequence[Row]) -> Verdict:
-    counts, unit = Counter(row["status"] for row in rows), units(run)[0]
-    accepted, total = counts["accepted"], len(rows)
+    counts, unit = Counter(map(find_status, rows)), units(run)[0]
+    accepted, total = counts["accepted"] + counts["reviewed"], len(rows)
+    undecided = [row for row in rows if row["answer_source"] != "review"]
+    settled = "a reviewed or accepted" if counts["reviewed"] else "an accepted"
     if total == 1:
         headline = _of_one(run, rows[0])
     elif accepted == total:
-        headline = f"All {total:,} {unit}s have an accepted answer."
+        headline = f"All {total:,} {unit}s have {settled} answer."
     elif counts["unfamiliar"] > total / 2:
         headline = (
             f"This model does not suit this rock: {counts['unfamiliar']:,} of {total:,} {unit}s "
@@ -182,7 +204,7 @@ def _of_answers(run: Run, rows: Sequence[Row]) -> Verdict:
         )
     else:
         headline = (
-            f"{accepted:,} of {total:,} {unit}s {'has' if accepted == 1 else 'have'} an accepted "
+            f"{accepted:,} of {total:,} {unit}s {'has' if accepted == 1 else 'have'} {settled} "
             f"answer. {total - accepted:,} need{'s' * (total - accepted == 1)} a closer look."
         )
     figures = [
@@ -191,21 +213,32 @@ def _of_answers(run: Run, rows: Sequence[Row]) -> Verdict:
         (f"{counts['unfamiliar']:,}", "unfamiliar", "unlike the training set: no answer"),
         (f"{counts['failed']:,}", "failed", "could not be read"),
     ]
+    if counts["reviewed"]:
+        figures.insert(0, (f"{counts['reviewed']:,}", "reviewed", "a geologist has decided"))
     points = []
-    if accepted and counts["unfamiliar"] > total / 2:
+    if counts["accepted"] and counts["unfamiliar"] > total / 2:
         points.append(
             ("Take care", "Among so much unfamiliar rock, doubt the accepted answers too.")
         )
-    if mixed := [r["specimen"] for r in rows if run["classes"] and has_answer(r) and r["mixed"]]:
+    if mixed := [
+        r["specimen"] for r in undecided if run["classes"] and has_answer(r) and r["mixed"]
+    ]:
         points.append(("Mixed rock", f"More than one class in {join_names(mixed, 5)}."))
-    if at_odds := [r["specimen"] for r in rows if agrees(r, run) is False]:
+    if at_odds := [r["specimen"] for r in undecided if agrees(r, run) is False]:
         what = "is not the likeliest class" if run["classes"] else "is outside the interval"
         points.append(("Against the labels", f"The label {what} for {join_names(at_odds, 5)}."))
+    if labelled := sum(row["answer_source"] == "label" for row in undecided):
+        text = "In the tables and the log, a label wins over the model. It is the answer for"
+        points.append(("Labels", f"{text} {counted(labelled, unit)}."))
     return Verdict(headline, points + _trust(run), figures)
 
 
 def _of_one(run: Run, row: Row) -> str:
     unit = units(run)[0]
+    if row["answer_source"] == "review":
+        return (
+            f"This {unit} is {row['answer'] or 'not recognisable'}, as {row['review_by']} decided."
+        )
     if not has_answer(row):
         return f"This {unit} gets no answer, as {row['reason']}."
     answer = (

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from microfacies.errors import UnreadableError
 from microfacies.outputs.file_names import safe_stem
@@ -21,8 +21,7 @@ from microfacies.views.scans.cut import is_section
 _LONGEST_NAME = 100
 
 
-@dataclass(frozen=True)
-class ClassMap:
+class ClassMap(NamedTuple):
     file_name: str
     tiles: Sequence[Row]
 

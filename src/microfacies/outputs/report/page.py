@@ -1,9 +1,6 @@
 """The report: one HTML file that needs no network and no scripts."""
 
-import base64
-import json
-import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -14,36 +11,49 @@ import jinja2
 from jinja2.bccache import Bucket
 from markupsafe import Markup
 
-from microfacies.catalog.sheets.columns import carried_as
-from microfacies.logs.plot import log_svg
-from microfacies.logs.wells import well_key
 from microfacies.outputs.evidence_map import AGAINST, FOR
 from microfacies.outputs.report import plots, words
 from microfacies.outputs.report.cards import cards_of, worst_mistakes
+from microfacies.outputs.report.depth_logs import draw_logs
 from microfacies.outputs.report.findings import quantity, r2, verdict
 from microfacies.outputs.report.maps import ClassMap
 from microfacies.outputs.report.picture_cache import PictureCache
-from microfacies.outputs.report.rows import Run, first_rows, has_answer
-from microfacies.results.decisions import decisions_on
+from microfacies.outputs.report.review import (
+    count_answers,
+    find_status,
+    list_changed_labels,
+    rename_classes,
+    update_checks,
+)
+from microfacies.outputs.report.rows import first_rows, get_fact, has_answer
+from microfacies.results.answers import Answers
 from microfacies.results.overwrite_guard import writing_own
 from microfacies.results.results import Results, Row
 from microfacies.results.rows import Rows
 from microfacies.runtime.atomic import sweep
-from microfacies.runtime.workstore import WorkStore, digest
-from microfacies.targets.dunham import colours
+from microfacies.targets.dunham import colours, in_order
 from microfacies.version import __version__
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_MOST_WELLS = 12
+_NO_COLOUR = "#999999"
 _OPENING = '<!DOCTYPE html><html lang="en"><head><meta name="generator" content="microfacies">'
 
 
 def write_report(
     results: Results, path: Path, album: PictureCache, maps: Mapping[str, Sequence[ClassMap]]
 ) -> None:
+    """Write the report of `results` to `path`, which is free or holds their earlier report."""
     run, rows = results.run, first_rows(results)
-    decisions = decisions_on(run, path.parent)
-    logs, more_wells = _logs(results, rows, path.parent, decisions, album.runtime.store)
+    album.reuse(path)
+    renamed = (
+        Rows(rename_classes(row, results) for row in rows) if results.decisions.history else rows
+    )
+    logs, more_wells = draw_logs(results, rows, path.parent, album.runtime.store)
+    notes, disputed = update_checks(results)
+    changed, tally = list_changed_labels(results), count_answers(renamed if run["classes"] else ())
+    own = Answers(results).classes
+    # In the log's order, which decides the colours.
+    present = [*own, *in_order({name for name, _ in tally if name} - set(own))]
     unit, view = words.units(run)
     context = {
         "run": run,
@@ -53,20 +63,31 @@ def write_report(
         "subject": PurePath(run["data"]).name if run["data"] else "",
         "model_name": PurePath((run["model"] or {}).get("path") or "").name,
         "style": Markup((_TEMPLATES / "report.css").read_text(encoding="utf-8")),
-        "colours": colours(run["classes"]),
+        "colours": defaultdict(lambda: _NO_COLOUR, colours(present)),
+        "present": present,
+        "model_classes": list(dict.fromkeys(map(results.decisions.rename, run["classes"]))),
+        "rename": results.decisions.rename,
         "tints": {"for": FOR, "against": AGAINST},
-        "verdict": verdict(run, rows),
+        "verdict": verdict(results, renamed, len(changed)),
+        "notes": notes,
+        "disputed": disputed,
+        "changed": changed,
+        "tally": tally,
         "total": len(rows),
-        "statuses": Counter(row["status"] for row in rows),
+        "statuses": Counter(map(find_status, rows)),
+        "read": sum(row["status"] != "failed" for row in rows),
         "with_answer": sum(map(has_answer, rows)),
         "cards": cards_of(results, rows, album, maps),
-        "decisions": decisions,
+        "standing": results.decisions.standing,
         "logs": logs,
         "more_wells": more_wells,
-        "carried": partial(_carried, run=run),
+        "fact": partial(get_fact, run=run),
         "private": partial(words.without_paths, run=run),
     }
-    context |= _scores(results, rows, album) if run["metrics"] else _answers(run, rows)
+    if run["metrics"]:
+        context |= _scores(results, rows, album)
+    elif not run["classes"]:
+        context["estimates"] = plots.estimates_chart(run, rows)
     page = _environment().get_template("report.html").render(context)
     sweep(path)
     with writing_own(path.parent, path) as unfinished:
@@ -92,49 +113,9 @@ def _scores(results: Results, rows: Sequence[Row], album: PictureCache) -> dict[
     }
 
 
-def _answers(run: Run, rows: Sequence[Row]) -> dict[str, Any]:
-    if not run["classes"]:
-        return {"estimates": plots.estimates_chart(run, rows)}
-    return {"tally": Counter((row["predicted"], row["status"]) for row in rows if has_answer(row))}
-
-
-def _logs(
-    results: Results, rows: Rows, folder: Path, decisions: object, store: WorkStore
-) -> tuple[list[tuple[str, Markup]], int]:
-    """The first wells' plots, and how many wells are left out. Drawing one loads matplotlib."""
-    run = results.run
-    if not (run["sheet"] or run["sheet_rows"]):
-        return [], 0
-    wells = list(dict.fromkeys(_well(row, run) for row in rows))
-    unscored = run.get("unscored") or []
-    if more := set(wells[_MOST_WELLS:]):
-        rows = Rows(row for row in rows if _well(row, run) not in more)
-        unscored = [row for row in unscored if _well(row, run) not in more]
-    run = run | {"unscored": unscored, "examples": None}
-    key = digest("report logs 1", json.dumps(run).encode(), decisions, *map(digest, rows))
-    if kept := store.get(key):
-        drawn = json.loads(kept)
-    elif drawn := log_svg(Results(run, rows), folder):
-        store.put(key, json.dumps(drawn).encode())
-    # Inside HTML an SVG needs no namespaces, and they read like links.
-    bare = partial(re.sub, r' xmlns(:xlink)?="[^"]*"', "", count=2)
-    return [(name, Markup(bare(svg))) for name, svg in drawn], len(more) if drawn else 0
-
-
-def _well(row: Row, run: Run) -> str:
-    return well_key(_carried(row, "well", run))
-
-
-def _carried(row: Row, role: str, run: Run) -> str:
-    return str(row.get(carried_as(role, row, run["headers"])) or "")
-
-
-def _address(jpeg: bytes) -> Markup:
-    return Markup("data:image/jpeg;base64," + base64.b64encode(jpeg).decode())
-
-
 def _likeliest(row: Row, classes: Sequence[str], most: int) -> list[tuple[str, float]]:
-    return sorted(((name, row[f"p_{name}"]) for name in classes), key=lambda p: -p[1])[:most]
+    shares = ((name, row[f"p_{name}"]) for name in classes if f"p_{name}" in row)
+    return sorted(shares, key=lambda share: -share[1])[:most]
 
 
 class _Compiled(jinja2.FileSystemBytecodeCache):
@@ -159,7 +140,15 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    spellings = (words.percent, words.chance, words.span, words.number, words.counted, r2)
+    spellings = (
+        words.percent,
+        words.chance,
+        words.span,
+        words.number,
+        words.counted,
+        words.shorten,
+        r2,
+    )
     environment.filters |= {each.__name__: each for each in spellings}
-    environment.filters |= {"address": _address, "likeliest": _likeliest}
+    environment.filters |= {"likeliest": _likeliest}
     return environment

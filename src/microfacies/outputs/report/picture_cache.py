@@ -1,9 +1,15 @@
 """The report's pictures as JPEG files, kept in the work store so that a rerun reads no image."""
 
+import base64
+import html
 import io
+import re
 import struct
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from time import thread_time
 
 import numpy as np
@@ -24,36 +30,69 @@ _MAP_SIDE = 1000
 _SECONDS = struct.Struct("<f")
 
 
+@dataclass(frozen=True)
+class InlineImage:
+    """A JPEG for the report. It is false where it could not be had."""
+
+    #: Which picture of its run this is. The report carries it, so that it can be found there again.
+    key: str = ""
+    content: bytes = b""
+    #: The seconds of one core that it took when it was first made.
+    seconds: float = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.content)
+
+    def __html__(self) -> str:
+        """The attributes of its `img`."""
+        encoded = base64.b64encode(self.content).decode()
+        return f'data-key="{self.key}" src="data:image/jpeg;base64,{encoded}"'
+
+
 class PictureCache:
     """Safe to share between threads. A picture that cannot be had is empty, never an error."""
 
     def __init__(self, gallery: Gallery, run: Run, runtime: Runtime) -> None:
         self.gallery, self.runtime, self._classes = gallery, runtime, run["classes"]
-        self._recipe = digest("report picture 2", VIEWS_VERSION, gallery.recipe)
+        self._recipe = digest("report picture 3", VIEWS_VERSION, gallery.recipe)
         # A model's hash, like a fold's key, covers the pixels that it learnt from.
         self._models = digest((run["model"] or {}).get("sha256"), run.get("fold_models"))
         self._stamp = cache(lambda path: gallery.source({"path": path}).stamp())
+        self._earlier: dict[str, str] = {}
+        #: The file names of each specimen's class maps, as the earlier report has them.
+        self.earlier_maps: defaultdict[str, list[str]] = defaultdict(list)
 
-    def picture(self, view: Row, side: int) -> bytes:
-        return self._kept(view, side, lambda: _jpeg(self.gallery.picture(view, side)))[0]
+    def reuse(self, report: Path) -> None:
+        """Take the pictures from an earlier `report` of the same run, if there is one.
 
-    def evidence(self, view: Row, name: str | None, side: int) -> tuple[bytes, float]:
-        """Also the seconds of one core that it took when it was first made."""
+        That needs neither the data, the model nor the work store, any of which may have gone.
+        """
+        page = report.read_text(encoding="utf-8") if report.is_file() else ""
+        self._earlier = dict(re.findall(r'<img data-key="(\w+)" src="[^,]*,([^"]*)"', page))
+        for found in re.findall(r'<figure class="map" data-of="([^"]*)" data-file="([^"]*)"', page):
+            self.earlier_maps[found[0]].append(html.unescape(found[1]))
 
+    def picture(self, view: Row, side: int) -> InlineImage:
+        return self._get(
+            (_place(view), side), view, lambda: _jpeg(self.gallery.picture(view, side))
+        )
+
+    def evidence(self, view: Row, name: str | None, side: int) -> InlineImage:
         def make() -> bytes:
             support = self.gallery.support(view, name)
             if support is None:
                 return b""
-            with Image.open(io.BytesIO(self.picture(view, side))) as picture:
+            with Image.open(io.BytesIO(self.picture(view, side).content)) as picture:
                 return _jpeg(overlaid(np.asarray(picture), support))
 
-        return self._kept(
-            view, (self._models, view.get("method"), view.get("fold"), name, side), make
-        )
+        what = (_place(view), view.get("method"), view.get("fold"), name, side)
+        return self._get(what, view, make, self._models)
 
-    def example(self, key: str, side: int) -> bytes:
-        facts = (self._models, key, side)
-        return self._kept(None, facts, lambda: _jpeg(self.gallery.example(key, side)))[0]
+    def example(self, key: str, side: int) -> InlineImage:
+        def make() -> bytes:
+            return _jpeg(self.gallery.example(key, side))
+
+        return self._get((key, side), None, make, self._models)
 
     def class_map(self, tiles: Sequence[Row]) -> bytes:
         """A PNG."""
@@ -64,25 +103,30 @@ class PictureCache:
 
         return self._kept(tiles[0], ("map", tiles), make)[0]
 
-    def small_class_map(self, tiles: Sequence[Row]) -> bytes:
+    def small_class_map(self, file_name: str, tiles: Sequence[Row]) -> InlineImage:
         def make() -> bytes:
             with Image.open(io.BytesIO(self.class_map(tiles))) as image:
                 image.thumbnail((_MAP_SIDE, _MAP_SIDE))
                 return _jpeg(np.asarray(image))
 
-        return self._kept(tiles[0], ("small map", tiles), make)[0]
+        return self._get(file_name, tiles[0] if tiles else None, make, tiles)
+
+    def _get(
+        self, what: object, view: Row | None, make: Callable[[], bytes], depends_on: object = None
+    ) -> InlineImage:
+        """`what` tells a picture from the others of its run, and `depends_on` from other runs'."""
+        key = digest(what)[:12]
+        if self._earlier:  # What it lacks was left out for its cost, or could not be read.
+            return InlineImage(key, base64.b64decode(self._earlier.get(key, "")))
+        return InlineImage(key, *self._kept(view, (what, depends_on), make))
 
     def _kept(
         self, view: Row | None, facts: object, make: Callable[[], bytes]
     ) -> tuple[bytes, float]:
         store = self.runtime.store
         try:
-            key = None
-            if view is None:
-                key = digest(self._recipe, facts)
-            elif stamp := self._stamp(view["path"]):
-                place = [view[name] for name in ("index", "x", "y", "width", "height")]
-                key = digest(self._recipe, stamp, place, facts)
+            stamp = self._stamp(view["path"]) if view else "no file"
+            key = stamp and digest(self._recipe, stamp, facts)
             if key and (kept := store.get(key)):
                 return kept[_SECONDS.size :], _SECONDS.unpack_from(kept)[0]
             start = thread_time()
@@ -92,6 +136,10 @@ class PictureCache:
             return content, _SECONDS.unpack(seconds)[0]
         except Exception:  # A file that changed under a reader can raise anything.
             return b"", 0
+
+
+def _place(view: Row) -> list[object]:
+    return [view[name] for name in ("path", "index", "x", "y", "width", "height")]
 
 
 def _jpeg(pixels: Pixels | None) -> bytes:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from microfacies.catalog.sheets.columns import carried_as
 from microfacies.results.results import Results, Row
 from microfacies.results.rows import Rows, firsts
 from microfacies.targets.dunham import is_either
@@ -30,6 +31,11 @@ def views_by_specimen(results: Results, rows: Iterable[Row]) -> dict[str, list[R
 
 def _fit(row: Row) -> tuple[object, object]:
     return row.get("method"), row.get("validation_fold")
+
+
+def get_fact(row: Row, role: str, run: Run) -> str:
+    """What the sheet gave as the specimen's "well" or "depth", under whatever header."""
+    return str(row.get(carried_as(role, row, run["headers"])) or "")
 
 
 def has_answer(row: Row) -> bool:
