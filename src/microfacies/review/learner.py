@@ -15,11 +15,13 @@ from microfacies.arrays import Floats, Integers
 from microfacies.catalog.specimen import Kind
 from microfacies.embedding.extract import Extracted
 from microfacies.embedding.groups import Grouping, group, recall_likeness
+from microfacies.embedding.neighbours import Neighbours
+from microfacies.embedding.prepared import PreparedRows
 from microfacies.methods.method import Examples
-from microfacies.methods.ridge import CONTRASTS, fit_ridge, spread_over, standardiser
+from microfacies.methods.ridge import fit_ridge, spread_over
 from microfacies.runtime.workstore import WorkStore
 from microfacies.targets.classes import Classes
-from microfacies.targets.dunham import in_order, neighbours
+from microfacies.targets.dunham import in_order
 from microfacies.targets.metrics import class_metrics
 
 #: This many labels come from the spread before the head chooses.
@@ -27,8 +29,6 @@ SPREAD = 12
 _MOST_ROWS = 1000
 #: The head is run on at most this many views of a specimen, and fewer in a large collection.
 _MOST_VIEWS, _MOST_VIEWS_IN_ALL = 12, 4000
-_COMPONENTS = 32
-_FAR_APART = 500
 
 
 @dataclass(frozen=True)
@@ -49,33 +49,31 @@ class Learner:
 
     def __init__(self, items: Sequence[Extracted], kind: Kind, seed: int = 0) -> None:
         most = max(1, min(_MOST_VIEWS, _MOST_VIEWS_IN_ALL // len(items)))
-        self._items = [_thinned(item, most) for item in items]
+        self._items = [_keep_some_views(item, most) for item in items]
         self._kind: Kind = kind
         self._seed = seed
         # Once, since it would take longer than each refit.
         with closing(WorkStore()) as store:
             self._likeness = recall_likeness(self._items, store)
         self._owners = np.repeat(np.arange(len(items)), [len(i.views) for i in self._items])
-        self._vectors = np.array([a[0] for item in self._items for a in item.arrays], np.float32)
-        copies = (np.array(item.arrays)[:, :-CONTRASTS] for item in self._items)
+        self._prepared = [PreparedRows(array) for item in self._items for array in item.arrays]
+        self._vectors = np.array([rows.view for rows in self._prepared], np.float32)
+        copies = (PreparedRows(np.array(item.arrays)).with_copies for item in self._items)
         means = [each.mean(axis=(0, 1), dtype=np.float32) for each in copies]
-        self._points = _reduced(np.array(means), seed)
-        self._spread = _spread(self._points, seed)
+        self.neighbours = Neighbours(np.array(means), seed)
+        self._spread = self.neighbours.spread(SPREAD)
 
     def learn(self, labels: Mapping[int, str]) -> Lesson:
-        """Refit. A transitional label such as W/P is not fitted."""
-        labels = {at: label for at, label in labels.items() if not neighbours(label)}
+        """Fit the head to `labels`, and order the specimens by how much each would teach it."""
         names = in_order(labels.values())
         if len(names) < 2:
             return Lesson(self._spread, True)
         target = Classes(names)
-        chosen, grouping = self._chosen(labels)
+        chosen, grouping = self._choose_views(labels)
         owners = self._owners[chosen]
         groups = grouping.groups[np.unique(owners, return_inverse=True)[1]]
         # With many views, each can do without its relit copies.
-        spare = slice(_MOST_ROWS // len(chosen), -CONTRASTS)
-        arrays = [array for item in self._items for array in item.arrays]
-        inputs = [np.delete(arrays[at], spare, axis=0) for at in chosen]
+        inputs = [self._prepared[at].limit_copies(_MOST_ROWS // len(chosen)) for at in chosen]
         targets = target.targets([labels[at] for at in owners])
         examples = Examples(inputs, targets, groups, target.loss)
         head, held_out = fit_ridge(examples, self._seed, _MOST_ROWS)
@@ -95,13 +93,7 @@ class Learner:
         order = np.argsort(top[:, -1] - top[:, -2], kind="stable").tolist()
         return Lesson(order, False, target, probabilities, score)
 
-    def nearest(self, at: int, among: Sequence[int], count: int = 3) -> list[int]:
-        """Those of `among` that look most like the specimen `at`."""
-        others = np.array([other for other in among if other != at], int)
-        distances = np.linalg.norm(self._points[others] - self._points[at], axis=1)
-        return [int(other) for other in others[np.argsort(distances)[:count]]]
-
-    def _chosen(self, labels: Mapping[int, str]) -> tuple[Integers, Grouping]:
+    def _choose_views(self, labels: Mapping[int, str]) -> tuple[Integers, Grouping]:
         """The views to fit on, and their specimens' groups by the rule that `train` uses."""
         places = np.array(sorted(labels))
         # Taken from each class in turn, so that a rare one is never dropped.
@@ -122,7 +114,7 @@ class Learner:
 def _score(
     names: Sequence[str], truth: Integers, answers: Integers, grouping: Grouping
 ) -> dict[str, Any]:
-    """There is none until two classes are left to learn from when any one group is held out."""
+    """The out-of-fold accuracy, once two classes each have specimens in two groups."""
     groups = grouping.groups
     if sum(len(np.unique(groups[truth == code])) > 1 for code in range(len(names))) < 2:
         return {"count": 0}
@@ -135,35 +127,10 @@ def _score(
     }
 
 
-def _thinned(item: Extracted, most: int) -> Extracted:
+def _keep_some_views(item: Extracted, most: int) -> Extracted:
+    """The specimen with at most `most` of its views, evenly spaced."""
     count = min(most, len(item.views))
     kept = ((np.arange(count) + 0.5) * len(item.views) / count).astype(int)
     return replace(
         item, views=[item.views[at] for at in kept], arrays=[item.arrays[at] for at in kept]
     )
-
-
-def _reduced(vectors: Floats, seed: int) -> Floats:
-    """The principal components of the standardised vectors."""
-    from sklearn.utils.extmath import randomized_svd
-
-    centre, spread = standardiser(vectors)
-    standard = (vectors - centre) / spread
-    left, sizes, _ = randomized_svd(standard, min(_COMPONENTS, *standard.shape), random_state=seed)
-    return np.asarray(left * sizes)
-
-
-def _spread(points: Floats, seed: int) -> list[int]:
-    """The middle specimen of each of `SPREAD` clusters, then always the one farthest from all."""
-    from sklearn.cluster import KMeans
-
-    distinct = len(np.unique(points.round(3), axis=0))
-    clusters = KMeans(min(SPREAD, distinct), n_init=3, random_state=seed).fit(points)
-    sizes = np.bincount(clusters.labels_, minlength=clusters.n_clusters)
-    order = clusters.transform(points).argmin(axis=0)[np.argsort(-sizes, kind="stable")].tolist()
-    gaps = np.full(len(points), np.inf)
-    for step in range(min(len(points), _FAR_APART)):
-        if step == len(order):
-            order.append(int(gaps.argmax()))
-        gaps = np.minimum(gaps, np.linalg.norm(points - points[order[step]], axis=1))
-    return list(dict.fromkeys([*order, *range(len(points))]))

@@ -20,7 +20,8 @@ from microfacies.outputs.report.rows import (
     measured,
     views_by_specimen,
 )
-from microfacies.results.results import NEAREST, Results, Row
+from microfacies.results.columns import NEAREST
+from microfacies.results.results import Results, Row
 from microfacies.runtime.workstore import digest
 
 MOST_CARDS = 2000
