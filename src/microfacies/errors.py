@@ -1,5 +1,6 @@
 """The two ways in which input can be wrong."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -20,3 +21,14 @@ def join_names(items: Iterable[object], most: int = 6) -> str:
     names = [str(item) for item in items]
     shown = ", ".join(names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def round_decimals(value: object) -> str:
+    """A number or a sheet's cell as a note gives it, without the long tail that a formula leaves.
+
+    >>> [round_decimals(each) for each in ("0.036546004953905", 1709.80608, "3012.50", "W/P")]
+    ['0.03655', '1709.81', '3012.50', 'W/P']
+    """
+    if not re.fullmatch(r"-?\d+\.\d{4,}([eE][-+]?\d+)?", text := str(value)):
+        return text
+    return f"{float(text):.4g}" if abs(float(text)) < 100 else f"{round(float(text), 2):.12g}"

@@ -11,6 +11,7 @@ import jinja2
 from jinja2.bccache import Bucket
 from markupsafe import Markup
 
+from microfacies.errors import round_decimals
 from microfacies.outputs.evidence_map import AGAINST, FOR
 from microfacies.outputs.report import plots, words
 from microfacies.outputs.report.cards import cards_of, worst_mistakes
@@ -146,7 +147,7 @@ def _environment() -> jinja2.Environment:
         words.span,
         words.number,
         words.counted,
-        words.shorten,
+        round_decimals,
         r2,
     )
     environment.filters |= {each.__name__: each for each in spellings}

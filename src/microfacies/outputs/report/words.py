@@ -41,15 +41,6 @@ def number(value: float | None) -> str:
     return (f"{float(text):,.0f}" if 999 < abs(value) < 1e9 else text).replace("-", "−")
 
 
-def shorten(text: str) -> str:
-    """A sheet's cell, without the long tail of decimals that a formula leaves.
-
-    >>> shorten("1709.8060800001"), shorten("3012.50"), shorten("5619' 4")
-    ('1709.806', '3012.50', "5619' 4")
-    """
-    return f"{round(float(text), 3):.10g}" if re.fullmatch(r"-?\d+\.\d{4,}", text) else text
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

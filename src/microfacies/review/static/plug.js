@@ -67,10 +67,11 @@ export async function followView(view = chosen) {
   const names = JSON.stringify(state.classes.map((each) => each.name));
   chosen = view;
   panel.hidden = !isPlug(specimen);
+  if (panel.hidden && !asked) return;
   const isSameScan = asked?.specimen === specimen && (!scan || findSlice(view));
   if (isSameScan && scan && !section.hasAttribute("src")) loadSectionSoon();
   if (isSameScan && asked.names === names) return drawPanel();
-  const own = (asked = { specimen, names });
+  const own = (asked = panel.hidden ? null : { specimen, names });
   if (!isSameScan) {
     scan = null;
     section.removeAttribute("src");
