@@ -225,7 +225,7 @@ def _of_answers(run: Run, rows: Sequence[Row]) -> Verdict:
     ]:
         points.append(("Mixed rock", f"More than one class in {join_names(mixed, 5)}."))
     if at_odds := [r["specimen"] for r in undecided if agrees(r, run) is False]:
-        what = "is not the likeliest class" if run["classes"] else "is outside the interval"
+        what = "is not the model's class" if run["classes"] else "is outside the interval"
         points.append(("Against the labels", f"The label {what} for {join_names(at_odds, 5)}."))
     if labelled := sum(row["answer_source"] == "label" for row in undecided):
         text = "In the tables and the log, a label wins over the model. It is the answer for"

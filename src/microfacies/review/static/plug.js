@@ -10,7 +10,7 @@ import { getZoom, pane } from "./zoom.js";
 /** The section takes a pass through the scan, so it waits to see whether the user stays. */
 const SECTION_DELAY = 150;
 /** In screen pixels. A short scan is stretched to the least height, and a long one widened. */
-const LEAST = { height: 150, width: 48 };
+const LEAST = { height: 90, width: 48 };
 const LONGEST_BAR = 110;
 
 function makeSvg(tag, attributes, ...children) {
@@ -102,7 +102,7 @@ function loadSectionSoon() {
     const url = makeUrl("lengthwise", state.current, shown.slices[0].view, SIDES.usual);
     const outcome = await load(url).catch((error) => error);
     if (scan !== shown || sectionTimer !== own) return;
-    if (outcome instanceof Error) caption.textContent = outcome.message;
+    if (outcome instanceof Error) caption.textContent = caption.title = outcome.message;
     else section.src = outcome;
   }, SECTION_DELAY));
 }
@@ -193,8 +193,8 @@ function fitSection() {
   const length = scan.pixelSize && scan.isToScale && formatLength(scan.length * scan.pixelSize);
   const factor = Number(Math.max(stretch, 1 / stretch).toPrecision(2));
   const distortion = factor > 1 && `${stretch > 1 ? "stretched" : "shortened"} ${factor}×`;
-  const facts = scan.isToScale ? [length, distortion] : ["not to scale"];
-  caption.textContent = ["Lengthwise", ...facts].filter(Boolean).join(", ");
+  const remark = scan.isToScale ? distortion || "" : "not to scale";
+  caption.textContent = `Lengthwise${length ? `, ${length}` : ""}\n${remark}`;
 }
 
 function pickSlice(event) {
