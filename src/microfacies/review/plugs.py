@@ -25,7 +25,7 @@ class Display(BaseModel):
 
 
 def route_plugs(session: Session) -> APIRouter:
-    """The routes that `static/plug.js` calls. Each names a scan by a specimen and one of its views."""
+    """The routes of `static/plug.js`. Each names a scan by a specimen and one of its views."""
     router, reading = APIRouter(), threading.Lock()
 
     def list_slices(number: int, view: int) -> dict[int, Row]:
@@ -86,7 +86,7 @@ def route_plugs(session: Session) -> APIRouter:
 
 
 def _describe_profile(session: Session, slices: list[Row]) -> dict[str, Any]:
-    """Each slice's probabilities and, in a mixed plug, the beds, under the classes' present names."""
+    """Each slice's probabilities and, in a mixed plug, the beds, under today's class names."""
     shares: dict[str, NDArray[np.float64]] = {}
     for column in slices[0] if slices[0].get("predicted") else ():
         if column.startswith("p_"):

@@ -22,7 +22,7 @@ class ChangedLabel(NamedTuple):
 
 
 def find_status(row: Row) -> str:
-    """The model's status, or "reviewed". An accepted class that is no longer in use needs review."""
+    """The model's status, or "reviewed". An accepted class that has been dropped needs review."""
     if row["answer_source"] == "review":
         return "reviewed"
     is_withdrawn = row["status"] == "accepted" and row["answer"] is None and "confidence" in row

@@ -15,8 +15,8 @@ from microfacies.arrays import Floats
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct import resliced
-from microfacies.readers.ct.positions import UnevenStack
-from microfacies.views.plugs.cut import open_volume, voxel_of
+from microfacies.views.plugs.cut import open_volume
+from microfacies.views.scale import decide_scale
 from microfacies.views.view import Axis, Box, Pixels, resized
 
 #: A lengthwise section takes its lines from at most this many stored slices.
@@ -59,10 +59,10 @@ class PlugOverview:
             step = 1 + max(width, height) // 256
             rock = np.stack([each[slice(*rows, step), slice(*columns, step)] for each in probes])
             count, height, width = (volume.shape[order.index(at)] for at in range(3))
-            voxel = voxel_of(source, volume)
+            voxel = decide_scale(source, volume.voxel)
             apart = volume.voxel and volume.voxel.between_slices_um
             positions = np.arange(count, dtype=float)
-            if axis == "z" and isinstance(volume, UnevenStack):
+            if axis == "z" and volume.positions is not None:
                 usual = np.quantile(np.diff(volume.positions), 0.5, method="lower")
                 positions = (volume.positions - volume.positions[0]) / usual
             if axis == "z" and voxel and apart:

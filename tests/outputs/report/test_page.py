@@ -1,75 +1,19 @@
-import base64
-import io
 import re
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
-from html.parser import HTMLParser
 from pathlib import Path
 
-import cv2
 import numpy as np
-import pandas as pd
 import pytest
-from drawn_scans import SCAN, saved
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
+from reading_reports import Page, grains, sheet_of
 
 import microfacies
-from microfacies.api import delivery
-from microfacies.outputs.report import cards, picture_cache, plots, words
-from microfacies.outputs.report.chart import Axis
-from microfacies.results.gallery import Gallery
-from microfacies.results.rows import Rows
-from microfacies.runtime.resources import open_runtime
+from microfacies.outputs.report import cards, plots, words
 from microfacies.targets.metrics import class_metrics
 
-STORED = Path(__file__).parents[1] / "stored"
-
-
-class Page(HTMLParser):
-    def __init__(self, folder, name="report.html"):
-        super().__init__()
-        self.source = (folder / name).read_text(encoding="utf-8")
-        self.tags, self._texts = [], []
-        self.feed(self.source)
-        self.text = " ".join("".join(self._texts).split())
-        self.cards = re.findall(r"<article.*?</article>", self.source, re.DOTALL)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self._texts.append(data * (self.lasttag != "style"))
-
-    def pictures(self, alt):
-        sources = (own["src"] for tag, own in self.tags if tag == "img" and own["alt"] == alt)
-        return [Image.open(io.BytesIO(base64.b64decode(each.split(",")[1]))) for each in sources]
-
-
-def grains(size, seed, shape=(96, 128)):
-    noise = cv2.GaussianBlur(np.random.default_rng(seed).normal(size=shape), (0, 0), size)
-    return (128 + 60 * np.tanh(2 * noise / noise.std())).astype(np.uint8)
-
-
-def sheet_of(sections, **columns):
-    folders = sorted(sections.glob("*/*"))
-    paths = [folder.relative_to(sections).as_posix() for folder in folders]
-    return pd.DataFrame({"path": paths, "label": [f.parent.name for f in folders]} | columns)
-
-
-@pytest.fixture
-def few(sections, tmp_path):
-    """Three images of known rock, a blank one and a broken one."""
-    folder = tmp_path / "few"
-    folder.mkdir()
-    for at, path in enumerate(sorted(sections.glob("*/*/field-1.jpg"))[::4]):
-        shutil.copy(path, folder / f"a{at}.jpg")
-    Image.new("RGB", (400, 300), "grey").save(folder / "blank.png")
-    (folder / "broken.jpg").write_bytes(b"no image")
-    return folder
+STORED = Path(__file__).parents[2] / "stored"
 
 
 def test_an_evaluation_starts_with_its_verdict_and_users_text_stays_text(sections, tmp_path):
@@ -119,27 +63,6 @@ def test_a_prediction_puts_doubt_first_and_gives_unfamiliar_rock_no_class(
     assert "left-out" not in page.source
 
 
-def test_a_rerun_reads_no_picture_but_a_changed_file_is_read(
-    model_path, few, tmp_path, monkeypatch
-):
-    microfacies.predict(model_path, few, tmp_path / "a")
-    with monkeypatch.context() as patch:
-        for name in ("picture", "support", "example"):
-            patch.delattr(Gallery, name)
-        microfacies.predict(model_path, few, tmp_path / "b")
-    assert Page(tmp_path / "a").source == Page(tmp_path / "b").source
-    Image.new("RGB", (400, 300), "black").save(few / "blank.png")
-    microfacies.predict(model_path, few, tmp_path / "b")
-    assert np.max(Page(tmp_path / "b").pictures("The rock")[0]) < 5
-
-
-def test_files_that_move_during_the_run_cost_only_pictures(model_path, few, tmp_path, monkeypatch):
-    write = delivery.write_exports
-    monkeypatch.setattr(delivery, "write_exports", lambda *a: (write(*a), shutil.rmtree(few)))
-    microfacies.predict(model_path, few, tmp_path / "out")
-    assert Page(tmp_path / "out").text.count("can no longer be read") == 4
-
-
 def test_a_large_run_says_what_it_left_out(model_path, sections, tmp_path, monkeypatch):
     limits = {"MOST_CARDS": 20, "SMALL_RUN": 10, "FULL_CARDS": 2, "PICTURED_CARDS": 5}
     for name, limit in limits.items():
@@ -154,13 +77,6 @@ def test_a_large_run_says_what_it_left_out(model_path, sections, tmp_path, monke
     assert (
         min(results.specimen_rows, key=lambda row: row["confidence"])["specimen"] in page.cards[0]
     )
-
-
-def test_costly_evidence_stops_at_its_budget(model_path, few, tmp_path, monkeypatch):
-    seconds = iter(range(0, 10**6, 100))
-    monkeypatch.setattr(picture_cache, "thread_time", lambda: next(seconds))
-    microfacies.predict(model_path, few, tmp_path / "out", jobs=1)
-    assert "evidence maps for 1." in Page(tmp_path / "out").text
 
 
 def test_a_number_gets_a_cross_plot_on_log_axes(sections, tmp_path):
@@ -219,11 +135,6 @@ def test_a_mixed_plug_shows_as_mixed(tmp_path):
     assert page.cards[0].count('class="bed"') == page.cards[0].count("<path fill") == 2
 
 
-def test_a_profile_follows_the_slices():
-    slices = [{"p_a": a, "p_b": 1 - a} for a in (0.9, 0.2)]
-    assert plots.class_profile("ab", slices)[-1] == ("a", "M0,0V90H50V20H100V0z")
-
-
 @pytest.mark.parametrize("name", ["texture-1", "cnn-gap-1"])
 def test_a_model_of_format_1_on_arrays(name, tmp_path):
     arrays = [np.dstack([grains(0.9, seed)] * 3) for seed in range(2)]
@@ -247,60 +158,17 @@ def test_only_our_own_report_is_replaced_or_removed(model_path, few, tmp_path):
         assert [path.name for path in out.glob("*.html")] == ["report.html"] * report
 
 
-def test_each_scan_gets_a_map_and_only_our_stale_ones_go(model_path, few, tmp_path):
-    scans, out = tmp_path / "scans", tmp_path / "out"
-    scans.mkdir()
-    for name in ("a b.tif", "a+b.tif", "c.tif"):
-        saved(SCAN)(scans / name)
-    (out / "maps").mkdir(parents=True)
-    (out / "maps/c.png").write_bytes(b"mine")
-    model = microfacies.load_model(model_path)  # The drawn scan has no magnification to speak of.
-    model = replace(model, fitted=replace(model.fitted, magnification=None))
-    results = microfacies.predict(model, scans, out, report=False)
-    assert {p.name for p in out.glob("maps/*")} == {"a_b.png", "a_b-2.png", "c.png", "c-2.png"}
-    with Image.open(out / "maps/a_b.png") as image:
-        image.verify()
-
-    statuses = zip(results.specimen_rows, ("accepted", "unfamiliar", "review"), strict=True)
-    results.specimen_rows = Rows(row | {"status": status} for row, status in statuses)
-    with open_runtime(1, None) as runtime:
-        delivery.publish(results, out, (), None, True, runtime)
-    page = Page(out)
-    assert "maps/a_b.png" in page.text
-    assert "maps/a_b-2.png" not in page.text
-    assert page.pictures("Class map")
-
-    shutil.copy(out / "maps/a_b.png", out / "maps/kept.png")
-    microfacies.predict(model_path, few, out, report=False)
-    assert {p.name for p in out.glob("maps/*")} == {"c.png", "kept.png"}
-
-
 def test_the_report_loads_no_heavy_library(model_path, few, tmp_path):
-    code = "import sys, microfacies; microfacies.predict(*sys.argv[1:]); print(*sys.modules)"
-    command = [sys.executable, "-c", code, model_path, few, tmp_path / "out"]
+    """A sheet with no depths calls for no log, and so for no matplotlib."""
+    (sheet := tmp_path / "sheet.csv").write_text("path,well\na0.jpg,W\nblank.png,W\nbroken.jpg,W")
+    code = (
+        "import sys, microfacies; *given, sheet = sys.argv[1:]; "
+        "microfacies.predict(*given, labels=sheet); print(*sys.modules)"
+    )
+    command = [sys.executable, "-c", code, model_path, few, tmp_path / "out", sheet]
     loaded = set(subprocess.check_output(command, text=True).split())
     assert "jinja2" in loaded
     assert not loaded & {"torch", "timm", "sklearn", "scipy", "pandas", "matplotlib"}
-
-
-@given(st.lists(st.tuples(st.floats(0.01, 1), st.booleans()), min_size=1))
-def test_the_referral_curve_counts_as_the_paper_does(answers):
-    curve = plots.outcomes(*zip(*answers, strict=True))
-    for at, threshold in list(enumerate(np.linspace(0, 1, 101)))[::5]:
-        kept = [right for confidence, right in answers if confidence > threshold]
-        expected = np.array([sum(kept), len(kept) - sum(kept), len(answers) - len(kept)])
-        assert [shares[at] for shares in curve.values()] == pytest.approx(
-            expected / len(answers), abs=1e-9
-        )
-
-
-@given(st.lists(st.floats(-1e12, 1e12).map(lambda value: round(value, 9))), st.booleans())
-def test_an_axis_takes_in_its_values(values, log):
-    axis = Axis.over("", values, log)
-    assert 2 <= len(axis.ticks) <= 11
-    for value in (each for each in values if each > 0 or not log):
-        assert axis.ticks[0] - 1e-9 * abs(value) <= value <= axis.ticks[-1] + 1e-9 * abs(value)
-        assert 0 <= axis.share(value) <= 1
 
 
 def test_class_intervals_are_jeffreys_and_resample_groups():
@@ -318,9 +186,3 @@ def test_class_intervals_are_jeffreys_and_resample_groups():
     assert shares["c"]["recall_interval"] is None
     copies = class_metrics("abc", *(each.repeat(5) for each in (truth, predicted, groups)))
     assert copies["classes"]["a"]["f1_interval"] == pytest.approx(shares["a"]["f1_interval"])
-
-
-def test_paths_are_cut_from_messages():
-    run = {"data": "/home/me/My rocks"}
-    text = 'No "/home/me/My rocks/a.jpg" or /srv/lab/b.jpg or C:\\lab\\c.jpg in W/P/x'
-    assert words.without_paths(text, run) == 'No "My rocks/a.jpg" or …/b.jpg or …/c.jpg in W/P/x'
