@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,8 @@ MOST_EXAMPLES = 2000
 _MOST_ANCHORS = 600
 _PENALTY = 0.1
 _NEAREST = 3
+#: The views by which a specimen is screened, and their vectors.
+Screened = tuple[Sequence[ViewRecord], Floats]
 
 
 class Example(TypedDict):
@@ -36,25 +38,35 @@ class Example(TypedDict):
 
 
 def example_key(example: Example) -> str:
-    """Its name in the results: the path, then the number of a slice or tile."""
+    """An example's name in the results: the path, then the number of a slice or tile."""
     return f"{example['path']}#{example['index']}" if example["index"] else example["path"]
 
 
 @dataclass(frozen=True)
-class Usual:
+class TrainingRanges:
     """The ends of the training views' ranges."""
 
     #: None where there were too few specimens to tell.
     strangeness: float | None
     sharpness: float
     side: int
-    colour: Sequence[float]
+    colour: tuple[float, float]
+
+
+class Novelty(NamedTuple):
+    """How a specimen compares with the training set."""
+
+    #: Why it is unfamiliar, if it is.
+    reason: str | None = None
+    nearest: Sequence[Example] = ()
 
 
 @dataclass(frozen=True)
-class Familiar:
+class NoveltyDetector:
+    """Holds the vectors of training views, to compare new views with."""
+
     examples: Sequence[Example]
-    usual: Usual
+    usual: TrainingRanges
     #: `centre`, `spread`, the examples' standardised `vectors`, the `anchors` among them, and the
     #: `whitener`, which is the inverse of the Cholesky factor of the anchors' kernel.
     arrays: Mapping[str, NDArray[Any]]
@@ -63,6 +75,14 @@ class Familiar:
     def _vectors(self) -> tuple[Floats, Floats]:
         vectors = self.arrays["vectors"].astype(np.float32)
         return vectors, np.einsum("ij,ij->i", vectors, vectors)
+
+    def assess(self, specimens: Sequence[Screened]) -> list[Novelty]:
+        """Compare each specimen with the training set. Many at once are quicker."""
+        views, vectors = zip(*specimens, strict=True)
+        starts = np.cumsum([len(each) for each in views])[:-1]
+        strangeness, distances = (np.split(m, starts) for m in self.measure(np.vstack(vectors)))
+        reasons = map(self._find_reason, views, strangeness)
+        return list(map(Novelty, reasons, map(self._find_nearest, distances)))
 
     def measure(self, vectors: Floats) -> tuple[Floats, Floats]:
         """Each row's strangeness, and its squared distance to each example."""
@@ -73,7 +93,7 @@ class Familiar:
         strangeness = np.sqrt((lengths - np.einsum("ij,ij->i", spanned, spanned)).clip(min=0))
         return strangeness, lengths[:, None] + known_lengths - 2 * products
 
-    def nearest(self, distances: Floats) -> list[Example]:
+    def _find_nearest(self, distances: Floats) -> list[Example]:
         """The closest view of each of the three closest specimens."""
         found: dict[str, Example] = {}
         for at in np.argsort(distances.min(axis=0), kind="stable"):
@@ -82,7 +102,7 @@ class Familiar:
                 break
         return list(found.values())
 
-    def reason(self, views: Sequence[ViewRecord], strangeness: Floats) -> str | None:
+    def _find_reason(self, views: Sequence[ViewRecord], strangeness: Floats) -> str | None:
         """Why a specimen is unlike the training set, where most of its views are."""
         usual = self.usual
         measures = [
@@ -106,10 +126,10 @@ class Familiar:
         )
 
 
-def familiar_with(
+def fit_novelty(
     vectors: Floats, views: Sequence[ViewRecord], examples: Sequence[Example], groups: Integers
-) -> Familiar:
-    """From training views, each with its vector, its reference and its group."""
+) -> NoveltyDetector:
+    """Fit to training views, each with its vector, its reference and its group."""
     rows = vectors.astype(np.float32)
     centre, spread = standardiser(rows)
     stored = ((rows - centre) / spread).astype(np.float16)
@@ -117,17 +137,17 @@ def familiar_with(
     basis, groups = stored[anchors].astype(np.float64), groups[anchors]
     whitener = inverse_factor(basis @ basis.T, _PENALTY)
     sharpness, colour = np.array([view.look[1:] for view in views]).T
-    usual = Usual(
-        _limit(whitener, groups),
+    usual = TrainingRanges(
+        _choose_limit(whitener, groups),
         float(np.quantile(sharpness, 0.02)),
         min(min(view.box[2:]) for view in views),
         (float(colour.min()), float(colour.max())),
     )
     arrays = {"centre": centre, "spread": spread, "vectors": stored, "anchors": anchors}
-    return Familiar(examples, usual, arrays | {"whitener": whitener.astype(np.float32)})
+    return NoveltyDetector(examples, usual, arrays | {"whitener": whitener.astype(np.float32)})
 
 
-def _limit(whitener: Floats, groups: Integers) -> float | None:
+def _choose_limit(whitener: Floats, groups: Integers) -> float | None:
     """A little above the 95th percentile of held-out strangeness, and more with few specimens."""
     distinct = np.unique(groups)
     if len(distinct) < 4:
