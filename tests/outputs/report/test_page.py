@@ -32,7 +32,7 @@ def test_an_evaluation_starts_with_its_verdict_and_users_text_stays_text(section
         assert part in page.text
     for part in ("Reliability", "Within one class", "of 1 got one of the two", "Log by depth"):
         assert part in page.text
-    assert words.span(figures["classes"]["Mudstone"]["precision_interval"]) in page.text
+    assert words.format_interval(figures["classes"]["Mudstone"]["precision_interval"]) in page.text
     assert names[0] in page.text.partition("The worst mistakes")[2].partition("Log by depth")[0]
     assert len(page.pictures("The rock")) == len(page.cards) == 12
 
@@ -86,13 +86,18 @@ def test_a_number_gets_a_cross_plot_on_log_axes(sections, tmp_path):
     results = microfacies.evaluate(sections, tmp_path / "ev", **options)
     text, figures = Page(tmp_path / "ev").text, results.run["metrics"]["texture"]["specimens"]
     assert f"{figures['r2']:.2f} R²" in text
-    assert f"a factor of {words.number(10 ** figures['mae'])}" in text
-    assert plots.cross_plot(results, "texture").x.ticks == pytest.approx(10.0 ** np.arange(-2, 4))
+    assert f"a factor of {words.format_number(10 ** figures['mae'])}" in text
+    assert plots.plot_against_measured(results, "texture").x.ticks == pytest.approx(
+        10.0 ** np.arange(-2, 4)
+    )
 
     model = microfacies.train(sections, **options)
     results = microfacies.predict(model, sections, tmp_path / "new", specimens="folders")
     row, text = results.specimen_rows[0], Page(tmp_path / "new").text
-    assert f"90% interval: {words.number(row['lower'])} to {words.number(row['upper'])}" in text
+    assert (
+        f"90% interval: {words.format_number(row['lower'])} to {words.format_number(row['upper'])}"
+        in text
+    )
     assert "estimated log10 k for 12 unseen" in text
 
 

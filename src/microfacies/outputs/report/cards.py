@@ -5,20 +5,21 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from operator import itemgetter
+from typing import Any, Self
 
 from microfacies.outputs.report.chart import Chart
 from microfacies.outputs.report.maps import ClassMap
 from microfacies.outputs.report.picture_cache import InlineImage, PictureCache
-from microfacies.outputs.report.plots import class_profile, number_profile
+from microfacies.outputs.report.plots import plot_number_profile, trace_class_profile
 from microfacies.outputs.report.review import find_status, rename_classes
 from microfacies.outputs.report.rows import (
     Run,
     agrees,
     doubt,
+    get_measurement,
+    group_views,
     has_answer,
-    measured,
-    views_by_specimen,
 )
 from microfacies.results.columns import NEAREST
 from microfacies.results.results import Results, Row
@@ -38,7 +39,9 @@ _LARGE, _SMALL = 280, 128
 
 
 @dataclass
-class Card:
+class ReportCard:
+    """What the report shows of one specimen. `_illustrate` adds the pictures."""
+
     #: The model's own row, and the same with the classes as they are called now.
     row: Row
     renamed: Row
@@ -59,7 +62,7 @@ class Card:
     maps: list[tuple[str, InlineImage | None]] = field(default_factory=list)
 
     @classmethod
-    def of(cls, row: Row, results: Results) -> "Card":
+    def of(cls, row: Row, results: Results) -> Self:
         renamed = rename_classes(row, results)
         return cls(row, renamed, agrees(renamed, results.run))
 
@@ -73,109 +76,112 @@ class Card:
         return digest(self.row["specimen"])[:12]
 
 
-def cards_of(
+def make_cards(
     results: Results,
     rows: Sequence[Row],
-    album: PictureCache,
+    pictures: PictureCache,
     maps: Mapping[str, Sequence[ClassMap]],
-) -> list[Card]:
-    """The model's own doubt decides which have pictures, so that a review calls for no new ones."""
+) -> list[ReportCard]:
+    """Make the cards, in the page's order.
+
+    The model's own doubt decides which have pictures, so that a review calls for no new ones.
+    """
     first = heapq.nsmallest(MOST_CARDS, rows, key=lambda row: doubt(row, results.run))
-    cards = [Card.of(row, results) for row in first]
+    cards = [ReportCard.of(row, results) for row in first]
     read = [card for card in cards if card.row["status"] != "failed"]
     full = read if len(read) <= SMALL_RUN else read[:FULL_CARDS]
     for card in full:
         card.is_full = True
-    _illustrate(results, read[:PICTURED_CARDS], album)
+    _illustrate(results, read[:PICTURED_CARDS], pictures)
     for card in (card for card in read if has_answer(card.row)):
-        earlier = [ClassMap(name, ()) for name in album.earlier_maps[card.key]]
+        earlier = [ClassMap(name, ()) for name in pictures.earlier_maps[card.key]]
         card.maps = [
-            (name, album.small_class_map(name, tiles) if card.is_full else None)
+            (name, pictures.shrink_class_map(name, tiles) if card.is_full else None)
             for name, tiles in maps.get(card.row["specimen"], earlier)
         ]
-    _add_evidence([card for card in full if has_answer(card.row)], results, album)
+    _add_evidence([card for card in full if has_answer(card.row)], results, pictures)
     if others := results.decisions.standing.keys() - {row["specimen"] for row in first}:
         reviewed = (row for row in rows if row["specimen"] in others and row["review_by"])
-        cards += [Card.of(row, results) for row in islice(reviewed, MOST_CARDS)]
+        cards += [ReportCard.of(row, results) for row in islice(reviewed, MOST_CARDS)]
     return sorted(cards, key=lambda card: _GROUPS.index(card.status))
 
 
-def worst_mistakes(results: Results, rows: Sequence[Row], album: PictureCache) -> list[Card]:
-    """Those where the answer is furthest from the label."""
+def find_worst_mistakes(
+    results: Results, rows: Sequence[Row], pictures: PictureCache
+) -> list[ReportCard]:
+    """Cards for the specimens whose prediction is furthest from their label."""
     run = results.run
 
-    def error(row: Row) -> float:
+    def measure_error(row: Row) -> float:
         if run["classes"]:
             return float(row["confidence"] - row.get(f"p_{row['label']}", 0))
         value, label = row["predicted"], row["label"]
-        return float(
-            abs(math.log(max(value, 1e-300) / label) if run["target"]["log"] else value - label)
-        )
+        error = math.log(max(value, 1e-300) / label) if run["target"]["log"] else value - label
+        return float(abs(error))
 
     if run["classes"]:
         wrong = [row for row in rows if agrees(row, run) is False]
     else:
-        wrong = [row for row in rows if has_answer(row) and measured(row) is not None]
-    cards = [Card.of(row, results) for row in heapq.nlargest(_MISTAKES, wrong, key=error)]
-    _illustrate(results, cards, album, _LARGE)
+        wrong = [row for row in rows if has_answer(row) and get_measurement(row) is not None]
+    cards = [
+        ReportCard.of(row, results) for row in heapq.nlargest(_MISTAKES, wrong, key=measure_error)
+    ]
+    _illustrate(results, cards, pictures, _LARGE)
     return cards
 
 
 def _illustrate(
-    results: Results, cards: Sequence[Card], album: PictureCache, side: int = _SMALL
+    results: Results, cards: Sequence[ReportCard], pictures: PictureCache, side: int = _SMALL
 ) -> None:
-    run, views = results.run, views_by_specimen(results, (card.row for card in cards))
+    run, views = results.run, group_views(results, (card.row for card in cards))
     classes = list(dict.fromkeys(map(results.decisions.rename, run["classes"])))
 
-    def illustrate(card: Card) -> None:
+    def illustrate(card: ReportCard) -> None:
         row = card.row
         card.views = views[row["specimen"]]
-        card.view = _typical(card, run)
-        card.picture = album.picture(card.view, _LARGE if card.is_full else side)
+        card.view = _choose_view(card, run)
+        card.picture = pictures.read_view(card.view, _LARGE if card.is_full else side)
         if run["kind"] == "ct" and has_answer(row) and len(card.views) > 1:
             if run["classes"]:
                 slices = [rename_classes(view, results) for view in card.views]
-                card.profile = class_profile(classes, slices)
+                card.profile = trace_class_profile(classes, slices)
             elif card.is_full:
-                card.chart = number_profile(run, card.views)
+                card.chart = plot_number_profile(run, card.views)
         if not card.is_full:
             return
         for key in filter(None, map(row.get, NEAREST)):
-            card.nearest.append((run["examples"][key], album.example(key, _SMALL)))
+            card.nearest.append((run["examples"][key], pictures.read_example(key, _SMALL)))
         if card.profile and card.renamed.get("beds"):
-            for name in (
-                name for name in run["classes"] if f" + {name} + " in f" + {row['mixed']} + "
-            ):
-                surest = _surest(card.views, name)
-                card.beds.append((name, surest["index"], album.picture(surest, _SMALL)))
+            for name in run["classes"]:
+                if f" + {name} + " in f" + {row['mixed']} + ":
+                    surest = _find_surest(card.views, name)
+                    card.beds.append((name, surest["index"], pictures.read_view(surest, _SMALL)))
             card.beds.sort(key=lambda bed: bed[1])
 
-    for _ in album.runtime.executor.map(illustrate, cards):
-        pass
+    list(pictures.runtime.executor.map(illustrate, cards))
 
 
-def _typical(card: Card, run: Run) -> Row:
+def _choose_view(card: ReportCard, run: Run) -> Row:
     """The view that best shows the answer."""
     answer = card.row["predicted"]
     if not has_answer(card.row):
         return card.views[len(card.views) // 2]
     if run["classes"]:
-        return _surest(card.views, answer)
+        return _find_surest(card.views, answer)
     return min(card.views, key=lambda view: abs(view["predicted"] - answer))
 
 
-def _surest(views: Sequence[Row], name: str) -> Row:
-    column = f"p_{name}"
-    return max(views, key=lambda view: view[column])
+def _find_surest(views: Sequence[Row], name: str) -> Row:
+    return max(views, key=itemgetter(f"p_{name}"))
 
 
-def _add_evidence(cards: Sequence[Card], results: Results, album: PictureCache) -> None:
-    def evidence(card: Card) -> InlineImage:
+def _add_evidence(cards: Sequence[ReportCard], results: Results, pictures: PictureCache) -> None:
+    def draw(card: ReportCard) -> InlineImage:
         name = card.row["predicted"] if results.run["classes"] else None
-        return album.evidence(card.view, name, _LARGE) if card.view else InlineImage()
+        return pictures.draw_evidence(card.view, name, _LARGE) if card.view else InlineImage()
 
     left = _EVIDENCE_SECONDS + _EVIDENCE_SECONDS_PER_VIEW * len(results.view_rows)
-    for card, made in zip(cards, album.runtime.executor.map(evidence, cards), strict=True):
+    for card, made in zip(cards, pictures.runtime.executor.map(draw, cards), strict=True):
         card.evidence = made
         if (left := left - made.seconds) < 0:
             break

@@ -3,30 +3,31 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
-from microfacies.outputs.report.words import percent
+from microfacies.outputs.report.words import format_percent
 
-Point = tuple[float, float]
+_Point = tuple[float, float]
 
 
-def _plain(value: float) -> str:
+def _format_tick(value: float) -> str:
     return f"{value:,.10g}".replace("-", "−")
 
 
 @dataclass(frozen=True)
-class Axis:
+class ChartAxis:
+    """An axis of a chart, with its ticks."""
+
     title: str
     #: The first and the last are its ends.
     ticks: Sequence[float]
     log: bool = False
-    spell: Callable[[float], str] = _plain
+    spell: Callable[[float], str] = _format_tick
 
     @classmethod
-    def over(
-        cls, title: str, values: Iterable[float], log: bool = False, least: float = 0
-    ) -> "Axis":
-        """With round ticks, at least `least` apart, whose ends take in all the finite `values`."""
-        known = [math.log10(v) if log else v for v in values if _fits(v, log)] or [0]
+    def fit(cls, title: str, values: Iterable[float], log: bool = False, least: float = 0) -> Self:
+        """An axis with round ticks, at least `least` apart, that takes in the finite `values`."""
+        known = [math.log10(v) if log else v for v in values if _is_plottable(v, log)] or [0]
         low, high = min(known), max(known)
         rough = max((high - low) / (8 if log else 6), abs(high) * 1e-6, 1 if log else least)
         rough = rough if rough > 1e-200 else 1
@@ -37,15 +38,15 @@ class Axis:
         return cls(title, [10 ** min(tick, 308) for tick in ticks] if log else ticks, log)
 
     @classmethod
-    def of_shares(cls, title: str) -> "Axis":
-        return cls(title, [at / 5 for at in range(6)], spell=percent)
+    def of_shares(cls, title: str) -> Self:
+        return cls(title, [at / 5 for at in range(6)], spell=format_percent)
 
     @property
     def longest_label(self) -> int:
         """In letters."""
         return max(len(self.spell(tick)) for tick in self.ticks)
 
-    def share(self, value: float) -> float:
+    def locate(self, value: float) -> float:
         """How far along the axis `value` lies, from 0 to 1."""
         low, high = self.ticks[0], self.ticks[-1]
         value = min(max(value, low), high)
@@ -54,17 +55,17 @@ class Axis:
         return (value - low) / (high - low)
 
 
-def _fits(value: float, log: bool) -> bool:
+def _is_plottable(value: float, log: bool) -> bool:
     return math.isfinite(value) and (value > 1e-200 or not log)
 
 
 @dataclass
 class Chart:
-    """Its marks are styled by class, in the style sheet."""
+    """Lines and dots on two axes. The style sheet gives each style of mark its look."""
 
     title: str
-    x: Axis
-    y: Axis
+    x: ChartAxis
+    y: ChartAxis
     #: In screen pixels. The width gives way to the page's, while the lettering keeps its size.
     width: int = 330
     height: int = 250
@@ -73,19 +74,19 @@ class Chart:
     #: The name of each style that the legend explains.
     legend: dict[str, str] = field(default_factory=dict)
 
-    def placed(self, points: Iterable[Point]) -> list[Point]:
+    def _place(self, points: Iterable[_Point]) -> list[_Point]:
         return [
-            (round(1000 * self.x.share(x)), round(1000 * (1 - self.y.share(y))))
+            (round(1000 * self.x.locate(x)), round(1000 * (1 - self.y.locate(y))))
             for x, y in points
             if math.isfinite(x) and math.isfinite(y)
         ]
 
-    def lines(self, style: str, lines: Iterable[Iterable[Point]], name: str = "") -> None:
-        pieces = (" ".join(f"{x:g},{y:g}" for x, y in self.placed(line)) for line in lines)
+    def add_lines(self, style: str, lines: Iterable[Iterable[_Point]], name: str = "") -> None:
+        pieces = (" ".join(f"{x:g},{y:g}" for x, y in self._place(line)) for line in lines)
         # The step of no length makes a lone point show, as a dot.
         if path := "".join(f"M{piece}h0" for piece in pieces if piece):
             self.paths.append((style, path))
             self.legend |= {style: name} if name else {}
 
-    def dots(self, style: str, points: Iterable[Point], name: str = "") -> None:
-        self.lines(f"dots {style}", ([point] for point in points), name)
+    def add_dots(self, style: str, points: Iterable[_Point], name: str = "") -> None:
+        self.add_lines(f"dots {style}", ([point] for point in points), name)

@@ -9,6 +9,7 @@ REPORT, MAPS = "report.html", "maps"
 
 
 def remove_report(folder: Path) -> None:
+    """Remove the reports in `folder` that we wrote and nobody has edited."""
     for path in folder.glob("report*.html"):
         if is_own(folder, path):
             remove(path)
@@ -16,7 +17,7 @@ def remove_report(folder: Path) -> None:
 
 
 def takes_maps(folder: Path, data: str | None) -> bool:
-    """False where `maps` is a file, or is the data folder."""
+    """Whether `folder` has room for class maps: its `maps` is neither a file nor the `data`."""
     maps = folder / MAPS
     is_data = data is not None and maps.resolve() == Path(data).resolve()
     return (is_free(maps) or maps.is_dir()) and not is_data

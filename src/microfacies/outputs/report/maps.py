@@ -11,7 +11,7 @@ from microfacies.errors import UnreadableError
 from microfacies.outputs.file_names import safe_stem
 from microfacies.outputs.report.files import MAPS
 from microfacies.outputs.report.picture_cache import PictureCache
-from microfacies.outputs.report.rows import first_rows, views_by_specimen
+from microfacies.outputs.report.rows import group_views, select_rows
 from microfacies.results.gallery import Gallery
 from microfacies.results.overwrite_guard import is_free, is_own, writing_own
 from microfacies.results.results import Results, Row
@@ -22,6 +22,8 @@ _LONGEST_NAME = 100
 
 
 class ClassMap(NamedTuple):
+    """A map that has been written, and the rows of its tiles."""
+
     file_name: str
     tiles: Sequence[Row]
 
@@ -33,13 +35,13 @@ def scans_of(results: Results, gallery: Gallery) -> list[list[Row]]:
     # Only headers that may be a scan's are read. A number's rows do not say which those are.
     share = next((f"share_{name}" for name in results.run["classes"]), None)
     if share:
-        tiled = [row for row in first_rows(results) if row.get(share) is not None]
+        tiled = [row for row in select_rows(results) if row.get(share) is not None]
     else:
         answered = (view for view in results.view_rows if view["predicted"] is not None)
         names = {view["specimen"] for view in answered if view["index"]}
-        tiled = [row for row in first_rows(results) if row["specimen"] in names]
+        tiled = [row for row in select_rows(results) if row["specimen"] in names]
     scans = []
-    for views in views_by_specimen(results, tiled).values():
+    for views in group_views(results, tiled).values():
         by_path = defaultdict(list)
         for view in views:
             by_path[view["path"]].append(view)
@@ -51,17 +53,19 @@ def scans_of(results: Results, gallery: Gallery) -> list[list[Row]]:
 
 
 def write_maps(
-    scans: Sequence[list[Row]], folder: Path, album: PictureCache
+    scans: Sequence[list[Row]], folder: Path, pictures: PictureCache
 ) -> dict[str, list[ClassMap]]:
-    """Each specimen's maps. Those of an earlier run go."""
+    """Write a map for each of `scans`, in place of an earlier run's. Returns them by specimen."""
     place = folder / MAPS
     earlier = [path for path in place.glob("*.png") if is_own(folder, path)]
     for path in earlier:
         remove(path)
     maps, taken = defaultdict(list), set()
-    for tiles, png in zip(scans, album.runtime.executor.map(album.class_map, scans), strict=True):
+    for tiles, png in zip(
+        scans, pictures.runtime.executor.map(pictures.draw_class_map, scans), strict=True
+    ):
         if png:
-            names = _names(tiles[0]["path"])
+            names = _propose_names(tiles[0]["path"])
             name = next(n for n in names if n.casefold() not in taken and is_free(place / n))
             taken.add(name.casefold())
             with writing_own(folder, place / name) as partial:
@@ -73,6 +77,6 @@ def write_maps(
     return dict(maps)
 
 
-def _names(path: str) -> Iterator[str]:
+def _propose_names(path: str) -> Iterator[str]:
     safe = safe_stem(path.removesuffix(PurePosixPath(path).suffix), _LONGEST_NAME) or "scan"
     return (f"{safe}-{n}.png" if n > 1 else f"{safe}.png" for n in count(1))

@@ -9,14 +9,13 @@ from typing import Any
 
 import jinja2
 from jinja2.bccache import Bucket
-from markupsafe import Markup
 
 from microfacies.errors import round_decimals
 from microfacies.outputs.evidence_map import AGAINST, FOR
 from microfacies.outputs.report import plots, words
-from microfacies.outputs.report.cards import cards_of, worst_mistakes
+from microfacies.outputs.report.cards import find_worst_mistakes, make_cards
 from microfacies.outputs.report.depth_logs import draw_logs
-from microfacies.outputs.report.findings import quantity, r2, verdict
+from microfacies.outputs.report.findings import state_findings
 from microfacies.outputs.report.maps import ClassMap
 from microfacies.outputs.report.picture_cache import PictureCache
 from microfacies.outputs.report.review import (
@@ -26,7 +25,7 @@ from microfacies.outputs.report.review import (
     rename_classes,
     update_checks,
 )
-from microfacies.outputs.report.rows import first_rows, get_fact, has_answer
+from microfacies.outputs.report.rows import get_fact, has_answer, select_rows
 from microfacies.results.answers import Answers
 from microfacies.results.overwrite_guard import writing_own
 from microfacies.results.results import Results, Row
@@ -37,25 +36,23 @@ from microfacies.version import __version__
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _NO_COLOUR = "#999999"
-_OPENING = '<!DOCTYPE html><html lang="en"><head><meta name="generator" content="microfacies">'
 
 
 def write_report(
-    results: Results, path: Path, album: PictureCache, maps: Mapping[str, Sequence[ClassMap]]
+    results: Results, path: Path, pictures: PictureCache, maps: Mapping[str, Sequence[ClassMap]]
 ) -> None:
     """Write the report of `results` to `path`, which is free or holds their earlier report."""
-    run, rows = results.run, first_rows(results)
-    album.reuse(path)
-    renamed = (
-        Rows(rename_classes(row, results) for row in rows) if results.decisions.history else rows
-    )
-    logs, more_wells = draw_logs(results, rows, path.parent, album.runtime.store)
+    run, rows = results.run, select_rows(results)
+    pictures.reuse(path)
+    decisions = results.decisions
+    renamed = Rows(rename_classes(row, results) for row in rows) if decisions.history else rows
+    logs, more_wells = draw_logs(results, rows, path.parent, pictures.runtime.store)
     notes, disputed = update_checks(results)
     changed, tally = list_changed_labels(results), count_answers(renamed if run["classes"] else ())
     own = Answers(results).classes
     # In the log's order, which decides the colours.
     present = [*own, *in_order({name for name, _ in tally if name} - set(own))]
-    unit, view = words.units(run)
+    unit, view = words.name_units(run)
     context = {
         "run": run,
         "classes": run["classes"],
@@ -63,13 +60,12 @@ def write_report(
         "view": view,
         "subject": PurePath(run["data"]).name if run["data"] else "",
         "model_name": PurePath((run["model"] or {}).get("path") or "").name,
-        "style": Markup((_TEMPLATES / "report.css").read_text(encoding="utf-8")),
         "colours": defaultdict(lambda: _NO_COLOUR, colours(present)),
         "present": present,
-        "model_classes": list(dict.fromkeys(map(results.decisions.rename, run["classes"]))),
-        "rename": results.decisions.rename,
+        "model_classes": list(dict.fromkeys(map(decisions.rename, run["classes"]))),
+        "rename": decisions.rename,
         "tints": {"for": FOR, "against": AGAINST},
-        "verdict": verdict(results, renamed, len(changed)),
+        "findings": state_findings(results, renamed, len(changed)),
         "notes": notes,
         "disputed": disputed,
         "changed": changed,
@@ -78,50 +74,51 @@ def write_report(
         "statuses": Counter(map(find_status, rows)),
         "read": sum(row["status"] != "failed" for row in rows),
         "with_answer": sum(map(has_answer, rows)),
-        "cards": cards_of(results, rows, album, maps),
-        "standing": results.decisions.standing,
+        "cards": make_cards(results, rows, pictures, maps),
+        "standing": decisions.standing,
         "logs": logs,
         "more_wells": more_wells,
-        "fact": partial(get_fact, run=run),
-        "private": partial(words.without_paths, run=run),
+        "get_fact": partial(get_fact, run=run),
+        "hide_paths": partial(words.hide_paths, run=run),
     }
     if run["metrics"]:
-        context |= _scores(results, rows, album)
+        context |= _draw_scores(results, rows, pictures)
     elif not run["classes"]:
-        context["estimates"] = plots.estimates_chart(run, rows)
-    page = _environment().get_template("report.html").render(context)
+        context["estimates"] = plots.plot_estimates(run, rows)
+    page = _load_templates().get_template("report.html").render(context)
     sweep(path)
     with writing_own(path.parent, path) as unfinished:
-        unfinished.write_bytes(_OPENING.encode() + page.encode(errors="replace"))
+        unfinished.write_bytes(page.encode(errors="replace"))
 
 
-def _scores(results: Results, rows: Sequence[Row], album: PictureCache) -> dict[str, Any]:
+def _draw_scores(results: Results, rows: Sequence[Row], pictures: PictureCache) -> dict[str, Any]:
+    """The charts and pictures that only `evaluate` has."""
     run = results.run
     return {
-        "quantity": quantity(run),
-        "mistakes": worst_mistakes(results, rows, album),
+        "quantity": words.name_quantity(run),
+        "mistakes": find_worst_mistakes(results, rows, pictures),
         "charts": {
-            method: plots.referral_charts(results, method)
+            method: plots.plot_referral(results, method)
             if run["classes"]
-            else [plots.cross_plot(results, method)]
+            else [plots.plot_against_measured(results, method)]
             for method in run["metrics"]
         },
         "curves": {
-            method: plots.training_charts(metrics["curves"])
+            method: plots.plot_training(metrics["curves"])
             for method, metrics in run["metrics"].items()
             if metrics.get("curves")
         },
     }
 
 
-def _likeliest(row: Row, classes: Sequence[str], most: int) -> list[tuple[str, float]]:
+def _list_likeliest(row: Row, classes: Sequence[str], most: int) -> list[tuple[str, float]]:
     shares = ((name, row[f"p_{name}"]) for name in classes if f"p_{name}" in row)
     return sorted(shares, key=lambda share: -share[1])[:most]
 
 
-class _Compiled(jinja2.FileSystemBytecodeCache):
-    """Compiling takes a tenth of a short run. This is code, so it stays out of the work store,
-    which may be shared, and goes in Jinja's folder, which is the user's alone."""
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """Keeps compiled templates, since compiling takes a tenth of a short run. They are code, so
+    they go in Jinja's folder, which is the user's alone, and not in the work store."""
 
     def dump_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError):
@@ -129,10 +126,12 @@ class _Compiled(jinja2.FileSystemBytecodeCache):
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def _load_templates() -> jinja2.Environment:
     compiled = None
     with suppress(OSError, RuntimeError):  # There is no safe temporary folder.
-        compiled = _Compiled(pattern=f"microfacies-{__version__}-{jinja2.__version__}-%s.cache")
+        compiled = _CompiledTemplates(
+            pattern=f"microfacies-{__version__}-{jinja2.__version__}-%s.cache"
+        )
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         bytecode_cache=compiled,
@@ -141,15 +140,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    spellings = (
-        words.percent,
-        words.chance,
-        words.span,
-        words.number,
-        words.counted,
-        round_decimals,
-        r2,
-    )
-    environment.filters |= {each.__name__: each for each in spellings}
-    environment.filters |= {"likeliest": _likeliest}
+    formats = (name for name in vars(words) if name.startswith("format_"))
+    environment.filters |= {name: getattr(words, name) for name in formats}
+    environment.filters |= {"round_decimals": round_decimals, "list_likeliest": _list_likeliest}
     return environment

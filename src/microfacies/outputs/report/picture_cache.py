@@ -50,7 +50,7 @@ class InlineImage:
 
 
 class PictureCache:
-    """Safe to share between threads. A picture that cannot be had is empty, never an error."""
+    """Makes a run's pictures, in any thread. One that cannot be had is empty, never an error."""
 
     def __init__(self, gallery: Gallery, run: Run, runtime: Runtime) -> None:
         self.gallery, self.runtime, self._classes = gallery, runtime, run["classes"]
@@ -72,57 +72,60 @@ class PictureCache:
         for found in re.findall(r'<figure class="map" data-of="([^"]*)" data-file="([^"]*)"', page):
             self.earlier_maps[found[0]].append(html.unescape(found[1]))
 
-    def picture(self, view: Row, side: int) -> InlineImage:
+    def read_view(self, view: Row, side: int) -> InlineImage:
         return self._get(
-            (_place(view), side), view, lambda: _jpeg(self.gallery.picture(view, side))
+            (_locate(view), side), view, lambda: _encode(self.gallery.picture(view, side))
         )
 
-    def evidence(self, view: Row, name: str | None, side: int) -> InlineImage:
+    def draw_evidence(self, view: Row, name: str | None, side: int) -> InlineImage:
+        """The view, tinted where it speaks for the class `name` or, with none, a higher number."""
+
         def make() -> bytes:
             support = self.gallery.support(view, name)
             if support is None:
                 return b""
-            with Image.open(io.BytesIO(self.picture(view, side).content)) as picture:
-                return _jpeg(overlaid(np.asarray(picture), support))
+            with Image.open(io.BytesIO(self.read_view(view, side).content)) as picture:
+                return _encode(overlaid(np.asarray(picture), support))
 
-        what = (_place(view), view.get("method"), view.get("fold"), name, side)
+        what = (_locate(view), view.get("method"), view.get("fold"), name, side)
         return self._get(what, view, make, self._models)
 
-    def example(self, key: str, side: int) -> InlineImage:
+    def read_example(self, key: str, side: int) -> InlineImage:
         def make() -> bytes:
-            return _jpeg(self.gallery.example(key, side))
+            return _encode(self.gallery.example(key, side))
 
         return self._get((key, side), None, make, self._models)
 
-    def class_map(self, tiles: Sequence[Row]) -> bytes:
-        """A PNG."""
+    def draw_class_map(self, tiles: Sequence[Row]) -> bytes:
+        """The class map of one scan's `tiles`, as a PNG at full size."""
         from microfacies.outputs.class_map import class_map
 
         def make() -> bytes:
             return class_map(self.gallery.source(tiles[0]), tiles, self._classes)
 
-        return self._kept(tiles[0], ("map", tiles), make)[0]
+        return self._recall(tiles[0], ("map", tiles), make)[0]
 
-    def small_class_map(self, file_name: str, tiles: Sequence[Row]) -> InlineImage:
+    def shrink_class_map(self, file_name: str, tiles: Sequence[Row]) -> InlineImage:
         def make() -> bytes:
-            with Image.open(io.BytesIO(self.class_map(tiles))) as image:
+            with Image.open(io.BytesIO(self.draw_class_map(tiles))) as image:
                 image.thumbnail((_MAP_SIDE, _MAP_SIDE))
-                return _jpeg(np.asarray(image))
+                return _encode(np.asarray(image))
 
         return self._get(file_name, tiles[0] if tiles else None, make, tiles)
 
     def _get(
         self, what: object, view: Row | None, make: Callable[[], bytes], depends_on: object = None
     ) -> InlineImage:
-        """`what` tells a picture from the others of its run, and `depends_on` from other runs'."""
+        """Find or make a picture. `what` names it in its run, and `depends_on` among runs."""
         key = digest(what)[:12]
         if self._earlier:  # What it lacks was left out for its cost, or could not be read.
             return InlineImage(key, base64.b64decode(self._earlier.get(key, "")))
-        return InlineImage(key, *self._kept(view, (what, depends_on), make))
+        return InlineImage(key, *self._recall(view, (what, depends_on), make))
 
-    def _kept(
+    def _recall(
         self, view: Row | None, facts: object, make: Callable[[], bytes]
     ) -> tuple[bytes, float]:
+        """What the work store has for `facts` and the view's file, or else what `make` gives."""
         store = self.runtime.store
         try:
             stamp = self._stamp(view["path"]) if view else "no file"
@@ -138,9 +141,9 @@ class PictureCache:
             return b"", 0
 
 
-def _place(view: Row) -> list[object]:
+def _locate(view: Row) -> list[object]:
     return [view[name] for name in ("path", "index", "x", "y", "width", "height")]
 
 
-def _jpeg(pixels: Pixels | None) -> bytes:
+def _encode(pixels: Pixels | None) -> bytes:
     return b"" if pixels is None else as_jpeg(pixels, _QUALITY)

@@ -12,24 +12,24 @@ Run = Mapping[str, Any]
 _DOUBTFUL_FIRST = ("review", "unfamiliar", "failed", "accepted")
 
 
-def first_rows(results: Results) -> Rows:
-    """Those of the first method, and when nested, of the first model to test each specimen."""
+def select_rows(results: Results) -> Rows:
+    """One row a specimen: the first method's and, when nested, the first model's to test it."""
     if results.run["command"] == "predict":
         return results.specimen_rows
     return Rows(firsts(results.specimen_rows, "specimen"))
 
 
-def views_by_specimen(results: Results, rows: Iterable[Row]) -> dict[str, list[Row]]:
-    """The views that gave each of `rows`."""
-    fits = {row["specimen"]: _fit(row) for row in rows}
+def group_views(results: Results, rows: Iterable[Row]) -> dict[str, list[Row]]:
+    """By specimen, the views that gave each of `rows`."""
+    fits = {row["specimen"]: _identify_fit(row) for row in rows}
     views: dict[str, list[Row]] = {name: [] for name in fits}
     for view in results.view_rows if fits else ():
-        if view["specimen"] in fits and fits[view["specimen"]] == _fit(view):
+        if view["specimen"] in fits and fits[view["specimen"]] == _identify_fit(view):
             views[view["specimen"]].append(view)
     return views
 
 
-def _fit(row: Row) -> tuple[object, object]:
+def _identify_fit(row: Row) -> tuple[object, object]:
     return row.get("method"), row.get("validation_fold")
 
 
@@ -39,11 +39,11 @@ def get_fact(row: Row, role: str, run: Run) -> str:
 
 
 def has_answer(row: Row) -> bool:
-    """The model's guess at unfamiliar rock is never shown, and at a wrong scale it makes none."""
+    """Whether the model gave an answer to show. For unfamiliar rock or a wrong scale, it did not."""
     return row["status"] in ("accepted", "review") and row["predicted"] is not None
 
 
-def measured(row: Row) -> float | None:
+def get_measurement(row: Row) -> float | None:
     """The label, where it is a number that the target can take."""
     label = row.get("label")
     return label if isinstance(label, float) else None
@@ -58,13 +58,13 @@ def agrees(row: Row, run: Run) -> bool | None:
         return label == row["predicted"] or (
             label not in run["classes"] and is_either(label, row["predicted"])
         )
-    if measured(row) is None or row["lower"] is None:
+    if get_measurement(row) is None or row["lower"] is None:
         return None
     return bool(row["lower"] <= label <= row["upper"])
 
 
 def doubt(row: Row, run: Run) -> tuple[int, bool, bool, float]:
-    """Sorts by status; within one, mixed rock, answers against the label, then the least sure."""
+    """A sort key: by status, then mixed rock, answers against the label, and the least sure."""
     status = _DOUBTFUL_FIRST.index(row["status"])
     if not has_answer(row):
         return status, False, False, 0

@@ -9,10 +9,10 @@ from microfacies.outputs.report.rows import Run
 _FOLDERS = re.compile(r"""(?<![^\s"'(])(?:[A-Za-z]:|\\)?[\\/](?:[^\s\\/"']+[\\/])+""")
 
 
-def percent(share: float | None) -> str:
-    """Whole numbers, but never rounded to all or to nothing.
+def format_percent(share: float | None) -> str:
+    """A share in whole percent, but never rounded to all or to nothing.
 
-    >>> percent(0.964), percent(0.998), percent(1), percent(0.002)
+    >>> format_percent(0.964), format_percent(0.998), format_percent(1), format_percent(0.002)
     ('96%', '>99%', '100%', '<1%')
     """
     if share is None:
@@ -20,19 +20,20 @@ def percent(share: float | None) -> str:
     return ">99%" if 0.995 <= share < 1 else "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
 
 
-def chance(probability: float) -> str:
-    """A model is never certain, though its probability may be rounded to 0 or 1."""
-    return percent(min(max(probability, 1e-6), 1 - 1e-6))
+def format_chance(probability: float) -> str:
+    """A probability in percent. It never reads 0% or 100%, since a model is never certain."""
+    return format_percent(min(max(probability, 1e-6), 1 - 1e-6))
 
 
-def span(ends: Sequence[float]) -> str:
+def format_interval(ends: Sequence[float]) -> str:
+    """The interval of a share, such as 43–65%."""
     return f"{100 * ends[0]:.0f}–{ends[1]:.0%}"
 
 
-def number(value: float | None) -> str:
-    """Three figures, with no exponent where a geologist would write none.
+def format_number(value: float | None) -> str:
+    """A number to three figures, with no exponent where a geologist would write none.
 
-    >>> number(1453.52), number(0.0052004), number(-0.5)
+    >>> format_number(1453.52), format_number(0.0052004), format_number(-0.5)
     ('1,450', '0.0052', '−0.5')
     """
     if value is None:
@@ -41,17 +42,26 @@ def number(value: float | None) -> str:
     return (f"{float(text):,.0f}" if 999 < abs(value) < 1e9 else text).replace("-", "−")
 
 
-def counted(count: int, noun: str) -> str:
+def format_r2(value: float) -> str:
+    return f"{value:.2f}".replace("-", "−")
+
+
+def format_count(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def units(run: Run) -> tuple[str, str]:
+def name_units(run: Run) -> tuple[str, str]:
     """The words for a specimen and for a view."""
     return ("plug", "slice") if run["kind"] == "ct" else ("specimen", "image")
 
 
-def without_paths(text: str, run: Run) -> str:
-    """A report is passed around, so it does not tell where the lab keeps its files."""
+def name_quantity(run: Run) -> str:
+    """What the metrics of a number are of: the sheet's column, or its logarithm."""
+    return f"{'log10 ' * run['target']['log']}{run['target']['name']}"
+
+
+def hide_paths(text: str, run: Run) -> str:
+    """Cut absolute paths out of `text`, since a report is passed around."""
     if "/" not in text and "\\" not in text:
         return text
     root = run["data"]
