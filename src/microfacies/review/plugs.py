@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from microfacies.results.results import Row
 from microfacies.review.session import Session
-from microfacies.targets.beds import beds
+from microfacies.targets.beds import find_beds
 from microfacies.views.jpeg import as_jpeg
 from microfacies.views.plugs.overview import PlugOverview
 
@@ -93,7 +93,7 @@ def _describe_profile(session: Session, slices: list[Row]) -> dict[str, Any]:
             name = session.decisions.rename(column.removeprefix("p_"))
             shares[name] = shares.get(name, 0) + np.array([row[column] for row in slices])
     names = list(shares)
-    found = beds(np.column_stack(list(shares.values()))) if shares else []
+    found = find_beds(np.column_stack(list(shares.values()))) if shares else []
     is_mixed = len({code for code, _, _ in found}) > 1
     return {
         "profile": [[name, each.round(3).tolist()] for name, each in shares.items()],

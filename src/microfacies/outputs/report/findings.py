@@ -33,7 +33,7 @@ class Findings(NamedTuple):
 
 
 def state_findings(results: Results, rows: Sequence[Row], changed: int) -> Findings:
-    """Sum up a run that has these `rows`, one a specimen, and whose review `changed` some labels."""
+    """Sum up a run with these `rows`, one a specimen, whose review `changed` so many labels."""
     run = results.run
     headline, points = _describe_scores(run) if run["metrics"] else _describe_answers(run, rows)
     review = _describe_review(results, changed)

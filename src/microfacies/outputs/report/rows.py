@@ -39,7 +39,7 @@ def get_fact(row: Row, role: str, run: Run) -> str:
 
 
 def has_answer(row: Row) -> bool:
-    """Whether the model gave an answer to show. For unfamiliar rock or a wrong scale, it did not."""
+    """Whether the model has an answer to show, as it has not for unfamiliar or unsuited rock."""
     return row["status"] in ("accepted", "review") and row["predicted"] is not None
 
 
