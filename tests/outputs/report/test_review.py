@@ -57,8 +57,8 @@ def test_a_reviewed_card_leads_with_the_decision_and_the_counts_follow(model_pat
     shown = (own["data-answer"] for tag, own in page.tags if tag == "article")
     assert Counter(shown) == Counter(row["answer"] or "" for row in table)
     assert read_text(re.search('<table class="tally">.*?</table>', page.source, re.S)[0]) == (
-        "Class Answers Reviewed Accepted To review Wackestone 2 0 2 0 Grainstone 0 0 0 0 "
-        "Packstone 1 1 0 0 Not recognisable – 1 0 0"
+        "Class Answers Reviewed Accepted Wackestone 2 0 2 Grainstone 0 0 0 "
+        "Packstone 1 1 0 Not recognisable – 1 0"
     )
 
 
