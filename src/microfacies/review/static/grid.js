@@ -68,7 +68,7 @@ function makeGroup({ title, members, is_first: isFirst }) {
     return tile;
   });
   const properties = { tabIndex: -1, title: `Select all: ${title}`, onclick: () => selectGroup(section) };
-  const parts = [make("span", { className: "clip" }, title), make("small", {}, String(members.length))];
+  const parts = [make("span", { className: "clip" }, title), make("small", {}, `(${members.length})`)];
   const heading = make("h3", {}, make("button", properties, ...parts));
   const section = make("section", { role: "group", ariaLabel: title, members, isFirst }, heading, ...own);
   section.style.setProperty("--count", members.length);
@@ -123,6 +123,13 @@ export function reselect(specimens) {
   if (held.length) moveCursor(tiles.get(held[0]));
   else offered = null;
   draw();
+}
+
+/** After an undo, its specimens take the place of the group that had come up. */
+export function offerAgain(specimens) {
+  if (offered) waiting.unshift(offered);
+  reselect(specimens);
+  offered &&= cursor.parentElement;
 }
 
 /** Bring up the typical groups in turn, then always the one that the queue would reach soonest. */
