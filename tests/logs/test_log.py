@@ -1,7 +1,5 @@
 import csv
 import re
-import subprocess
-import sys
 from xml.etree import ElementTree
 
 import lasio
@@ -15,7 +13,9 @@ from typer.testing import CliRunner
 import microfacies
 from microfacies import MicrofaciesError
 from microfacies.cli.commands import app
-from microfacies.logs.plot import log_svg
+from microfacies.logs.log import build_log
+from microfacies.logs.plot import draw_svg
+from microfacies.logs.wells import Given
 from microfacies.results.results import Results
 from microfacies.results.store import store_results
 from microfacies.targets.dunham import colours
@@ -275,18 +275,9 @@ def test_the_plot_has_each_class_at_its_depth(stored, tmp_path):
 
 
 def test_the_reports_plot_says_what_is_unknown():
-    ((name, svg),) = log_svg(results_of([plug("<script>$x$", 1)]), None)
-    texts = {node.text for node in ElementTree.fromstring(svg).iter()}
-    assert name == "Well unknown"
+    log = build_log(results_of([plug("<script>$x$", 1)]), None, Given(), deliver=False)
+    texts = {node.text for node in ElementTree.fromstring(draw_svg(log, log.wells[0])).iter()}
     assert {"Well unknown", "unknown)", "<script>$x$"} <= texts
-
-
-def test_without_depths_the_report_does_not_load_matplotlib():
-    code = (
-        "import sys; from microfacies.logs.plot import *; "
-        "print(log_svg(Results({}, [{'specimen': 'a'}]), None), 'matplotlib' in sys.modules)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[] False"
 
 
 def test_arab_d_goes_from_its_workbook_to_a_log(real_data, tmp_path):

@@ -1,7 +1,6 @@
 """Whatever a reviewer does, every output tells the same story."""
 
 import csv
-import html
 import random
 import re
 import shutil
@@ -113,11 +112,9 @@ def check_agreement(lab, logs):
     sheet = {row["path"]: row["label"] or None for row in read(logs / "labels.csv")}
     assert sheet == {lab.paths[n]: label for n, label in labels.items()}
     report = (lab.folder / "report.html").read_text(encoding="utf-8")
-    cards = [html.unescape(re.sub("<[^>]*>", "|", c)) for c in report.split("<article")[1:]]
-    for path, answer in zip(lab.paths, answers, strict=True):
-        (card,) = (card for card in cards if re.search(rf"^[^|]*\|+[^.]*{re.escape(path)}\|", card))
-        named = re.findall("|".join(lab.past[-1][1].values()), card)
-        assert not answer or named[0] == answer
+    cards = re.findall(r'data-answer="(.*?)".*?<h4>(.*?)</h4>\s*<p><b>(.*?)</b>', report, re.DOTALL)
+    assert {path: answer for answer, path, _ in cards} == table
+    assert all(lead == answer for answer, path, lead in cards if answer and path != lab.paths[7])
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -14,7 +14,7 @@ from microfacies.api import delivery
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.catalog.sheets.columns import Columns
 from microfacies.cli.commands import app
-from microfacies.outputs.report import cards, page
+from microfacies.outputs.report import cards, depth_logs
 from microfacies.results.rows import Rows
 from microfacies.review import payloads
 from microfacies.review.editing import make_class_change
@@ -172,7 +172,7 @@ def test_a_class_means_to_train_what_it_meant_on_the_page(predict):
 
 
 def test_a_well_and_a_depth_are_known_by_their_usual_headers(predict, monkeypatch):
-    monkeypatch.setattr(page, "_MOST_WELLS", 1)
+    monkeypatch.setattr(depth_logs, "_MOST_WELLS", 1)
     predict(labels=with_depths(), report=True)
     text = Path("r/report.html").read_text(encoding="utf-8")
     assert "W1, Depth (m) 1002" in text

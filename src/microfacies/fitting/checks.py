@@ -11,7 +11,7 @@ from typing import Any
 from microfacies.catalog.specimen import spelling_key
 from microfacies.embedding.components import Pair
 from microfacies.embedding.extract import Extracted
-from microfacies.errors import join_names
+from microfacies.errors import join_names, round_decimals
 from microfacies.fitting.fitted import Answer
 from microfacies.fitting.magnification import name_objectives
 from microfacies.fitting.study import Study
@@ -38,7 +38,8 @@ def in_words(checks: Checks) -> list[str]:
     """A note for each kind of finding."""
     notes = []
     if firm := [each for each in checks["disputed"] if each["firm"]]:
-        cases = (f"{d['specimen']} ({d['label']}, but looks like {d['predicted']})" for d in firm)
+        pairs = ((d["specimen"], *map(round_decimals, (d["label"], d["predicted"]))) for d in firm)
+        cases = (f"{name} ({label}, but looks like {other})" for name, label, other in pairs)
         notes.append(
             f"Check these labels, which the model firmly disputes: {join_names(cases, 5)}."
         )

@@ -62,8 +62,8 @@ class Log:
         notes += self.decisions.notes
         if disputed := [row for row in self.rows if row["reason"] == DISAGREE]:
             places = (
-                f"{row['well']} at {row['depth']} {row['depth_unit']} ({row['specimens']})"
-                for row in disputed
+                f"{r['well']} at {round(r['depth'], 3)} {r['depth_unit']} ({r['specimens']})"
+                for r in disputed
             )
             notes.append(f"Null, because {DISAGREE}: {join_names(places, 20)}.")
         return notes

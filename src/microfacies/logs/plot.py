@@ -11,10 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from microfacies.catalog.sheets.units import METRES_IN
-from microfacies.errors import MicrofaciesError
-from microfacies.logs.log import Log, WellLog, build_log
-from microfacies.logs.wells import Given
-from microfacies.results.results import Results
+from microfacies.logs.log import Log, WellLog
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,25 +26,14 @@ _SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": _WRITER, "pdf.fonttype": 42
 _DRAWING = threading.Lock()
 
 
-def log_svg(results: Results, folder: Path | None) -> list[tuple[str, str]]:
-    """Each well's name and its plot, to go inside a page. There are none without depths.
-
-    `folder` holds the review's decisions, if there are any. Nothing is written to it.
-    """
-    try:
-        log = build_log(results, folder, Given(), deliver=False)
-    except MicrofaciesError:  # `export` is where the user learns what a log lacks.
-        return []
-    plots = []
+def draw_svg(log: Log, well: WellLog) -> str:
+    """A well's plot, to go inside a page."""
+    text, unsigned = io.StringIO(), dict.fromkeys(("Creator", "Date", "Format", "Type"))
     with _drawing():
-        for well in log.wells:
-            text = io.StringIO()
-            unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-            _overview(log, well).savefig(text, format="svg", metadata=unsigned)
-            # Every figure numbers its groups alike, and a page's ids must differ.
-            svg = re.sub(r'<g id="\w+"', "<g", text.getvalue())
-            plots.append((well.name or "Well unknown", svg[svg.index("<svg") :]))
-    return plots
+        _overview(log, well).savefig(text, format="svg", metadata=unsigned)
+    # Every figure numbers its groups alike, and a page's ids must differ.
+    svg = re.sub(r'<g id="\w+"', "<g", text.getvalue())
+    return svg[svg.index("<svg") :]
 
 
 def write_plot(log: Log, wells: Sequence[WellLog], suffix: str, path: Path) -> None:

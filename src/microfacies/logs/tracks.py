@@ -224,7 +224,7 @@ class _Page:
         text(_RIGHT, 41, f"{self.log.quantity or 'Facies'} log", 11, 180, ha="right")
         count = sum(len(found.specimens) for _, found in well.intervals)
         first, last = well.intervals[0][0].depth, well.intervals[-1][0].depth
-        extent = f"{first:.10g} to {last:.10g} {well.unit or '(unit unknown)'}"
+        extent = f"{round(first, 3):.10g} to {round(last, 3):.10g} {well.unit or '(unit unknown)'}"
         text(_LEFT, 59, f"{count:,} specimen{'s' * (count != 1)}, {extent}", 8, color=GREY)
         text(_RIGHT, 59, caption, 8, ha="right", color=GREY)
 

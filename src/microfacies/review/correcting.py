@@ -121,5 +121,8 @@ class Correcting(Session):
         keys = list(self._examples)[number : number + 1]
         return self._gallery.example(keys[0], side) if keys else None
 
+    def find_source(self, view: Row) -> Source:
+        return self._gallery.source(view)
+
     def source(self, view: Row) -> Source:
         return self._gallery.described(view["path"])

@@ -21,6 +21,7 @@ from microfacies.review import editing, grid, payloads
 from microfacies.review.cards import Card
 from microfacies.review.guards import Guard, Keys
 from microfacies.review.label_sheet import SHEET_NAME
+from microfacies.review.plugs import route_plugs
 from microfacies.review.session import Session
 from microfacies.views.jpeg import as_jpeg
 from microfacies.views.view import Pixels
@@ -92,6 +93,7 @@ def application(session: Session, keys: Keys) -> FastAPI:
     _add_changing(app, session)
     _add_exporting(app, session)
     app.include_router(grid.make_router(session))
+    app.include_router(route_plugs(session))
     return app
 
 

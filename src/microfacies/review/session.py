@@ -88,6 +88,10 @@ class Session(ABC):
     def refit(self) -> None:
         """Bring `advice` up to date with the decisions."""
 
+    def find_source(self, view: Row) -> Source:
+        """The same, ready to be read. Raises UnreadableError where the file has moved."""
+        return self.source(view)
+
     def example(self, number: int, side: int) -> Pixels | None:
         """A picture from the model's training set."""
         return None

@@ -7,6 +7,7 @@ import { drawFrame } from "./frame.js";
 import { advanceGrid, drawGrid, fillGrid } from "./grid.js";
 import { drawPanel } from "./panel.js";
 import { abandon } from "./pictures.js";
+import { followView } from "./plug.js";
 import { drawQueue, scrollToCurrent } from "./queue.js";
 import { isDone, remember, select, state } from "./state.js";
 import { fillStrip, open, prefetch } from "./viewer.js";
@@ -22,6 +23,7 @@ export function draw() {
   drawPanel();
   if (state.isGrid) return drawGrid();
   drawQueue();
+  followView();
   if (!rest) getUpcoming().slice(0, AHEAD).forEach((each, at) => prefetch(each, at === 0));
 }
 
