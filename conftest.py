@@ -8,8 +8,8 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
-from microfacies.synthetic.collection import Order, write_section
-from microfacies.synthetic.sections import TEXTURES, thin_section
+from microfacies.synthetic.files import Order, write_section
+from microfacies.synthetic.sections import TEXTURES, draw_section
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -59,7 +59,7 @@ def example_folder(sections, model_path, tmp_path_factory):
     shutil.copytree(sections, root / "sections")
     shutil.copy(model_path, root)
     (new := root / "new-sections").mkdir()
-    Image.fromarray(thin_section("Grainstone", 60, fields=1)[0]).save(new / "TS-31.jpg", quality=90)
+    Image.fromarray(draw_section("Grainstone", 60, fields=1)[0]).save(new / "TS-31.jpg", quality=90)
     (sheet := root / "depths.csv").write_text("path,well,Depth (m)\nTS-31.jpg,A-1,1200.5\n")
     microfacies.predict(model_path, new, root / "results", labels=sheet, report=False)
     return root

@@ -18,10 +18,10 @@ import numpy as np
 from PIL import Image
 
 import microfacies
-from microfacies.synthetic.sections import TEXTURES, thin_section
+from microfacies.synthetic.sections import TEXTURES, draw_section
 from microfacies.views.fields.bar_match import group_codes
-from microfacies.views.fields.bars import measure_bar
 from microfacies.views.fields.overlays import find_overlays
+from microfacies.views.fields.scale_bar import measure_bar
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from drawn_overlays import ScaleBar, framed
@@ -44,7 +44,7 @@ STYLES = {
 
 @cache
 def rock(number):
-    return thin_section(list(TEXTURES)[number % len(TEXTURES)], number, fields=1)[0]
+    return draw_section(list(TEXTURES)[number % len(TEXTURES)], number, fields=1)[0]
 
 
 def choose(name, rng):

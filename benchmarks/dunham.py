@@ -12,7 +12,7 @@ from measuring import sycamore
 
 import microfacies
 from microfacies.runtime.executor import Executor, usable_cores
-from microfacies.synthetic.collection import Order, write_section
+from microfacies.synthetic.files import Order, write_section
 from microfacies.synthetic.sections import TEXTURES
 
 SPECIMENS = 15

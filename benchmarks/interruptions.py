@@ -18,7 +18,7 @@ from pathlib import Path
 from measuring import empty_cache
 
 import microfacies
-from microfacies.synthetic.collection import Order, write_section
+from microfacies.synthetic.files import Order, write_section
 from microfacies.synthetic.sections import TEXTURES
 
 

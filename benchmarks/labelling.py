@@ -12,9 +12,9 @@ import numpy as np
 from measuring import sycamore
 
 from microfacies.review.grid import group_look_alikes
-from microfacies.review.labelling import Assignment, embedded
+from microfacies.review.labelling import Assignment, embed_unlabelled
 from microfacies.review.learner import SPREAD, Learner
-from microfacies.runtime.resources import one_blas_thread
+from microfacies.runtime.resources import limit_blas_threads
 
 LABELS, GOAL = 24, 0.9
 #: Actions are counted on this share of the specimens, or every seed would find the same clusters.
@@ -80,9 +80,9 @@ def deal(items, seed, share=1.0):
 
 def main(seeds=30):
     folder, sheet = sycamore()
-    items = embedded(Assignment(str(folder), str(sheet), {}), None).items
+    items = embed_unlabelled(Assignment(str(folder), str(sheet), {}), None).items
     scores, actions = {"offered": [], "random": []}, {use_queue: [], use_grid: []}
-    with one_blas_thread():
+    with limit_blas_threads():
         for seed in range(int(seeds)):
             learner, truth = deal(items, seed)
             _, offered = next(islice(use_queue(learner, truth), LABELS - 1, None))

@@ -15,13 +15,13 @@ import usual_way
 from measuring import command, process
 
 import microfacies
-from microfacies.synthetic.collection import Order, write_plug
-from microfacies.synthetic.plugs import LITHOLOGIES, plug
+from microfacies.synthetic.files import Order, write_plug
+from microfacies.synthetic.plugs import LITHOLOGIES, draw_plug
 
 
 def long_plug(path, count, side):
     """A short plug's inner slices, to and fro. Each gets its own pixel, so none is a cache hit."""
-    made = plug("Spherulite", 1, (40, side, side))
+    made = draw_plug("Spherulite", 1, (40, side, side))
     inner = made.volume[14:26]
 
     def slices():

@@ -12,8 +12,8 @@ import numpy as np
 import microfacies
 from microfacies.catalog.specimen import Source
 from microfacies.runtime.executor import Executor, usable_cores
-from microfacies.synthetic.plugs import LITHOLOGIES, plug
-from microfacies.views.plugs.cut import opened_plug
+from microfacies.synthetic.plugs import LITHOLOGIES, draw_plug
+from microfacies.views.plugs.slices import open_plug
 from microfacies.views.view import Recipe
 
 SCALE_UM = 45
@@ -21,8 +21,8 @@ SLAB = 64
 
 
 def views(label, seed, vertical):
-    made, recipe = plug(label, seed, (160, 320, 320), vertical), Recipe("ct", slices=8)
-    with opened_plug(Source("plug", made.volume), recipe) as found:
+    made, recipe = draw_plug(label, seed, (160, 320, 320), vertical), Recipe("ct", slices=8)
+    with open_plug(Source("plug", made.volume), recipe) as found:
         across, lengthwise = [view.pixels for view in found.views(recipe)], []
         for start in (found.rock.first, found.rock.last + 1 - SLAB):
             boxes = [(z, *found.rock.box(z)) for z in range(start, start + SLAB)]

@@ -9,7 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from microfacies.runtime.workstore import cache_folder
+from microfacies.runtime.workstore import get_cache_folder
 
 #: A child's peak memory starts from its parent's, so a small process stands in between.
 _WATCHER = """
@@ -32,8 +32,8 @@ def sycamore():
 def empty_cache():
     """The environment for a process with no cached work, though with the exported backbone."""
     with tempfile.TemporaryDirectory() as empty:
-        if (cache_folder() / "backbones").exists():
-            shutil.copytree(cache_folder() / "backbones", Path(empty, "backbones"))
+        if (get_cache_folder() / "backbones").exists():
+            shutil.copytree(get_cache_folder() / "backbones", Path(empty, "backbones"))
         yield os.environ | {"MICROFACIES_CACHE": empty}
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from measuring import sycamore
 
 import microfacies
-from microfacies.synthetic.collection import Order, write_plug
+from microfacies.synthetic.files import Order, write_plug
 from microfacies.synthetic.plugs import LITHOLOGIES
 
 ANY_SIZE = ["cnn-spp", "cnn-gap", "cnn-spp-gap"]

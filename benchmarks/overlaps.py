@@ -19,15 +19,15 @@ from measuring import sycamore
 from microfacies.catalog.specimen import Source
 from microfacies.embedding.components import find_components
 from microfacies.embedding.groups import Identity, find_likeness
-from microfacies.views.build import views_of
-from microfacies.views.fingerprint import fingerprint, thin
+from microfacies.views.fingerprint import take_fingerprint, thin_fingerprint
+from microfacies.views.reading import read_views
 from microfacies.views.view import Recipe, View
 
 RNG = np.random.default_rng(0)
 
 
 def read(path):
-    return next(views_of(Source(path.name, path), Recipe("thin-section", 512 * 512)))
+    return next(read_views(Source(path.name, path), Recipe("thin-section", 512 * 512)))
 
 
 def view_of(pixels, mask=None):
@@ -110,7 +110,7 @@ def planted(folder, fields, gulf):
     cases["crop"] = [(rock, [v, cut(v, np.s_[101:343, 55:378])]) for rock, v in fields[3::8]]
     cases["copy"] = [(rock, [v, copy(v)]) for rock, v in gulf[::16]]
     return {
-        name: [(rock, [fingerprint(view) for view in pair]) for rock, pair in pairs]
+        name: [(rock, [take_fingerprint(view) for view in pair]) for rock, pair in pairs]
         for name, pairs in cases.items()
     }
 
@@ -136,7 +136,7 @@ def search(title, cases, others=()):
 def search_as_a_model(cases):
     """One of each pair is in a model, which keeps it thinned, and the other is new."""
     for name, pairs in cases.items():
-        views = [thin(pair[0]) for _, pair in pairs] + [pair[1] for _, pair in pairs]
+        views = [thin_fingerprint(pair[0]) for _, pair in pairs] + [pair[1] for _, pair in pairs]
         members = [Identity("", "", False, ("",), (str(at),), (v,)) for at, v in enumerate(views)]
         found = {pair for kind in find_likeness(members, len(pairs)) for pair in kind}
         count = sum((at, at + len(pairs)) in found for at in range(len(pairs)))
@@ -154,10 +154,10 @@ def main(sizes):
     rocks, views = zip(*fields, strict=True)
     spoilt = list(zip(rocks, through_one_bad_camera(views), strict=True))
     for title, some in ("sycamore", fields), ("gulf", gulf), ("One bad camera", spoilt):
-        search(title, {}, [(rock, fingerprint(view)) for rock, view in some])
+        search(title, {}, [(rock, take_fingerprint(view)) for rock, view in some])
     count = 2 * sum(map(len, cases.values()))
     filling = [
-        (r, fingerprint(warped(v)))
+        (r, take_fingerprint(warped(v)))
         for r, v in islice(cycle(gulf + fields), max(*sizes, count) - count)
     ]
     for size in sizes:

@@ -14,7 +14,7 @@ import numpy as np
 from measuring import seconds_of, sycamore
 from playwright.sync_api import sync_playwright
 
-from microfacies.review.labelling import Assignment, Labelling, embedded
+from microfacies.review.labelling import Assignment, Labelling, embed_unlabelled
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from reviewing import Tab, chromium, serving, settle
@@ -116,7 +116,7 @@ def measure(browser, assignment, collection, truth, labelled):
 def main():
     folder, sheet = sycamore()
     assignment = Assignment(str(folder), str(sheet), {})
-    collection, truth = multiply(embedded(assignment, None))
+    collection, truth = multiply(embed_unlabelled(assignment, None))
     with sync_playwright() as playwright:
         browser = chromium(playwright) or sys.exit("Install Chromium, or set MICROFACIES_CHROMIUM.")
         for labelled in (12, 1000, 1900):

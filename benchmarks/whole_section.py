@@ -15,8 +15,8 @@ import tifffile
 from measuring import command
 
 import microfacies
-from microfacies.synthetic.collection import Order, write_section
-from microfacies.synthetic.sections import TEXTURES, thin_section
+from microfacies.synthetic.files import Order, write_section
+from microfacies.synthetic.sections import TEXTURES, draw_section
 
 TILE = 256
 SIZES = ((7_500, 5_000), (15_000, 10_000), (30_000, 20_000))
@@ -25,7 +25,7 @@ SIZES = ((7_500, 5_000), (15_000, 10_000), (30_000, 20_000))
 def write_scan(path, width, height):
     """Four equal beds, with glass all round. Tiles are cut at random, so none is a cache hit."""
     random = np.random.default_rng(width)
-    beds = [thin_section(texture, 99, fields=1, size=(640, 480))[0] for texture in TEXTURES]
+    beds = [draw_section(texture, 99, fields=1, size=(640, 480))[0] for texture in TEXTURES]
     glass = random.normal(240, 1.5, beds[0].shape).astype(np.uint8)
 
     def tiles():

@@ -271,8 +271,9 @@ def rock(shape=(7, 20, 24), seed=0) -> np.ndarray:
 
 def open_only(path: Path, **hints):
     """Open the one scan under `path`."""
-    from microfacies.readers.ct import Hints, open_scan
     from microfacies.readers.ct.find import find_scans
+    from microfacies.readers.ct.formats import open_scan
+    from microfacies.readers.ct.scan import Hints
 
     (scan,) = find_scans(path).scans
     return open_scan(scan, Hints(**hints))

@@ -15,13 +15,13 @@ from PIL import Image
 
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.errors import MicrofaciesError, UnreadableError
-from microfacies.readers.ct import open_scan
 from microfacies.readers.ct.detection import detect_ct
 from microfacies.readers.ct.find import find_scans
+from microfacies.readers.ct.formats import open_scan
+from microfacies.readers.header import read_header
 from microfacies.readers.images import read_picture
-from microfacies.readers.pyramid import read_header
-from microfacies.readers.sections import opened_section
-from microfacies.targets.task import target_of, task_of
+from microfacies.readers.sections import open_section
+from microfacies.targets.task import choose_task, make_target
 
 WORDS = b"0 -1 1 3 60000 2147483648 99999999999999999999 1e999 1e-320 nan 1,5 \" ' ; , = \n".split(
     b" "
@@ -83,7 +83,7 @@ def read_scans(path):
 def read_image(path):
     with suppress(UnreadableError):
         if read_header(path):
-            with opened_section(path) as section:
+            with open_section(path) as section:
                 section.read(section.around(20, 20, 32))
                 section.overview()
     assert read_picture(path).pixels.ndim in (2, 3)
@@ -92,7 +92,7 @@ def read_image(path):
 def read_labels(path):
     catalog = build_catalog(path.parent / "data", path, Layout("thin-section"), True)
     specimens = [specimen for specimen in catalog.specimens if specimen.label]
-    target_of(specimens, task_of(specimens, None, False), False, catalog.sheet)
+    make_target(specimens, choose_task(specimens, None, False), False, catalog.sheet)
 
 
 def _scan(name):

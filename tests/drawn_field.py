@@ -3,17 +3,17 @@
 import numpy as np
 
 from microfacies.catalog.specimen import Source
-from microfacies.synthetic.sections import thin_section
-from microfacies.views.build import views_of
+from microfacies.synthetic.sections import draw_section
+from microfacies.views.reading import read_views
 from microfacies.views.view import Recipe
 
-RGB = thin_section("Packstone", 1, fields=1, size=(160, 120))[0]
+RGB = draw_section("Packstone", 1, fields=1, size=(160, 120))[0]
 
 GREY = RGB[..., 1]
 
 
 def view_of(content, least_pixels=None):
-    (view,) = views_of(Source("a/field", content), Recipe("thin-section", least_pixels))
+    (view,) = read_views(Source("a/field", content), Recipe("thin-section", least_pixels))
     return view
 
 

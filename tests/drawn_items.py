@@ -7,7 +7,7 @@ import numpy as np
 
 from microfacies.catalog.specimen import Source, Specimen
 from microfacies.embedding.extract import Extracted, ViewRecord
-from microfacies.views.look import Look
+from microfacies.views.quality import Quality
 from microfacies.views.view import Recipe, View
 
 RNG = np.random.default_rng(0)
@@ -16,7 +16,7 @@ RNG = np.random.default_rng(0)
 def item(name, paths, label, well=None):
     def record(path):
         signs = RNG.choice([-1, 1], 256).astype(np.int8).tobytes().hex()
-        return ViewRecord(path, 0, (0, 0, 9, 9), Look(9, 1, 0), False, None, signs, signs)
+        return ViewRecord(path, 0, (0, 0, 9, 9), Quality(9, 1, 0), False, None, signs, signs)
 
     specimen = Specimen(name, (), label, named=name != paths[0], group=well)
     return Extracted(specimen, [record(path) for path in paths])

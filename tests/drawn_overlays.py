@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from microfacies.catalog.specimen import Source
-from microfacies.synthetic.sections import thin_section
-from microfacies.views.build import views_of
+from microfacies.synthetic.sections import draw_section
+from microfacies.views.reading import read_views
 from microfacies.views.view import Pixels, Recipe
 
 
@@ -93,11 +93,11 @@ BOXED = ScaleBar("black", "white", length=0.3, text_height=0.05)
 
 @cache
 def rock(texture="Wackestone", seed=3):
-    return thin_section(texture, seed, fields=1)[0]
+    return draw_section(texture, seed, fields=1)[0]
 
 
 def view_of(content, **settings):
-    (view,) = views_of(Source("field", content), Recipe("thin-section", **settings))
+    (view,) = read_views(Source("field", content), Recipe("thin-section", **settings))
     return view
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import tifffile
 
 from microfacies.catalog.specimen import Source
-from microfacies.synthetic.sections import thin_section
-from microfacies.views.build import views_of
+from microfacies.synthetic.sections import draw_section
+from microfacies.views.reading import read_views
 from microfacies.views.view import Recipe
 
 RECIPE = Recipe("thin-section", tile_pixels=256)
@@ -15,7 +15,7 @@ TILE = {"tile": (256, 256), "photometric": "rgb"}
 
 
 def rock(label="Packstone"):
-    field = thin_section(label, 1, fields=1, size=(384, 256))[0]
+    field = draw_section(label, 1, fields=1, size=(384, 256))[0]
     return np.pad(field, ((0, HEIGHT - 256), (0, WIDTH - 384), (0, 0)), "symmetric")
 
 
@@ -50,4 +50,4 @@ def source(path, write=None, um=None):
 
 
 def tiles_of(path, pixels, **how):
-    return list(views_of(source(path, saved(pixels, **how)), RECIPE))
+    return list(read_views(source(path, saved(pixels, **how)), RECIPE))

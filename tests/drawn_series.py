@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter
 
 from microfacies.catalog.specimen import Source
 from microfacies.readers.ct.find import find_scans
-from microfacies.views.build import views_of
+from microfacies.views.reading import read_views
 from microfacies.views.view import Recipe
 
 
@@ -31,4 +31,4 @@ def save(folder, pattern, volume):
 
 def views(path, **recipe):
     (scan,) = find_scans(path).scans
-    return list(views_of(Source("plug", scan), Recipe("ct", **recipe)))
+    return list(read_views(Source("plug", scan), Recipe("ct", **recipe)))

@@ -16,7 +16,7 @@ from microfacies.results.changes import Decide, Subject
 from microfacies.results.history import append_change
 from microfacies.results.store import read_run
 from microfacies.review.opening import open_session
-from microfacies.review.serving import listening, served
+from microfacies.review.serving import listen, serve
 
 MARKUP = "<script>document.title='run'</script><img src=x>"
 
@@ -61,7 +61,7 @@ def session_of(data, output=None, labels=None, reviewer="Ana", **options):
 @contextmanager
 def serving(session, port=0):
     """The address of a server in this process."""
-    with listening(port) as listener, served(session, listener) as address:
+    with listen(port) as listener, serve(session, listener) as address:
         yield address
 
 

@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from microfacies.synthetic.sections import thin_section
+from microfacies.synthetic.sections import draw_section
 
 GRAININESS = {"Mudstone": 0.05, "Wackestone": 0.3, "Grainstone": 0.7}
 CLASSES = list(GRAININESS)
 SHARES = [f"p_{name}" for name in CLASSES]
-MUD, GRAINS = (thin_section(name, 60, fields=1)[0] for name in ("Mudstone", "Grainstone"))
+MUD, GRAINS = (draw_section(name, 60, fields=1)[0] for name in ("Mudstone", "Grainstone"))
 
 
 def write_sheet(sections, path, **columns):

@@ -12,7 +12,7 @@ from stored_files import STORED, pattern
 
 import microfacies
 from microfacies.results.columns import ANSWER_COLUMNS
-from microfacies.views.fingerprint import Relief, fingerprint
+from microfacies.views.fingerprint import Relief, take_fingerprint
 from microfacies.views.view import View
 
 
@@ -40,7 +40,7 @@ def test_a_later_model_repeats_its_answers(name, tmp_path):
 @pytest.mark.parametrize("name", ["texture-3", "mlp-3"])
 def test_a_model_of_format_3_keeps_its_gauges_and_its_reliefs(name):
     model = microfacies.load_model(STORED / f"{name}.zip")
-    whole = Relief.of(fingerprint(View(pattern(0), (0, 0, 80, 60)))).signs()
+    whole = Relief.of(take_fingerprint(View(pattern(0), (0, 0, 80, 60)))).signs()
     kept = Relief.of(model.training[0].fingerprints[0]).signs()
     assert (kept == whole)[kept != 0].mean() > 0.95
     (row,) = microfacies.predict(model, np.tile(pattern(20), (4, 4, 1))).specimen_rows

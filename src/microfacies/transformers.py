@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from microfacies.api.features import sources_of, views_of_any_size
+from microfacies.api.features import cut_any_size, make_sources
 from microfacies.catalog.files import list_data
 from microfacies.catalog.specimen import Kind, Source
 from microfacies.embedding.backbone import load_backbone
@@ -48,7 +48,7 @@ class _ImageTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             try:
                 source, kind = _find_kind(source)
                 recipe = Recipe(kind, least_pixels=pixels, masks_overlays=not self.whole_image)
-                vectors = [vector(view) for view in views_of_any_size(source, recipe)]
+                vectors = [vector(view) for view in cut_any_size(source, recipe)]
             except UnreadableError as error:  # Rows must match labels, so none can be left out.
                 raise UnreadableError(f"{source.name}: {error}") from error
             return np.array(vectors, np.float64).mean(axis=0)
@@ -152,4 +152,4 @@ def _list_sources(images: Any) -> Sequence[Source]:
         raise MicrofaciesError(
             f"X is {'one image or path' if is_one else 'empty'}. Give a list of images or paths."
         )
-    return sources_of(items)
+    return make_sources(items)

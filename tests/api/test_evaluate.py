@@ -13,7 +13,7 @@ from microfacies import MicrofaciesError
 from microfacies.embedding.graph import Graph
 from microfacies.fitting import fit
 from microfacies.results.gallery import Gallery
-from microfacies.synthetic.sections import thin_section
+from microfacies.synthetic.sections import draw_section
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def test_only_new_pixels_are_embedded(model_path, sections, tmp_path, graph_runs
     assert not graph_runs
     changed = copied / "Mudstone/TS-0/field-1.jpg"
     stamp = changed.stat()
-    Image.fromarray(thin_section("Grainstone", 77, fields=1)[0]).save(changed)
+    Image.fromarray(draw_section("Grainstone", 77, fields=1)[0]).save(changed)
     os.utime(changed, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
     after = microfacies.evaluate(copied, labels=sheet, target="colour").views
     assert len(graph_runs) == 6 + 5  # The view with its copies, and the screen's shots.
@@ -121,7 +121,7 @@ def test_a_bad_image_fails_its_specimen_and_a_rare_class_stops_nothing(sections,
     copied = shutil.copytree(sections, tmp_path / "data")
     (copied / "Mudstone/TS-0/field-2.jpg").write_text("not an image")
     (copied / "Rudstone").mkdir()
-    Image.fromarray(thin_section("Packstone", 5, fields=1)[0]).save(copied / "Rudstone/one.png")
+    Image.fromarray(draw_section("Packstone", 5, fields=1)[0]).save(copied / "Rudstone/one.png")
     results = microfacies.evaluate(copied)
     failed = results.specimens.query("status == 'failed'")
     assert failed.specimen.tolist() == ["Mudstone/TS-0"]
@@ -136,8 +136,8 @@ def test_a_saved_model_is_not_scored_on_what_it_has_seen(model_path, sections, t
     with pytest.raises(MicrofaciesError, match="Nothing is left to score"):
         microfacies.evaluate(tmp_path, model=model_path)
     (folder / "TS-3").mkdir()
-    Image.fromarray(thin_section("Mudstone", 3, fields=4)[3]).save(folder / "TS-3/field-4.png")
-    Image.fromarray(thin_section("Mudstone", 91, fields=1)[0]).save(folder / "new.png")
+    Image.fromarray(draw_section("Mudstone", 3, fields=4)[3]).save(folder / "TS-3/field-4.png")
+    Image.fromarray(draw_section("Mudstone", 91, fields=1)[0]).save(folder / "new.png")
     results = microfacies.evaluate(tmp_path, model=model_path)
     assert results.specimens.specimen.tolist() == ["Mudstone/new.png"]
     assert results.run["left_out"] == {

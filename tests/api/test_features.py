@@ -18,8 +18,8 @@ import microfacies
 from microfacies import MicrofaciesError
 from microfacies.cli.commands import app
 from microfacies.methods.features import NAMES
-from microfacies.outputs.feature_plots import plot_stems
-from microfacies.synthetic.collection import Order, write_plug
+from microfacies.outputs.feature_plots import name_plots
+from microfacies.synthetic.files import Order, write_plug
 from microfacies.synthetic.plugs import LITHOLOGIES
 from microfacies.transformers import DunhamFeatures, TextureEmbedding
 
@@ -114,7 +114,7 @@ def test_only_an_earlier_table_is_replaced(folder, tmp_path):
 
 @given(st.lists(st.sampled_from(["a/b", "a_b", "A:B", "a_b~2", "..", "岩" * 200]) | st.text()))
 def test_plot_names_are_safe_and_distinct(names):
-    stems = plot_stems(names)
+    stems = name_plots(names)
     assert len({stem.casefold() for stem in stems}) == len(names)
     assert all(
         0 < len(stem.encode()) < 180 and not set(stem) & set('./\\:*?"<>|') for stem in stems

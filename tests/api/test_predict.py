@@ -10,12 +10,12 @@ import microfacies
 from microfacies import MicrofaciesError
 from microfacies.embedding.cameras import relight
 from microfacies.results.gallery import Gallery
-from microfacies.synthetic.plugs import plug
-from microfacies.synthetic.sections import thin_section
+from microfacies.synthetic.plugs import draw_plug
+from microfacies.synthetic.sections import draw_section
 
 
 def test_arrays_and_files_give_one_answer_under_any_lamp(model_path, tmp_path):
-    fields = thin_section("Grainstone", 90, fields=2)
+    fields = draw_section("Grainstone", 90, fields=2)
     for number, field in enumerate(fields):
         Image.fromarray(field).save(tmp_path / f"{number}.png")
     from_files = microfacies.predict(model_path, tmp_path, specimens="folders").specimens
@@ -43,7 +43,7 @@ def test_results_never_replace_the_sheet_that_they_came_from(model_path, section
 
 
 def test_a_name_that_is_not_utf8_and_a_numpy_number_are_stored(model_path, tmp_path):
-    data = {"l\udce2mina": thin_section("Mudstone", 8, fields=1)}
+    data = {"l\udce2mina": draw_section("Mudstone", 8, fields=1)}
     results = microfacies.predict(model_path, data, tmp_path, jobs=np.int64(1))
     assert microfacies.load_results(tmp_path) == results
 
@@ -59,7 +59,7 @@ def test_a_sheets_other_columns_are_carried_as_text(model_path, sections, tmp_pa
 
 def test_what_is_unlike_the_training_set_is_said_to_be_and_why(model_path):
     stripes = np.zeros_like(MUD) + (20 + 200 * (np.arange(480) % 7 < 3))[:, None] * [1, 0.8, 0.5]
-    scan = plug("Spherulite", 1, (8, 320, 320)).volume[4, 90:230, 90:230]
+    scan = draw_plug("Spherulite", 1, (8, 320, 320)).volume[4, 90:230, 90:230]
     data = {
         "familiar": GRAINS,
         "unlike the training rock": stripes.astype(np.uint8),
@@ -103,7 +103,7 @@ def test_a_number_is_never_read_from_another_column(sections, tmp_path):
     assert ("label" in table, table.sheet_label[0]) == (False, "1")
     with pytest.raises(MicrofaciesError, match='no column "k"'):
         microfacies.evaluate(sections, labels=codes, model=model)
-    run = microfacies.evaluate([thin_section("Mudstone", 61)[0]], labels=[0.05], model=model).run
+    run = microfacies.evaluate([draw_section("Mudstone", 61)[0]], labels=[0.05], model=model).run
     assert run["metrics"]["texture"]["specimens"]["r2_interval"] == [0, 0]
 
 

@@ -16,7 +16,7 @@ from microfacies.embedding.prepared import CONTRASTS
 from microfacies.methods.method import Examples
 from microfacies.methods.ridge import fit_ridge
 from microfacies.results.results import describe_model
-from microfacies.synthetic.collection import Order, write_plug, write_section
+from microfacies.synthetic.files import Order, write_plug, write_section
 from microfacies.targets.calibration import Calibration
 from microfacies.targets.classes import Classes
 from microfacies.targets.number import Number
@@ -50,7 +50,7 @@ def test_a_rare_class_is_found_or_referred():
     head, held_out = fit_ridge(
         Examples(inputs, target.targets(labels), np.arange(600), target.loss), 0
     )
-    target = target.calibrated(labels, list(held_out[:, None]))
+    target = target.calibrate(labels, list(held_out[:, None]))
     answers = [
         target.specimen_columns(each, 1, None) for each in target.estimates(head(rows[600:]))
     ]

@@ -12,7 +12,7 @@ from section_sheets import CLASSES, GRAININESS, GRAINS, MUD, write_sheet
 import microfacies
 from microfacies import MicrofaciesError
 from microfacies.results.gallery import Gallery
-from microfacies.synthetic.sections import thin_section
+from microfacies.synthetic.sections import draw_section
 
 
 def test_jobs_and_the_cache_do_not_change_the_result(sections, cache, tmp_path, monkeypatch):
@@ -32,7 +32,7 @@ def test_one_class_is_refused(sections, tmp_path):
 
 
 def test_training_on_arrays_with_too_few_to_score_says_so(tmp_path):
-    fields = [thin_section(name, 3, fields=1)[0] for name in CLASSES]
+    fields = [draw_section(name, 3, fields=1)[0] for name in CLASSES]
     model = microfacies.train(fields, tmp_path / "m", labels=CLASSES)
     assert not model.run["metrics"]
     assert "has no score" in model.run["notes"][0]

@@ -7,7 +7,7 @@ from microfacies.catalog.build import Layout, build_catalog
 from microfacies.catalog.objectives import find_objectives, parse_objective
 from microfacies.catalog.sheets.columns import Columns
 from microfacies.errors import MicrofaciesError
-from microfacies.results.gallery import Gallery, readings_of
+from microfacies.results.gallery import Gallery, record_readings
 
 STATED = {
     "sample_15_2.5X_PP_1.jpg": 2.5, "TS14/10x/1.jpg": 10, "40x/TS14/a x4.tif": 4, "x40.jpg": 40,
@@ -81,5 +81,5 @@ def test_inspect_shows_the_objective_and_results_keep_it(read, tmp_path):
     rows = microfacies.inspect(catalog.root, labels=tmp_path / "s.csv").specimen_rows
     assert [row["objective"] for row in rows] == ["2.5X", "4X", None]
     run = {"kind": "thin-section", "settings": {}, "data": None}
-    gallery = Gallery(run | {"readings": readings_of(catalog.specimens)})
+    gallery = Gallery(run | {"readings": record_readings(catalog.specimens)})
     assert gallery.described("a_4x.png").objective == 2.5

@@ -4,7 +4,7 @@ import pytest
 from empty_files import read
 
 import microfacies
-from microfacies.catalog.stems import folders
+from microfacies.catalog.stems import find_specimen_folders
 from microfacies.errors import MicrofaciesError
 
 
@@ -60,7 +60,7 @@ def test_a_split_with_no_classes_is_refused(tmp_path):
 
 def test_a_split_is_not_taken_for_specimens():
     paths = [f"{split}/{label}/1.jpg" for split in ("train", "val", "test") for label in "AB"]
-    assert folders(paths, "AB" * 3) == [None] * 6
+    assert find_specimen_folders(paths, "AB" * 3) == [None] * 6
 
 
 def test_a_specimen_on_both_sides_of_a_split_stays_in_one_fold(sections, tmp_path):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from microfacies.catalog.stems import folders, stems
+from microfacies.catalog.stems import find_specimen_folders, find_stems
 
 
 def collection(pattern, specimens=12, fields=4):
@@ -52,7 +52,7 @@ def same_partition(one, other):
 @pytest.mark.parametrize("specimens", [6, 40])
 def test_fields_of_a_specimen_share_a_stem(pattern, specimens):
     names, labels, truth = collection(pattern, specimens)
-    assert same_partition(stems(names, labels), truth)
+    assert same_partition(find_stems(names, labels), truth)
 
 
 @pytest.mark.parametrize(
@@ -69,32 +69,32 @@ def test_fields_of_a_specimen_share_a_stem(pattern, specimens):
 )
 def test_serial_numbers_have_no_stem(pattern):
     names, labels, _ = collection(pattern)
-    assert set(stems(names, labels)) == {None}
+    assert set(find_stems(names, labels)) == {None}
 
 
 def test_a_bare_name_joins_its_suffixed_twin():
     names, labels, _ = collection("IMG_{i:04}")
-    found = stems([*names, "class1/IMG_0001_xpl.jpg"], [*labels, "class1"])
+    found = find_stems([*names, "class1/IMG_0001_xpl.jpg"], [*labels, "class1"])
     assert [at for at, stem in enumerate(found) if stem] == [0, len(names)]
 
 
 def test_classes_with_one_specimen_do_not_undo_the_rule():
     names, labels, truth = collection("A{n}_{f}")
     labels[:12] = ["rare"] * 4 + ["rarer"] * 4 + ["rarest"] * 4
-    assert same_partition(stems(names, labels), truth)
+    assert same_partition(find_stems(names, labels), truth)
 
 
 def test_specimen_folders_group_files_and_class_folders_do_not():
     names, labels, truth = collection("s{n}/{m}/{a}/{f}")
-    assert same_partition(folders(names, labels), truth)
-    assert set(folders(*collection("{i}")[:2])) == {None}
+    assert same_partition(find_specimen_folders(names, labels), truth)
+    assert set(find_specimen_folders(*collection("{i}")[:2])) == {None}
 
 
 @given(st.lists(st.text("aX019_-. (/²٣", max_size=14), max_size=12), st.randoms())
 def test_stems_do_not_depend_on_the_order_of_the_files(names, random):
     order = random.sample(range(len(names)), len(names))
     labels = [str(at % 2) for at in range(len(names))]
-    found = stems(names, labels)
-    assert stems([names[at] for at in order], [labels[at] for at in order]) == [
+    found = find_stems(names, labels)
+    assert find_stems([names[at] for at in order], [labels[at] for at in order]) == [
         found[at] for at in order
     ]

@@ -14,9 +14,9 @@ from scipy.ndimage import gaussian_filter
 import microfacies
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.errors import MicrofaciesError
-from microfacies.logs.wells import Given, place
+from microfacies.logs.wells import Given, place_specimens
 from microfacies.readers.ct.find import find_scans
-from microfacies.review.labelling import Assignment, embedded
+from microfacies.review.labelling import Assignment, embed_unlabelled
 from microfacies.runtime.progress import Progress
 
 JPEG = b"\xff\xd8\xff\xe0" + bytes(20)
@@ -168,7 +168,7 @@ def test_a_path_on_another_drive_keeps_its_whole_name(tmp_path, monkeypatch):
 
 def test_an_unread_file_in_a_rows_folder_is_no_gap_in_the_log():
     rows = [{"specimen": "A", "depth": "10"}, {"specimen": "A/2.nd2", "status": "failed"}]
-    placed, unplaced = place(rows, {"sheet_rows": {"A": 2}}, Given(), strict=False)
+    placed, unplaced = place_specimens(rows, {"sheet_rows": {"A": 2}}, Given(), strict=False)
     assert (placed[0].rows, unplaced) == ([(10, rows[0])], [])
 
 
@@ -204,5 +204,5 @@ def test_every_command_names_what_failed_and_what_is_odd_also_from_the_cache(tmp
     assert again.specimen_rows[0]["file_notes"] == note
     assert "tray.jpg" in json.loads((tmp_path / "out/run.json").read_text())["skipped"]
     assert microfacies.inspect(data, kind="ct", slices=1).run["failed"] == model.run["failed"]
-    embedded(Assignment(str(data), None, {"kind": "ct", "slices": 2}), heard := Heard())
+    embed_unlabelled(Assignment(str(data), None, {"kind": "ct", "slices": 2}), heard := Heard())
     assert all(word in " ".join(heard.messages) for word in (note, "thin.nd2", "tray.jpg"))

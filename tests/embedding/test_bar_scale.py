@@ -8,7 +8,7 @@ from PIL import Image
 
 import microfacies
 from microfacies.errors import MicrofaciesError
-from microfacies.views.fields.bars import read_bar
+from microfacies.views.fields.scale_bar import read_bar
 
 BOXED = ScaleBar("black", "white", length=100 / 512)
 #: "1 mm", as version 1 of the table holds it.

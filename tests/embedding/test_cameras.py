@@ -12,11 +12,11 @@ from PIL import Image
 import microfacies
 from microfacies.catalog.specimen import Source
 from microfacies.embedding.cameras import retake
-from microfacies.synthetic.sections import thin_section
-from microfacies.views.build import views_of
+from microfacies.synthetic.sections import draw_section
+from microfacies.views.reading import read_views
 from microfacies.views.view import Recipe
 
-MUD, GRAINS = (thin_section(name, 60, fields=1)[0] for name in ("Mudstone", "Grainstone"))
+MUD, GRAINS = (draw_section(name, 60, fields=1)[0] for name in ("Mudstone", "Grainstone"))
 
 
 @given(st.integers(0, 10**6), st.booleans(), st.integers(16, 90), st.integers(16, 90))
@@ -40,7 +40,7 @@ def test_mud_stays_mud_through_noise_compression_and_sharpening(model_path):
     vectors = [
         microfacies.load_model(model_path).fitted.predictor.encode.run(view)
         for each in data
-        for view in views_of(Source("mud", each), Recipe("thin-section"))
+        for view in read_views(Source("mud", each), Recipe("thin-section"))
     ]
     fitted = microfacies.load_model(model_path).fitted
     assert (fitted.target.estimates(fitted.predictor.head(np.array(vectors)))[:, 0] > 0.6).all()
@@ -54,7 +54,7 @@ def test_a_large_jpeg_and_its_pixels_in_other_formats_agree(size, model_path, tm
         image.save(tmp_path / "b.bmp")
         image.save(tmp_path / "c.tif")
     recipe = microfacies.load_model(model_path).recipe
-    jpeg, bmp, tiff = (next(views_of(Source("f", p), recipe)) for p in sorted(tmp_path.iterdir()))
+    jpeg, bmp, tiff = (next(read_views(Source("f", p), recipe)) for p in sorted(tmp_path.iterdir()))
     assert np.array_equal(bmp.pixels, tiff.pixels)
     assert np.abs(jpeg.grey().astype(int) - bmp.grey()).mean() < 1
     table = microfacies.predict(model_path, tmp_path).specimens

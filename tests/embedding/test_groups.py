@@ -4,11 +4,11 @@ import pytest
 from catalog.test_stems import collection, same_partition
 from drawn_items import as_files, as_folders, item
 
-from microfacies.embedding.groups import group
+from microfacies.embedding.groups import group_specimens
 
 
 def groups_of_files(items, paths):
-    groups = group(items, "thin-section").groups
+    groups = group_specimens(items, "thin-section").groups
     of = {
         view.path: number for each, number in zip(items, groups, strict=True) for view in each.views
     }
@@ -46,10 +46,12 @@ def test_one_section_filed_under_two_classes_stays_in_one_fold():
 def test_numbers_that_restart_in_each_well_do_not_join_the_wells():
     paths = [(f"W{w}/S{n}_{f}.jpg", w, n) for w in range(6) for n in range(8) for f in (1, 2)]
     items = [item(path, [path], f"class{n % 2}", f"W{w}") for path, w, n in paths]
-    assert same_partition(group(items, "thin-section", "well").groups, [w for _, w, _ in paths])
+    assert same_partition(
+        group_specimens(items, "thin-section", "well").groups, [w for _, w, _ in paths]
+    )
 
 
 @pytest.mark.parametrize(("pattern", "is_ungrouped"), [("IMG_{i}", True), ("TS{n}/{f}_ppl", False)])
 def test_a_grouping_says_where_files_stand_alone(pattern, is_ungrouped):
     paths, labels, _ = collection(pattern, 24)
-    assert group(as_files(paths, labels), "thin-section").is_ungrouped is is_ungrouped
+    assert group_specimens(as_files(paths, labels), "thin-section").is_ungrouped is is_ungrouped

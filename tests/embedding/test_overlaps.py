@@ -10,21 +10,21 @@ from hypothesis import strategies as st
 import microfacies
 from microfacies.catalog.specimen import Source
 from microfacies.embedding import copies, overlaps
-from microfacies.embedding.groups import Identity, find_likeness, group
-from microfacies.synthetic.plugs import plug
-from microfacies.synthetic.sections import TEXTURES, thin_section
-from microfacies.views.build import views_of
+from microfacies.embedding.groups import Identity, find_likeness, group_specimens
+from microfacies.synthetic.plugs import draw_plug
+from microfacies.synthetic.sections import TEXTURES, draw_section
 from microfacies.views.fingerprint import (
     Relief,
-    fingerprint,
     join_reliefs,
     restore_fingerprints,
-    stacked,
-    thin,
+    stack_sketches,
+    take_fingerprint,
+    thin_fingerprint,
 )
+from microfacies.views.reading import read_views
 from microfacies.views.view import Recipe
 
-SECTION = thin_section("Packstone", 1, fields=1, size=(480, 360))[0][..., 1]
+SECTION = draw_section("Packstone", 1, fields=1, size=(480, 360))[0][..., 1]
 
 
 def crossed(pixels, seed=0):
@@ -58,7 +58,7 @@ def test_a_small_crop_is_joined_to_its_whole():
 def test_one_field_in_two_lights_is_a_pair_and_no_duplicate(shift, degrees):
     turned = cv2.warpAffine(SECTION, cv2.getRotationMatrix2D((170, 130), degrees, 1), (480, 360))
     other = crossed(turned[shift : shift + 240, shift : shift + 320])
-    grouping = group(items(SECTION[:240, :320], rock(0), other), "thin-section")
+    grouping = group_specimens(items(SECTION[:240, :320], rock(0), other), "thin-section")
     assert (grouping.duplicates, grouping.overlaps) == ([], [(0, 2)])
     assert grouping.groups.tolist() == [0, 1, 0]
     assert "1 kept with another that shows the same rock" in grouping.rule
@@ -67,7 +67,7 @@ def test_one_field_in_two_lights_is_a_pair_and_no_duplicate(shift, degrees):
 def test_a_field_taken_again_is_no_duplicate_though_its_sketch_matches():
     shared = rock(0, grain=4) - 128
     one, other = (rock(seed, grain=0.7) + shared for seed in (1, 2))
-    sketches = [stacked([fingerprint(view(each))]) for each in (one, other)]
+    sketches = [stack_sketches([take_fingerprint(view(each))]) for each in (one, other)]
     assert copies.find_copies(*sketches)
     assert likeness(one, other) == ([], [(0, 1)])
     assert likeness(one, 0.8 * one) == ([(0, 1)], [])
@@ -75,7 +75,9 @@ def test_a_field_taken_again_is_no_duplicate_though_its_sketch_matches():
 
 def test_one_field_at_many_angles_of_the_polarisers_is_one_group():
     angles = [crossed(rock(0), 1) + 0.1 * rock(10 + at) for at in range(9)]
-    groups = group(items(rock(0), *angles, *map(rock, range(1, 9))), "thin-section").groups
+    groups = group_specimens(
+        items(rock(0), *angles, *map(rock, range(1, 9))), "thin-section"
+    ).groups
     assert groups.tolist() == [0] * 10 + list(range(1, 9))
 
 
@@ -107,25 +109,28 @@ def test_a_shared_caption_or_masked_part_joins_nothing():
 
 
 def test_synthetic_fields_and_odd_pictures_are_not_joined():
-    fields = [f for texture in TEXTURES for f in thin_section(texture, 0, size=(160, 120))]
+    fields = [f for texture in TEXTURES for f in draw_section(texture, 0, size=(160, 120))]
     odd = [np.full((90, 90), 7), np.full((90, 90), 9), rock(0, (16, 16)), rock(1, (46, 3000))]
     assert likeness(*fields, *odd) == ([], [])
 
 
 def test_a_copy_of_a_scan_is_found_and_other_plugs_are_not():
-    volumes = [plug("Grainstone", seed, (24, 96, 96)).volume for seed in range(3)]
+    volumes = [draw_plug("Grainstone", seed, (24, 96, 96)).volume for seed in range(3)]
     members = []
     for volume in (*volumes, volumes[0][:, ::-1]):
-        views = views_of(Source("plug", volume), Recipe("ct", slices=8))
-        prints = tuple(fingerprint(each) for each in views)
+        views = read_views(Source("plug", volume), Recipe("ct", slices=8))
+        prints = tuple(take_fingerprint(each) for each in views)
         assert {len(each) for each in prints} == {256}
         members.append(Identity("", "", True, ("plug",), (str(len(members)),) * 8, prints))
     assert find_likeness(members) == ([(0, 3)], [])
 
 
 def test_fingerprints_are_stored_whole_and_damage_is_refused():
-    prints = [thin(fingerprint(view(each))) for each in (SECTION, rock(0, (20, 20)), rock(1))]
-    sketches, reliefs = stacked(prints), join_reliefs(prints)
+    prints = [
+        thin_fingerprint(take_fingerprint(view(each)))
+        for each in (SECTION, rock(0, (20, 20)), rock(1))
+    ]
+    sketches, reliefs = stack_sketches(prints), join_reliefs(prints)
     assert restore_fingerprints(sketches, reliefs) == prints
     assert restore_fingerprints(sketches, None) == [each[:256] for each in prints]
     for damaged in (reliefs[:-1], reliefs[1:], reliefs[:0], np.tile(reliefs, 2)):
@@ -137,7 +142,7 @@ def test_a_model_keeps_a_third_of_each_relief(model_path, sections):
     kept = Relief.of(microfacies.load_model(model_path).training[0].fingerprints[0]).signs()
     path = sections / "Grainstone/TS-2/field-1.jpg"
     whole = Relief.of(
-        fingerprint(next(views_of(Source("f", path), Recipe("thin-section"))))
+        take_fingerprint(next(read_views(Source("f", path), Recipe("thin-section"))))
     ).signs()
     assert np.count_nonzero(kept) == kept.size // 3
     assert np.array_equal(kept[kept != 0], whole[kept != 0])

@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 from microfacies.catalog.specimen import Specimen
 from microfacies.errors import MicrofaciesError
 from microfacies.fitting.folds import make_folds
-from microfacies.targets.task import target_of
+from microfacies.targets.task import make_target
 
 
 def specimens(labels, folds=None, task="classes"):
     folds = folds or [None] * len(labels)
     pairs = enumerate(zip(labels, folds, strict=True))
     made = [Specimen(f"s{at}", (), label, fold=fold) for at, (label, fold) in pairs]
-    return made, target_of(made, task, False, None)
+    return made, make_target(made, task, False, None)
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 25)), max_size=40), st.booleans())

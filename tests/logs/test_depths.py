@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from microfacies.logs.codes import assign
+from microfacies.logs.codes import assign_codes
 from microfacies.logs.depths import read_depths
-from microfacies.logs.intervals import EDGE, covers, samples
+from microfacies.logs.intervals import EDGE, make_intervals, sample_intervals
 
 #: Plugs a hundredth of a millimetre apart, side by side, and metres apart.
 steps = st.one_of(st.integers(1, 300), st.integers(29_700, 30_300), st.integers(1, 10**6))
@@ -21,7 +21,7 @@ thicknesses = st.sampled_from([0.002, 0.025, 0.3, 0.984, 5.0])
 
 @given(depth_lists, thicknesses)
 def test_a_cover_is_the_rock_in_reach_that_is_nearer_no_other_specimen(depths, thickness):
-    spans = covers(depths, thickness)
+    spans = make_intervals(depths, thickness)
     assert all(above.base <= below.top for above, below in pairwise(spans))
     assert all(span.top < at < span.base for span, at in zip(spans, depths, strict=True))
     for probe in np.add.outer(depths, np.linspace(-1, 1, 14) * thickness).ravel():
@@ -33,8 +33,8 @@ def test_a_cover_is_the_rock_in_reach_that_is_nearer_no_other_specimen(depths, t
 
 @given(depth_lists, thicknesses)
 def test_every_way_of_joining_rows_paints_the_covers_and_no_more(depths, thickness):
-    spans = covers(depths, thickness)
-    rows = list(samples(spans))
+    spans = make_intervals(depths, thickness)
+    rows = list(sample_intervals(spans))
     assert rows[0][1] is None
     assert rows[-1][1] is None
     for at, span in enumerate(spans):
@@ -96,7 +96,7 @@ def test_any_text_gives_a_depth_or_a_problem(cells):
 
 def test_codes_never_change():
     names = ["Grainstone", "mudstone", "Rudstone", "P/G", "12", "M_1"]
-    assert assign(names, [], {}) == {
+    assert assign_codes(names, [], {}) == {
         **{"grainstone": 4, "mudstone": 1, "rudstone": 6},
         **{"p/g": 34, "12": 12, "m_1": 364},
     }
@@ -107,8 +107,8 @@ names = st.lists(st.sampled_from(["1", "01", "23", "W/P", "Mudstone", "364", "M_
 
 @given(names, names, names)
 def test_a_new_class_adds_a_code_and_moves_none(model, added, later):
-    first = assign(model, added, {})
-    assert assign(model[::-1], [], {}).items() <= first.items()
-    second = assign(model + later, later, first)
+    first = assign_codes(model, added, {})
+    assert assign_codes(model[::-1], [], {}).items() <= first.items()
+    second = assign_codes(model + later, later, first)
     assert first.items() <= second.items()
     assert len(set(second.values())) == len(second)

@@ -18,7 +18,7 @@ from microfacies.logs.plot import draw_svg
 from microfacies.logs.wells import Given
 from microfacies.results.results import Results
 from microfacies.results.store import store_results
-from microfacies.targets.dunham import colours
+from microfacies.targets.dunham import choose_colours
 
 CLASSES = ["Mudstone", "Wackestone", "Packstone"]
 KNOWN = {"well": "A-1", "depth_unit": "m"}
@@ -267,7 +267,9 @@ def test_the_plot_has_each_class_at_its_depth(stored, tmp_path):
     microfacies.export(folder, tmp_path / "log.png", **KNOWN)
     facies_track = np.asarray(Image.open(tmp_path / "log.png").convert("RGB"))[:2050, 270]
     upper, lower = (
-        np.flatnonzero((facies_track == ImageColor.getrgb(colours(CLASSES)[name])).all(axis=1))
+        np.flatnonzero(
+            (facies_track == ImageColor.getrgb(choose_colours(CLASSES)[name])).all(axis=1)
+        )
         for name in ("Packstone", "Mudstone")
     )
     assert len(upper) / (lower.mean() - upper.mean()) == pytest.approx(0.3 / 3, rel=0.05)

@@ -12,8 +12,8 @@ from microfacies.methods.method import Examples
 from microfacies.methods.mlp import prepare_features
 from microfacies.options import MethodOptions
 from microfacies.runtime.progress import Progress
-from microfacies.synthetic.sections import thin_section
-from microfacies.views.view import View, filled
+from microfacies.synthetic.sections import draw_section
+from microfacies.views.view import View, fill_masked
 
 
 def cross_entropy(scores, targets):
@@ -43,12 +43,14 @@ def scores(predictor, held):
 
 
 def view_of(pixels, mask=None):
-    return View(np.ascontiguousarray(filled(pixels, mask)), (0, 0, *pixels.shape[1::-1]), mask=mask)
+    return View(
+        np.ascontiguousarray(fill_masked(pixels, mask)), (0, 0, *pixels.shape[1::-1]), mask=mask
+    )
 
 
 @pytest.fixture(scope="module")
 def field():
-    return thin_section("Wackestone", 1)[0]
+    return draw_section("Wackestone", 1)[0]
 
 
 def test_it_learns_what_no_line_can():

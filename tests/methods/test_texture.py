@@ -11,15 +11,15 @@ from microfacies.embedding import vectors
 from microfacies.embedding.backbone import DEFAULT_BACKBONE
 from microfacies.embedding.lighting import level_light
 from microfacies.embedding.prepared import PreparedRows
+from microfacies.embedding.screen import Screen
 from microfacies.methods import create
-from microfacies.methods.screening import Screen
 from microfacies.options import MethodOptions
 from microfacies.runtime.progress import Progress
-from microfacies.synthetic.sections import thin_section
+from microfacies.synthetic.sections import draw_section
 from microfacies.views.scale import Scale
-from microfacies.views.view import Extent, View, resized
+from microfacies.views.view import Extent, View, resize
 
-FIELD = thin_section("Packstone", 4, fields=1, size=(448, 320))[0]
+FIELD = draw_section("Packstone", 4, fields=1, size=(448, 320))[0]
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +51,7 @@ def test_the_vector_is_the_mean_and_log_deviation_of_timms_own_blocks(method):
 
 @pytest.mark.parametrize("size", [(16, 16), (3000, 20), (33, 900)])
 def test_any_shape_gives_finite_vectors(method, size):
-    rows = method.prepare.run(view_of(resized(FIELD, *size)[..., 0]))
+    rows = method.prepare.run(view_of(resize(FIELD, *size)[..., 0]))
     prepared = PreparedRows(rows)
     assert (len(prepared.with_copies), len(prepared.contrasts)) == (6, 3)
     assert np.isfinite(rows).all()
@@ -67,8 +67,8 @@ def test_masked_cells_are_left_out_of_the_statistics(method):
 
 
 def test_at_one_scale_the_pixel_size_of_the_camera_matters_little(method):
-    scaled = method.sized_for([Extent(FIELD[..., 0].size, 2.0)])
-    fine = resized(FIELD, 896, 640)[:, :448]
+    scaled = method.choose_size([Extent(FIELD[..., 0].size, 2.0)])
+    fine = resize(FIELD, 896, 640)[:, :448]
     same = scaled.embedding(view_of(FIELD[:, :224], scale=Scale(2.0, "")))
     told, misled = (scaled.embedding(view_of(fine, scale=Scale(um, ""))) for um in (1.0, 2.0))
     assert distance(told, same) < 0.3 * distance(misled, same)
@@ -76,23 +76,23 @@ def test_at_one_scale_the_pixel_size_of_the_camera_matters_little(method):
 
 @given(st.lists(st.tuples(st.floats(1, 8), st.integers(300, 10**8)), min_size=1, max_size=6))
 def test_the_scale_never_enlarges_a_training_view_more_than_twice(method, extents):
-    assert max(um for um, _ in extents) <= 2 * method.sized_for(
+    assert max(um for um, _ in extents) <= 2 * method.choose_size(
         [Extent(n, um) for um, n in extents]
     ).embedding.scale_um * (1 + 1e-9)
 
 
 def test_one_mistyped_pixel_size_does_not_set_the_scale(method):
-    sized = method.sized_for([Extent(336**2, um) for um in [2.0] * 7 + [200.0]])
+    sized = method.choose_size([Extent(336**2, um) for um in [2.0] * 7 + [200.0]])
     assert sized.embedding.scale_um == 2
     assert "too coarse" in sized.doubt(200.0, 384)
 
 
 def test_a_method_and_its_screen_shrink_a_view_once_to_each_size(method, monkeypatch):
-    large, sizes = resized(FIELD, 900, 640), []
+    large, sizes = resize(FIELD, 900, 640), []
 
-    def resize(pixels, *size):
+    def count(pixels, *size):
         sizes.extend([size] * (pixels.shape == large.shape))
-        return resized(pixels, *size)
+        return resize(pixels, *size)
 
     monkeypatch.setattr(vectors, "resized", resize)
     view = view_of(large)

@@ -8,8 +8,8 @@ import tifffile
 from PIL import Image, ImageColor
 
 from microfacies.catalog.specimen import Source
-from microfacies.outputs.class_map import class_map
-from microfacies.targets.dunham import colours
+from microfacies.outputs.class_map import draw_class_map
+from microfacies.targets.dunham import choose_colours
 
 CLASSES = ["Mudstone", "Grainstone", "Calcário $x$\n" + "long " * 40]
 #: The map's corner and zoom, under an overview of 800×200.
@@ -28,7 +28,9 @@ def drawn(path, predicted, classes, um=None):
         {"x": 300 * n, "y": 300, "width": 300, "height": 300, "predicted": each}
         for n, each in enumerate(predicted)
     ]
-    return np.asarray(Image.open(io.BytesIO(class_map(Source("scan", path, um), rows, classes))))
+    return np.asarray(
+        Image.open(io.BytesIO(draw_class_map(Source("scan", path, um), rows, classes)))
+    )
 
 
 def tone_at(picture, x, y):
@@ -39,7 +41,7 @@ def test_each_tile_has_its_class_colour_in_its_place(scan):
     predicted = ["Grainstone", "Mudstone", CLASSES[2]]
     picture = drawn(scan, predicted, CLASSES)
     for n, name in enumerate(predicted):
-        colour = np.array(ImageColor.getrgb(colours(CLASSES)[name]))
+        colour = np.array(ImageColor.getrgb(choose_colours(CLASSES)[name]))
         assert tone_at(picture, 300 * n + 150, 450) == pytest.approx(0.8 * colour + 20, abs=1)
     assert np.ptp(tone_at(picture, 150, 150)) == 0
     assert (picture[:, -8:] == 255).all()

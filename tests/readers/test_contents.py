@@ -21,19 +21,19 @@ from microfacies.embedding.step import Step
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct.detection import detect_ct
 from microfacies.runtime.resources import open_runtime
-from microfacies.synthetic.sections import thin_section
-from microfacies.views.build import glimpse, view_at, views_of
-from microfacies.views.fields.bars import read_bar
+from microfacies.synthetic.sections import draw_section
+from microfacies.views.fields.scale_bar import read_bar
+from microfacies.views.reading import read_thumbnail, read_view, read_views
 from microfacies.views.view import Recipe
 
 RECIPE = Recipe("thin-section", masks_overlays=False)
-FIELDS = np.stack(thin_section("Packstone", 1, fields=4, size=(160, 120)))
+FIELDS = np.stack(draw_section("Packstone", 1, fields=4, size=(160, 120)))
 RGB = FIELDS[0]
 LIGHTS = np.stack([RGB, RGB[..., ::-1] // 3])
 
 
 def views_in(path):
-    return list(views_of(Source(path.name, path), RECIPE))
+    return list(read_views(Source(path.name, path), RECIPE))
 
 
 def test_one_picture_gives_the_same_pixels_and_answer_in_every_form(tmp_path, model_path):
@@ -156,8 +156,8 @@ def test_every_field_of_a_file_is_a_view(name, tmp_path):
     assert len({view.index for view in views}) == len(views)
     assert views[0].notes == ("A focus stack: 5 of 6 planes are too blurred.",) * ("focus" in name)
     last = views[-1]
-    assert np.array_equal(view_at(source, RECIPE, last.index, last.box).pixels, last.pixels)
-    assert np.array_equal(glimpse(source, RECIPE, last.index, last.box, 160), last.pixels)
+    assert np.array_equal(read_view(source, RECIPE, last.index, last.box).pixels, last.pixels)
+    assert np.array_equal(read_thumbnail(source, RECIPE, last.index, last.box, 160), last.pixels)
     assert detect_ct(tmp_path) is None
 
 
@@ -173,7 +173,7 @@ def test_each_field_has_its_own_pixel_size(tmp_path):
 
 
 def test_one_fields_bar_does_not_scale_a_field_with_another(tmp_path):
-    rock = thin_section("Wackestone", 3, fields=1)[0]
+    rock = draw_section("Wackestone", 3, fields=1)[0]
     short, long = (ScaleBar("black", "white", length=share).drawn_on(rock) for share in (0.2, 0.3))
     for name, other in (("same.tif", short), ("other.tif", long)):
         pages(short, other)(tmp_path / name)

@@ -27,13 +27,13 @@ from pylibCZIrw import czi
 
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
-from microfacies.readers import pyramid, segments
+from microfacies.readers import header, segments
 from microfacies.readers.ct import detection
 from microfacies.readers.ct.detection import detect_ct
-from microfacies.readers.sections import opened_section
-from microfacies.synthetic.plugs import plug
-from microfacies.views.build import extent_of, glimpse, view_at, views_of
-from microfacies.views.scans.cut import is_section
+from microfacies.readers.sections import open_section
+from microfacies.synthetic.plugs import draw_plug
+from microfacies.views.reading import estimate_extent, read_thumbnail, read_view, read_views
+from microfacies.views.scans.tiles import is_section
 from microfacies.views.view import Extent, Recipe
 
 APERIO = "Aperio Image Library v12\r\n2304x768 (240x240) JPEG/RGB Q=90|AppMag = 20|MPP = 0.4990"
@@ -125,8 +125,8 @@ def aperio(tmp_path_factory):
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_format_gives_the_same_tiles(tmp_path, monkeypatch, name):
     if "strip" in name:
-        monkeypatch.setattr(pyramid, "LARGEST_FIELD", 10**6)
-    views = list(views_of(source(tmp_path / name, WRITERS[name]), RECIPE))
+        monkeypatch.setattr(header, "LARGEST_FIELD", 10**6)
+    views = list(read_views(source(tmp_path / name, WRITERS[name]), RECIPE))
     assert [view.index for view in views] == ON_ROCK
     inner, edge = views[7], views[11]
     assert (inner.box, inner.is_tile, inner.mask) == ((768, 512, 256, 256), True, None)
@@ -141,7 +141,7 @@ def test_every_format_gives_the_same_tiles(tmp_path, monkeypatch, name):
 def odd_tiles(tmp_path_factory):
     path = tmp_path_factory.mktemp("scans") / "odd.tif"
     saved(SCAN[:700, :2301], tile=(48, 80))(path)
-    with opened_section(path) as section:
+    with open_section(path) as section:
         yield section
 
 
@@ -166,7 +166,7 @@ def test_the_last_tile_is_whole(tmp_path):
 
 def test_tiles_follow_the_recipe(aperio):
     def views(scan=aperio, **changes):
-        return list(views_of(scan, replace(RECIPE, **changes)))
+        return list(read_views(scan, replace(RECIPE, **changes)))
 
     assert views(tile_um=64)[0].box[2:] == (128, 128)
     assert views(replace(aperio, pixel_size_um=0.25), tile_um=64)[0].box[2:] == (256, 256)
@@ -184,7 +184,7 @@ def test_small_tiled_files_and_old_recipes_give_one_field(tmp_path, aperio):
     (field,) = tiles_of(tmp_path / "camera.tif", ROCK[:, :2048])
     assert not field.is_tile
     old = replace(RECIPE, tile_pixels=None, masks_overlays=False)
-    (whole,) = views_of(aperio, old)
+    (whole,) = read_views(aperio, old)
     assert (whole.box, whole.pixel_size_um) == ((0, 0, WIDTH, HEIGHT), None)
     assert (is_section(aperio, RECIPE), is_section(aperio, old)) == (True, False)
 
@@ -206,13 +206,15 @@ STATED = [
 @pytest.mark.parametrize(("how", "um"), STATED)
 def test_only_a_measured_pixel_size_is_used(tmp_path, how, um):
     field = source(tmp_path / "a.tif", saved(ROCK[:60, :80], tile=None, **how))
-    assert next(views_of(field, RECIPE)).pixel_size_um == um
-    assert extent_of(field, RECIPE) == Extent(4800, um, "field")
-    assert extent_of(replace(field, pixel_size_um=3), RECIPE).pixel_size_um == 3
+    assert next(read_views(field, RECIPE)).pixel_size_um == um
+    assert estimate_extent(field, RECIPE) == Extent(4800, um, "field")
+    assert estimate_extent(replace(field, pixel_size_um=3), RECIPE).pixel_size_um == 3
 
 
 def test_a_scan_has_its_own_pixel_size_and_not_its_labels(tmp_path):
-    assert extent_of(source(tmp_path / "a.ome.tif", ome), RECIPE) == Extent(256**2, 0.65, "tile")
+    assert estimate_extent(source(tmp_path / "a.ome.tif", ome), RECIPE) == Extent(
+        256**2, 0.65, "tile"
+    )
 
 
 def hollow(path, side, tile):
@@ -228,7 +230,7 @@ def hollow(path, side, tile):
 def test_memory_does_not_follow_the_size(tmp_path):
     scan = hollow(tmp_path / "a.tif", 32768, 1024)
     tracemalloc.start()
-    count = len(list(views_of(scan, replace(RECIPE, tile_pixels=512))))
+    count = len(list(read_views(scan, replace(RECIPE, tile_pixels=512))))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == 4
@@ -237,7 +239,7 @@ def test_memory_does_not_follow_the_size(tmp_path):
 
 def test_a_scan_over_the_limit_is_refused(tmp_path):
     with pytest.raises(UnreadableError, match="over the limit of 40 gigapixels"):
-        next(views_of(hollow(tmp_path / "a.tif", 204800, 2048), RECIPE))
+        next(read_views(hollow(tmp_path / "a.tif", 204800, 2048), RECIPE))
 
 
 def test_damage_fails_the_scan_with_a_reason(tmp_path):
@@ -247,18 +249,18 @@ def test_damage_fails_the_scan_with_a_reason(tmp_path):
     for damaged in (data[:middle], data[:middle] + bytes(9000) + data[middle + 9000 :], data[:20]):
         scan.content.write_bytes(damaged)
         with pytest.raises(UnreadableError, match=r"a\.tif: .* Copy or export it again"):
-            list(views_of(scan, RECIPE))
+            list(read_views(scan, RECIPE))
 
 
 def test_strips_are_not_decode_again_for_each_tile(tmp_path, monkeypatch):
-    monkeypatch.setattr(pyramid, "LARGEST_FIELD", 10**6)
+    monkeypatch.setattr(header, "LARGEST_FIELD", 10**6)
     monkeypatch.setattr(segments, "_KEPT_BYTES", 1)
     scan = source(tmp_path / "a.tif", saved(ROCK, tile=None, rowsperstrip=32, compression="zlib"))
     decoded, decode = [], segments.Segments._decode
     monkeypatch.setattr(
         segments.Segments, "_decode", lambda self, n: decoded.append(n) or decode(self, n)
     )
-    assert len(list(views_of(scan, RECIPE))) == 27
+    assert len(list(read_views(scan, RECIPE))) == 27
     assert len(decoded) <= 2 * 24
 
 
@@ -279,21 +281,23 @@ def test_a_view_can_be_had_again(tmp_path, aperio, kind):
     elif kind == "field":
         origin, recipe = source(tmp_path / "a.jpg", Image.fromarray(ROCK[:, :900]).save), RECIPE
     else:
-        volume = np.moveaxis(plug("Spherulite", 1, (24, 128, 128)).volume, 0, "zyx".index(kind))
+        volume = np.moveaxis(
+            draw_plug("Spherulite", 1, (24, 128, 128)).volume, 0, "zyx".index(kind)
+        )
         origin, recipe = Source("p", volume), Recipe("ct", slices=3, axis=kind)
-    view = list(views_of(origin, recipe))[-2 if kind != "field" else 0]
-    again = view_at(origin, recipe, view.index, view.box)
+    view = list(read_views(origin, recipe))[-2 if kind != "field" else 0]
+    again = read_view(origin, recipe, view.index, view.box)
     if recipe.kind == "ct":
         assert np.corrcoef(again.pixels.ravel(), view.pixels.ravel())[0, 1] > 0.9999
     else:
         assert np.array_equal(again.pixels, view.pixels)
     assert (again.box, again.pixel_size_um) == (view.box, view.pixel_size_um)
-    small = glimpse(origin, recipe, view.index, view.box, 48)
+    small = read_thumbnail(origin, recipe, view.index, view.box, 48)
     assert (small.dtype, max(small.shape[:2])) == (np.uint8, 48)
     expected = cv2.resize(view.eight_bit(), small.shape[1::-1], interpolation=cv2.INTER_AREA)
     assert np.corrcoef(small.ravel(), expected.ravel())[0, 1] > 0.9
     with pytest.raises(UnreadableError, match="changed since it was analysed"):
-        glimpse(origin, recipe, 500, (5000, 5000, 64, 64), 48)
+        read_thumbnail(origin, recipe, 500, (5000, 5000, 64, 64), 48)
 
 
 GREY = ROCK[:256, :, 1]
@@ -339,7 +343,7 @@ def test_stuck_pixels_do_not_set_a_scans_range(tmp_path, levels):
             tiff.write(scan, subifds=levels, **TILE)
             for level in range(levels):
                 tiff.write(halved(scan, 2 << level), subfiletype=1, **TILE)
-        return np.array([view.pixels for view in views_of(source(tmp_path / name), RECIPE)])
+        return np.array([view.pixels for view in read_views(source(tmp_path / name), RECIPE)])
 
     stuck = DEEP >> 4
     stuck[300::200, 100::400] = 65535
@@ -354,7 +358,7 @@ def test_six_channels_are_one_scan_in_two_lights(tmp_path):
     assert [view.index for view in views] == ON_ROCK + [27 + index for index in ON_ROCK]
     for view, scan in ((views[7], SCAN), (views[19], crossed)):
         assert np.array_equal(view.pixels, cut(scan, view.box))
-        shown = glimpse(source(tmp_path / "a.tif"), RECIPE, view.index, view.box, 256)
+        shown = read_thumbnail(source(tmp_path / "a.tif"), RECIPE, view.index, view.box, 256)
         assert np.array_equal(shown, view.pixels)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from microfacies.catalog.sheets.units import micrometres
+from microfacies.catalog.sheets.units import parse_size
 from microfacies.readers.ct.spacing import Spacing
 
 
@@ -10,5 +10,5 @@ from microfacies.readers.ct.spacing import Spacing
 )
 def test_a_unit_means_the_same_in_a_file_and_in_a_sheet(unit, um):
     assert Spacing((2, 2), unit, "a header").judge()[0].um == um
-    assert micrometres(f"2 {unit}", "pixel size", "") == um
-    assert micrometres("2", f"Resolution ({unit})", "") == um
+    assert parse_size(f"2 {unit}", "pixel size", "") == um
+    assert parse_size("2", f"Resolution ({unit})", "") == um

@@ -1,9 +1,9 @@
-from microfacies.results.overwrite_guard import own_path, writing_own
+from microfacies.results.overwrite_guard import choose_own_path, write_own
 
 
 def test_only_our_own_unedited_file_is_replaced(tmp_path):
     def write(text):
-        with writing_own(tmp_path, path := own_path(tmp_path, "labels.csv")) as partial:
+        with write_own(tmp_path, path := choose_own_path(tmp_path, "labels.csv")) as partial:
             partial.write_text(text)
         return path.name
 

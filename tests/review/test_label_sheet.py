@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.catalog.specimen import Source
-from microfacies.readers.ct import Hints
+from microfacies.readers.ct.scan import Hints
 from microfacies.results.changes import Annotate, Decide, Subject
 from microfacies.results.decisions import Decisions
 from microfacies.review.cards import Card, Headings

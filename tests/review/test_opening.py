@@ -20,7 +20,7 @@ from microfacies.review import payloads
 from microfacies.review.editing import make_class_change
 from microfacies.review.labelling import Assignment
 from microfacies.runtime.resources import open_runtime
-from microfacies.targets.task import task_of
+from microfacies.targets.task import choose_task
 
 
 @pytest.fixture(autouse=True)
@@ -151,7 +151,7 @@ def test_labelling_keeps_its_sheet_and_flags_but_not_the_cluster(monkeypatch):
         str(labels),
         {"pixel_size_um": 2, "kind": "thin-section"},
     )
-    assert payloads.collection(session)["wells"] == ["W0", "W1", "W2"]
+    assert payloads.describe_collection(session)["wells"] == ["W0", "W1", "W2"]
     CliRunner().invoke(app, ["features", "A/0.jpg", "-o", "f.csv", "--cluster", "theirs"])
     assert asked == ["ours", None, "theirs"]
 
@@ -168,7 +168,9 @@ def test_a_class_means_to_train_what_it_meant_on_the_page(predict):
     session.write_sheet(Path("back.csv"))
     for target, task in {None: "classes", "Porosity": "number"}.items():
         layout = Layout("thin-section", columns=Columns(label=target))
-        assert task_of(build_catalog("A", "back.csv", layout, True).specimens, None, False) == task
+        assert (
+            choose_task(build_catalog("A", "back.csv", layout, True).specimens, None, False) == task
+        )
 
 
 def test_a_well_and_a_depth_are_known_by_their_usual_headers(predict, monkeypatch):
@@ -181,7 +183,7 @@ def test_a_well_and_a_depth_are_known_by_their_usual_headers(predict, monkeypatc
         assert next(csv.reader(file))[-2:] == ["Well name", "Depth (m)"]
     session = session_of(Path("r"))
     assert session.cards[0].facts == {"Well name": "W0", "Depth (m)": "1000"}
-    assert payloads.collection(session)["wells"] == ["W0", "W1", "W2"]
+    assert payloads.describe_collection(session)["wells"] == ["W0", "W1", "W2"]
     layout = Layout("thin-section", columns=Columns(group_by="well"))
     assert build_catalog("A", "s.csv", layout, False).specimens[2].group == "W1"
 

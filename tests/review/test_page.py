@@ -22,7 +22,7 @@ from reviewing import (
 
 import microfacies
 from microfacies.review.learner import Learner
-from microfacies.synthetic.collection import Order, write_plug
+from microfacies.synthetic.files import Order, write_plug
 
 DIGITS = {"Mudstone": "1", "Wackestone": "2", "Grainstone": "4"}
 

@@ -18,8 +18,8 @@ from microfacies.errors import MicrofaciesError
 from microfacies.results.history import read_history
 from microfacies.results.store import store_results
 from microfacies.review import session as session_module
-from microfacies.review.guards import Keys
-from microfacies.review.serving import listening, served
+from microfacies.review.guards import Tokens
+from microfacies.review.serving import listen, serve
 
 
 @pytest.fixture(scope="module")
@@ -69,11 +69,11 @@ def test_a_form_cannot_decide_and_the_page_is_confined(tab):
     )
     policy = tab.get("/", headers={"Host": "localhost:9000"}).raise_for_status().headers
     assert policy["Content-Security-Policy"].startswith("default-src 'none'; script-src 'self';")
-    with listening(0) as listener:
+    with listen(0) as listener:
         host, port = listener.getsockname()
         assert host == "127.0.0.1"
         with pytest.raises(MicrofaciesError, match=f"port {port}.*--port"):
-            listening(port)
+            listen(port)
 
 
 def test_only_the_collections_pictures_are_served(tab):
@@ -214,18 +214,21 @@ def test_a_label_sheet_that_cannot_be_written_is_reported_and_tried_again(folder
 
 
 def test_only_the_address_with_its_token_opens_the_page(predicted, folder):
-    keys = Keys(predicted)
-    assert Keys(predicted).token == keys.token != Keys(folder).token
+    keys = Tokens(predicted)
+    assert Tokens(predicted).token == keys.token != Tokens(folder).token
     assert keys.token not in (predicted / "results.sqlite").read_text("latin-1")
-    with listening(0) as listener, served(session_of(predicted), listener, keys) as address:
-        with httpx.Client(base_url=address.partition("?")[0], trust_env=False) as stranger:
-            for path in ("/", "/api/collection", "/pictures/0/0", "/api/sheet", "/api/news"):
-                for token in ("", "?token=", "?token=é", f"?token={Keys(folder).token}"):
-                    assert stranger.get(path + token).status_code == 403
-            assert stranger.post("/api/save", json={}).status_code == 403
-            once = f"/?token={keys.once}"
-            assert str(stranger.get(once, follow_redirects=True).url) == address
-            assert stranger.get(once).status_code == 403
+    with (
+        listen(0) as listener,
+        serve(session_of(predicted), listener, keys) as address,
+        httpx.Client(base_url=address.partition("?")[0], trust_env=False) as stranger,
+    ):
+        for path in ("/", "/api/collection", "/pictures/0/0", "/api/sheet", "/api/news"):
+            for token in ("", "?token=", "?token=é", f"?token={Tokens(folder).token}"):
+                assert stranger.get(path + token).status_code == 403
+        assert stranger.post("/api/save", json={}).status_code == 403
+        once = f"/?token={keys.once}"
+        assert str(stranger.get(once, follow_redirects=True).url) == address
+        assert stranger.get(once).status_code == 403
 
 
 def test_an_evaluations_sheet_keeps_rare_classes_and_unreadable_specimens(sections, tmp_path):

@@ -9,7 +9,7 @@ from microfacies.synthetic import bodies
 from microfacies.synthetic.fabrics import FABRICS, draw_deposit
 from microfacies.synthetic.noise import mottle_3d
 from microfacies.synthetic.packing import pack_spheres
-from microfacies.synthetic.plugs import LITHOLOGIES, DrawnPlug, plug
+from microfacies.synthetic.plugs import LITHOLOGIES, DrawnPlug, draw_plug
 from microfacies.synthetic.scanner import draw_mount, scan_plug
 
 SMALL = (24, 96, 96)
@@ -21,7 +21,7 @@ def seeded(seed: int = 0) -> np.random.Generator:
 
 @cache
 def plugs_of(lithology: str) -> list[DrawnPlug]:
-    return [plug(lithology, seed, SMALL) for seed in range(5)]
+    return [draw_plug(lithology, seed, SMALL) for seed in range(5)]
 
 
 def all_plugs() -> list[DrawnPlug]:
@@ -35,7 +35,7 @@ def roughness(volume, axis: int) -> float:
 @pytest.mark.parametrize("shape", [(8, 32, 32), (20, 40, 70), (90, 50, 33)])
 @pytest.mark.parametrize("lithology", LITHOLOGIES)
 def test_a_plug_has_the_shape_asked(lithology, shape):
-    made = plug(lithology, seed=0, shape=shape)
+    made = draw_plug(lithology, seed=0, shape=shape)
     assert made.volume.shape == made.rock.shape == shape
     assert (made.volume.dtype, made.rock.dtype) == (np.uint16, np.bool_)
     assert made.rock.any()
@@ -43,7 +43,7 @@ def test_a_plug_has_the_shape_asked(lithology, shape):
 
 @pytest.mark.parametrize("lithology", LITHOLOGIES)
 def test_the_seed_decides_the_voxels(lithology):
-    again, (first, second, *_) = plug(lithology, 0, SMALL), plugs_of(lithology)
+    again, (first, second, *_) = draw_plug(lithology, 0, SMALL), plugs_of(lithology)
     np.testing.assert_array_equal(again.volume, first.volume)
     assert again.voxel_um == first.voxel_um
     assert not np.array_equal(first.volume, second.volume)
@@ -132,9 +132,9 @@ def test_noise_is_alike_along_all_three_axes():
 
 def test_an_unknown_lithology_is_named_with_the_choices():
     with pytest.raises(ValueError, match=r'"Coquina".*Grainstone, Spherulite'):
-        plug("Coquina", seed=0)
+        draw_plug("Coquina", seed=0)
 
 
 def test_a_volume_too_small_is_refused():
     with pytest.raises(ValueError, match=r"\(7, 32, 32\).*at least \(8, 32, 32\)"):
-        plug("Grainstone", seed=0, shape=(7, 32, 32))
+        draw_plug("Grainstone", seed=0, shape=(7, 32, 32))

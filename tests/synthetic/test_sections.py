@@ -10,7 +10,7 @@ from microfacies.synthetic.sections import (
     MappedField,
     Phase,
     draw_mapped_section,
-    thin_section,
+    draw_section,
 )
 
 SMALL = (240, 180)
@@ -39,14 +39,14 @@ def largest_cluster(field: MappedField) -> float:
 @pytest.mark.parametrize("size", [(480, 360), (48, 48), (50, 200), (200, 50)])
 @pytest.mark.parametrize("texture", ["Mudstone", "Packstone"])
 def test_fields_are_rgb_of_the_size_asked(texture, size):
-    (field,) = thin_section(texture, seed=0, fields=1, size=size)
+    (field,) = draw_section(texture, seed=0, fields=1, size=size)
     assert field.shape == (size[1], size[0], 3)
     assert field.dtype == np.uint8
 
 
 @pytest.mark.parametrize("texture", TEXTURES)
 def test_the_seed_decides_the_pixels(texture):
-    first, second = thin_section(texture, seed=0, fields=2, size=SMALL)
+    first, second = draw_section(texture, seed=0, fields=2, size=SMALL)
     np.testing.assert_array_equal(first, specimens(texture)[0][0].pixels)
     np.testing.assert_array_equal(second, specimens(texture)[0][1].pixels)
     assert not np.array_equal(first, second)
@@ -54,7 +54,7 @@ def test_the_seed_decides_the_pixels(texture):
 
 
 def test_asking_for_fewer_fields_gives_the_first_ones():
-    (only,) = thin_section("Wackestone", seed=3, fields=1, size=SMALL)
+    (only,) = draw_section("Wackestone", seed=3, fields=1, size=SMALL)
     np.testing.assert_array_equal(only, specimens("Wackestone")[3][0].pixels)
 
 
@@ -108,9 +108,9 @@ def test_a_posed_grain_keeps_its_area_in_proportion(kind):
 
 def test_an_unknown_texture_is_named_with_the_choices():
     with pytest.raises(ValueError, match=r'"Boundstone".*Mudstone, Wackestone'):
-        thin_section("Boundstone", seed=0)
+        draw_section("Boundstone", seed=0)
 
 
 def test_a_field_too_small_is_refused():
     with pytest.raises(ValueError, match=r"47×100.*at least 48"):
-        thin_section("Mudstone", seed=0, size=(47, 100))
+        draw_section("Mudstone", seed=0, size=(47, 100))

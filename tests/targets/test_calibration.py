@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from microfacies.targets.calibration import calibrate, softmax
 from microfacies.targets.classes import Classes
-from microfacies.targets.metrics import reliability
+from microfacies.targets.metrics import measure_reliability
 
 
 def specimens(count, views, seed, boast=1.0):
@@ -17,7 +17,7 @@ def specimens(count, views, seed, boast=1.0):
 
 def error(estimates, truth):
     right = estimates.argmax(axis=1) == truth.argmax(axis=1)
-    return reliability(estimates.max(axis=1), right)["calibration_error"]
+    return measure_reliability(estimates.max(axis=1), right)["calibration_error"]
 
 
 @pytest.mark.parametrize("boast", [0.3, 1, 4])
@@ -59,7 +59,7 @@ def test_max_error_holds_on_new_specimens():
 @pytest.mark.parametrize(("count", "status"), [(18, "review"), (19, "accepted")])
 def test_five_percent_takes_nineteen_right_answers(count, status):
     labels = (["a", "b"] * 10)[:count]
-    target = Classes(("a", "b")).ruled({"max_error": 0.05})
-    target = target.calibrated(labels, [5 * row[None] for row in target.targets(labels)])
+    target = Classes(("a", "b")).with_options({"max_error": 0.05})
+    target = target.calibrate(labels, [5 * row[None] for row in target.targets(labels)])
     assert target.specimen_columns(np.array([0.99, 0.01]), 1, None)["status"] == status
     assert ("18 held-out specimens are too few" in (target.caveat(1) or "")) == (count == 18)

@@ -1,13 +1,13 @@
 import pytest
 
-from microfacies.targets.dunham import colours, in_order, is_either, neighbours
+from microfacies.targets.dunham import choose_colours, is_either, parse_between, sort_classes
 
 DUNHAM = ("Mudstone", "Wackestone", "Packstone", "Grainstone")
 
 
 def test_classes_come_in_textural_then_natural_order():
     names = ["F10", "grainstone", "F2", "Mudstone"]
-    assert in_order(names) == ("Mudstone", "grainstone", "F2", "F10")
+    assert sort_classes(names) == ("Mudstone", "grainstone", "F2", "F10")
 
 
 @pytest.mark.parametrize(
@@ -21,10 +21,10 @@ def test_a_label_between_two_textures_is_right_for_either(label):
     "label", ["Bioclastic-Grainstone", "M_1", "M/G", "W/W", "Packstone", "grainstone-rudstone", "-"]
 )
 def test_other_labels_are_ordinary_classes(label):
-    assert neighbours(label) is None
+    assert parse_between(label) is None
 
 
 def test_a_texture_keeps_its_colour_and_no_other_class_takes_it():
-    many = colours(["F1", "F2", "WACKESTONE", "mudstone", "Rudstone", "F3"])
-    assert many["WACKESTONE"] == colours(["Wackestone"])["Wackestone"]
+    many = choose_colours(["F1", "F2", "WACKESTONE", "mudstone", "Rudstone", "F3"])
+    assert many["WACKESTONE"] == choose_colours(["Wackestone"])["Wackestone"]
     assert len(set(many.values())) == 6

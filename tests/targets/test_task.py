@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from microfacies.catalog.build import Layout, build_catalog
-from microfacies.catalog.sheets.sheet import Row, number_in, to_decimal_points
+from microfacies.catalog.sheets.sheet import SheetRow, parse_number, to_decimal_points
 from microfacies.errors import MicrofaciesError
-from microfacies.targets.task import target_of, task_of
+from microfacies.targets.task import choose_task, make_target
 
 
 @pytest.fixture
@@ -22,9 +22,9 @@ def understood(tmp_path):
         (sheet := tmp_path / "labels.csv").write_text("\n".join(lines), "utf-8")
         catalog = build_catalog(tmp_path / "data", sheet, Layout("thin-section"), True)
         labelled = [specimen for specimen in catalog.specimens if specimen.label]
-        task = task_of(labelled, task, log)
-        target = target_of(labelled, task, log, catalog.sheet)
-        return task, [s.label and target.spelled(s.label) for s in catalog.specimens]
+        task = choose_task(labelled, task, log)
+        target = make_target(labelled, task, log, catalog.sheet)
+        return task, [s.label and target.parse_label(s.label) for s in catalog.specimens]
 
     return understood
 
@@ -113,6 +113,6 @@ def test_a_column_in_one_convention_is_never_misread(numbers, marks):
     values = [digits / 10**places for digits, places in numbers]
     spelling = str.maketrans(dict(zip(",.", marks, strict=True)))
     typed = [f"{v:,.{n[1]}f}".translate(spelling) for v, n in zip(values, numbers, strict=True)]
-    to_decimal_points(rows := [Row(at, {"x": text}) for at, text in enumerate(typed)], "x")
+    to_decimal_points(rows := [SheetRow(at, {"x": text}) for at, text in enumerate(typed)], "x")
     for row, value in zip(rows, values, strict=True):
-        assert number_in(row.cells["x"]) == (None if "," in row.cells["x"] else value)
+        assert parse_number(row.cells["x"]) == (None if "," in row.cells["x"] else value)

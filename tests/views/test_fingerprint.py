@@ -5,12 +5,16 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from microfacies.embedding.copies import find_copies
-from microfacies.synthetic.sections import thin_section
-from microfacies.views.fingerprint import fingerprint, stacked
+from microfacies.synthetic.sections import draw_section
+from microfacies.views.fingerprint import stack_sketches, take_fingerprint
 
 
 def alike(one, other):
-    return bool(find_copies(*(stacked([fingerprint(view_of(pixels))]) for pixels in (one, other))))
+    return bool(
+        find_copies(
+            *(stack_sketches([take_fingerprint(view_of(pixels))]) for pixels in (one, other))
+        )
+    )
 
 
 @given(st.integers(0, 3), st.booleans(), st.integers(100, 700), st.floats(0.7, 1.4))
@@ -21,7 +25,7 @@ def test_a_fingerprint_survives_turning_resizing_and_relighting(turns, mirrored,
 
 
 def test_a_shared_scale_bar_does_not_make_fields_alike():
-    fields = thin_section("Mudstone", 2, fields=2, size=(160, 120))
+    fields = draw_section("Mudstone", 2, fields=2, size=(160, 120))
     for field in fields:
         field[90:115, 70:155] = 255
     assert not alike(*fields)

@@ -4,7 +4,7 @@ import numpy as np
 from drawn_scans import HEIGHT, ON_ROCK, RECIPE, SCAN, WIDTH, saved, source
 
 from microfacies.views.preview import open_preview
-from microfacies.views.view import resized
+from microfacies.views.view import resize
 
 
 def test_a_scans_preview_tints_the_glass_and_not_the_rock(tmp_path):
@@ -15,8 +15,6 @@ def test_a_scans_preview_tints_the_glass_and_not_the_rock(tmp_path):
     red, green, blue = shown[10, 10]
     assert min(red, blue) - green > 50
     assert (
-        np.abs(shown - resized(resized(SCAN, WIDTH // 2, HEIGHT // 2), 240, 80))[
-            32:76, 60:200
-        ].mean()
+        np.abs(shown - resize(resize(SCAN, WIDTH // 2, HEIGHT // 2), 240, 80))[32:76, 60:200].mean()
         < 5
     )

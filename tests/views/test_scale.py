@@ -6,9 +6,9 @@ from drawn_scans import ROCK, SCAN, TILE
 
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.catalog.specimen import Source
-from microfacies.readers.ct import VoxelSize
-from microfacies.synthetic.plugs import plug
-from microfacies.views.build import extent_of, views_of
+from microfacies.readers.ct.spacing import VoxelSize
+from microfacies.synthetic.plugs import draw_plug
+from microfacies.views.reading import estimate_extent, read_views
 from microfacies.views.scale import BAR, OTHER_BAR, Scale, attach_scale, decide_scale
 from microfacies.views.view import Recipe
 
@@ -31,13 +31,13 @@ def test_no_size_is_guessed():
 def test_the_users_size_wins_over_the_files(kind, given, tmp_path):
     path, stated = tmp_path / "a.ome.tif", {"PhysicalSizeX": 0.65, "PhysicalSizeY": 0.65}
     if kind == "ct":
-        volume = plug("Spherulite", 1, (12, 64, 64)).volume
+        volume = draw_plug("Spherulite", 1, (12, 64, 64)).volume
         tifffile.imwrite(path, volume, metadata={"axes": "ZYX", **stated})
     else:
         pixels = SCAN if kind == "section" else ROCK[:64, :64]
         tifffile.imwrite(path, pixels, metadata=stated, **TILE)
     recipe = Recipe("ct" if kind == "ct" else "thin-section")
     (source,) = build_catalog(path, None, Layout(pixel_size_um=given), None).specimens[0].sources
-    scale = next(views_of(source, recipe)).scale
-    assert scale.um == extent_of(source, recipe).pixel_size_um == (given or 0.65)
+    scale = next(read_views(source, recipe)).scale
+    assert scale.um == estimate_extent(source, recipe).pixel_size_um == (given or 0.65)
     assert scale.origin == "given" if given else "a.ome.tif" in scale.origin

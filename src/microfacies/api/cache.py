@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from microfacies.api.keywords import takes_options
 from microfacies.options import CacheOptions
-from microfacies.runtime.workstore import WorkStore, cache_folder, cache_limit
+from microfacies.runtime.workstore import WorkStore, get_cache_folder, get_cache_limit
 
 
 @takes_options
@@ -25,4 +25,4 @@ def cache(**options: Unpack[CacheOptions]) -> dict[str, Any]:
     with closing(WorkStore(options.get("progress"))) as store:
         if options.get("clear"):
             store.clear()
-        return {"folder": cache_folder(), "bytes": store.size(), "limit": cache_limit()}
+        return {"folder": get_cache_folder(), "bytes": store.size(), "limit": get_cache_limit()}

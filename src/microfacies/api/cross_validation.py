@@ -10,15 +10,15 @@ from microfacies.api.run_record import start_record
 from microfacies.catalog.build import Data, build_catalog
 from microfacies.embedding.bar_scale import scale_by_bars
 from microfacies.errors import join_names
-from microfacies.fitting.checks import checked, in_words, specimen_like
+from microfacies.fitting.checks import check_class_folders, check_training_set, word_findings
 from microfacies.fitting.fitted import SYNTHETIC_NOTICE
 from microfacies.fitting.folds import Folds, make_folds
-from microfacies.fitting.scores import counted, score_trials
+from microfacies.fitting.scores import count_scored, score_trials
 from microfacies.fitting.study import LabelledCollection, Study
 from microfacies.fitting.trials import Trial, refer_all
 from microfacies.options import FitOptions
 from microfacies.runtime.resources import Runtime
-from microfacies.targets.metrics import baseline_doubt
+from microfacies.targets.metrics import find_baseline_doubt
 from microfacies.views.view import Recipe
 
 
@@ -43,8 +43,8 @@ def plan_folds(
     specimens, grouping, target = collection.specimens, collection.grouping, collection.target
     run["notes"] += collection.notes
     run["classes"] = list(target.names)
-    run["target"] = {"name": collection.catalog.headers.get("label", "label")} | target.described()
-    run["rule"] = target.ruled(options).stored().get("rule")
+    run["target"] = {"name": collection.catalog.headers.get("label", "label")} | target.describe()
+    run["rule"] = target.with_options(options).to_json().get("rule")
     if between := [s.label for s in specimens if target.is_transitional(s.label or "")]:
         run["notes"].append(
             f"{len(between)} specimens lie between two textures "
@@ -66,7 +66,7 @@ def record_score(
 ) -> list[Trial]:
     """Score the trials. Where they do not beat the baseline, give them back with none accepted."""
     run["metrics"][name] = score_trials(study, trials, nested)
-    if doubt := baseline_doubt(run["metrics"][name]):
+    if doubt := find_baseline_doubt(run["metrics"][name]):
         trials = [refer_all(study, trial, doubt) for trial in trials]
         run["metrics"][name] = score_trials(study, trials, nested)
         run["notes"].append(
@@ -80,13 +80,13 @@ def record_checks(
 ) -> None:
     """Record how much was scored, and what casts doubt on the labels or on the score."""
     answers = dict(pair for trial in reversed(trials) for pair in trial.tested).values()
-    run["checks"] = checked(study, list(answers), collection.grouping.duplicates)
-    run["notes"] += in_words(run["checks"])
-    run["scored"] = counted(answers)
+    run["checks"] = check_training_set(study, list(answers), collection.grouping.duplicates)
+    run["notes"] += word_findings(run["checks"])
+    run["scored"] = count_scored(answers)
     tested = [at for trial in trials for at in trial.split.test]
     if (groups := len(set(study.specimen_groups[tested]))) <= run["scored"]["specimens"] / 2 > 0:
         run["notes"].append(
             f"These files look like {groups} specimens, and were held out as such, but each file "
             "is scored by itself. To pool them, give a sheet with a specimen column."
         )
-    run["notes"] += specimen_like(study)
+    run["notes"] += check_class_folders(study)

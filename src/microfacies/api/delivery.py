@@ -11,8 +11,8 @@ from microfacies.errors import MicrofaciesError
 from microfacies.fitting.model import Model
 from microfacies.options import Labels, PathLike
 from microfacies.outputs.destination import check_folder
-from microfacies.outputs.report.files import MAPS, REPORT, remove_report, takes_maps
-from microfacies.outputs.report.maps import scans_of, write_maps
+from microfacies.outputs.report.files import MAPS, REPORT, can_write_maps, remove_report
+from microfacies.outputs.report.maps import find_scan_tiles, write_maps
 from microfacies.outputs.report.picture_cache import PictureCache
 from microfacies.outputs.tables import (
     EXPORTS,
@@ -25,11 +25,11 @@ from microfacies.outputs.tables import (
 from microfacies.results import memory
 from microfacies.results.answers import apply_review
 from microfacies.results.database import STORE_NAME
-from microfacies.results.gallery import Gallery, readings_of
+from microfacies.results.gallery import Gallery, record_readings
 from microfacies.results.history import identify_subjects, read_history
 from microfacies.results.marks import mark_specimens
-from microfacies.results.origin import check_origin, samples_of
-from microfacies.results.overwrite_guard import adopt, is_own, own_path, writing_own
+from microfacies.results.origin import check_origin, sample_files
+from microfacies.results.overwrite_guard import adopt, choose_own_path, is_own, write_own
 from microfacies.results.results import Results
 from microfacies.results.store import load_results, read_results, read_run, store_results
 from microfacies.runtime.lock import lock_folder
@@ -58,9 +58,9 @@ def deliver_results(
     report: bool,
     runtime: Runtime,
 ) -> Results:
-    results.run["readings"] = readings_of(catalog.specimens)
+    results.run["readings"] = record_readings(catalog.specimens)
     results.run["sheet_folds"] = {s.name: s.fold for s in catalog.specimens if s.fold}
-    results.run["samples"] = samples_of(catalog)
+    results.run["samples"] = sample_files(catalog)
     if output is None:
         return apply_review(results)
     results.run["marks"] = mark_specimens(catalog.specimens)
@@ -82,12 +82,12 @@ def publish(
     run = results.run
     # A report is passed on, so it shows training rock only where the model was made to.
     pictures = PictureCache(Gallery(run, specimens, model), run, runtime)
-    page, scans = own_path(folder, REPORT), scans_of(results, pictures.gallery)
+    page, scans = choose_own_path(folder, REPORT), find_scan_tiles(results, pictures.gallery)
     if report and page.name != REPORT:
         run["notes"].append(
             f"{REPORT} is yours, or you have edited it, so the report is {page.name}."
         )
-    if scans and not takes_maps(folder, run["data"]):
+    if scans and not can_write_maps(folder, run["data"]):
         run["notes"].append(
             f"No class maps are written, as {MAPS} is in use. Give -o a new folder."
         )
@@ -134,8 +134,8 @@ def _update_table(results: Results, folder: Path) -> list[str]:
             write_csv(read_results(folder).specimen_rows, as_written := Path(scratch, SPECIMENS))
             if as_written.read_bytes() == usual.read_bytes():
                 adopt(folder, usual)
-    path = own_path(folder, SPECIMENS)
-    with writing_own(folder, path) as partial:
+    path = choose_own_path(folder, SPECIMENS)
+    with write_own(folder, path) as partial:
         write_rows(results.specimen_rows, partial, ["specimen"])
     return [f"You have edited {usual}, so the answers are in {path.name}."] * (path != usual)
 
@@ -145,8 +145,8 @@ def _update_report(results: Results, folder: Path) -> None:
 
     with open_runtime(None, None) as runtime:
         pictures = PictureCache(Gallery(results.run), results.run, runtime)
-        scans = scans_of(results, pictures.gallery)
+        scans = find_scan_tiles(results, pictures.gallery)
         # Where the scans have moved, their maps stay as they are.
-        is_mapped = scans and takes_maps(folder, results.run["data"])
+        is_mapped = scans and can_write_maps(folder, results.run["data"])
         maps = write_maps(scans, folder, pictures) if is_mapped else {}
-        write_report(results, own_path(folder, REPORT), pictures, maps)
+        write_report(results, choose_own_path(folder, REPORT), pictures, maps)

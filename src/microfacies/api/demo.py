@@ -15,10 +15,10 @@ from microfacies.fitting.model import Model
 from microfacies.options import DEFAULTS, DemoOptions, JobOptions, PathLike
 from microfacies.outputs.tables import write_csv
 from microfacies.results.results import Results
-from microfacies.runtime.atomic import replacing
+from microfacies.runtime.atomic import write_atomically
 from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.resources import open_runtime
-from microfacies.synthetic.collection import Order, write_plug, write_section
+from microfacies.synthetic.files import Order, write_plug, write_section
 from microfacies.synthetic.plugs import LITHOLOGIES
 from microfacies.synthetic.sections import TEXTURES
 
@@ -76,7 +76,7 @@ def demo(
     is_empty = not root.exists() or (root.is_dir() and not any(root.iterdir()))
     if not is_empty and not (root / _MARKER).exists():
         raise MicrofaciesError(f"{root} is in use. Give the demo a new or empty folder.")
-    with replacing(root / _MARKER) as marker:
+    with write_atomically(root / _MARKER) as marker:
         marker.write_text("`microfacies demo` drew all the rock here. None of it is real.\n")
     with lock_folder(root):
         return [_demonstrate(rocks, root, seed, options) for rocks in _SETS]

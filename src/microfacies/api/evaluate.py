@@ -18,16 +18,16 @@ from microfacies.api.saved_model import open_model
 from microfacies.catalog.build import Data
 from microfacies.catalog.specimen import Catalog
 from microfacies.embedding.extract import Extracted, join_notes
-from microfacies.embedding.groups import group
+from microfacies.embedding.groups import group_specimens
 from microfacies.errors import MicrofaciesError, join_names
-from microfacies.fitting.apply import apply
-from microfacies.fitting.fitted import Answer, caveats
+from microfacies.fitting.fitted import Answer, word_caveats
+from microfacies.fitting.inference import answer_specimens
+from microfacies.fitting.leakage import Leaks, find_leaks
 from microfacies.fitting.model import Model
-from microfacies.fitting.scores import counted, score
-from microfacies.fitting.seen import Leaks, find_leaks
+from microfacies.fitting.scores import count_scored, score_answers
 from microfacies.fitting.trials import cross_validate
 from microfacies.options import DEFAULTS, OPTIONS, EvaluateOptions, PathLike, PredictOptions
-from microfacies.results.results import Results, unscored_row
+from microfacies.results.results import Results
 from microfacies.runtime.resources import Runtime
 from microfacies.targets.number import Number
 from microfacies.targets.task import check_numbers
@@ -99,12 +99,14 @@ def _compare_methods(
             results.add(answer, **where)
         for item in collection.failed:
             results.add_failed(item, study.target, method=name)
-        run["notes"] += caveats((answer.caveat for _, answer, _ in tested), name)
+        run["notes"] += word_caveats((answer.caveat for _, answer, _ in tested), name)
         if name == names[0]:
             record_checks(run, collection, study, trials)
             run["recipe"] = asdict(study.recipe)
-    left_out = (s for s in collection.catalog.specimens if s.name in run["left_out"])
-    run["unscored"] = [unscored_row(specimen) for specimen in left_out]
+    read = {item.specimen.name: item for item in study.items}
+    for specimen in collection.catalog.specimens:
+        if specimen.name in run["left_out"]:
+            results.add_unscored(read.get(specimen.name, Extracted(specimen)))
     return results, collection.catalog
 
 
@@ -117,7 +119,7 @@ def _score_model(
     if isinstance(target, Number):
         check_numbers(catalog.specimens, target, catalog.sheet)
     recipe = make_recipe(options, model.recipe)
-    outcomes = list(apply(fitted, catalog.specimens, recipe, runtime, scoring=True))
+    outcomes = list(answer_specimens(fitted, catalog.specimens, recipe, runtime, scoring=True))
     record_failures(run, [each for each in outcomes if isinstance(each, Extracted)], len(outcomes))
     answers = [each for each in outcomes if isinstance(each, Answer)]
 
@@ -126,18 +128,21 @@ def _score_model(
     leaks = find_leaks(items, model.training, catalog.kind, by_name=not options.get("ignore_names"))
     left_out, reasons = _find_unscorable(answers, leaks, model)
     run["left_out"] = {items[at].specimen.name: why for at, why in sorted(left_out.items())}
-    run["unscored"] = [unscored_row(items[at].specimen) for at in sorted(left_out)]
+    for at in sorted(left_out):
+        results.add_unscored(items[at])
     kept = [at for at in range(len(answers)) if at not in left_out]
     scored = [answers[at] for at in kept]
-    run["scored"] = counted(scored)
+    run["scored"] = count_scored(scored)
     if not run["scored"]["specimens"]:
         reasons += ["The labels all lie between two classes."] * bool(scored)
         raise MicrofaciesError(f"Nothing is left to score. {' '.join(reasons)}")
-    run["notes"] += reasons + caveats((answer.caveat for answer in scored), "The model")
+    run["notes"] += reasons + word_caveats((answer.caveat for answer in scored), "The model")
 
     likeness = leaks.likeness.among(kept)
-    grouping = group([items[at] for at in kept], catalog.kind, options.get("group_by"), likeness)
-    run["metrics"] = {model.method: score(target, scored, grouping.groups.tolist())}
+    grouping = group_specimens(
+        [items[at] for at in kept], catalog.kind, options.get("group_by"), likeness
+    )
+    run["metrics"] = {model.method: score_answers(target, scored, grouping.groups.tolist())}
     run["scheme"] = "A saved model"
     run["grouping"], run["ungrouped"] = grouping.rule, grouping.is_ungrouped
     for outcome in outcomes:
@@ -156,7 +161,7 @@ def _find_unscorable(
     foreign = [
         at
         for at, answer in enumerate(answers)
-        if target.spelled(answer.label) is None and not target.is_transitional(answer.label)
+        if target.parse_label(answer.label) is None and not target.is_transitional(answer.label)
     ]
     reasons = []
     if known:

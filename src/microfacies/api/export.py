@@ -11,7 +11,7 @@ from microfacies.api.keywords import takes_options
 from microfacies.logs.log import Log, build_log
 from microfacies.logs.wells import Given
 from microfacies.options import ExportOptions, PathLike
-from microfacies.outputs.log_files import lock_logs, planned, write_log
+from microfacies.outputs.log_files import lock_logs, plan_files, write_log
 from microfacies.results.store import load_results
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def export_log(
     Returns the log, its files and the notes. Every path is checked before the first is written.
     """
     log = build_log(load_results(folder), folder, given, deliver=True)
-    plan = planned(log, outputs, folder)
+    plan = plan_files(log, outputs, folder)
     with lock_logs(outputs):
         write_log(log, plan, folder)
     return log, list(plan), log.notes + update_outputs(folder)

@@ -19,15 +19,15 @@ from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.methods.features import NAMES, grey_of, measure
 from microfacies.options import DataOptions, FeatureOptions, Labels, PathLike
 from microfacies.outputs.destination import check_folder
-from microfacies.outputs.feature_plots import plot_stems, write_plot
+from microfacies.outputs.feature_plots import name_plots, write_plot
 from microfacies.outputs.tables import write_csv
 from microfacies.results.rows import Row
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.resources import Runtime
-from microfacies.views.build import views_of
-from microfacies.views.fields.cut import read_fields
-from microfacies.views.scans.cut import is_section
+from microfacies.views.fields.field import read_fields
+from microfacies.views.reading import read_views
+from microfacies.views.scans.tiles import is_section
 from microfacies.views.view import Recipe, View
 
 if TYPE_CHECKING:
@@ -109,10 +109,10 @@ def _measure_all(catalog: Catalog, options: FeatureOptions, runtime: Runtime) ->
     table = FeatureTable(failed=failed, notes=list(catalog.notes), skipped=dict(catalog.skipped))
     noted = []
     sources = [source for each in catalog.specimens for source in each.sources]
-    stems = plot_stems([source.name for source in sources])
+    stems = name_plots([source.name for source in sources])
     starts = [None if plots is None else Path(plots, stem) for stem in stems]
     with runtime.progress.task("Measuring", len(sources)) as advance:
-        inner = runtime.within(len(sources))
+        inner = runtime.share_cores(len(sources))
         outcomes = runtime.workers.map(
             lambda pair: _measure_source(pair[0], recipe, pair[1], inner),
             zip(sources, starts, strict=True),
@@ -130,15 +130,15 @@ def _measure_all(catalog: Catalog, options: FeatureOptions, runtime: Runtime) ->
     return table
 
 
-def views_of_any_size(source: Source, recipe: Recipe) -> Iterator[View]:
+def cut_any_size(source: Source, recipe: Recipe) -> Iterator[View]:
     """The source's views. A field that is too small to classify still has features."""
     if recipe.kind == "ct" or is_section(source, recipe):
-        yield from views_of(source, recipe)
+        yield from read_views(source, recipe)
     else:
         yield from (field.view for field in read_fields(source, recipe, smallest=1))
 
 
-def sources_of(images: Iterable[Any]) -> list[Source]:
+def make_sources(images: Iterable[Any]) -> list[Source]:
     """Photomicrographs, each given as a file or as an array."""
     return [
         Source(os.fspath(image), Path(image))
@@ -165,7 +165,7 @@ def _measure_source(
         return {"path": source.name} | found.features | index, view.notes
 
     try:
-        rows = list(executor.map(measure_view, views_of_any_size(source, recipe)))
+        rows = list(executor.map(measure_view, cut_any_size(source, recipe)))
     except UnreadableError as error:
         return str(error)
     if rows[1:]:
@@ -182,7 +182,7 @@ def _list_images(data: Any, labels: Labels | None, options: DataOptions) -> Cata
         raise MicrofaciesError(
             "A list of paths is taken as photomicrographs. For scans or a sheet, give their folder."
         )
-    return Catalog(None, "thin-section", tuple(Specimen(s.name, (s,)) for s in sources_of(data)))
+    return Catalog(None, "thin-section", tuple(Specimen(s.name, (s,)) for s in make_sources(data)))
 
 
 def _describe_failures(failed: Mapping[str, str]) -> str:

@@ -9,7 +9,7 @@ from microfacies.catalog.sheets.columns import Columns
 from microfacies.catalog.specimen import Kind
 from microfacies.errors import MicrofaciesError
 from microfacies.options import OPTIONS, DataOptions
-from microfacies.readers.ct import Hints, parse_shape
+from microfacies.readers.ct.scan import Hints, parse_shape
 from microfacies.runtime.resources import Runtime, open_runtime
 from microfacies.views.view import Recipe
 

@@ -14,7 +14,7 @@ from microfacies.catalog.build import Data, build_catalog
 from microfacies.catalog.specimen import Source, Specimen
 from microfacies.embedding.bar_scale import measure_bars, scale_by_bars
 from microfacies.embedding.extract import Extracted, ViewRecord
-from microfacies.embedding.groups import group
+from microfacies.embedding.groups import group_specimens
 from microfacies.errors import MicrofaciesError, UnreadableError, join_names
 from microfacies.fitting.magnification import name_objectives
 from microfacies.options import DataOptions, Labels, PathLike
@@ -22,9 +22,10 @@ from microfacies.outputs.bar_listing import PICTURE, describe_bars, list_bars, r
 from microfacies.outputs.contact_sheet import ContactSheet
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.tables import EXPORTS, SKIPPED, write_csv, write_exports
-from microfacies.results.columns import with_facts
+from microfacies.results.answers import apply_review
+from microfacies.results.columns import add_facts
 from microfacies.results.database import STORE_NAME
-from microfacies.results.results import Results, Row, view_row
+from microfacies.results.results import Results, Row, make_view_row
 from microfacies.results.rows import Rows
 from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.resources import Runtime
@@ -111,7 +112,7 @@ def _inspect(
             items.append(Extracted(specimen, views, problem=problem))
             rows.append(_make_row(items[-1], previews))
             for view in () if problem else views:
-                view_rows.append(view_row(specimen.name, view))
+                view_rows.append(make_view_row(specimen.name, view))
     fields = [s for each in unscaled.specimens for s in each.sources if s.name in marked]
     measured = measure_bars(fields, runtime)
 
@@ -130,7 +131,7 @@ def _inspect(
     if sheet and folder:
         sheet.finish()
         run["contact_sheets"] = sheet.pages
-        write_exports(results, folder)
+        write_exports(results := apply_review(results), folder)
     return results
 
 
@@ -170,14 +171,14 @@ def _make_row(item: Extracted, previews: Sequence[Preview]) -> Row:
     facts = dict(item.specimen.facts)
     if row["objective"] == facts.get("objective"):  # The sheet's column would only repeat it.
         facts.pop("objective", None)
-    return with_facts(row, facts)
+    return add_facts(row, facts)
 
 
 def _add_relations(run: dict[str, Any], rows: Sequence[Row], items: Sequence[Extracted]) -> None:
     """Fill in which specimens would share a fold, and which show the same rock."""
     if not items:
         return
-    grouping = group(items, run["kind"])
+    grouping = group_specimens(items, run["kind"])
     run["grouping"] = grouping.rule
     rows = [row for row in rows if row["status"] == "ok"]
     for row, number in zip(rows, grouping.groups, strict=True):

@@ -12,8 +12,8 @@ from microfacies.catalog.build import Data
 from microfacies.catalog.specimen import Catalog
 from microfacies.embedding.extract import Extracted, join_notes
 from microfacies.errors import join_names
-from microfacies.fitting.apply import apply
-from microfacies.fitting.fitted import Answer, caveats
+from microfacies.fitting.fitted import Answer, word_caveats
+from microfacies.fitting.inference import answer_specimens
 from microfacies.fitting.model import Model
 from microfacies.options import DEFAULTS, PathLike, PredictOptions
 from microfacies.results.results import Results
@@ -57,7 +57,7 @@ def predict(
         model, fitted, catalog, results = open_model("predict", model, data, options, runtime)
         learnt, repeats = {key for member in model.training for key in member.digests}, []
         recipe = make_recipe(options, model.recipe)
-        for outcome in apply(fitted, catalog.specimens, recipe, runtime, scoring=False):
+        for outcome in answer_specimens(fitted, catalog.specimens, recipe, runtime, scoring=False):
             if isinstance(outcome, Answer):
                 results.add(outcome)
                 if own := outcome.item.notes:
@@ -69,7 +69,7 @@ def predict(
                 results.add_failed(outcome, fitted.target)
                 failed.append(outcome)
         notes = results.run["notes"]
-        notes += join_notes(noted) + caveats(reasons, "The model")
+        notes += join_notes(noted) + word_caveats(reasons, "The model")
         if repeats:
             notes.append(
                 f"The model was trained on {len(repeats)} of these specimens "

@@ -21,7 +21,7 @@ def open_model(
     """The model, its fit under any thresholds that are given, the specimens, and empty results."""
     path = None if isinstance(model, Model) else str(Path(model).resolve())
     loaded = model if isinstance(model, Model) else load_model(model)
-    fitted = replace(loaded.fitted, target=loaded.fitted.target.ruled(options))
+    fitted = replace(loaded.fitted, target=loaded.fitted.target.with_options(options))
     learnt = loaded.run["target"]["name"], not loaded.classes
     layout = replace(make_layout(options, loaded.recipe.kind), model_target=learnt)
     catalog = build_catalog(data, options.get("labels"), layout, labelled=command == "evaluate")
@@ -33,7 +33,7 @@ def open_model(
     run["model"]["metrics"] = loaded.run["metrics"].get(loaded.method)
     run["notes"][:0] = [SYNTHETIC_NOTICE] * fitted.synthetic
     run["classes"], run["target"] = list(loaded.classes), loaded.run["target"]
-    run["rule"] = fitted.target.stored().get("rule")
+    run["rule"] = fitted.target.to_json().get("rule")
     run["recipe"] = asdict(make_recipe(options, loaded.recipe))
     run["notes"] += filter(None, [loaded.outdated])
     if fitted.doubt:

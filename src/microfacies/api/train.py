@@ -18,7 +18,7 @@ from microfacies.api.run_record import record_failures
 from microfacies.catalog.build import Data
 from microfacies.fitting.build import add_pictures, build_model
 from microfacies.fitting.fit import announce, fit
-from microfacies.fitting.fitted import Fitted, caveats
+from microfacies.fitting.fitted import Fitted, word_caveats
 from microfacies.fitting.fold_cache import note_training_folder
 from microfacies.fitting.folds import Split, TooFewError
 from microfacies.fitting.model import Model
@@ -27,7 +27,7 @@ from microfacies.fitting.trials import Trial, calibrate_on_trials, cross_validat
 from microfacies.options import DEFAULTS, FitOptions, PathLike, TrainOptions
 from microfacies.outputs.destination import check_model_path
 from microfacies.runtime.resources import Runtime
-from microfacies.targets.metrics import baseline_doubt
+from microfacies.targets.metrics import find_baseline_doubt
 
 #: A model is passed around, so it does not tell where the lab keeps its files.
 _NOT_IN_MODEL = ("labels", "bars", "backbone", "jobs", "cluster")
@@ -68,7 +68,7 @@ def train(data: Data, output: PathLike | None = None, **options: Unpack[TrainOpt
         fitted, final, trials = _fit_final(collection, study, run, options, runtime)
         if trials:
             trials = record_score(run, method, study, trials, nested=False)
-        doubt = baseline_doubt(run["metrics"].get(method))
+        doubt = find_baseline_doubt(run["metrics"].get(method))
         fitted = replace(fitted, doubt=doubt, synthetic=collection.is_synthetic)
         record_checks(run, collection, study, trials)
         usual = max(len(item.views) for item in study.items)
@@ -76,7 +76,7 @@ def train(data: Data, output: PathLike | None = None, **options: Unpack[TrainOpt
             run["notes"].append(f"The model will refer its answers, because {caveat}")
         else:
             tested = (answer.caveat for trial in trials for _, answer in trial.tested)
-            run["notes"] += caveats(tested, "Cross-validation")
+            run["notes"] += word_caveats(tested, "Cross-validation")
 
         run |= {"data": None, "sheet_rows": {}, "skipped": {}}
         run["settings"] = {k: v for k, v in run["settings"].items() if k not in _NOT_IN_MODEL}
@@ -124,4 +124,4 @@ def _fit_final(
         trials = [score_fold(study, final, fitted, runtime)]
         run["scheme"] = f"1 fold of {len(splits)}"
     fitted = calibrate_on_trials(fitted, study, trials) if trials else fitted
-    return replace(fitted, target=fitted.target.ruled(options)), final, trials
+    return replace(fitted, target=fitted.target.with_options(options)), final, trials

@@ -73,7 +73,7 @@ def build_catalog(
         replace(
             specimen,
             label=specimen.label and spelling[spelling_key(specimen.label)],
-            sources=tuple(s if is_plain else _with_defaults(s, layout) for s in specimen.sources),
+            sources=tuple(s if is_plain else _apply_defaults(s, layout) for s in specimen.sources),
         )
         for specimen in catalog.specimens
     )
@@ -88,7 +88,7 @@ def _choose_spellings(labels: list[str]) -> dict[str, str]:
     return {spelling_key(label): label for label in rising}
 
 
-def _with_defaults(source: Source, layout: Layout) -> Source:
+def _apply_defaults(source: Source, layout: Layout) -> Source:
     own = {f.name: v for f in fields(Hints) if (v := getattr(source.hints, f.name)) is not None}
     return replace(
         source,

@@ -90,7 +90,7 @@ class Listing:
             names = self._by_spelling.get(key, [])
             if elsewhere:  # D:/Well2/1.png is not Well1/1.png, so no folder may be left off.
                 names = [name for name in names if name.count("/") == tail.count("/")]
-            if self.kind != "ct" and len(set(map(without_suffix, names))) == 1:
+            if self.kind != "ct" and len(set(map(strip_suffix, names))) == 1:
                 # An export wins over its original.
                 names = [name for name in names if name.lower().endswith(_EXPORTED)] or names
             if len(names) == 1:
@@ -148,7 +148,7 @@ class Listing:
             for meant in (name.rpartition("/")[0], name)
             for parts in [spelling_key(meant).split("/")]
             for tail in ("/".join(parts[start:]) for start in range(len(parts)))
-            for key in (tail, without_suffix(tail))
+            for key in (tail, strip_suffix(tail))
             if key
         }
 
@@ -181,7 +181,7 @@ class Listing:
             inside = tuple(source.name for source in sources)
             for start in range(len(parts)):
                 tail = "/".join(parts[start:])
-                bare = without_suffix(tail)
+                bare = strip_suffix(tail)
                 for key in (tail, bare, _strip_zeros(bare)):
                     # `P1/` and `P1/P1.tif` are two names for one thing, not two candidates.
                     meaning = (key, inside)
@@ -198,7 +198,7 @@ def _strip_zeros(name: str) -> str:
     return f"//{number[1].lstrip('0')}.{(number[2] or '').rstrip('0')}" if number else name
 
 
-def without_suffix(name: str) -> str:
+def strip_suffix(name: str) -> str:
     """`name` less its file extension. The end of a depth such as "3012.45" is not one."""
     base, _, suffix = name.removesuffix(".gz").rpartition(".")
     is_suffix = base and suffix.isalnum() and suffix[0].isalpha() and len(suffix) <= 4
@@ -228,7 +228,7 @@ def list_data(data: Path, kind: Kind, root: Path | None = None) -> Listing:
         powers = find_objectives(images)
         sources = [Source(n, images[n], objective=powers.get(n)) for n in natsorted(images)]
 
-    read = {without_suffix(source.name) for source in sources} if skipped else set()
+    read = {strip_suffix(source.name) for source in sources} if skipped else set()
     for path in skipped:
         if path in problems or not (problem := explain_unread(path, kind == "ct")):
             continue

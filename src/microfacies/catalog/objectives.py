@@ -55,8 +55,8 @@ def find_objectives(paths: Iterable[str]) -> dict[str, float]:
     odd: defaultdict[str, set[float]] = defaultdict(set)
     counted = set()
     for match in (match for each in found.values() for match in each):
-        if _power(match) not in _POWERS:
-            odd[_name_series(match)].add(_power(match))
+        if _parse_power(match) not in _POWERS:
+            odd[_name_series(match)].add(_parse_power(match))
         if before := re.fullmatch(r"(.*?)\d+[_-]", match.string[: match.start()]):
             counted.add((before[1], match[0].lower()))
     stated = {
@@ -71,7 +71,7 @@ def find_objectives(paths: Iterable[str]) -> dict[str, float]:
     return {path: float(min(powers)) for path, powers in nearest.items() if len(powers) == 1}
 
 
-def _power(match: re.Match[str]) -> float:
+def _parse_power(match: re.Match[str]) -> float:
     return float(re.sub(r"\D", ".", match[1] or match[2]))
 
 
@@ -88,4 +88,4 @@ def _settle(match: re.Match[str], counted: set[tuple[str, str]]) -> float:
     before, (_, *last) = match.string[: match.start()], re.split("[_-]", match[0].lower())
     if match[1] and last and (_BEFORE_A_NUMBER.search(before) or (before, last[0]) in counted):
         return float(last[0][:-1])
-    return _power(match)
+    return _parse_power(match)

@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 
 from microfacies.catalog.files import Listing, UnreadFileError
 from microfacies.catalog.objectives import parse_objective
+from microfacies.catalog.sheets.cells import has_value, is_unmeasured, parse_light
 from microfacies.catalog.sheets.columns import Columns, LabelTable
-from microfacies.catalog.sheets.sheet import Row, Sheet, is_numeral
-from microfacies.catalog.sheets.units import bar_micrometres, micrometres
-from microfacies.catalog.sheets.words import has_value, is_unmeasured, parse_light
+from microfacies.catalog.sheets.sheet import Sheet, SheetRow, is_numeral
+from microfacies.catalog.sheets.units import parse_bar_length, parse_size
 from microfacies.catalog.specimen import Catalog, Source, Specimen, spelling_key
 from microfacies.catalog.unused_files import describe_skipped, fail_unread
 from microfacies.errors import MicrofaciesError, UnreadableError, join_names
@@ -20,7 +20,7 @@ from microfacies.readers.ct.scan import Hints, parse_shape
 def catalog_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled: bool) -> Catalog:
     """Match the rows to `listing`. With `labelled`, the sheet must have a label column."""
     table = LabelTable(sheet, listing, columns, labelled)
-    reader = _RowReader(table, listing)
+    reader = _SpecimenReader(table, listing)
     specimens = reader.read_specimens()
     if not any(specimen.sources for specimen in specimens):
         problem = specimens[0].problem if specimens else None
@@ -62,12 +62,12 @@ def _list_skipped(listing: Listing, specimens: list[Specimen]) -> list[tuple[str
     return [(name, why) for name, why in listing.skipped if listing.root / name not in files]
 
 
-class _RowReader:
+class _SpecimenReader:
     def __init__(self, table: LabelTable, listing: Listing) -> None:
         self.sheet, self.header, self.cell = table.sheet, table.header, table.cell
         self.carried, self.units, self.listing = table.carried, table.units, listing
         #: By number, the rows whose objective neither the cell nor the path gives.
-        self.unread_objectives: dict[int, Row] = {}
+        self.unread_objectives: dict[int, SheetRow] = {}
         #: The true names of the files and folders that the rows mean.
         self.names: set[str] = set()
 
@@ -83,13 +83,13 @@ class _RowReader:
                 "the fields of one specimen stay in one fold."
             )
         self._check_no_file_is_shared(read)
-        parts: defaultdict[str, list[tuple[Row, Specimen]]] = defaultdict(list)
+        parts: defaultdict[str, list[tuple[SheetRow, Specimen]]] = defaultdict(list)
         for row, part in read:
             parts[spelling_key(part.name) if named else part.name].append((row, part))
         return [self._join_rows(group) for group in parts.values()]
 
-    def _check_no_file_is_shared(self, read: list[tuple[Row, Specimen]]) -> None:
-        owners: dict[str, tuple[Row, Specimen]] = {}
+    def _check_no_file_is_shared(self, read: list[tuple[SheetRow, Specimen]]) -> None:
+        owners: dict[str, tuple[SheetRow, Specimen]] = {}
         for row, part in read:
             for source in part.sources:
                 first_row, first = owners.setdefault(source.name, (row, part))
@@ -99,7 +99,7 @@ class _RowReader:
                         f'"{first.name}" and "{part.name}". Keep it in one.'
                     )
 
-    def _read_row(self, row: Row) -> Specimen:
+    def _read_row(self, row: SheetRow) -> Specimen:
         typed, given = self.cell(row, "path"), self.cell(row, "specimen")
         try:
             name, sources = self.listing.match(typed)
@@ -113,7 +113,7 @@ class _RowReader:
         described = tuple(self._described(source, row) for source in sources)
         return Specimen(given or name, described, named=bool(given) or is_folder)
 
-    def _described(self, source: Source, row: Row) -> Source:
+    def _described(self, source: Source, row: SheetRow) -> Source:
         size, shape, offset = (
             self.cell(row, role) for role in ("pixel_size_um", "raw_shape", "raw_offset")
         )
@@ -125,19 +125,19 @@ class _RowReader:
                 variable=self.cell(row, "variable") or None,
             )
             header = self.header["pixel_size_um"] or ""
-            um = micrometres(size, header, self.units.get(header, "")) if size else None
+            um = parse_size(size, header, self.units.get(header, "")) if size else None
             light = parse_light(self.cell(row, "light"))
             header, bar = self.header["bar_um"] or "", self.cell(row, "bar_um")
             if bar:
                 source = replace(
-                    source, bar_um=bar_micrometres(bar, header, self.units.get(header, ""))
+                    source, bar_um=parse_bar_length(bar, header, self.units.get(header, ""))
                 )
             power = self._objective(source, row)
             return replace(source, pixel_size_um=um, hints=hints, light=light, objective=power)
         except (ValueError, MicrofaciesError) as error:
             raise MicrofaciesError(f"{self.sheet.at(row)}: {error}") from error
 
-    def _objective(self, source: Source, row: Row) -> float | None:
+    def _objective(self, source: Source, row: SheetRow) -> float | None:
         """The cell's objective, or else the path's. A scan has none."""
         typed = self.cell(row, "objective")
         if not typed or self.listing.kind == "ct":
@@ -147,7 +147,7 @@ class _RowReader:
             self.unread_objectives[row.number] = row
         return power
 
-    def _join_rows(self, parts: list[tuple[Row, Specimen]]) -> Specimen:
+    def _join_rows(self, parts: list[tuple[SheetRow, Specimen]]) -> Specimen:
         rows, first = [row for row, _ in parts], parts[0][1]
         sources = {source.name: source for _, part in parts for source in part.sources}
         group = self._require_one_value(rows, "group", first.name)
@@ -171,11 +171,11 @@ class _RowReader:
             problem=next((part.problem for _, part in parts if part.problem), None),
         )
 
-    def _require_one_value(self, rows: list[Row], role: str, specimen: str) -> str | None:
+    def _require_one_value(self, rows: list[SheetRow], role: str, specimen: str) -> str | None:
         """The value that a specimen's rows share. Blank cells do not count."""
         if len(rows) == 1:
             return self._read_value(rows[0], role) or None
-        firsts: dict[str, Row] = {}
+        firsts: dict[str, SheetRow] = {}
         for row in rows:
             if self.cell(row, role):
                 firsts.setdefault(spelling_key(self._read_value(row, role)), row)
@@ -188,7 +188,7 @@ class _RowReader:
             )
         return values[0] if values else None
 
-    def _read_value(self, row: Row, role: str) -> str:
+    def _read_value(self, row: SheetRow, role: str) -> str:
         # A column of whole numbers with one gap comes out of pandas as 1.0, 2.0.
         text = " ".join(self.cell(row, role).split())
         return whole[1] if (whole := re.fullmatch(r"(\d+)(\.0+|,00?)", text)) else text

@@ -10,19 +10,21 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from microfacies.catalog.names import Prefix, plain, prefixes
+from microfacies.catalog.prefixes import Prefix, list_prefixes, normalise_name
 from microfacies.catalog.splits import pool_splits
 
 #: With this many groups, a prefix is taken as a stem even if its groups mix classes.
 _ENOUGH_GROUPS = 6
 
 
-def stems(paths: Sequence[str], labels: Sequence[str], evident: bool = False) -> list[str | None]:
+def find_stems(
+    paths: Sequence[str], labels: Sequence[str], evident: bool = False
+) -> list[str | None]:
     """The stem that each relative path shares with another, or None.
 
     With `evident`, only where the name itself marks the specimen number.
 
-    >>> stems(["a/sample_12_10X_1.jpg", "a/Sample-12 2.5X.jpg", "a/IMG_0001.jpg"], "aaa")
+    >>> find_stems(["a/sample_12_10X_1.jpg", "a/Sample-12 2.5X.jpg", "a/IMG_0001.jpg"], "aaa")
     ['sample 12', 'sample 12', None]
     """
     candidates = [
@@ -41,7 +43,9 @@ def stems(paths: Sequence[str], labels: Sequence[str], evident: bool = False) ->
             if text in taken or (len(files) > 1 and any(p.suffixed for p in files.values()))
         }
         trial = {file: text for text, files in shared.items() for file in files}
-        many = enough([trial.get(file, stem or file) for file, stem in enumerate(found)], labels)
+        many = has_enough_groups(
+            [trial.get(file, stem or file) for file, stem in enumerate(found)], labels
+        )
         for text, files in shared.items():
             is_batch = len(files) > len(paths) / 3 and len({labels[file] for file in files}) > 1
             if (many or any(p.evident for p in files.values())) and not is_batch:
@@ -52,7 +56,7 @@ def stems(paths: Sequence[str], labels: Sequence[str], evident: bool = False) ->
 
 def _list_candidates(path: str, label: str, evident: bool) -> list[Prefix]:
     candidates = []
-    for prefix in prefixes(path):
+    for prefix in list_prefixes(path):
         if prefix.evident or not evident:
             candidates.append(prefix)
         if prefix.worded:
@@ -62,17 +66,19 @@ def _list_candidates(path: str, label: str, evident: bool) -> list[Prefix]:
     return candidates
 
 
-def folders(paths: Sequence[str], labels: Sequence[str]) -> list[str | None]:
+def find_specimen_folders(paths: Sequence[str], labels: Sequence[str]) -> list[str | None]:
     """The folder of each path, at the first depth with enough folders for them to be specimens."""
-    parts = [list(filter(None, map(plain, path.split("/")[:-1]))) for path in pool_splits(paths)]
+    parts = [
+        list(filter(None, map(normalise_name, path.split("/")[:-1]))) for path in pool_splits(paths)
+    ]
     for depth in range(1, max(map(len, parts), default=0) + 1):
         parents = ["/".join(each[:depth]) if len(each) >= depth else None for each in parts]
-        if enough([parent or file for file, parent in enumerate(parents)], labels):
+        if has_enough_groups([parent or file for file, parent in enumerate(parents)], labels):
             return parents
     return [None] * len(paths)
 
 
-def enough(groups: Sequence[Hashable], labels: Sequence[str]) -> bool:
+def has_enough_groups(groups: Sequence[Hashable], labels: Sequence[str]) -> bool:
     """Whether these groups could be specimens, and leave two classes something to hold out."""
     pairs = set(zip(groups, labels, strict=True))
     per_class = Counter(label for _, label in pairs)
@@ -81,7 +87,7 @@ def enough(groups: Sequence[Hashable], labels: Sequence[str]) -> bool:
     return splittable >= min(2, len(per_class)) and (count >= _ENOUGH_GROUPS or len(pairs) == count)
 
 
-def purity(groups: Sequence[Hashable], labels: Sequence[str]) -> int:
+def count_majority_labels(groups: Sequence[Hashable], labels: Sequence[str]) -> int:
     """How many files have the commonest label of their group. None is a group of one."""
     counts = Counter(zip(groups, labels, strict=True))
     most = {group: count for (group, _), count in reversed(counts.most_common())}

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 
-from microfacies.catalog.sheets.sheet import is_numeral, place
+from microfacies.catalog.sheets.sheet import is_numeral, name_rows
 from microfacies.catalog.specimen import Specimen
 
 #: Codes such as `MCSt` and `MCcSt` differ by one letter on purpose, so a word must be this long.
@@ -34,7 +34,7 @@ def describe_typos(specimens: Sequence[Specimen], sheet: str | None) -> list[str
     for usual, odd in combinations(labels, 2):
         if odd not in notes and is_slip(usual, odd):
             rows = [specimen.row for specimen in members[odd] if specimen.row]
-            where = f"{place(sheet, rows)}: " if sheet and rows else ""
+            where = f"{name_rows(sheet, rows)}: " if sheet and rows else ""
             notes[odd] = (
                 f'{where}"{odd}" ({len(members[odd])}) is probably a typo for "{usual}" '
                 f"({len(members[usual])}), but is taken as a class of its own. If they are one "

@@ -13,9 +13,9 @@ from microfacies.embedding.graph import Graph
 from microfacies.embedding.library_errors import first_line, require_networks
 from microfacies.embedding.mobilenet import ARCHITECTURE, build_mobilenet
 from microfacies.errors import MicrofaciesError
-from microfacies.runtime.atomic import replacing
+from microfacies.runtime.atomic import write_atomically
 from microfacies.runtime.progress import Progress
-from microfacies.runtime.workstore import cache_folder, digest
+from microfacies.runtime.workstore import digest, get_cache_folder
 
 DEFAULT_BACKBONE = f"{ARCHITECTURE}.e2400_r224_in1k"
 #: Raise this whenever a graph would give other outputs, so that caches are not reused.
@@ -30,7 +30,7 @@ def load_backbone(backbone: str | None, progress: Progress) -> Graph:
     name = backbone or DEFAULT_BACKBONE
     folder = Path(name) if Path(name).is_dir() else None
     identity = [name] if folder is None else [_read(folder / file) for file in (_CONFIG, _WEIGHTS)]
-    path = cache_folder() / "backbones" / f"{digest(_GRAPH_VERSION, *identity)}.graph"
+    path = get_cache_folder() / "backbones" / f"{digest(_GRAPH_VERSION, *identity)}.graph"
     # The file is the graph's key, then the graph, so that damage shows.
     stored = path.read_bytes() if os.access(path, os.R_OK) else b""
     graph = Graph(stored[_KEY_BYTES:])
@@ -38,7 +38,7 @@ def load_backbone(backbone: str | None, progress: Progress) -> Graph:
         with progress.task(f"Preparing {name} (once only)"), _silence():
             graph = Graph(_make_graph(name, folder))
         # A cache that cannot be written only makes the next run slower; the work store says so.
-        with contextlib.suppress(MicrofaciesError), replacing(path) as partial:
+        with contextlib.suppress(MicrofaciesError), write_atomically(path) as partial:
             partial.write_bytes(graph.key.encode() + graph.onnx)
     return graph
 

@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from microfacies.catalog.bar_table import BarTable, read_bar_table
-from microfacies.catalog.sheets.units import bar_micrometres
+from microfacies.catalog.sheets.units import parse_bar_length
 from microfacies.catalog.specimen import Catalog, Source
 from microfacies.errors import MicrofaciesError, UnreadableError, join_names
 from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import digest
-from microfacies.views.build import VIEWS_VERSION
 from microfacies.views.fields.bar_match import (
     PLAIN,
     check_code,
@@ -23,10 +22,11 @@ from microfacies.views.fields.bar_match import (
     group_codes,
     is_tiny,
 )
-from microfacies.views.fields.bars import BARS_VERSION, RECIPE, Bar, read_bar
 from microfacies.views.fields.rectangle import Rectangle
+from microfacies.views.fields.scale_bar import BARS_VERSION, RECIPE, Bar, read_bar
+from microfacies.views.reading import VIEWS_VERSION
 from microfacies.views.scale import BAR, OTHER_BAR, Scale, attach_scale, decide_scale
-from microfacies.views.scans.cut import header_of
+from microfacies.views.scans.tiles import read_scan_header
 
 #: No light microscope has smaller pixels, so a length that gives them was probably millimetres.
 _LEAST_UM = 0.03
@@ -92,7 +92,7 @@ def measure_bars(sources: Sequence[Source], runtime: Runtime) -> list[MeasuredFi
                 source, bar and Bar(bar[0], bar[1], Rectangle(*bar[2])), tuple(size)
             )
         try:
-            header = header_of(source, RECIPE)
+            header = read_scan_header(source, RECIPE)
             if header and (header.is_section or decide_scale(source, header.pixel_size)):
                 return None
             found = read_bar(source)
@@ -120,7 +120,7 @@ def _list_lengths(table: BarTable) -> list[tuple[str, float | None]]:
 
 def _parse_option(bar_um: float | str | None) -> float | None:
     try:
-        return None if bar_um is None else bar_micrometres(str(bar_um), "", "")
+        return None if bar_um is None else parse_bar_length(str(bar_um), "", "")
     except ValueError as error:
         raise MicrofaciesError(f"--bar-um: {error}") from error
 

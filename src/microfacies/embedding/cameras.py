@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from microfacies.views.jpeg import as_jpeg
+from microfacies.views.jpeg import encode_jpeg
 from microfacies.views.view import Pixels
 
 _LUMA = np.array([0.299, 0.587, 0.114])
@@ -75,7 +75,7 @@ def _sharpen(pixels: NDArray[Any], rng: Generator) -> NDArray[Any]:
 
 def _compress(pixels: NDArray[Any], rng: Generator) -> NDArray[Any]:
     """Store as a JPEG of quality 12 to 45."""
-    content = np.frombuffer(as_jpeg(pixels, int(rng.integers(12, 46))), np.uint8)
+    content = np.frombuffer(encode_jpeg(pixels, int(rng.integers(12, 46))), np.uint8)
     stored = np.asarray(cv2.imdecode(content, cv2.IMREAD_UNCHANGED))
     return cv2.cvtColor(stored, cv2.COLOR_BGR2RGB) if pixels.ndim == 3 else stored
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from microfacies.catalog.specimen import Specimen
 from microfacies.embedding.extract import Extracted, extract, join_notes
-from microfacies.embedding.groups import Grouping, group, recall_likeness
+from microfacies.embedding.groups import Grouping, group_specimens, recall_likeness
 from microfacies.embedding.neighbours import Neighbours
 from microfacies.embedding.prepared import PreparedRows
 from microfacies.embedding.scale import choose_scale
@@ -30,7 +30,7 @@ class Embedder(Protocol):
     @property
     def prepare(self) -> Step: ...
 
-    def sized_for(self, extents: Sequence[Extent]) -> Self: ...
+    def choose_size(self, extents: Sequence[Extent]) -> Self: ...
 
 
 _E = TypeVar("_E", bound=Embedder)
@@ -58,7 +58,7 @@ class Collection:
 
     def size_embedder(self, embedder: _E) -> _E:
         """Set the working size or scale of `embedder` for this collection's views."""
-        return embedder.sized_for(self.extents) if self.extents else embedder
+        return embedder.choose_size(self.extents) if self.extents else embedder
 
     def choose_recipe(self, embedder: Embedder) -> Recipe:
         """How this collection's views are cut for `embedder`."""
@@ -93,7 +93,7 @@ class Collection:
     def grouping(self) -> Grouping:
         """Which of `items` look like one specimen. The runtime must still be open."""
         likeness = recall_likeness(self.items, self._runtime.store)
-        return group(self.items, self._recipe.kind, self._group_by, likeness)
+        return group_specimens(self.items, self._recipe.kind, self._group_by, likeness)
 
     @cached_property
     def neighbours(self) -> Neighbours:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.views.fingerprint import SKETCH_BYTES, SKETCH_SIDE, Relief, stacked
+from microfacies.views.fingerprint import SKETCH_BYTES, SKETCH_SIDE, Relief, stack_sketches
 
 #: Unrelated sketches agree at 0 ± 0.09, and those of copies at 0.8 or more.
 _SAME = 0.65
@@ -41,7 +41,7 @@ def is_retaken(one: bytes, other: bytes) -> bool:
     first, second = Relief.of(one), Relief.of(other)
     if not (first and second) or (first.level, first.shape) != (second.level, second.shape):
         return False
-    sketches = stacked([one, other]).astype(int)
+    sketches = stack_sketches([one, other]).astype(int)
     if sketches[0] @ sketches[1] < _SAME * SKETCH_BYTES:
         return False
     agreement = cv2.matchTemplate(first.signs(_GRID), second.signs(_GRID), cv2.TM_CCOEFF_NORMED)

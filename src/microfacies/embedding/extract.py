@@ -18,9 +18,9 @@ from microfacies.errors import UnreadableError, join_names
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import WorkStore, digest
-from microfacies.views.build import VIEWS_VERSION, views_of
-from microfacies.views.fingerprint import fingerprint
-from microfacies.views.look import Look, look_of
+from microfacies.views.fingerprint import take_fingerprint
+from microfacies.views.quality import Quality, measure_quality
+from microfacies.views.reading import VIEWS_VERSION, read_views
 from microfacies.views.view import Box, Recipe, View
 
 #: About so many of a plug's slices are screened, and one in so many of a scan's tiles.
@@ -35,7 +35,7 @@ class ViewRecord:
     path: str
     index: int
     box: Box
-    look: Look
+    look: Quality
     is_tile: bool
     pixel_size_um: float | None
     #: Of the pixels and the mask.
@@ -48,8 +48,8 @@ class ViewRecord:
     def of(cls, view: View, source: Source, recipe: Recipe, fingerprinted: bool) -> "ViewRecord":
         where = (source.name, view.index, view.box)
         content = digest(view.pixels, view.mask, by=recipe.digests)
-        sketch = fingerprint(view).hex() if fingerprinted else ""
-        facts = (look_of(view), view.is_tile, view.pixel_size_um)
+        sketch = take_fingerprint(view).hex() if fingerprinted else ""
+        facts = (measure_quality(view), view.is_tile, view.pixel_size_um)
         return cls(*where, *facts, content, sketch, view.notes)
 
 
@@ -121,7 +121,7 @@ def extract(
     sources = [source for s in specimens if s.problem is None for source in s.sources]
     steps = (step, screen) if screen else (step,)
     task = _Task(
-        recipe, steps, unscreened, fingerprints, runtime.within(len(sources)), runtime.store
+        recipe, steps, unscreened, fingerprints, runtime.share_cores(len(sources)), runtime.store
     )
     jobs = ((source, task.make_shortcut(source)) for source in sources)
     title = "Reading scans" if recipe.kind == "ct" else "Reading images"
@@ -166,7 +166,7 @@ class _Task:
     def __call__(self, job: Job) -> _Outcome:
         source, shortcut = job
         try:
-            views = enumerate(views_of(source, self.recipe))
+            views = enumerate(read_views(source, self.recipe))
             done = list(self.executor.map(lambda each: self._work(*each, source), views))
         except UnreadableError as error:
             return _Outcome([], str(error))
@@ -197,7 +197,7 @@ class _Task:
         done: Done = []
         for place, (index, box, look, *rest) in enumerate(json.loads(records) if records else ()):
             rest[-1] = tuple(rest[-1])
-            record = ViewRecord(source.name, index, tuple(box), Look(*look), *rest)
+            record = ViewRecord(source.name, index, tuple(box), Quality(*look), *rest)
             done.append((record, []))
             for step in self._choose_steps(place, record, source):
                 if (array := self._load(step, record)) is None:

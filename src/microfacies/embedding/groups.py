@@ -8,14 +8,19 @@ from typing import NamedTuple
 from microfacies.arrays import Integers
 from microfacies.catalog.specimen import Kind, spelling_key
 from microfacies.catalog.splits import pool_splits
-from microfacies.catalog.stems import enough, folders, purity, stems
+from microfacies.catalog.stems import (
+    count_majority_labels,
+    find_specimen_folders,
+    find_stems,
+    has_enough_groups,
+)
 from microfacies.embedding.components import Pair, find_components
 from microfacies.embedding.copies import find_copies, is_retaken
 from microfacies.embedding.extract import Extracted
 from microfacies.embedding.overlaps import find_overlaps
 from microfacies.errors import join_names
 from microfacies.runtime.workstore import WorkStore, digest
-from microfacies.views.fingerprint import Relief, stacked, thin
+from microfacies.views.fingerprint import Relief, stack_sketches, thin_fingerprint
 
 #: A scan's slices overlap so much that this many of them find any copy of it.
 _PROBES_A_SOURCE = 8
@@ -46,7 +51,7 @@ class Identity:
 
     def thin(self) -> "Identity":
         """Keep too little of each view's fingerprint to make out the rock, as a model must."""
-        return replace(self, fingerprints=tuple(map(thin, self.fingerprints)))
+        return replace(self, fingerprints=tuple(map(thin_fingerprint, self.fingerprints)))
 
     @property
     def is_folder(self) -> bool:
@@ -84,7 +89,7 @@ class Grouping:
     overlaps: list[Pair]
 
 
-def group(
+def group_specimens(
     items: Sequence[Extracted], kind: Kind, by: str | None = None, likeness: Likeness | None = None
 ) -> Grouping:
     """Join specimens that look like one, and those that share a value of the column `by`.
@@ -128,15 +133,17 @@ def _pair_loose_files(
     """The pairs, by stem and by folder, among files that the user put in no specimen."""
     loose = [at for at, member in enumerate(members) if not member.named]
     paths, labels = [members[at].paths[0] for at in loose], [members[at].label for at in loose]
-    own_stems, own_folders = stems(paths, labels), folders(paths, labels)
+    own_stems, own_folders = find_stems(paths, labels), find_specimen_folders(paths, labels)
     by_stem, by_folder = (
         _pair_by_key(zip(loose, keys, strict=True), scopes) for keys in (own_stems, own_folders)
     )
     if by_stem and by_folder:
         groups = find_components(len(members), by_stem + by_folder)[loose]
-        if not enough(groups.tolist(), labels):
+        if not has_enough_groups(groups.tolist(), labels):
             # They cut across each other, so only one can be the specimens: these keep to a class.
-            is_folders = purity(own_folders, labels) > purity(own_stems, labels)
+            is_folders = count_majority_labels(own_folders, labels) > count_majority_labels(
+                own_stems, labels
+            )
             return ([], by_folder) if is_folders else (by_stem, [])
     return by_stem, by_folder
 
@@ -148,16 +155,16 @@ def _pair_specimen_folders(members: Sequence[Identity], scopes: Sequence[str | N
         return []
     labels = [members[at].label for at in guessed]
     names = [members[at].name + "/field" * members[at].named for at in guessed]
-    pairs = _pair_by_key(zip(guessed, stems(names, labels, evident=True), strict=True), scopes)
+    pairs = _pair_by_key(zip(guessed, find_stems(names, labels, evident=True), strict=True), scopes)
     # A specimen's folder may be in both `train/` and `test/`.
     pooled = zip(guessed, pool_splits(names), strict=True)
     pairs += _pair_by_key(((at, name) for at, name in pooled if members[at].named), scopes)
 
     owners = [at for at in guessed for _ in members[at].paths]
     labels = [members[at].label for at in owners]
-    found = stems([path for at in guessed for path in members[at].paths], labels, evident=True)
+    found = find_stems([path for at in guessed for path in members[at].paths], labels, evident=True)
     # Every folder may have its own 1_ppl.jpg. Such stems mix the classes, and are no specimens.
-    if purity(found, labels) > _PURE * len(labels):
+    if count_majority_labels(found, labels) > _PURE * len(labels):
         pairs += _pair_by_key(zip(owners, found, strict=True), scopes)
     return pairs
 
@@ -202,7 +209,7 @@ def find_likeness(members: Sequence[Identity], known: int = 0) -> Likeness:
     copies: set[Pair] = set()
     overlaps: set[Pair] = set()
     for this, that in find_copies(
-        *(stacked([each for _, each in side]) for side in (probes, views))
+        *(stack_sketches([each for _, each in side]) for side in (probes, views))
     ):
         (one, mine), (other, theirs) = probes[this], views[that]
         if one != other:

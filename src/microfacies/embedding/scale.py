@@ -9,7 +9,7 @@ import numpy as np
 from microfacies.catalog.specimen import Source, Specimen
 from microfacies.errors import UnreadableError, join_names
 from microfacies.runtime.resources import Runtime
-from microfacies.views.build import extent_of
+from microfacies.views.reading import estimate_extent
 from microfacies.views.view import Extent, Recipe
 
 _TILE_SIDES = (256, 4096)
@@ -25,7 +25,7 @@ def choose_scale(
 
     def extent(source: Source) -> Extent | None:
         try:
-            return extent_of(source, recipe)
+            return estimate_extent(source, recipe)
         except UnreadableError:
             return None  # It is reported when the source is read.
 

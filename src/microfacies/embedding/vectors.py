@@ -14,7 +14,7 @@ from microfacies.embedding.cameras import relight, retake
 from microfacies.embedding.graph import Graph
 from microfacies.embedding.lighting import level_light
 from microfacies.runtime.workstore import digest
-from microfacies.views.view import Extent, Pixels, View, resized
+from microfacies.views.view import Extent, Pixels, View, resize
 
 #: The network sees about this many pixels of a view of unknown scale.
 WORKING_PIXELS = 336 * 336
@@ -51,7 +51,7 @@ class Crop:
         width, height = (side * spare for side in self.size)
         if spare > 1 and self.pixels.shape[1] < width:
             return self
-        return self.map(lambda plane: resized(plane, width, height), self.size)
+        return self.map(lambda plane: resize(plane, width, height), self.size)
 
     def retake(self, rng: np.random.Generator) -> "Crop":
         """Shrink to its size through another camera, whose faults are drawn before shrinking."""
@@ -187,13 +187,13 @@ class Embedding:
         for rows, columns in _split_tiles(*pixels.shape[:2]):
             tile = image[:, :, rows, columns]
             if size := self.graph.fixed_size:
-                tile = np.stack([resized(plane, *size) for plane in tile[0]])[None]
+                tile = np.stack([resize(plane, *size) for plane in tile[0]])[None]
             grids = self.graph(np.ascontiguousarray(tile))
             down, across = grids[0].shape[2:]
             weights = np.ones((down, across), np.float32)
             if mask is not None:
                 # A cell that is partly masked also shows the mask's edge, so it counts for little.
-                rock = resized(mask[rows, columns], across, down) / np.float32(255)
+                rock = resize(mask[rows, columns], across, down) / np.float32(255)
                 weights = rock**4 + np.float32(1e-6)
             moments = [grid.reshape(-1, weights.size) for grid in grids]
             yield _Cells(moments, weights, (rows, columns), pixels.shape[:2])
@@ -267,7 +267,7 @@ def _cut_patches(view: View, zoom: float) -> Crop:
 
     def join(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
         squares = ([pixels[y : y + side, x : x + side] for x in lefts] for y in tops)
-        return np.vstack([np.hstack([resized(c, _PATCH, _PATCH) for c in row]) for row in squares])
+        return np.vstack([np.hstack([resize(c, _PATCH, _PATCH) for c in row]) for row in squares])
 
     mask = None if view.mask is None else join(view.mask.view(np.uint8)) * np.uint8(255)
     return Crop(join(view.eight_bit()), mask, (3 * _PATCH, 3 * _PATCH))

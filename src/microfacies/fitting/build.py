@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from microfacies.catalog.sheets.sheet import number_in
+from microfacies.catalog.sheets.sheet import parse_number
 from microfacies.embedding.groups import Identity
-from microfacies.fitting.familiar import Example, example_key
 from microfacies.fitting.fitted import Fitted
 from microfacies.fitting.folds import Split
 from microfacies.fitting.model import Model
+from microfacies.fitting.novelty import ExampleView, name_example
 from microfacies.fitting.study import Study
 from microfacies.fitting.trials import Trial
 from microfacies.runtime.resources import Runtime
-from microfacies.views.build import glimpse
-from microfacies.views.jpeg import as_jpeg
+from microfacies.views.jpeg import encode_jpeg
+from microfacies.views.reading import read_thumbnail
 
 _SIDE = 256
 
@@ -41,7 +41,7 @@ def build_model(
         date=datetime.date.today(),
         objectives=sorted({s.objective for i in items for s in i.specimen.sources if s.objective}),
         pixel_sizes_um=(min(sizes), max(sizes)) if sizes else None,
-        estimates=[(number_in(each.label) or 0, each.columns["predicted"]) for each in tested],
+        estimates=[(parse_number(each.label) or 0, each.columns["predicted"]) for each in tested],
     )
 
 
@@ -50,10 +50,10 @@ def add_pictures(model: Model, study: Study, runtime: Runtime) -> Model:
     sources = {s.name: s for item in study.items for s in reversed(item.specimen.sources)}
     examples = model.fitted.novelty.examples if model.fitted.novelty else []
 
-    def picture(example: Example) -> bytes:
+    def picture(example: ExampleView) -> bytes:
         x, y, width, height = example["box"]
         source, box = sources[example["path"]], (x, y, width, height)
-        return as_jpeg(glimpse(source, model.recipe, example["index"], box, _SIDE))
+        return encode_jpeg(read_thumbnail(source, model.recipe, example["index"], box, _SIDE))
 
     pictures = runtime.executor.map(picture, examples)
-    return replace(model, pictures=dict(zip(map(example_key, examples), pictures, strict=True)))
+    return replace(model, pictures=dict(zip(map(name_example, examples), pictures, strict=True)))

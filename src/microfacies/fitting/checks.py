@@ -20,7 +20,9 @@ _MOST_DISPUTES = 50
 Checks = dict[str, list[dict[str, Any]]]
 
 
-def checked(study: Study, answers: Sequence[Answer], duplicates: Sequence[Pair]) -> Checks:
+def check_training_set(
+    study: Study, answers: Sequence[Answer], duplicates: Sequence[Pair]
+) -> Checks:
     """Run every check on a training set, whose out-of-fold `answers` are given."""
     pairs = ((study.items[a].specimen, study.items[b].specimen) for a, b in duplicates)
     return {
@@ -34,7 +36,7 @@ def checked(study: Study, answers: Sequence[Answer], duplicates: Sequence[Pair])
     }
 
 
-def in_words(checks: Checks) -> list[str]:
+def word_findings(checks: Checks) -> list[str]:
     """A note for each kind of finding."""
     notes = []
     if firm := [each for each in checks["disputed"] if each["firm"]]:
@@ -55,7 +57,7 @@ def in_words(checks: Checks) -> list[str]:
     return notes
 
 
-def specimen_like(study: Study) -> list[str]:
+def check_class_folders(study: Study) -> list[str]:
     """A note where the class folders are more likely a folder for each specimen."""
     names, items = study.target.names, study.items
     patterns = {re.sub(r"\d+", "#", name) for name in names}
@@ -117,7 +119,7 @@ def _find_shortcuts(study: Study) -> list[dict[str, Any]]:
     found = []
     # One specimen of each group, or its fields and copies would vouch for each other.
     firsts = dict(zip(study.specimen_groups.tolist(), study.items, strict=True)).values()
-    items = [item for item in firsts if study.target.spelled(item.specimen.label or "")]
+    items = [item for item in firsts if study.target.parse_label(item.specimen.label or "")]
     for fact, value_of in _FACTS.items():
         pairs = [(v, i.specimen.label or "") for i in items if (v := value_of(i)) is not None]
         if len({value for value, _ in pairs}) < 2:

@@ -7,28 +7,28 @@ import numpy as np
 
 from microfacies.arrays import Floats, Integers
 from microfacies.embedding.extract import Extracted
-from microfacies.fitting.familiar import MOST_EXAMPLES, Example, NoveltyDetector, fit_novelty
+from microfacies.embedding.screen import ScreenRow
 from microfacies.fitting.fitted import Assessment, Fitted
 from microfacies.fitting.folds import Split
 from microfacies.fitting.magnification import MOST_GAUGED, Magnification, fit_magnification
+from microfacies.fitting.novelty import MOST_EXAMPLES, ExampleView, NoveltyDetector, fit_novelty
 from microfacies.fitting.study import Study
-from microfacies.methods.method import Examples, Predictor, Slow
-from microfacies.methods.ridge import spread_over
-from microfacies.methods.screening import Shot
+from microfacies.methods.method import Examples, Predictor, SlowMethod
+from microfacies.methods.ridge import sample_groups
 from microfacies.runtime.executor import Executor
-from microfacies.runtime.resources import Runtime, one_blas_thread
+from microfacies.runtime.resources import Runtime, limit_blas_threads
 from microfacies.targets.target import Target
 
 
 def fit(study: Study, split: Split, runtime: Runtime) -> Fitted:
     """Fit and calibrate without the split's test specimens, which never reach the method."""
-    target = study.target.scaled_to(study.labels(split.training))
+    target = study.target.scale_to(study.labels(split.training))
     training = _gather_examples(study, split.training, target)
     validation = (
         _gather_examples(study, split.validation, target) if len(split.validation) else None
     )
     learnt = np.concatenate([split.training, split.validation])
-    with one_blas_thread():
+    with limit_blas_threads():
         predictor = study.method.fit(training, validation, study.seed, runtime)
         held_out: dict[int, Floats] = {}
         if predictor.held_out is not None:
@@ -60,7 +60,7 @@ def calibrate_target(
             if len(known) and not target.is_transitional(label):
                 labels.append(label)
                 portable.append(own.portable(known))
-    return target.calibrated(labels, portable) if labels else target
+    return target.calibrate(labels, portable) if labels else target
 
 
 def assess(
@@ -76,7 +76,7 @@ def announce(study: Study, splits: Sequence[Split], runtime: Runtime, title: str
     """Say how long fitting `splits` may take."""
     if splits:
         first = _gather_examples(study, splits[0].training, study.target)
-        seconds = len(splits) * cast(Slow, study.method).most_seconds(first, runtime)
+        seconds = len(splits) * cast(SlowMethod, study.method).estimate_seconds(first, runtime)
         time = f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} min"
         runtime.progress.say(
             f"{title}: {len(splits)} to fit, in about {time} at most. Early stopping usually "
@@ -125,14 +125,14 @@ def _sample(
         )
     ]
     groups = np.array([group for *_, group in every])
-    chosen = spread_over(groups, most, 0)
+    chosen = sample_groups(groups, most, 0)
     return [every[each][:2] for each in chosen], groups[chosen]
 
 
 def _pick_whole(study: Study, item: Extracted, at: int) -> Floats:
     """The embedding of a training view, then that of a copy by another camera."""
     if study.screen and not study.screen.shared:
-        return item.screened[at][[Shot.WHOLE, Shot.WHOLE_RETAKEN]]
+        return item.screened[at][[ScreenRow.WHOLE, ScreenRow.WHOLE_RETAKEN]]
     return item.arrays[at][:2]
 
 
@@ -141,7 +141,9 @@ def _fit_novelty(study: Study, places: Integers) -> NoveltyDetector:
     chosen, groups = _sample(study, places, MOST_EXAMPLES, screened)
     kept = [(item.specimen, item.views[at]) for item, at in chosen]
     references = [
-        Example(specimen=s.name, label=s.label or "", path=v.path, index=v.index, box=list(v.box))
+        ExampleView(
+            specimen=s.name, label=s.label or "", path=v.path, index=v.index, box=list(v.box)
+        )
         for s, v in kept
     ]
     # Without the copies by other cameras: they would make a third of other rocks familiar too.
@@ -155,6 +157,8 @@ def _fit_magnification(study: Study, places: Integers) -> Magnification | None:
     chosen, groups = _sample(study, places, MOST_GAUGED, screened=True)
     shots = np.array([item.screened[at] for item, at in chosen])
     whole = np.array([_pick_whole(study, *each)[:, : shots.shape[2]] for each in chosen])
-    lower = np.hstack([whole, shots[:, [Shot.TILED]]])
-    higher = shots[:, [Shot.SHRUNK, Shot.SHRUNK_RETAKEN, Shot.MIDDLE, Shot.MIDDLE_RETAKEN]]
+    lower = np.hstack([whole, shots[:, [ScreenRow.TILED]]])
+    higher = shots[
+        :, [ScreenRow.SHRUNK, ScreenRow.SHRUNK_RETAKEN, ScreenRow.MIDDLE, ScreenRow.MIDDLE_RETAKEN]
+    ]
     return fit_magnification([study.items[at] for at in places], lower, higher, groups)

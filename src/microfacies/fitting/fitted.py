@@ -9,10 +9,10 @@ import numpy as np
 from microfacies.arrays import Floats
 from microfacies.catalog.specimen import Kind
 from microfacies.embedding.extract import Extracted
-from microfacies.fitting.familiar import Example, Novelty, NoveltyDetector, Screened
+from microfacies.embedding.screen import Screen, ScreenRow
 from microfacies.fitting.magnification import Doubt, Magnification
+from microfacies.fitting.novelty import ExampleView, Novelty, NoveltyDetector, Screened
 from microfacies.methods.method import Predictor
-from microfacies.methods.screening import Screen, Shot
 from microfacies.readers.synthetic_mark import is_marked
 from microfacies.targets.beds import measure_composition
 from microfacies.targets.target import Target
@@ -34,7 +34,7 @@ class Assessment(NamedTuple):
     doubt: Doubt | None
     #: Why it is unlike the training set, if it is.
     unfamiliar: str | None
-    nearest: Sequence[Example]
+    nearest: Sequence[ExampleView]
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Fitted:
         """The method's own `vectors` serve, unless the screen has made others."""
         if self.screen is None or self.screen.shared:
             return item.views, vectors
-        own = [rows[Shot.WHOLE] for rows in item.screened.values()]
+        own = [rows[ScreenRow.WHOLE] for rows in item.screened.values()]
         return [item.views[at] for at in item.screened], np.array(own)
 
 
@@ -120,7 +120,7 @@ class Answer:
     pooled: Floats
     #: Of `specimens.csv`.
     columns: dict[str, Any]
-    nearest: Sequence[Example]
+    nearest: Sequence[ExampleView]
     #: Whether no class or number is shown, because the specimen does not suit the model.
     is_withheld: bool = False
 
@@ -161,7 +161,7 @@ def zero_blanks(item: Extracted, scores: Floats) -> Floats:
     return scores * ~item.blanks[:, None]
 
 
-def caveats(reasons: Iterable[str | None], who: str) -> list[str]:
+def word_caveats(reasons: Iterable[str | None], who: str) -> list[str]:
     """A note on the answers whose `caveat` refers them, if there are any."""
     found = list(filter(None, reasons))
     return [f"{who} refers {len(found)} of its answers, because {found[0]}"] if found else []

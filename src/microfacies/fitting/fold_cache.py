@@ -26,7 +26,7 @@ def store_predictor(store: WorkStore, key: str, predictor: Predictor) -> None:
     store.put(digest("predictor", key), json.dumps([parts.settings, graphs, arrays]).encode())
 
 
-def shelved(store: WorkStore, key: str, method: str) -> Predictor | None:
+def load_predictor(store: WorkStore, key: str, method: str) -> Predictor | None:
     """The predictor that was stored under `key`, unless a part of it is gone."""
     index = store.get(digest("predictor", key))
     if index is None:
@@ -43,7 +43,7 @@ def note_training_folder(store: WorkStore, sha256: str, folder: Path) -> None:
     store.put(digest("training folder", sha256), json.dumps(str(folder)).encode())
 
 
-def training_folder(store: WorkStore, sha256: str) -> Path | None:
+def find_training_folder(store: WorkStore, sha256: str) -> Path | None:
     """Where the model with this hash was trained, if that was on this computer."""
     noted = store.get(digest("training folder", sha256))
     return None if noted is None else Path(json.loads(noted))

@@ -19,9 +19,9 @@ import numpy as np
 
 from microfacies.arrays import Floats, Integers
 from microfacies.embedding.extract import Extracted, ViewRecord
+from microfacies.embedding.screen import ScreenRow
 from microfacies.errors import join_names
-from microfacies.methods.ridge import leave_groups_out, standardiser
-from microfacies.methods.screening import Shot
+from microfacies.methods.ridge import fit_scaling, leave_groups_out
 
 #: The gauges learn from at most so many views.
 MOST_GAUGED = 300
@@ -75,7 +75,7 @@ class Magnification:
         `whole` has the vectors of its screened views. A specimen may mix objectives, so a third of
         its views are enough, if they are far off.
         """
-        shrunk = np.array([rows[Shot.SHRUNK] for rows in item.screened.values()])
+        shrunk = np.array([rows[ScreenRow.SHRUNK] for rows in item.screened.values()])
         over = []
         for word, vectors, gauge, (single, pooled) in zip(
             ("lower", "higher"), (whole, shrunk), self.gauges, self.limits, strict=False
@@ -148,7 +148,7 @@ def _fit_gauge(copies: Floats, groups: Integers) -> tuple[Floats, tuple[float, f
     """A ridge regression, and limits above what nearly all held-out training views read."""
     count = copies.shape[1]
     rows: Floats = copies.reshape(-1, copies.shape[2]).astype(np.float32)
-    centre, spread = standardiser(rows)
+    centre, spread = fit_scaling(rows)
     rows = (rows - centre) / spread
     wanted = np.tile(np.arange(count) >= 2, len(copies)).astype(np.float32)
     # The copies that should read 1 together weigh as much as the two that should read 0.

@@ -8,8 +8,8 @@ from typing import Any, Literal, TypedDict
 
 import msgspec
 
-from microfacies.fitting.familiar import Example, TrainingRanges
 from microfacies.fitting.magnification import Magnification
+from microfacies.fitting.novelty import ExampleView, TrainingRanges
 from microfacies.runtime.workstore import pack
 from microfacies.views.fingerprint import join_reliefs
 from microfacies.views.view import Recipe
@@ -65,7 +65,7 @@ class Manifest:
 class ExampleList(TypedDict):
     """`examples.json`."""
 
-    examples: Sequence[Example]
+    examples: Sequence[ExampleView]
     #: The keys of those that have a picture.
     pictures: list[str]
 

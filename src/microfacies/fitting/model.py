@@ -11,7 +11,7 @@ from microfacies.errors import MicrofaciesError
 from microfacies.fitting import display
 from microfacies.fitting.fitted import SYNTHETIC_NOTICE
 from microfacies.fitting.model_file import ModelContents, pack_model, read_model
-from microfacies.runtime.atomic import replacing, sweep
+from microfacies.runtime.atomic import remove_partials, write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,9 +40,9 @@ class Model(ModelContents):
     Examples
     --------
     >>> import tempfile, microfacies
-    >>> from microfacies.synthetic.sections import thin_section
+    >>> from microfacies.synthetic.sections import draw_section
     >>> labels = ["Mudstone", "Grainstone"] * 2
-    >>> fields = [thin_section(name, seed, fields=1)[0] for seed, name in enumerate(labels)]
+    >>> fields = [draw_section(name, seed, fields=1)[0] for seed, name in enumerate(labels)]
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     microfacies.train(fields, labels=labels).save(f"{folder}/rock.model")
     ...     microfacies.load_model(f"{folder}/rock.model").classes
@@ -93,7 +93,7 @@ class Model(ModelContents):
             "objectives_seen": list(self.objectives),
             "synthetic": fitted.synthetic,
             "lights": list(fitted.lights),
-            "rule": fitted.target.stored().get("rule"),
+            "rule": fitted.target.to_json().get("rule"),
             "knows_unfamiliar": bool(fitted.novelty and fitted.novelty.usual.strangeness),
             "pictures": len(self.pictures),
             "sha256": self.sha256,
@@ -127,8 +127,8 @@ class Model(ModelContents):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model's file whole, or leave `path` as it was."""
-        sweep(Path(path))
-        with replacing(Path(path)) as partial:
+        remove_partials(Path(path))
+        with write_atomically(Path(path)) as partial:
             partial.write_bytes(self._file)
 
     @cached_property

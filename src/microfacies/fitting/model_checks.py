@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.embedding.screen import ScreenRow
 from microfacies.fitting.fitted import Fitted
-from microfacies.methods.screening import Shot
 from microfacies.runtime.workstore import unpack
 from microfacies.views.view import Recipe, View
 
@@ -97,7 +97,7 @@ def check_answers(fitted: Fitted, recipe: Recipe) -> None:
         target.specimen_columns(target.pooled(target.estimates(scores)), 1, None)
         if fitted.screen and magnification:
             shots = fitted.screen.encode.run(view)
-            vectors = vectors if fitted.screen.shared else shots[[Shot.WHOLE]]
+            vectors = vectors if fitted.screen.shared else shots[[ScreenRow.WHOLE]]
             if magnification.gauges.shape != (2, shots.shape[1] + 1):
                 raise ValueError("its gauges do not match its network")
             if {len(magnification.widths_um), len(magnification.limits)} - {0, 2}:

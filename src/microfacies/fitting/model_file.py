@@ -14,8 +14,8 @@ import msgspec
 
 from microfacies import methods
 from microfacies.embedding.groups import Identity
+from microfacies.embedding.screen import restore_screen
 from microfacies.errors import MicrofaciesError
-from microfacies.fitting.familiar import NoveltyDetector
 from microfacies.fitting.fitted import Fitted
 from microfacies.fitting.manifest import (
     FORMAT_VERSION,
@@ -25,13 +25,13 @@ from microfacies.fitting.manifest import (
     read_manifest,
 )
 from microfacies.fitting.model_checks import check_answers, check_values, read_array, read_graph
+from microfacies.fitting.novelty import NoveltyDetector
 from microfacies.methods.method import Parts
-from microfacies.methods.screening import restore_screen
 from microfacies.runtime.workstore import pack
-from microfacies.targets.metrics import baseline_doubt
+from microfacies.targets.metrics import find_baseline_doubt
 from microfacies.targets.target import restore_target
 from microfacies.version import __version__
-from microfacies.views.fingerprint import join_reliefs, restore_fingerprints, stacked
+from microfacies.views.fingerprint import join_reliefs, restore_fingerprints, stack_sketches
 from microfacies.views.view import Recipe
 
 MAX_MODEL_BYTES = 2_000_000_000
@@ -61,7 +61,7 @@ def pack_model(model: ModelContents) -> bytes:
         method=model.method,
         settings=parts.settings,
         recipe=model.recipe,
-        target=fitted.target.stored(),
+        target=fitted.target.to_json(),
         lights=fitted.lights,
         usual=novelty.usual if novelty else None,
         screen={"shared": screen.shared, "pixels": screen.embedding.pixels} if screen else None,
@@ -76,7 +76,7 @@ def pack_model(model: ModelContents) -> bytes:
     members = {
         _MANIFEST: json.dumps(asdict(manifest), indent=1, default=datetime.date.isoformat).encode(),
         "training.json": json.dumps(training).encode(),
-        "fingerprints.npy": pack(stacked(prints)),
+        "fingerprints.npy": pack(stack_sketches(prints)),
         "reliefs.npy": pack(join_reliefs(prints)),
         **{f"graphs/{name}.onnx": graph for name, graph in parts.graphs.items()},
         **{f"arrays/{name}.npy": pack(array) for name, array in parts.arrays.items()},
@@ -182,7 +182,7 @@ def _restore(stored: dict[str, Any], members: dict[str, bytes]) -> ModelContents
 
     manifest = read_manifest(stored, members)
     target = restore_target(manifest.target)
-    check_values(stored["target"], target.stored())
+    check_values(stored["target"], target.to_json())
     check_values(manifest.settings, manifest.settings)
     for name in ("recipe", "usual", "screen", "magnification"):
         check_values(stored[name], msgspec.to_builtins(getattr(manifest, name)))
@@ -202,7 +202,7 @@ def _restore(stored: dict[str, Any], members: dict[str, bytes]) -> ModelContents
         magnification = replace(
             manifest.magnification, gauges=read_array(_GAUGES, members[_GAUGES])
         )
-    doubt = baseline_doubt(manifest.run["metrics"].get(manifest.method))
+    doubt = find_baseline_doubt(manifest.run["metrics"].get(manifest.method))
     fitted = Fitted(
         predictor,
         target,
@@ -222,7 +222,7 @@ def _restore_training(members: Mapping[str, bytes]) -> list[Identity]:
     listed = [each | {"fingerprints": ()} for each in json.loads(members["training.json"])]
     training = msgspec.convert(listed, list[Identity])
     sketches, reliefs = (read_array(n, members[n]) for n in ("fingerprints.npy", "reliefs.npy"))
-    views, empty = sum(len(member.digests) for member in training), stacked([])
+    views, empty = sum(len(member.digests) for member in training), stack_sketches([])
     if sketches.shape != (views, *empty.shape[1:]) or sketches.dtype != empty.dtype:
         raise ValueError("its fingerprints are not those of its training views")
     prints = iter(restore_fingerprints(sketches, reliefs))

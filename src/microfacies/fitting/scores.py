@@ -12,11 +12,13 @@ from microfacies.fitting.fitted import Answer
 from microfacies.fitting.study import Study
 from microfacies.fitting.trials import Trial
 from microfacies.targets.dunham import is_either
-from microfacies.targets.metrics import class_shares, confusion_matrix
+from microfacies.targets.metrics import count_confusions, score_each_class
 from microfacies.targets.target import Target
 
 
-def score(target: Target, answers: Sequence[Answer], groups: Sequence[int]) -> dict[str, Any]:
+def score_answers(
+    target: Target, answers: Sequence[Answer], groups: Sequence[int]
+) -> dict[str, Any]:
     """Score labelled specimens' answers. Those with transitional labels are set apart."""
     between = np.array([answer.is_transitional for answer in answers])
     pure, own_groups = list(compress(answers, ~between)), np.array(groups)[~between]
@@ -32,7 +34,8 @@ def score(target: Target, answers: Sequence[Answer], groups: Sequence[int]) -> d
     }
     if target.names:
         metrics["decisions"]["accepted_right"] = sum(
-            a.columns["status"] == "accepted" and a.columns["predicted"] == target.spelled(a.label)
+            a.columns["status"] == "accepted"
+            and a.columns["predicted"] == target.parse_label(a.label)
             for a in pure
         )
     if between.any():
@@ -43,7 +46,7 @@ def score(target: Target, answers: Sequence[Answer], groups: Sequence[int]) -> d
     return metrics
 
 
-def counted(answers: Iterable[Answer]) -> dict[str, int]:
+def count_scored(answers: Iterable[Answer]) -> dict[str, int]:
     """How many specimens and views a score rests on."""
     pure = [answer for answer in answers if not answer.is_transitional]
     return {"specimens": len(pure), "views": sum(len(answer.estimates) for answer in pure)}
@@ -52,7 +55,7 @@ def counted(answers: Iterable[Answer]) -> dict[str, int]:
 def score_trials(study: Study, trials: Sequence[Trial], nested: bool) -> dict[str, Any]:
     """Metrics over every test specimen of every trial. Nested trials test each several times."""
     places, answers = zip(*(pair for trial in trials for pair in trial.tested), strict=True)
-    metrics = score(study.target, answers, study.groups[list(places)].tolist())
+    metrics = score_answers(study.target, answers, study.groups[list(places)].tolist())
     metrics["models"] = len(trials)
     if nested and study.target.names:
         metrics["over_models"] = _average_models(study, trials)
@@ -76,8 +79,8 @@ def _count_confusions(study: Study, trial: Trial, places: Integers) -> dict[str,
     estimates = [answer.estimates for answer in answers]
     view_truth = np.repeat(truth, [len(rows) for rows in estimates])
     return {
-        "views": confusion_matrix(size, view_truth, np.concatenate(estimates).argmax(axis=1)),
-        "votes": confusion_matrix(size, truth, np.array([vote(rows) for rows in estimates])),
+        "views": count_confusions(size, view_truth, np.concatenate(estimates).argmax(axis=1)),
+        "votes": count_confusions(size, truth, np.array([vote(rows) for rows in estimates])),
     }
 
 
@@ -87,7 +90,7 @@ def _average_models(study: Study, trials: Sequence[Trial]) -> dict[str, Any]:
     tables = {}
     for level in ("views", "votes"):
         each = [confusion[level] for confusion in confusions]
-        per_class = [class_shares(study.target.names, matrix) for matrix in each]
+        per_class = [score_each_class(study.target.names, matrix) for matrix in each]
         tables[level] = {
             "accuracy": _summarise([matrix.trace() / matrix.sum() for matrix in each]),
             "f1": {
@@ -108,7 +111,7 @@ def _score_best_model(study: Study, trials: Sequence[Trial]) -> dict[str, Any]:
     best = max(trials, key=validation_accuracy)
     recall = {
         name: {
-            level: {c: s["recall"] for c, s in class_shares(study.target.names, matrix).items()}
+            level: {c: s["recall"] for c, s in score_each_class(study.target.names, matrix).items()}
             for level, matrix in _count_confusions(study, best, getattr(best.split, name)).items()
         }
         for name in ("training", "validation", "test")

@@ -10,14 +10,14 @@ from microfacies.arrays import Integers
 from microfacies.catalog.specimen import Catalog
 from microfacies.embedding.collection import Collection
 from microfacies.embedding.extract import Extracted
+from microfacies.embedding.screen import Screen, choose_screen
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.methods.method import Method
-from microfacies.methods.screening import Screen, choose_screen
 from microfacies.options import FitOptions
 from microfacies.readers.synthetic_mark import is_marked
 from microfacies.runtime.resources import Runtime
 from microfacies.targets.target import Target
-from microfacies.targets.task import choose_log, target_of, task_of
+from microfacies.targets.task import choose_log, choose_task, make_target
 from microfacies.views.view import Recipe
 
 
@@ -65,11 +65,11 @@ class LabelledCollection(Collection):
         self.size = len(self.specimens) + len(failed)
         notes = [f"No label, so left out: {join_names(self.unlabelled)}."] * bool(self.unlabelled)
         self._log = bool(options.get("log_target"))
-        self._task = task_of(self.specimens, options.get("task"), self._log)
+        self._task = choose_task(self.specimens, options.get("task"), self._log)
         if self._task == "number" and options.get("log_target") is None:
             self._log, on_log = choose_log(self.specimens, catalog.headers.get("label", "label"))
             notes += on_log
-        self._make_target().ruled(options)
+        self._make_target().with_options(options)
         self._methods = {name: methods.create(name, options, runtime.progress) for name in names}
         super().__init__(self.specimens, recipe, runtime, options.get("group_by"))
         self.failed, self.notes = failed, notes + self.notes
@@ -126,8 +126,8 @@ class LabelledCollection(Collection):
 
     def _make_target(self) -> Target:
         """The target of the specimens that are left. It takes two classes or values."""
-        target = target_of(self.specimens, self._task, self._log, self.catalog.sheet)
-        values = {target.spelled(s.label or "") for s in self.specimens} - {None}
+        target = make_target(self.specimens, self._task, self._log, self.catalog.sheet)
+        values = {target.parse_label(s.label or "") for s in self.specimens} - {None}
         if len(values) >= 2:
             return target
         what = "class" if self._task == "classes" else "value"

@@ -13,7 +13,7 @@ from microfacies.fitting.folds import Split
 from microfacies.fitting.magnification import Doubt
 from microfacies.fitting.study import Study
 from microfacies.runtime.executor import Executor
-from microfacies.runtime.resources import Runtime, one_blas_thread
+from microfacies.runtime.resources import Runtime, limit_blas_threads
 from microfacies.runtime.workstore import digest
 from microfacies.targets.calibration import measure_risks
 from microfacies.targets.classes import Classes
@@ -59,7 +59,7 @@ def cross_validate(
         study.method.key,
         study.screen and study.screen.prepare.key,
         study.seed,
-        (study.target.names, study.target.described()),
+        (study.target.names, study.target.describe()),
         study.groups,
         study.specimen_groups,
         every_set,
@@ -80,7 +80,7 @@ def cross_validate(
             trial = score_fold(study, split, fitted, runtime, every_set)
             store_predictor(runtime.store, key(split), fitted.predictor)
             rows = {at: (a.scores.tolist(), *a[1:]) for at, a in trial.assessments.items()}
-            stored = json.dumps([rows, fitted.target.stored(), trial.history]).encode()
+            stored = json.dumps([rows, fitted.target.to_json(), trial.history]).encode()
             runtime.store.put(key(split), stored)
         rows, target, history = json.loads(stored)
         assessments = {
@@ -96,7 +96,7 @@ def cross_validate(
         fitting.announce(study, left, runtime, title)
     trials = []
     executor = Executor(1) if study.method.takes_long else runtime.executor
-    with runtime.progress.task(title, len(splits)) as advance, one_blas_thread():
+    with runtime.progress.task(title, len(splits)) as advance, limit_blas_threads():
         for trial in executor.map(run, splits):
             trials.append(trial)
             advance()
@@ -155,7 +155,7 @@ def calibrate_on_trials(fitted: Fitted, study: Study, trials: Sequence[Trial]) -
 
 def _answer(study: Study, trial: Trial, target: Target) -> Trial:
     """Give a trial the answers that `target` makes of its assessments."""
-    target = target.ruled(study.thresholds)
+    target = target.with_options(study.thresholds)
     answers = {
         at: Answer.of(study.items[at], each, target, study.recipe.kind, scoring=True)
         for at, each in trial.assessments.items()

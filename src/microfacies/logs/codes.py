@@ -23,13 +23,15 @@ _OTHERS = range(100, 1000)
 _TABLES = {"facies_codes": "class TEXT PRIMARY KEY, code INTEGER NOT NULL UNIQUE"}
 
 
-def assign(model: Sequence[str], added: Sequence[str], kept: Mapping[str, int]) -> dict[str, int]:
+def assign_codes(
+    model: Sequence[str], added: Sequence[str], kept: Mapping[str, int]
+) -> dict[str, int]:
     """`kept`, with a code for each class that it lacks, by the class's spelling key.
 
     A code follows from the name alone, not from a place in a list, so that logs from other folders
     and from retrained models agree. Where two names want one code, the model's class has it.
 
-    >>> assign(["Packstone", "7"], ["wackestone–packstone", "Oolite"], {})["wackestone–packstone"]
+    >>> assign_codes(["Packstone", "7"], ["wackestone–packstone", "Oolite"], {})["wackestone–packstone"]
     23
     """
     codes = dict(kept)
@@ -43,20 +45,20 @@ def assign(model: Sequence[str], added: Sequence[str], kept: Mapping[str, int]) 
     return codes
 
 
-def codes_in(folder: Path | None) -> dict[str, int]:
+def read_codes(folder: Path | None) -> dict[str, int]:
     """The codes that earlier exports from `folder` have used."""
     rows = select(folder, "facies_codes", "SELECT * FROM facies_codes") if folder else ()
     return {json.loads(key): code for key, code in rows}
 
 
 def keep_codes(folder: Path, model: Sequence[str], added: Sequence[str]) -> dict[str, int]:
-    """Like `assign`, but no later class can take a code from one of these."""
-    kept = codes_in(folder)
-    if (codes := assign(model, added, kept)) == kept:
+    """Like `assign_codes`, but no later class can take a code from one of these."""
+    kept = read_codes(folder)
+    if (codes := assign_codes(model, added, kept)) == kept:
         return codes
     # A full or read-only folder must still give its log, which carries its own legend.
     with suppress(MicrofaciesError), begin_writing(folder, _TABLES) as db:
-        codes = assign(model, added, codes_in(folder))
+        codes = assign_codes(model, added, read_codes(folder))
         rows = ((json.dumps(key), code) for key, code in codes.items())
         db.executemany("INSERT OR IGNORE INTO facies_codes VALUES (?, ?)", rows)
     return codes
@@ -65,7 +67,7 @@ def keep_codes(folder: Path, model: Sequence[str], added: Sequence[str]) -> dict
 def _natural(key: str) -> list[int]:
     if re.fullmatch(r"[0-9]{1,6}", key):
         return [int(key)]
-    if between := dunham.neighbours(key):
+    if between := dunham.parse_between(key):
         return [10 * _DUNHAM[between[0]] + _DUNHAM[between[1]]]
     return [_DUNHAM[key]] if key in _DUNHAM else []
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from microfacies.catalog.sheets.sheet import Row, to_decimal_points
-from microfacies.catalog.sheets.units import DATUM, DEPTH_UNIT, unit_named
-from microfacies.catalog.sheets.words import NULLS
+from microfacies.catalog.sheets.cells import NULLS
+from microfacies.catalog.sheets.sheet import SheetRow, to_decimal_points
+from microfacies.catalog.sheets.units import DATUM, DEPTH_UNIT, parse_depth_unit
 from microfacies.catalog.specimen import spelling_key
 
 _ONE = re.compile(
@@ -54,13 +54,13 @@ def _parts(cell: str) -> list[tuple[str, str | None]]:
     if not all(found):
         return []
     return [
-        (_THOUSANDS_GAP.sub("", one["number"].strip()), unit_named(one["unit"] or ""))
+        (_THOUSANDS_GAP.sub("", one["number"].strip()), parse_depth_unit(one["unit"] or ""))
         for one in filter(None, found)
     ]
 
 
 def _with_points(numbers: list[str]) -> list[str]:
-    rows = [Row(at, {"depth": number}) for at, number in enumerate(numbers)]
+    rows = [SheetRow(at, {"depth": number}) for at, number in enumerate(numbers)]
     to_decimal_points(rows, "depth")
     return [row.cells["depth"] for row in rows]
 

@@ -11,7 +11,7 @@ EDGE = 0.001
 
 
 @dataclass(frozen=True)
-class Cover:
+class Interval:
     """From `top` down to, but not including, `base`."""
 
     top: float
@@ -19,26 +19,26 @@ class Cover:
     base: float
 
 
-def covers(depths: Sequence[float], thickness: float) -> list[Cover]:
+def make_intervals(depths: Sequence[float], thickness: float) -> list[Interval]:
     """Centre `thickness` on each of the ascending `depths`, and cut overlaps half-way.
 
-    >>> [(cover.top, cover.base) for cover in covers([10.0, 10.2, 12.0], 0.3)]
+    >>> [(cover.top, cover.base) for cover in make_intervals([10.0, 10.2, 12.0], 0.3)]
     [(9.85, 10.1), (10.1, 10.35), (11.85, 12.15)]
     """
     cuts = [-float("inf"), *((a + b) / 2 for a, b in pairwise(depths)), float("inf")]
     return [
-        Cover(_tidy(max(at - thickness / 2, above)), at, _tidy(min(at + thickness / 2, below)))
+        Interval(_tidy(max(at - thickness / 2, above)), at, _tidy(min(at + thickness / 2, below)))
         for at, (above, below) in zip(depths, pairwise(cuts), strict=False)
     ]
 
 
-def samples(spans: Sequence[Cover]) -> Iterator[tuple[float, int | None]]:
+def sample_intervals(spans: Sequence[Interval]) -> Iterator[tuple[float, int | None]]:
     """Ascending depths, each with the place in `spans` of its cover, or None for a null row.
 
     Viewers join rows by steps up, steps down or straight lines. With a row on both sides of every
     edge, they all draw the same thing.
 
-    >>> list(samples(covers([10.0], 0.3)))
+    >>> list(sample_intervals(make_intervals([10.0], 0.3)))
     [(9.849, None), (9.85, 0), (10.0, 0), (10.149, 0), (10.15, None)]
     """
     for at, span in enumerate(spans):

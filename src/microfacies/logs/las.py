@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from microfacies.logs.intervals import DECIMALS, samples
+from microfacies.logs.intervals import DECIMALS, sample_intervals
 from microfacies.logs.log import Log, WellLog
 from microfacies.logs.merge import DISAGREE
 from microfacies.results.answers import SOURCES, Verdict
@@ -36,7 +36,7 @@ class _Curve:
 def write_las(log: Log, well: WellLog, path: Path) -> None:
     import lasio
 
-    rows = list(samples([cover for cover, _ in well.intervals]))
+    rows = list(sample_intervals([cover for cover, _ in well.intervals]))
     depths = np.array([depth for depth, _ in rows])
     # The last place of each curve's values is the null.
     places = [len(well.intervals) if at is None else at for _, at in rows]

@@ -8,10 +8,10 @@ from typing import Any
 
 from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import MicrofaciesError, join_names
-from microfacies.logs.codes import assign, codes_in, keep_codes
-from microfacies.logs.intervals import DECIMALS, Cover, covers
+from microfacies.logs.codes import assign_codes, keep_codes, read_codes
+from microfacies.logs.intervals import DECIMALS, Interval, make_intervals
 from microfacies.logs.merge import DISAGREE, merge_verdicts
-from microfacies.logs.wells import Given, Placed, Unplaced, described, place
+from microfacies.logs.wells import Given, Placed, Unplaced, describe_unplaced, place_specimens
 from microfacies.results.answers import Answers, Verdict, list_specimens
 from microfacies.results.decisions import Decisions
 from microfacies.results.results import Results, Row, describe_model
@@ -25,7 +25,7 @@ class WellLog:
     name: str | None
     unit: str | None
     thickness: float
-    intervals: list[tuple[Cover, Verdict]]
+    intervals: list[tuple[Interval, Verdict]]
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,9 @@ class Log:
     def notes(self) -> list[str]:
         """What the user should know of the model, and of specimens that are not in the log."""
         notes = describe_model(self.run)
-        notes += [f"Left out of the log: {line}" for line in described(self.unplaced, self.run)]
+        notes += [
+            f"Left out of the log: {line}" for line in describe_unplaced(self.unplaced, self.run)
+        ]
         if any(one.problem != _UNRECORDED for one in self.unplaced):
             notes.append(_remedy(self.run))
         notes += self.decisions.notes
@@ -68,7 +70,7 @@ class Log:
             notes.append(f"Null, because {DISAGREE}: {join_names(places, 20)}.")
         return notes
 
-    def _row(self, well: WellLog, cover: Cover, found: Verdict) -> Row:
+    def _row(self, well: WellLog, cover: Interval, found: Verdict) -> Row:
         where = {"top": cover.top, "base": cover.base, "depth": cover.depth}
         answer: Row = {"value": found.answer}
         if not self.quantity:
@@ -94,9 +96,9 @@ def build_log(results: Results, folder: Path | None, given: Given, deliver: bool
     """
     run = results.run
     rows = {row["specimen"]: row for row in list_specimens(results)}
-    placed, unplaced = place(list(rows.values()), run, given, strict=deliver)
+    placed, unplaced = place_specimens(list(rows.values()), run, given, strict=deliver)
     if not placed:
-        problems = " ".join(described(unplaced, run))
+        problems = " ".join(describe_unplaced(unplaced, run))
         raise MicrofaciesError(f"No specimen can be put in a log. {problems} {_remedy(run)}")
     left_out = [name for name in run.get("left_out") or () if name not in rows]
     unplaced += [Unplaced(name, _UNRECORDED) for name in left_out]
@@ -110,7 +112,7 @@ def build_log(results: Results, folder: Path | None, given: Given, deliver: bool
         if deliver and folder:
             codes = keep_codes(folder, answers.classes, answers.added)
         else:
-            codes = assign(answers.classes, answers.added, codes_in(folder))
+            codes = assign_codes(answers.classes, answers.added, read_codes(folder))
         legend = {name: codes[spelling_key(name)] for name in (*answers.classes, *answers.added)}
     run = run | {"classes": list(answers.classes)}
     return Log(run, wells, legend, answers.quantity, unplaced, results.decisions)
@@ -120,7 +122,7 @@ def _build_well_log(placed: Placed, verdicts: Mapping[str, Verdict]) -> WellLog:
     at_depth = defaultdict(list)
     for depth, row in placed.rows:
         at_depth[round(depth, DECIMALS)].append(verdicts[row["specimen"]])
-    spans = covers(sorted(at_depth), placed.thickness)
+    spans = make_intervals(sorted(at_depth), placed.thickness)
     intervals = [(span, merge_verdicts(at_depth[span.depth])) for span in spans]
     return WellLog(placed.well, placed.unit, placed.thickness, intervals)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from microfacies.logs.intervals import covers
+from microfacies.logs.intervals import make_intervals
 from microfacies.logs.log import Log, WellLog
 from microfacies.logs.paper import GREY, INK, RULE, Box, Paper
 from microfacies.results.answers import Verdict
@@ -54,9 +54,9 @@ class _Page:
         self.log, self.well, self.top, self.base = log, well, top, base
         self.paper = Paper(WIDTH, HEIGHT)
         self.bottom = _TOP + track_height(log)
-        self.colours = dunham.colours(log.legend)
+        self.colours = dunham.choose_colours(log.legend)
         self.shown = max(well.thickness, _THINNEST_MARK * (base - top) / track_height(log))
-        spans = covers([cover.depth for cover, _ in well.intervals], self.shown)
+        spans = make_intervals([cover.depth for cover, _ in well.intervals], self.shown)
         self.marks = [
             _Mark(self._y(span.top), self._y(span.depth), self._y(span.base), found)
             for span, (_, found) in zip(spans, well.intervals, strict=True)
@@ -127,7 +127,7 @@ class _Page:
         """A column for each class, so that no reader has to tell classes by colour alone."""
         self._title(left, right, "Class")
         used = {found.answer for _, found in self.well.intervals}
-        names = sorted((n for n in dunham.in_order(self.log.legend) if n in used), key=_grading)
+        names = sorted((n for n in dunham.sort_classes(self.log.legend) if n in used), key=_grading)
         step = (right - left) / max(len(names), 1)
         xs = {name: left + (at + 0.5) * step for at, name in enumerate(names)}
         self._scale([(x, "") for x in xs.values()])
@@ -270,7 +270,7 @@ def _legend_columns(log: Log) -> int:
 
 def _grading(name: str) -> float:
     """Puts a transitional class between its neighbours."""
-    between = dunham.neighbours(name)
+    between = dunham.parse_between(name)
     rank = dunham.rank(between[0] if between else name)
     return math.inf if rank is None else rank + 0.5 * bool(between)
 

@@ -8,15 +8,20 @@ from typing import Any
 
 from natsort import natsorted
 
-from microfacies.catalog.sheets.columns import headers_for
+from microfacies.catalog.sheets.cells import is_name
+from microfacies.catalog.sheets.columns import find_headers
 from microfacies.catalog.sheets.sheet import header_key
-from microfacies.catalog.sheets.units import METRES_IN, unit_named, units_in, words_of
-from microfacies.catalog.sheets.words import is_name
+from microfacies.catalog.sheets.units import (
+    METRES_IN,
+    find_depth_units,
+    parse_depth_unit,
+    split_header,
+)
 from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.logs.depths import Depth, read_depths
 from microfacies.options import DEFAULTS
-from microfacies.results.columns import own_columns
+from microfacies.results.columns import list_own_columns
 from microfacies.results.results import Row
 
 THICKNESS_M = float(DEFAULTS["thickness"].removesuffix(" m"))
@@ -59,11 +64,11 @@ class Unplaced:
     typed: str = ""
 
 
-def place(
+def place_specimens(
     rows: Sequence[Row], run: Mapping[str, Any], given: Given, strict: bool
 ) -> tuple[list[Placed], list[Unplaced]]:
     """Sort `rows` into wells. With `strict`, the well and the unit must be known."""
-    if given.depth_unit is not None and not unit_named(given.depth_unit):
+    if given.depth_unit is not None and not parse_depth_unit(given.depth_unit):
         raise GivenError(f'The unit is "{given.depth_unit}".', "Give --depth-unit m or ft.", "unit")
     if given.well is not None and not given.well.strip():
         raise GivenError("The well's name is empty.", "Give it with --well.", "well")
@@ -91,7 +96,10 @@ def place(
     placed, unknown = [], {}
     for well in natsorted(members, key=lambda name: (name is None, str(name).casefold())):
         said = units.union(
-            *(depth.units | units_in(_cell(row, unit_column)) for row, depth in members[well])
+            *(
+                depth.units | find_depth_units(_cell(row, unit_column))
+                for row, depth in members[well]
+            )
         )
         unit = _unit(said, given.depth_unit, columns.headers[column], well)
         if well is None:
@@ -120,7 +128,7 @@ def place(
     return placed, unplaced
 
 
-def described(unplaced: Sequence[Unplaced], run: Mapping[str, Any]) -> list[str]:
+def describe_unplaced(unplaced: Sequence[Unplaced], run: Mapping[str, Any]) -> list[str]:
     """One sentence for each kind of problem, which names the sheet's rows."""
     numbers = run.get("sheet_rows") or {}
     by_problem = defaultdict(list)
@@ -147,7 +155,7 @@ class _Columns:
         own = {role: settings.get(f"{role}_column") for role in ("well", "depth")}
         own |= run.get("headers") or {}
         names = dict.fromkeys(name for row in rows for name in row)
-        ours = own_columns(run.get("classes") or ())
+        ours = list_own_columns(run.get("classes") or ())
         #: The sheet's own header for each.
         self.headers: dict[str, str] = {
             name: own.get(name) or name.removeprefix("sheet_") for name in names if name not in ours
@@ -156,7 +164,7 @@ class _Columns:
     def depth(self, given: Given) -> str:
         found = self._meaning("depth", given.depth_column)
         if len(found) > 1 and given.depth_unit:
-            wanted = {unit_named(given.depth_unit)}
+            wanted = {parse_depth_unit(given.depth_unit)}
             found = [name for name in found if self.units(name) == wanted] or found
         if not found:
             raise GivenError(
@@ -174,13 +182,13 @@ class _Columns:
     def unit_column(self) -> str | None:
         """A bare "Unit" is more often a rock unit."""
         found = self._meaning("unit", None)
-        return next((name for name in found if "depth" in words_of(name)), None)
+        return next((name for name in found if "depth" in split_header(name)), None)
 
     def units(self, column: str) -> set[str]:
         """Those in the header, and in a row of units under it."""
         row = self._run.get("units") or {}
         header = self.headers[column]
-        return units_in(header) | units_in(row.get(column) or row.get(header) or "")
+        return find_depth_units(header) | find_depth_units(row.get(column) or row.get(header) or "")
 
     def _meaning(self, role: str, named: str | None) -> list[str]:
         if named is not None:
@@ -193,7 +201,7 @@ class _Columns:
             return found or [named]
         if role in self.headers:
             return [role]
-        found = headers_for(role, self.headers.values())
+        found = find_headers(role, self.headers.values())
         return [name for name, header in self.headers.items() if header in found]
 
     def _only(self, found: list[str], role: str) -> str:
@@ -244,10 +252,10 @@ def _unit(said: set[str], flag: str | None, header: str, well: str | None) -> st
             f"The sheet gives {where} in both {' and '.join(sorted(said))}. "
             "Give a well's depths in one unit."
         )
-    if said and flag and said != {unit_named(flag)}:
+    if said and flag and said != {parse_depth_unit(flag)}:
         problem = f"The unit is given as {flag}, but the sheet gives {where} in {min(said)}."
         raise GivenError(problem, "Leave --depth-unit out, or correct the sheet.", "unit")
-    return min(said) if said else unit_named(flag or "")
+    return min(said) if said else parse_depth_unit(flag or "")
 
 
 def _thickness(given: float | str | None, unit: str | None) -> float:

@@ -22,7 +22,7 @@ def write_workbook(log: Log, path: Path) -> None:
     rows = log.rows
     _add(workbook, "Intervals", list(rows[0]), [list(row.values()) for row in rows])
     if log.legend:
-        colours = dunham.colours(log.legend)
+        colours = dunham.choose_colours(log.legend)
         entries = [(code, name, colours[name]) for name, code in log.legend.items()]
         sheet = _add(workbook, "Legend", ["code", "facies", "colour"], entries)
         for at, (*_, colour) in enumerate(entries, start=1):

@@ -81,7 +81,7 @@ class Predictor(_Embedded, ABC):
     def parts(self) -> Parts:
         """Give what the model file stores."""
 
-    def without_parts(self, view: View) -> Floats:
+    def leave_out_cells(self, view: View) -> Floats:
         """Give (rows, columns, vector): the view's vector with each cell of a grid left out."""
         if self.embedding:
             return self.embedding.leave_out_cells(view)
@@ -117,16 +117,16 @@ class Method(_Embedded, ABC):
         """How many pixels of a field it can use; None for all there are."""
         return None
 
-    def sized_for(self, extents: Sequence[Extent]) -> Self:
+    def choose_size(self, extents: Sequence[Extent]) -> Self:
         """Give this method with its working size or scale set for these training views."""
         return self
 
 
-class Slow(Method):
+class SlowMethod(Method):
     """A method that `takes_long`, and can say how long."""
 
     takes_long = True
 
     @abstractmethod
-    def most_seconds(self, training: Examples, runtime: Runtime) -> float:
+    def estimate_seconds(self, training: Examples, runtime: Runtime) -> float:
         """Estimate the longest that one fit may take on this computer."""

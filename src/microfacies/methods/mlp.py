@@ -15,7 +15,7 @@ from microfacies.options import MethodOptions
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import digest
-from microfacies.views.view import View, resized
+from microfacies.views.view import View, resize
 
 #: The counts, and the limits of 100, 150 and 1,000 pixels, belong to the paper's image size.
 PAPER_PIXELS = 680 * 700
@@ -35,11 +35,11 @@ def prepare_features(view: View) -> Floats:
     zoom = math.sqrt(PAPER_PIXELS / (rows * columns))
     size = max(1, round(columns * zoom)), max(1, round(rows * zoom))
     # A pixel that is partly made of masked ones is masked too.
-    mask = None if view.mask is None else resized(view.mask * np.uint8(255), *size) == 255
+    mask = None if view.mask is None else resize(view.mask * np.uint8(255), *size) == 255
     grey = grey_of(view)
     if zoom > 1:  # A softer enlargement would take weak edges under Canny's fixed thresholds.
         grey = np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_LANCZOS4), np.uint8)
-    found = measure(resized(grey, *size), mask)
+    found = measure(resize(grey, *size), mask)
     upright = found.features
     if mask is not None and (rock := np.count_nonzero(mask)):
         # Or the size of a scale bar would show in every total.

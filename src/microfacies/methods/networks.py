@@ -6,7 +6,7 @@ from microfacies.embedding.graph import Graph
 from microfacies.embedding.library_errors import require_networks
 from microfacies.embedding.step import Step
 from microfacies.errors import MicrofaciesError
-from microfacies.methods.method import Examples, Parts, Slow
+from microfacies.methods.method import Examples, Parts, SlowMethod
 from microfacies.methods.network_predictor import SIDE, NetworkPredictor, prepare_input
 from microfacies.options import MethodOptions
 from microfacies.runtime.progress import Progress
@@ -15,7 +15,7 @@ from microfacies.runtime.workstore import digest
 
 
 @dataclass(frozen=True)
-class NetworkMethod(Slow):
+class NetworkMethod(SlowMethod):
     name: str
     options: MethodOptions
 
@@ -35,7 +35,7 @@ class NetworkMethod(Slow):
         native = self.options["native_size"]
         return Step(f"input-{native}", lambda view: prepare_input(view, native), keep=False)
 
-    def most_seconds(self, training: Examples, runtime: Runtime) -> float:
+    def estimate_seconds(self, training: Examples, runtime: Runtime) -> float:
         from microfacies.methods.network_training import time_epoch
 
         return self.options["max_epochs"] * time_epoch(self.name, training, self.options, runtime)

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from microfacies.arrays import Floats
-from microfacies.views.view import View, filled
+from microfacies.views.view import View, fill_masked
 
 _PARTS = 4
 
@@ -21,7 +21,7 @@ def occlude(view: View, encode: Callable[[View], Floats]) -> Floats:
         shown = np.ones(shape, bool)
         shown[rows, columns] = False
         mask = rock & shown
-        hidden = replace(view, pixels=filled(view.pixels, shown), mask=mask)
+        hidden = replace(view, pixels=fill_masked(view.pixels, shown), mask=mask)
         return encode(hidden if mask.any() else view)
 
     down, across = (

@@ -62,18 +62,18 @@ def fit_ridge(
     # New rock is most often taken as the training views were, so each counts twice its copies.
     emphasis = _weigh_rows(targets) * (1 + (np.arange(len(rows)) % copies == 0))
     emphasis /= emphasis.mean()
-    centre, spread = standardiser(rows)
+    centre, spread = fit_scaling(rows)
     rows -= centre
     rows /= spread
 
-    chosen = spread_over(groups, most_landmarks, seed)
+    chosen = sample_groups(groups, most_landmarks, seed)
     # The model file holds landmarks in half precision, so the fit must see them that way too.
     landmarks = rows[chosen].astype(np.float16).astype(np.float32)
-    varied = spread_over(examples.groups, most_landmarks // 10, seed)
+    varied = sample_groups(examples.groups, most_landmarks // 10, seed)
     contrasts = np.concatenate([prepared[at].contrasts for at in varied]) / spread
     contrasts *= math.sqrt(_STEADINESS * len(chosen) / len(contrasts) / _LINEAR_PENALTY)
     # By Woodbury's identity, the inverse of I + CᵀC is I − DᵀD.
-    damping = inverse_factor(contrasts @ contrasts.T, 1) @ contrasts
+    damping = invert_cholesky(contrasts @ contrasts.T, 1) @ contrasts
 
     products, damped = landmarks @ landmarks.T, landmarks @ damping.T
     kernels = {
@@ -123,7 +123,7 @@ def _weigh_rows(targets: Floats) -> Floats:
     return np.asarray(targets @ counts.clip(0.5, counts.max() / 2) ** -0.5)
 
 
-def standardiser(rows: Floats) -> tuple[Floats, Floats]:
+def fit_scaling(rows: Floats) -> tuple[Floats, Floats]:
     """Find what to subtract and then divide by, so that a row ends up about 1 long."""
     spread = rows.std(axis=0)
     # Nearly dead channels must not be blown up into noise.
@@ -131,7 +131,7 @@ def standardiser(rows: Floats) -> tuple[Floats, Floats]:
     return rows.mean(axis=0), (spread + floor + 1e-6) * np.float32(np.sqrt(len(spread)))
 
 
-def inverse_factor(kernel: Floats, penalty: float | Floats) -> Floats:
+def invert_cholesky(kernel: Floats, penalty: float | Floats) -> Floats:
     """Invert the lower Cholesky factor of `kernel` plus `penalty`. It overwrites `kernel`."""
     from scipy.linalg import get_lapack_funcs
 
@@ -142,7 +142,7 @@ def inverse_factor(kernel: Floats, penalty: float | Floats) -> Floats:
     return np.asarray(invert(factor, lower=True, overwrite_c=True)[0])
 
 
-def spread_over(groups: Integers, most: int, seed: int) -> Integers:
+def sample_groups(groups: Integers, most: int, seed: int) -> Integers:
     """Choose the places of at most `most` rows at random, taking from each group in turn."""
     order = np.random.default_rng(seed).permutation(len(groups))
     by_group = np.argsort(groups[order], kind="stable")
@@ -169,7 +169,7 @@ def leave_groups_out(
     kernel: Floats, targets: Floats, groups: Integers, penalty: float | Floats
 ) -> tuple[Floats, Floats]:
     """Give the dual weights, and each row's scores without its group. It overwrites `kernel`."""
-    whitener = inverse_factor(kernel, penalty)
+    whitener = invert_cholesky(kernel, penalty)
     duals = whitener.T @ (whitener @ targets)
     held_out = np.empty_like(targets)
     for group in np.unique(groups):

@@ -76,7 +76,7 @@ class Texture(Method):
     def prepare(self) -> Step:
         return Step(digest("copies-8", self.embedding.key), self.embedding.prepare)
 
-    def sized_for(self, extents: Sequence[Extent]) -> "Texture":
+    def choose_size(self, extents: Sequence[Extent]) -> "Texture":
         """Bring the usual view down to the working size, but never up: that adds only blur."""
         sizes = [extent.pixel_size_um for extent in extents if extent.pixel_size_um]
         sides = [math.sqrt(extent.pixels) for extent in extents]

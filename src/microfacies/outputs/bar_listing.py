@@ -16,9 +16,9 @@ from microfacies.outputs.tables import write_csv
 from microfacies.results.rows import Row
 from microfacies.runtime.atomic import remove
 from microfacies.views.fields.bar_match import check_code, group_codes, is_tiny
-from microfacies.views.fields.bars import RECIPE, Bar
-from microfacies.views.fields.cut import read_fields
+from microfacies.views.fields.field import read_fields
 from microfacies.views.fields.rectangle import Rectangle
+from microfacies.views.fields.scale_bar import RECIPE, Bar
 
 TABLE, PICTURE = "bars.csv", "bars.png"
 _MOST_NOTES, _MOST_BARS, _MOST_TINY = 8, 200, 100

@@ -12,8 +12,8 @@ from PIL import Image, ImageColor, ImageDraw
 
 from microfacies.catalog.specimen import Source
 from microfacies.outputs.drawing import load_font, shorten
-from microfacies.targets.dunham import colours
-from microfacies.views.scans.cut import Tiling, locate_box, opened_tiling
+from microfacies.targets.dunham import choose_colours
+from microfacies.views.scans.tiles import Tiling, locate_box, open_tiling
 from microfacies.views.view import Pixels, Recipe, fit_within, to_grey
 
 Rows = Sequence[Mapping[str, Any]]
@@ -27,13 +27,13 @@ _OPACITY = 0.8
 _INK = (34, 34, 34)
 
 
-def class_map(source: Source, view_rows: Rows, classes: Sequence[str]) -> bytes:
+def draw_class_map(source: Source, view_rows: Rows, classes: Sequence[str]) -> bytes:
     """A PNG for the tiles of one scan. With no `classes`, `predicted` is a number.
 
     Raises UnreadableError where the scan cannot be read.
     """
-    with opened_tiling(source, Recipe("thin-section")) as tiling:
-        plain = fit_within(tiling.section.overview().on_white(), _SIDE, enlarge=True)
+    with open_tiling(source, Recipe("thin-section")) as tiling:
+        plain = fit_within(tiling.section.overview().show_on_white(), _SIDE, enlarge=True)
         predicted = [row["predicted"] for row in view_rows]
         tones = _colour_classes(predicted, classes) if classes else _colour_numbers(predicted)
         painted = _paint_tiles(plain, tiling, view_rows, tones)
@@ -62,7 +62,7 @@ def class_map(source: Source, view_rows: Rows, classes: Sequence[str]) -> bytes:
 
 
 def _colour_classes(predicted: Sequence[str], classes: Sequence[str]) -> Pixels:
-    tones = {name: ImageColor.getrgb(colour) for name, colour in colours(classes).items()}
+    tones = {name: ImageColor.getrgb(colour) for name, colour in choose_colours(classes).items()}
     return np.array([tones[name] for name in predicted], np.uint8)
 
 
@@ -113,7 +113,7 @@ class _Pen:
     def draw_shares(self, x: int, y: int, predicted: Sequence[str], classes: Sequence[str]) -> None:
         self.write(f"Share of {_name_tiles(len(predicted))}", x, y)
         counts = Counter(predicted)
-        for line, (name, colour) in enumerate(colours(classes).items(), start=1):
+        for line, (name, colour) in enumerate(choose_colours(classes).items(), start=1):
             top = y + line * _LINE
             self._draw.rectangle((x, top, x + _SWATCH, top + _SWATCH), colour)
             share = f"{counts[name] / max(1, len(predicted)):.1%}"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from microfacies.runtime.atomic import replacing
+from microfacies.runtime.atomic import write_atomically
 
 #: A picture, with the name and the detail that go under it.
 Captioned = tuple[Image.Image, str, str]
@@ -50,5 +50,5 @@ def draw_grid(pictures: Sequence[Captioned], width: int, columns: int) -> Image.
 
 
 def write_png(page: Image.Image, path: Path) -> None:
-    with replacing(path) as partial:
+    with write_atomically(path) as partial:
         page.save(partial, "PNG", compress_level=1)

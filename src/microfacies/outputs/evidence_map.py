@@ -10,7 +10,7 @@ from microfacies.views.view import Pixels, to_grey
 FOR, AGAINST = "#E69F00", "#0072B2"
 
 
-def overlaid(picture: Pixels, support: Floats) -> Pixels:
+def tint_evidence(picture: Pixels, support: Floats) -> Pixels:
     """Tint `picture` by `support`. It turns grey, so that no rock's colour passes for the tint."""
     grey = to_grey(picture)
     smooth = cv2.GaussianBlur(support.astype(np.float32), (0, 0), max(support.shape) / 14)

@@ -21,8 +21,8 @@ from microfacies.methods.features import (
 )
 from microfacies.methods.white_areas import Area, Mask, as_bytes
 from microfacies.outputs.drawing import load_font, shorten, write_png
-from microfacies.outputs.file_names import safe_stem
-from microfacies.views.view import Pixels, View, resized
+from microfacies.outputs.file_names import make_safe_stem
+from microfacies.views.view import Pixels, View, resize
 
 Colour = tuple[int, int, int]
 
@@ -35,11 +35,11 @@ _AREAS = ((230, 159, 0), (0, 158, 115), (204, 121, 167), (240, 228, 66))
 _LONGEST_NAME = 160
 
 
-def plot_stems(names: Sequence[str]) -> list[str]:
+def name_plots(names: Sequence[str]) -> list[str]:
     """For each source, the start of a file name that is safe, and its own, on any file system."""
     stems: dict[str, str] = {}
     for number, name in enumerate(names, start=1):
-        stem = safe_stem(name, _LONGEST_NAME) or "image"
+        stem = make_safe_stem(name, _LONGEST_NAME) or "image"
         stem = f"{stem}~{number}" if stem.casefold() in stems else stem
         stems[stem.casefold()] = stem
     return list(stems.values())
@@ -157,7 +157,7 @@ def _fit_panel(pixels: Pixels, width: int, height: int) -> Image.Image:
     if zoom > 1:
         picture = Image.fromarray(pixels).resize((across, down), Image.Resampling.NEAREST)
     else:
-        picture = Image.fromarray(resized(pixels, across, down))
+        picture = Image.fromarray(resize(pixels, across, down))
     panel = Image.new("RGB", (width, height), _PAPER)
     panel.paste(picture, ((width - across) // 2, (height - down) // 2))
     ImageDraw.Draw(panel).rectangle((0, 0, width - 1, height - 1), outline=_SILVER)

@@ -7,7 +7,7 @@ import unicodedata
 _DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
 
-def safe_stem(text: str, most_bytes: int) -> str:
+def make_safe_stem(text: str, most_bytes: int) -> str:
     """The end of `text`, as any file system takes it. It has no dot, and may be empty.
 
     >>> safe_stem("15/9-F (a).tif", 40), safe_stem("nul", 40)

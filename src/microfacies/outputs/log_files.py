@@ -12,9 +12,9 @@ from microfacies.logs.las import write_las
 from microfacies.logs.log import Log, WellLog
 from microfacies.logs.workbook import write_workbook
 from microfacies.outputs.destination import check_folder
-from microfacies.outputs.file_names import safe_stem
+from microfacies.outputs.file_names import make_safe_stem
 from microfacies.outputs.tables import EXPORTS, SKIPPED, write_rows
-from microfacies.results.overwrite_guard import is_own, writing_own
+from microfacies.results.overwrite_guard import is_own, write_own
 from microfacies.runtime.lock import lock_folder
 
 _FORMATS = (".las", ".csv", ".xlsx", ".png", ".pdf")
@@ -24,7 +24,7 @@ _LONGEST_NAME = 60
 Plan = dict[Path, list[WellLog]]
 
 
-def planned(log: Log, outputs: Sequence[str | os.PathLike[str]], folder: Path) -> Plan:
+def plan_files(log: Log, outputs: Sequence[str | os.PathLike[str]], folder: Path) -> Plan:
     """The wells that go in each file. A folder among `outputs` gets every format."""
     plan: Plan = {}
     for path in (path for output in outputs for path in _paths(output)):
@@ -55,7 +55,7 @@ def lock_logs(outputs: Sequence[str | os.PathLike[str]]) -> Iterator[None]:
 
 def write_log(log: Log, plan: Plan, folder: Path) -> None:
     for path, wells in plan.items():
-        with writing_own(folder, path, shared=True) as partial:
+        with write_own(folder, path, shared=True) as partial:
             match suffix := path.suffix.lower():
                 case ".las":
                     write_las(log, wells[0], partial)
@@ -83,7 +83,7 @@ def _paths(output: str | os.PathLike[str]) -> list[Path]:
 
 def _file_names(wells: Sequence[WellLog]) -> list[str]:
     """Names that differ on every file system: 15/9-1 and 15_9-1 are two wells."""
-    plain = [safe_stem(str(well.name), _LONGEST_NAME) for well in wells]
+    plain = [make_safe_stem(str(well.name), _LONGEST_NAME) for well in wells]
     uses = Counter(name.casefold() for name in plain)
     return [
         name if name and uses[name.casefold()] == 1 else f"{name}.{_digest(str(well.name))}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from microfacies.results.results import Results, Row
-from microfacies.runtime.atomic import replacing, sweep
+from microfacies.runtime.atomic import remove_partials, write_atomically
 
 SPECIMENS = "specimens.csv"
 EXPORTS = (SPECIMENS, "views.csv", "run.json")
@@ -18,20 +18,20 @@ _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
 
 def write_exports(results: Results, folder: Path) -> None:
     for name in EXPORTS:
-        sweep(folder / name)
+        remove_partials(folder / name)
     write_csv(results.specimen_rows, folder / SPECIMENS)
     write_csv(results.view_rows, folder / "views.csv")
     write_json(results.run, folder / "run.json")
 
 
 def write_json(content: Mapping[str, Any], path: Path) -> None:
-    with replacing(path) as partial:
+    with write_atomically(path) as partial:
         text = json.dumps(content, indent=1, ensure_ascii=False)
         partial.write_text(text + "\n", encoding="utf-8", errors="replace")
 
 
 def write_csv(rows: Sequence[Row], path: Path, first: Sequence[str] = ("specimen",)) -> None:
-    with replacing(path) as partial:
+    with write_atomically(path) as partial:
         write_rows(rows, partial, first)
 
 

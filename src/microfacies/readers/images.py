@@ -87,14 +87,14 @@ def read_picture(path: Path, least_pixels: int | None = None) -> Picture:
     return next(read_pictures(path, least_pixels))
 
 
-def reduction(width: int, height: int, least_pixels: int | None) -> int:
+def choose_reduction(width: int, height: int, least_pixels: int | None) -> int:
     """The most of 8, 4, 2 and 1 that the sides can be divided by, leaving `least_pixels`."""
     share = math.sqrt((least_pixels or width * height) / (width * height))
     spare = min(side // math.ceil(side * share) for side in (width, height))
     return next((factor for factor in (8, 4, 2) if factor <= spare), 1)
 
 
-def pixel_count(path: Path, index: int = 0) -> int:
+def count_pixels(path: Path, index: int = 0) -> int:
     """The number of pixels in one of a file's pictures, from the headers."""
     with _open_pictures(path) as pictures:
         plane = pictures[min(index, len(pictures) - 1)].levels[0]
@@ -186,7 +186,7 @@ class _Frame:
         image = self.image
         if self.number:
             image.seek(self.number)
-        if (factor := reduction(self.width, self.height, self.least_pixels)) > 1:
+        if (factor := choose_reduction(self.width, self.height, self.least_pixels)) > 1:
             image.draft(None, (self.width // factor, self.height // factor))
         return turn_upright(self._decode(), self.orientation)
 

@@ -16,7 +16,7 @@ _FLOAT_TOP = 2
 _MOST_STUCK, _STUCK_SHARE = 48, 0.002
 
 
-def eight_bit(pixels: NDArray[Any], top: float | None = None) -> NDArray[np.uint8]:
+def to_eight_bit(pixels: NDArray[Any], top: float | None = None) -> NDArray[np.uint8]:
     """Divide by the camera's range, with no stretch. `top` is the whole image's greatest value.
 
     Cameras put 10, 12 or 14 bits in a 16-bit file, so the range is the least that fits the values.

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from microfacies.errors import UnreadableError
 from microfacies.readers.contents import Level, Pyramid, Region, find_in_focus
 from microfacies.readers.errors import explain_errors
-from microfacies.readers.pixels import eight_bit, mend_stuck_pixels
-from microfacies.readers.pyramid import open_largest
+from microfacies.readers.header import open_largest
+from microfacies.readers.pixels import mend_stuck_pixels, to_eight_bit
 from microfacies.runtime.workstore import stamp_file
 
 #: A 26×46 mm section at 0.22 µm has 25 gigapixels.
@@ -37,7 +37,7 @@ class Patch:
     #: False where nothing was scanned, or it is transparent; None where all was.
     scanned: NDArray[np.bool_] | None
 
-    def on_white(self) -> NDArray[np.uint8]:
+    def show_on_white(self) -> NDArray[np.uint8]:
         """A copy of 8-bit pixels to show, white where nothing was scanned."""
         shown = self.pixels.copy()
         if self.scanned is not None:
@@ -87,7 +87,7 @@ class Section:
         stored = self._read_stored(region, coarseness)
         if stored.pixels.dtype == np.uint8:
             return stored
-        return Patch(eight_bit(stored.pixels, self._recall_survey()[1]), stored.scanned)
+        return Patch(to_eight_bit(stored.pixels, self._recall_survey()[1]), stored.scanned)
 
     def overview(self) -> Patch:
         """The whole scan in 8 bits. Without a pyramid that takes a pass over all its pixels."""
@@ -114,7 +114,7 @@ class Section:
             for pixels in (whole.pixels, smooth):
                 row, column = np.unravel_index(pixels.argmax(), pixels.shape)[:2]
                 self._read_stored(self.around(float(column * zoom), float(row * zoom), _SAMPLE), 1)
-        return Patch(eight_bit(whole.pixels, self._top), whole.scanned), self._top
+        return Patch(to_eight_bit(whole.pixels, self._top), whole.scanned), self._top
 
     def around(self, x: float, y: float, side: int) -> Region:
         """The square about a point, moved or cut so that it lies in the scan."""
@@ -182,7 +182,7 @@ class Section:
 
 
 @contextmanager
-def opened_section(path: Path) -> Iterator[Section]:
+def open_section(path: Path) -> Iterator[Section]:
     """Open a whole-section scan, in the first of its lights."""
     with open_largest(path) as (header, pictures):
         with explain_errors(path):

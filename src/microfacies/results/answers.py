@@ -8,13 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from microfacies.catalog.sheets.sheet import number_in
+from microfacies.catalog.sheets.sheet import parse_number
 from microfacies.catalog.specimen import spelling_key
 from microfacies.results.changes import AnyChange
 from microfacies.results.columns import ANSWER_COLUMNS
 from microfacies.results.decisions import Decisions, Standing
 from microfacies.results.results import Results
-from microfacies.results.rows import Row, Rows, firsts
+from microfacies.results.rows import Row, Rows, keep_firsts
 from microfacies.targets import dunham
 
 #: Each wins over those before it.
@@ -57,7 +57,7 @@ class Answers:
     @property
     def added(self) -> tuple[str, ...]:
         """The classes met so far that only the sheet or the review gave."""
-        return dunham.in_order(set(self._spelled.values()) - set(self.classes))
+        return dunham.sort_classes(set(self._spelled.values()) - set(self.classes))
 
     def decide(self, row: Row) -> Verdict:
         """The answer for the specimen in a row of `specimens.csv`."""
@@ -111,7 +111,7 @@ class Answers:
             return self._spelled[key]
         if key in self._decisions.classes.own:
             label = self._decisions.classes.own[key]
-        elif (between := dunham.neighbours(label)) and self._is_dunham(label):
+        elif (between := dunham.parse_between(label)) and self._is_dunham(label):
             label = "–".join(between)
         return self._spelled.setdefault(spelling_key(label), label)
 
@@ -159,11 +159,11 @@ def list_specimens(results: Results) -> Rows:
     """One row for each specimen, those that `evaluate` did not score included."""
     unscored = results.run.get("unscored") or ()
     return Rows(
-        firsts((row for rows in (results.specimen_rows, unscored) for row in rows), "specimen")
+        keep_firsts((row for rows in (results.specimen_rows, unscored) for row in rows), "specimen")
     )
 
 
 def _read_number(value: object) -> float | None:
     if isinstance(value, int | float):
         return float(value) if math.isfinite(value) else None
-    return number_in(value) if isinstance(value, str) else None
+    return parse_number(value) if isinstance(value, str) else None

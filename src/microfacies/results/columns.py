@@ -11,7 +11,7 @@ _ALWAYS = frozenset(
 )
 
 
-def with_facts(row: Row, facts: Mapping[str, str]) -> Row:
+def add_facts(row: Row, facts: Mapping[str, str]) -> Row:
     """Add a sheet's columns. One whose name is taken comes out as `sheet_<name>`."""
     taken = row.keys() | _ALWAYS
     return row | {
@@ -20,7 +20,7 @@ def with_facts(row: Row, facts: Mapping[str, str]) -> Row:
     }
 
 
-def own_columns(classes: Sequence[str]) -> set[str]:
+def list_own_columns(classes: Sequence[str]) -> set[str]:
     """The columns of `specimens.csv` that are not the sheet's. A number has no `classes`."""
     shares = (f"{part}_{name}" for part in ("p", "share") for name in classes)
     answer = ("confidence", "second", "mixed", *shares) if classes else ("lower", "upper")

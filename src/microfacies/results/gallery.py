@@ -16,13 +16,13 @@ from microfacies.arrays import Floats
 from microfacies.catalog.files import list_data
 from microfacies.catalog.specimen import Source, Specimen
 from microfacies.errors import MicrofaciesError, UnreadableError
-from microfacies.fitting.fold_cache import shelved, training_folder
+from microfacies.fitting.fold_cache import find_training_folder, load_predictor
 from microfacies.fitting.model import Model, load_model
 from microfacies.methods.method import Predictor
-from microfacies.readers.ct import Hints
+from microfacies.readers.ct.scan import Hints
 from microfacies.results.results import Results, Row
 from microfacies.runtime.workstore import WorkStore
-from microfacies.views.build import glimpse, view_at
+from microfacies.views.reading import read_thumbnail, read_view
 from microfacies.views.view import Box, Pixels, Recipe
 
 _HINTS = len(fields(Hints))
@@ -57,7 +57,7 @@ class Gallery:
         model was trained on, if that was on this computer."""
         if examples is None and (model := results.run.get("model")):
             with closing(WorkStore()) as store:
-                examples = training_folder(store, model["sha256"])
+                examples = find_training_folder(store, model["sha256"])
         return cls(results.run, examples=examples)
 
     def source(self, view_row: Row) -> Source:
@@ -75,7 +75,9 @@ class Gallery:
 
     def picture(self, view_row: Row, side: int) -> Pixels:
         """The view, with its longer side at most `side`."""
-        return glimpse(self.source(view_row), self.recipe, view_row["index"], _box(view_row), side)
+        return read_thumbnail(
+            self.source(view_row), self.recipe, view_row["index"], _box(view_row), side
+        )
 
     def support(self, view_row: Row, name: str | None) -> Floats | None:
         """A grid over the view: how far each part speaks for (to 1) or against (to −1) a class.
@@ -88,8 +90,8 @@ class Gallery:
             predictor = self._predictor(view_row.get("method"), view_row.get("fold"))
         if predictor is None:
             return None
-        view = view_at(self.source(view_row), self.recipe, view_row["index"], _box(view_row))
-        vectors = predictor.without_parts(view)
+        view = read_view(self.source(view_row), self.recipe, view_row["index"], _box(view_row))
+        vectors = predictor.leave_out_cells(view)
         scores = predictor.head(vectors.reshape(-1, vectors.shape[-1]))
         lead = scores[:, 0]
         if name is not None:
@@ -118,7 +120,9 @@ class Gallery:
                 source = self.source(example)
             else:
                 source = self._source(str(self._examples), example["path"])
-            return glimpse(source, self.recipe, example["index"], tuple(example["box"]), side)
+            return read_thumbnail(
+                source, self.recipe, example["index"], tuple(example["box"]), side
+            )
         except UnreadableError:
             return None
 
@@ -129,7 +133,7 @@ class Gallery:
         if not (key and method):
             return None
         with closing(WorkStore()) as store:
-            return shelved(store, key, method)
+            return load_predictor(store, key, method)
 
     def _find_source(self, root: str | None, name: str) -> Source:
         if root is None:
@@ -146,7 +150,7 @@ class Gallery:
         return replace(self.described(name), name=source.name, content=source.content)
 
 
-def readings_of(specimens: Iterable[Specimen]) -> dict[str, list[Any]]:
+def record_readings(specimens: Iterable[Specimen]) -> dict[str, list[Any]]:
     """What the user said of each file, which it takes to read it again."""
     return {
         s.name: [s.pixel_size_um, *vars(s.hints).values(), s.light, s.objective]

@@ -17,7 +17,7 @@ from microfacies.results.store import read_run
 _SAMPLES = 16
 
 
-def samples_of(catalog: Catalog) -> dict[str, str]:
+def sample_files(catalog: Catalog) -> dict[str, str]:
     """A mark for each of a few files, by which the data is known again at any place."""
     sources = [source for specimen in catalog.specimens for source in specimen.sources]
     spread = sources[:: -(-len(sources) // _SAMPLES) or 1]

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from microfacies.errors import MicrofaciesError
 from microfacies.results import memory
-from microfacies.runtime.atomic import replacing
+from microfacies.runtime.atomic import write_atomically
 from microfacies.runtime.workstore import WorkStore, digest
 
 
@@ -37,7 +37,7 @@ def is_own(folder: Path, path: Path, shared: bool = False) -> bool:
         return any(store.get(key) for key in _shared_keys(folder, path, content))
 
 
-def own_path(folder: Path, name: str) -> Path:
+def choose_own_path(folder: Path, name: str) -> Path:
     """The file `name`, or `name-2` and so on where the user has a file of that name."""
     first = folder / name
     paths = (first.with_stem(f"{first.stem}-{n}") if n > 1 else first for n in count(1))
@@ -45,9 +45,9 @@ def own_path(folder: Path, name: str) -> Path:
 
 
 @contextmanager
-def writing_own(folder: Path, path: Path, shared: bool = False) -> Iterator[Path]:
-    """Like `replacing`, for a `path` that is free or ours. `is_own` then knows the file."""
-    with replacing(path) as partial:
+def write_own(folder: Path, path: Path, shared: bool = False) -> Iterator[Path]:
+    """Like `write_atomically`, for a `path` that is free or ours. `is_own` then knows the file."""
+    with write_atomically(path) as partial:
         yield partial
         content = _hash(partial)
         try:

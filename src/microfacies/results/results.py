@@ -9,9 +9,9 @@ import numpy as np
 
 from microfacies.catalog.specimen import Specimen
 from microfacies.embedding.extract import Extracted, ViewRecord
-from microfacies.fitting.familiar import Example, example_key
 from microfacies.fitting.fitted import SYNTHETIC_NOTICE, Answer
-from microfacies.results.columns import with_facts
+from microfacies.fitting.novelty import ExampleView, name_example
+from microfacies.results.columns import add_facts
 from microfacies.results.decisions import Decisions
 from microfacies.results.rows import Row as Row
 from microfacies.results.rows import Rows
@@ -69,10 +69,10 @@ class Results:
         row = {"specimen": specimen.name} | answer.columns | tail | nearest
         if notes := answer.item.notes:
             row["file_notes"] = " ".join(notes)
-        self.specimen_rows.append(with_facts(row, specimen.facts))
+        self.specimen_rows.append(add_facts(row, specimen.facts))
         for view, estimate in zip(answer.item.views, answer.estimates, strict=True):
             own = target.view_columns(estimate)
-            row = view_row(specimen.name, view) | (
+            row = make_view_row(specimen.name, view) | (
                 dict.fromkeys(own) if answer.is_withheld else own
             )
             self.view_rows.append(row | tail)
@@ -82,16 +82,24 @@ class Results:
         empty = dict.fromkeys(target.specimen_columns(np.zeros(len(target.names) or 3), 1, None))
         row = {"specimen": specimen.name} | empty | {"status": "failed", "reason": item.problem}
         row |= _label(specimen, target) | where
-        self.specimen_rows.append(with_facts(row, specimen.facts))
+        self.specimen_rows.append(add_facts(row, specimen.facts))
 
-    def _key(self, example: Example) -> str:
-        key = sys.intern(example_key(example))
+    def add_unscored(self, item: Extracted) -> None:
+        """Keep a specimen that `evaluate` left out, as it still has a label, a depth and views."""
+        specimen = item.specimen
+        row = add_facts({"specimen": specimen.name, "label": specimen.label}, specimen.facts)
+        self.run.setdefault("unscored", []).append(row)
+        views = (make_view_row(specimen.name, view) for view in item.views)
+        self.run.setdefault("unscored_views", []).extend(views)
+
+    def _key(self, example: ExampleView) -> str:
+        key = sys.intern(name_example(example))
         self.run.setdefault("examples", {}).setdefault(key, example)
         return key
 
 
 def _label(specimen: Specimen, target: Target) -> Row:
-    spelled = specimen.label and target.spelled(specimen.label)
+    spelled = specimen.label and target.parse_label(specimen.label)
     return {"label": specimen.label if spelled is None else spelled} if specimen.label else {}
 
 
@@ -100,12 +108,7 @@ def describe_model(run: Mapping[str, Any]) -> list[str]:
     return [SYNTHETIC_NOTICE] * (SYNTHETIC_NOTICE in run.get("notes", ()))
 
 
-def unscored_row(specimen: Specimen) -> Row:
-    """A specimen that has no answer, but still has its label and its depth."""
-    return with_facts({"specimen": specimen.name, "label": specimen.label}, specimen.facts)
-
-
-def view_row(specimen: str, view: ViewRecord) -> Row:
+def make_view_row(specimen: str, view: ViewRecord) -> Row:
     """The columns that say where a view lies."""
     box = dict(zip(("x", "y", "width", "height"), view.box, strict=True))
     return {"specimen": specimen, "path": view.path, "index": view.index} | box

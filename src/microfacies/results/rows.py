@@ -41,7 +41,7 @@ class Rows(Sequence[Row]):
         return repr(list(self))
 
 
-def firsts(rows: Iterable[Row], *columns: str) -> Iterator[Row]:
+def keep_firsts(rows: Iterable[Row], *columns: str) -> Iterator[Row]:
     """The first row for each value of `columns`.
 
     `evaluate` has a row for each method and, when nested, for each model.

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from microfacies.catalog.sheets.columns import carried_as
+from microfacies.catalog.sheets.columns import find_carried
 from microfacies.results.decisions import Decisions
 from microfacies.results.results import Row
 
@@ -60,7 +60,7 @@ class Headings:
 
     def find(self, card: Card, role: str) -> str | None:
         """The card's well or depth, under whatever header the sheet has it."""
-        return card.facts.get(carried_as(role, card.facts, self.headers)) or None
+        return card.facts.get(find_carried(role, card.facts, self.headers)) or None
 
 
 def make_guess(row: Row, decisions: Decisions, disagrees: bool = False) -> dict[str, Any]:

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from microfacies.catalog.specimen import Source
 from microfacies.errors import MicrofaciesError, UnreadableError
-from microfacies.outputs.evidence_map import overlaid
-from microfacies.outputs.report.rows import agrees, doubt
+from microfacies.outputs.evidence_map import tint_evidence
+from microfacies.outputs.report.rows import compare_with_label, rank_doubt
 from microfacies.results.answers import list_specimens
-from microfacies.results.columns import NEAREST, own_columns
+from microfacies.results.columns import NEAREST, list_own_columns
 from microfacies.results.gallery import Gallery
 from microfacies.results.marks import mark_sources
 from microfacies.results.results import Results, Row, describe_model
-from microfacies.results.rows import firsts
+from microfacies.results.rows import keep_firsts
 from microfacies.review.cards import Advice, Card, Headings, make_guess
 from microfacies.review.session import Session
 from microfacies.views.view import Pixels
@@ -38,10 +38,10 @@ class Correcting(Session):
         self._rows = list(list_specimens(results))
         views: defaultdict[str, list[Row]] = defaultdict(list)
         every = chain(results.view_rows, run.get("unscored_views", ()))
-        for view in firsts(every, "specimen", "path", "index"):
+        for view in keep_firsts(every, "specimen", "path", "index"):
             views[view["specimen"]].append(view)
         self._gallery = Gallery.of(results, examples=examples)
-        ours = own_columns(run["classes"])
+        ours = list_own_columns(run["classes"])
         cards = [self._make_card(row, views[row["specimen"]], ours) for row in self._rows]
         super().__init__(folder, self._gallery.recipe, cards, run["classes"], reviewer)
         self.command = run["command"]
@@ -62,15 +62,15 @@ class Correcting(Session):
             if "status" not in row:
                 reason = f"it was not scored, because {run['left_out'].get(row['specimen'])}"
                 guesses.append(make_guess({"status": "unscored", "reason": reason}, decisions))
-                ranks.append((2, *doubt({"status": "failed"}, run)))
+                ranks.append((2, *rank_doubt({"status": "failed"}, run)))
                 continue
-            is_disputed = agrees(row, run) is False
+            is_disputed = compare_with_label(row, run) is False
             is_disputed &= len({decisions.rename(row.get(c) or "") for c in _COMPARED}) > 1
             guesses.append(make_guess(row, decisions, is_disputed))
             # In an evaluation the labels are on trial, and the firmest objection comes first.
             is_first = is_disputed and self.command == "evaluate"
             ranks.append(
-                (0, 0, False, False, -row["confidence"]) if is_first else (1, *doubt(row, run))
+                (0, 0, False, False, -row["confidence"]) if is_first else (1, *rank_doubt(row, run))
             )
         order = sorted(range(len(ranks)), key=ranks.__getitem__)
         self.advice = Advice(order, guesses, self.advice.version + 1)
@@ -103,7 +103,7 @@ class Correcting(Session):
                 "There is no evidence map, because the model has moved or changed. Put it back, "
                 "or run `predict` into this folder again. Press E for the plain picture."
             )
-        return overlaid(picture, support)
+        return tint_evidence(picture, support)
 
     def examples(self, number: int) -> list[dict[str, str]]:
         keys = (self._rows[number].get(column) for column in NEAREST)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from microfacies.catalog.sheets.words import is_name
+from microfacies.catalog.sheets.cells import is_name
 from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.results import changes

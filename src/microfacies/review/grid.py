@@ -11,7 +11,7 @@ from fastapi import APIRouter, HTTPException, Response
 from microfacies.embedding.neighbours import Neighbours
 from microfacies.review.labelling import Labelling
 from microfacies.review.session import Session
-from microfacies.views.jpeg import as_jpeg
+from microfacies.views.jpeg import encode_jpeg
 
 _TYPICAL_SIZE = 6
 #: The other groups average this size or, in a large collection, more. Each odd one costs a click.
@@ -96,7 +96,7 @@ def make_router(session: Session) -> APIRouter:
 
     @lru_cache(_MOST_THUMBNAILS)
     def draw_thumbnail(number: int, view: int) -> bytes:
-        return as_jpeg(session.picture(number, view, _THUMBNAIL_SIDE, None), 85)
+        return encode_jpeg(session.picture(number, view, _THUMBNAIL_SIDE, None), 85)
 
     @router.get("/api/groups")
     def groups() -> list[Group]:

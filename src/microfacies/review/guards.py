@@ -29,7 +29,7 @@ _HEADERS = {
 }
 
 
-class Keys:
+class Tokens:
     """The token in a folder's address. It outlasts the command, so an open tab carries on."""
 
     def __init__(self, folder: Path) -> None:
@@ -55,7 +55,7 @@ def _read_secret() -> bytes:
 class Guard:
     """Middleware that refuses foreign requests, and confines the page to this server."""
 
-    def __init__(self, app: ASGIApp, keys: Keys) -> None:
+    def __init__(self, app: ASGIApp, keys: Tokens) -> None:
         self._app, self._keys = app, keys
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -13,7 +13,7 @@ from microfacies.outputs.tables import write_csv
 from microfacies.results.decisions import Decisions, Standing
 from microfacies.results.results import Row
 from microfacies.review.cards import Card, Headings
-from microfacies.targets.dunham import neighbours
+from microfacies.targets.dunham import parse_between
 
 SHEET_NAME = "labels.csv"
 _OF_DECISION = {
@@ -78,7 +78,7 @@ def _describe_review(card: Card, state: Standing, decisions: Decisions) -> Row:
         row |= {name: getattr(decision, part) for name, part in _OF_DECISION.items()}
     if card.given and spelling_key(card.given) != spelling_key(label or ""):
         row["review_previous"] = card.given
-    if label and neighbours(label):
+    if label and parse_between(label):
         if spelling_key(label) in decisions.classes.own:
             row["review_class"] = "own"
         elif "review_class" in card.facts and label != card.given:

@@ -25,9 +25,9 @@ from microfacies.options import DataOptions, MethodOptions
 from microfacies.results import memory
 from microfacies.results.changes import Save
 from microfacies.results.marks import mark_sources
-from microfacies.results.origin import samples_of
-from microfacies.results.overwrite_guard import own_path, writing_own
-from microfacies.results.results import Results, Row, view_row
+from microfacies.results.origin import sample_files
+from microfacies.results.overwrite_guard import choose_own_path, write_own
+from microfacies.results.results import Results, Row, make_view_row
 from microfacies.results.store import read_results, read_run
 from microfacies.review.cards import Advice, Card, Headings, make_guess
 from microfacies.review.label_sheet import SHEET_NAME
@@ -35,8 +35,8 @@ from microfacies.review.learner import Learner, Lesson
 from microfacies.review.session import Session
 from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.progress import Progress
-from microfacies.targets.dunham import neighbours
-from microfacies.views.build import glimpse
+from microfacies.targets.dunham import parse_between
+from microfacies.views.reading import read_thumbnail
 from microfacies.views.view import Pixels, Recipe
 
 MODEL_NAME = "review.model"
@@ -68,7 +68,7 @@ class Assignment:
 
 
 @dataclass(frozen=True)
-class Embedded:
+class Unlabelled:
     items: Sequence[Extracted]
     recipe: Recipe
     root: Path | None
@@ -77,7 +77,7 @@ class Embedded:
     samples: Mapping[str, str]
 
 
-def embedded(assignment: Assignment, progress: Progress | None) -> Embedded:
+def embed_unlabelled(assignment: Assignment, progress: Progress | None) -> Unlabelled:
     """Every specimen, prepared as `train` prepares it, so that both use one cache."""
     options = cast(DataOptions, assignment.options)
     catalog = build_catalog(assignment.data, assignment.labels, make_layout(options), False)
@@ -93,12 +93,12 @@ def embedded(assignment: Assignment, progress: Progress | None) -> Embedded:
     places = {specimen.name: at for at, specimen in enumerate(catalog.specimens)}
     items = sorted(collection.items + collection.failed, key=lambda i: places[i.specimen.name])
     headings = Headings(catalog.headers, catalog.units)
-    return Embedded(items, collection.recipe, catalog.root, headings, samples_of(catalog))
+    return Unlabelled(items, collection.recipe, catalog.root, headings, sample_files(catalog))
 
 
 def _make_card(item: Extracted) -> Card:
     s = item.specimen
-    views = [view_row(s.name, view) for view in item.views]
+    views = [make_view_row(s.name, view) for view in item.views]
     unread = [source.name for source in s.sources if not views]
     return Card(s.name, views, s.label, s.facts, s.fold, mark_sources(s.sources), unread)
 
@@ -122,7 +122,7 @@ class Labelling(Session):
     mode = "labelling"
 
     def __init__(
-        self, folder: Path, assignment: Assignment, collection: Embedded, reviewer: str
+        self, folder: Path, assignment: Assignment, collection: Unlabelled, reviewer: str
     ) -> None:
         items, recipe = collection.items, collection.recipe
         cards = [_make_card(item) for item in items]
@@ -144,7 +144,7 @@ class Labelling(Session):
     def picture(self, number: int, view: int, side: int, evidence: str | None) -> Pixels:
         row = self.cards[number].views[view]
         box = row["x"], row["y"], row["width"], row["height"]
-        return glimpse(self.source(row), self.recipe, row["index"], box, side)
+        return read_thumbnail(self.source(row), self.recipe, row["index"], box, side)
 
     def examples(self, number: int) -> list[dict[str, str]]:
         if number not in self._places:
@@ -219,8 +219,8 @@ class Labelling(Session):
             # A fixed fold may hold all that has been labelled of a class so far.
             upto = self.write_sheet(Path(scratch, SHEET_NAME), with_folds=False)
             model = train(data, labels=Path(scratch, SHEET_NAME), task="classes", **plain)
-            path = own_path(self.folder, MODEL_NAME)
-            with writing_own(self.folder, path) as partial:
+            path = choose_own_path(self.folder, MODEL_NAME)
+            with write_own(self.folder, path) as partial:
                 model.save(partial)
         self.record(self.reviewer, lambda _: Save(model.sha256, str(self._root), upto))
         predict(path, data, self.folder, labels=labels, **options)
@@ -254,7 +254,7 @@ class Labelling(Session):
         return {
             place: classes[key]
             for place, label in self._labels_by_place().items()
-            if (key := spelling_key(label)) in classes and (key in own or not neighbours(label))
+            if (key := spelling_key(label)) in classes and (key in own or not parse_between(label))
         }
 
     def _as_example(self, number: int, label: str) -> dict[str, str]:

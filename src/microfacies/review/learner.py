@@ -14,15 +14,15 @@ import numpy as np
 from microfacies.arrays import Floats, Integers
 from microfacies.catalog.specimen import Kind
 from microfacies.embedding.extract import Extracted
-from microfacies.embedding.groups import Grouping, group, recall_likeness
+from microfacies.embedding.groups import Grouping, group_specimens, recall_likeness
 from microfacies.embedding.neighbours import Neighbours
 from microfacies.embedding.prepared import PreparedRows
 from microfacies.methods.method import Examples
-from microfacies.methods.ridge import fit_ridge, spread_over
+from microfacies.methods.ridge import fit_ridge, sample_groups
 from microfacies.runtime.workstore import WorkStore
 from microfacies.targets.classes import Classes
-from microfacies.targets.dunham import in_order
-from microfacies.targets.metrics import class_metrics
+from microfacies.targets.dunham import sort_classes
+from microfacies.targets.metrics import score_classes
 
 #: This many labels come from the spread before the head chooses.
 SPREAD = 12
@@ -65,7 +65,7 @@ class Learner:
 
     def learn(self, labels: Mapping[int, str]) -> Lesson:
         """Fit the head to `labels`, and order the specimens by how much each would teach it."""
-        names = in_order(labels.values())
+        names = sort_classes(labels.values())
         if len(names) < 2:
             return Lesson(self._spread, True)
         target = Classes(names)
@@ -98,9 +98,9 @@ class Learner:
         places = np.array(sorted(labels))
         # Taken from each class in turn, so that a rare one is never dropped.
         kinds = np.unique([labels[at] for at in places], return_inverse=True)[1]
-        places = places[spread_over(kinds, _MOST_ROWS, self._seed)]
+        places = places[sample_groups(kinds, _MOST_ROWS, self._seed)]
         views = np.flatnonzero(np.isin(self._owners, places))
-        chosen = views[spread_over(self._owners[views], _MOST_ROWS, self._seed)]
+        chosen = views[sample_groups(self._owners[views], _MOST_ROWS, self._seed)]
         starts = np.searchsorted(self._owners, places)
         owns = np.split(chosen, np.searchsorted(chosen, starts[1:]))
         items = []
@@ -108,7 +108,9 @@ class Learner:
             item = self._items[at]
             specimen = replace(item.specimen, label=labels[at])
             items.append(Extracted(specimen, [item.views[view] for view in own - start]))
-        return chosen, group(items, self._kind, likeness=self._likeness.among(places.tolist()))
+        return chosen, group_specimens(
+            items, self._kind, likeness=self._likeness.among(places.tolist())
+        )
 
 
 def _score(
@@ -118,7 +120,7 @@ def _score(
     groups = grouping.groups
     if sum(len(np.unique(groups[truth == code])) > 1 for code in range(len(names))) < 2:
         return {"count": 0}
-    figures = class_metrics(names, truth, answers, groups)
+    figures = score_classes(names, truth, answers, groups)
     return {
         "count": len(truth),
         "accuracy": figures["accuracy"],

@@ -13,7 +13,7 @@ from microfacies.results.origin import keep_origin
 from microfacies.results.results import Results
 from microfacies.results.store import load_results, read_run
 from microfacies.review.correcting import Correcting
-from microfacies.review.labelling import OF_ONE_COMMAND, Assignment, Labelling, embedded
+from microfacies.review.labelling import OF_ONE_COMMAND, Assignment, Labelling, embed_unlabelled
 from microfacies.review.session import Session
 
 
@@ -68,7 +68,7 @@ def open_session(
 def _label(
     folder: Path, assignment: Assignment, reviewer: str, options: Mapping[str, Any]
 ) -> Labelling:
-    collection = embedded(assignment, options.get("progress"))
+    collection = embed_unlabelled(assignment, options.get("progress"))
     keep_origin(folder, collection.root, collection.recipe.kind, collection.samples)
     assignment.keep(folder)
     return Labelling(folder, assignment, collection, reviewer)

@@ -5,7 +5,7 @@ from typing import Any
 
 from natsort import natsorted
 
-from microfacies.catalog.sheets.columns import carried_as
+from microfacies.catalog.sheets.columns import find_carried
 from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import join_names
 from microfacies.logs.depths import read_depths
@@ -26,7 +26,7 @@ PRESETS = {
 _DIGITS = "1234567890"
 
 
-def collection(session: Session) -> dict[str, Any]:
+def describe_collection(session: Session) -> dict[str, Any]:
     """What stays the same for as long as the command runs."""
     headings = session.headings
     depths = read_depths([headings.find(card, "depth") or "" for card in session.cards])
@@ -57,7 +57,7 @@ def collection(session: Session) -> dict[str, Any]:
     }
 
 
-def news(session: Session, after: int, advice_seen: int | None = None) -> dict[str, Any]:
+def describe_news(session: Session, after: int, advice_seen: int | None = None) -> dict[str, Any]:
     """What has changed since the revision `after`. New advice is sent only on request."""
     decisions, classes = session.refresh(), session.classes()
     # Asked before the rest, so that a page that is told "idle" has been told the outcome too.
@@ -126,9 +126,9 @@ def _read_time(session: Session, card: Card) -> float | None:
         return None
 
 
-def details(session: Session, number: int) -> dict[str, Any]:
+def describe_specimen(session: Session, number: int) -> dict[str, Any]:
     card = session.cards[number]
-    place = [carried_as(role, card.facts, session.headings.headers) for role in ("well", "depth")]
+    place = [find_carried(role, card.facts, session.headings.headers) for role in ("well", "depth")]
     facts = sorted(card.facts.items(), key=lambda fact: fact[0] not in place)
     count, unit = len(card.views), _unit(session, card)
     return {

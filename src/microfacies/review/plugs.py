@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from microfacies.results.results import Row
 from microfacies.review.session import Session
 from microfacies.targets.beds import find_beds
-from microfacies.views.jpeg import as_jpeg
+from microfacies.views.jpeg import encode_jpeg
 from microfacies.views.plugs.overview import PlugOverview
 
 
@@ -108,4 +108,4 @@ def _get_box(view: Row) -> tuple[int, int, int, int]:
 def _send(plug: PlugOverview, values: NDArray[Any], display: Display) -> Response:
     black, white = display.middle - display.span / 2, display.middle + display.span / 2
     pixels = plug.draw(values, display.side, black, white)
-    return Response(as_jpeg(pixels, 92), media_type="image/jpeg")
+    return Response(encode_jpeg(pixels, 92), media_type="image/jpeg")

@@ -19,11 +19,11 @@ from microfacies.results.changes import Annotate, AnyChange, Subject
 from microfacies.results.decisions import Decisions
 from microfacies.review import editing, grid, payloads
 from microfacies.review.cards import Card
-from microfacies.review.guards import Guard, Keys
+from microfacies.review.guards import Guard, Tokens
 from microfacies.review.label_sheet import SHEET_NAME
 from microfacies.review.plugs import route_plugs
 from microfacies.review.session import Session
-from microfacies.views.jpeg import as_jpeg
+from microfacies.views.jpeg import encode_jpeg
 from microfacies.views.view import Pixels
 
 _STATIC = Path(__file__).parent / "static"
@@ -84,7 +84,7 @@ class LogOrder(Order):
     well_column: str | None = None
 
 
-def application(session: Session, keys: Keys) -> FastAPI:
+def make_app(session: Session, keys: Tokens) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.add_middleware(Guard, keys)
     for kind in (MicrofaciesError, Refusal, RequestValidationError, OSError):
@@ -112,16 +112,16 @@ def _add_reading(app: FastAPI, session: Session) -> None:
 
     @app.get("/api/collection")
     def collection() -> Response:
-        return _json(payloads.collection(session))
+        return _json(payloads.describe_collection(session))
 
     @app.get("/api/news")
     def news(after: int = -1, advice: int = -1) -> Response:
-        return _json(payloads.news(session, after, advice))
+        return _json(payloads.describe_news(session, after, advice))
 
     @app.get("/api/specimens/{number}")
     def details(number: int) -> Response:
         _card(session, number)
-        return _json(payloads.details(session, number))
+        return _json(payloads.describe_specimen(session, number))
 
     @app.get("/pictures/{number}/{view}")
     def picture(number: int, view: int, side: Side = 1280, evidence: int | None = None) -> Response:
@@ -146,7 +146,7 @@ def _add_changing(app: FastAPI, session: Session) -> None:
     def store(order: Order, make: Callable[[Decisions], AnyChange]) -> dict[str, Any]:
         _check_run(session, order)
         made = session.record(order.who, make)
-        return payloads.news(session, order.after) | {"made": made}
+        return payloads.describe_news(session, order.after) | {"made": made}
 
     @app.post("/api/decide")
     def decide(order: DecideOrder) -> Response:
@@ -174,7 +174,7 @@ def _add_changing(app: FastAPI, session: Session) -> None:
     def save(order: Order) -> Response:
         _check_run(session, order)
         session.save()
-        return _json(payloads.news(session, order.after) | {"made": None})
+        return _json(payloads.describe_news(session, order.after) | {"made": None})
 
 
 def _add_exporting(app: FastAPI, session: Session) -> None:
@@ -222,7 +222,7 @@ def _json(content: Any, status: int = 200) -> Response:
 
 
 def _jpeg(pixels: Pixels) -> Response:
-    return Response(as_jpeg(pixels, 92), media_type="image/jpeg")
+    return Response(encode_jpeg(pixels, 92), media_type="image/jpeg")
 
 
 def _download(path: Path, name: str, notes: list[str] | None = None) -> Response:

@@ -21,11 +21,11 @@ from microfacies.api.keywords import takes_options
 from microfacies.errors import MicrofaciesError
 from microfacies.options import DEFAULTS, PathLike, ReviewOptions
 from microfacies.results.decisions import OUTDATED
-from microfacies.review.guards import Keys
+from microfacies.review.guards import Tokens
 from microfacies.review.opening import open_session
-from microfacies.review.routes import application
+from microfacies.review.routes import make_app
 from microfacies.review.session import Session
-from microfacies.runtime.resources import one_blas_thread
+from microfacies.runtime.resources import limit_blas_threads
 
 #: Tried first, so that a tab left open finds the command when it is started again.
 USUAL_PORT: int = DEFAULTS["port"]
@@ -58,10 +58,10 @@ def review(
         raise MicrofaciesError("review shows files. Give it a folder, not arrays.")
     folder, sheet, training = (None if p is None else Path(p) for p in (output, labels, examples))
     # The port comes first: reading a collection may take minutes.
-    with listening(port) as listener:
+    with listen(port) as listener:
         session = open_session(Path(data), folder, sheet, training, reviewer or _login(), options)
-        keys = Keys(session.folder)
-        with _until_stopped(), served(session, listener, keys) as address:
+        keys = Tokens(session.folder)
+        with _until_stopped(), serve(session, listener, keys) as address:
             _say(f"The review page is at {address}")
             _say(*(f"Note: {note}" for note in (*session.notes, *session.decisions.notes)))
             _say("Each decision is stored at once. Press Ctrl+C here to finish.")
@@ -96,13 +96,13 @@ def _say(*lines: str) -> None:
         print(line, flush=True)
 
 
-def listening(port: int | None) -> socket.socket:
+def listen(port: int | None) -> socket.socket:
     """A socket on loopback only. With 0, or with None where the usual one is taken, any port."""
     try:
         return socket.create_server((_LOOPBACK, USUAL_PORT if port is None else port))
     except (OSError, OverflowError) as error:
         if port is None:
-            return listening(0)
+            return listen(0)
         reason = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
         raise MicrofaciesError(
             f"Cannot listen on port {port}: {reason}. Give another --port, or leave it out."
@@ -110,14 +110,14 @@ def listening(port: int | None) -> socket.socket:
 
 
 @contextmanager
-def served(session: Session, listener: socket.socket, keys: Keys | None = None) -> Iterator[str]:
+def serve(session: Session, listener: socket.socket, keys: Tokens | None = None) -> Iterator[str]:
     """Serve in a thread, which also works in a notebook, and yield the page's address."""
     # Connections inherit this. Without it, each small answer waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    keys = keys or Keys(session.folder)
+    keys = keys or Tokens(session.folder)
     address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/?token={keys.token}"
     config = uvicorn.Config(
-        application(session, keys),
+        make_app(session, keys),
         ws="none",
         lifespan="off",
         log_config=None,
@@ -127,7 +127,7 @@ def served(session: Session, listener: socket.socket, keys: Keys | None = None) 
     )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-    with one_blas_thread(), _responsive(), session.working():
+    with limit_blas_threads(), _responsive(), session.working():
         thread.start()
         try:
             yield address

@@ -16,11 +16,11 @@ from microfacies.errors import MicrofaciesError
 from microfacies.results.changes import AnyChange
 from microfacies.results.decisions import Decisions
 from microfacies.results.history import append_change, identify_subjects, read_history
-from microfacies.results.overwrite_guard import own_path, writing_own
+from microfacies.results.overwrite_guard import choose_own_path, write_own
 from microfacies.results.rows import Row
 from microfacies.review.cards import Advice, Card, Headings
 from microfacies.review.label_sheet import SHEET_NAME, write_sheet
-from microfacies.targets.dunham import colours, in_order
+from microfacies.targets.dunham import choose_colours, sort_classes
 from microfacies.views.view import Pixels, Recipe
 
 #: The label sheet is written once the keys have rested for this many seconds.
@@ -62,7 +62,7 @@ class Session(ABC):
         self.sheet: Path | None = None
         self.problems: dict[str, str] = {}
         #: The model's classes and the sheet's, as those spell them.
-        self.given_classes = [*classes, *in_order(card.given for card in cards if card.given)]
+        self.given_classes = [*classes, *sort_classes(card.given for card in cards if card.given)]
         self._model_classes = classes
         #: The revisions that have been learnt from, and written to the label sheet.
         self._learnt_to, self._written_to = -1, 0
@@ -157,7 +157,9 @@ class Session(ABC):
 
     def colours(self, classes: Iterable[str]) -> dict[str, str]:
         """As in the report and the log, whatever the order in which classes were named."""
-        return colours([*map(self.decisions.rename, self._model_classes), *in_order(classes)])
+        return choose_colours(
+            [*map(self.decisions.rename, self._model_classes), *sort_classes(classes)]
+        )
 
     def write_sheet(self, path: Path, with_folds: bool = True) -> int:
         """Write the label sheet as of now, and return the revision that it shows."""
@@ -199,8 +201,8 @@ class Session(ABC):
 
     def _keep_sheet(self) -> None:
         def write() -> None:
-            path = own_path(self.folder, SHEET_NAME)
-            with writing_own(self.folder, path) as partial:
+            path = choose_own_path(self.folder, SHEET_NAME)
+            with write_own(self.folder, path) as partial:
                 revision = self.write_sheet(partial)
             self.sheet, self._written_to = path, revision
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from microfacies.errors import MicrofaciesError
 
 
-def sweep(path: Path) -> None:
+def remove_partials(path: Path) -> None:
     """Remove what killed runs left of their tries at `path`."""
     for partial in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.partial"):
         with suppress(OSError):
@@ -29,7 +29,7 @@ def remove(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def write_atomically(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` once the block has ended well."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:

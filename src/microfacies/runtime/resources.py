@@ -24,7 +24,7 @@ class Runtime:
     #: The devices that could not train, so that the next fold does not try them again.
     failed_devices: set[str] = field(default_factory=set)
 
-    def within(self, tasks: int) -> Executor:
+    def share_cores(self, tasks: int) -> Executor:
         """The executor inside each of `tasks` tasks for the workers: their spare cores."""
         is_local = isinstance(self.workers, Executor)
         return Executor(max(1, self.executor.jobs // max(tasks, 1)) if is_local else 1)
@@ -40,7 +40,7 @@ def open_runtime(
             f"--jobs must be at least 1, not {jobs}. Leave it out for all cores."
         )
     progress, executor = progress or Progress(), Executor(jobs or usable_cores())
-    with closing(WorkStore(progress)) as store, one_blas_thread(), ExitStack() as stack:
+    with closing(WorkStore(progress)) as store, limit_blas_threads(), ExitStack() as stack:
         # A spare thread takes up the core of one that waits for the GIL or for the disk.
         workers: Workers = Executor(jobs or executor.jobs + 1)
         if cluster:
@@ -55,7 +55,7 @@ def open_runtime(
 
 
 @contextmanager
-def one_blas_thread() -> Iterator[None]:
+def limit_blas_threads() -> Iterator[None]:
     """Leave the cores to the executor. It reaches only the libraries that are loaded by now."""
     with threadpool_limits(1, user_api="blas"):
         yield

@@ -34,7 +34,7 @@ CREATE INDEX IF NOT EXISTS by_age ON work (used);
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT")
 
 
-def cache_folder() -> Path:
+def get_cache_folder() -> Path:
     """The `MICROFACIES_CACHE` setting, or the user's cache folder."""
     return Path(os.environ.get("MICROFACIES_CACHE") or platformdirs.user_cache_dir("microfacies"))
 
@@ -74,7 +74,7 @@ def unpack(packed: bytes) -> NDArray[Any]:
     return array
 
 
-def cache_limit() -> int:
+def get_cache_limit() -> int:
     """The `MICROFACIES_CACHE_GB` setting, in bytes."""
     setting = os.environ.get("MICROFACIES_CACHE_GB") or _USUAL_GB
     try:
@@ -93,7 +93,7 @@ class WorkStore:
     """
 
     def __init__(self, progress: Progress | None = None) -> None:
-        self.path, self._limit = cache_folder() / "work-2.sqlite", cache_limit()
+        self.path, self._limit = get_cache_folder() / "work-2.sqlite", get_cache_limit()
         self._progress = progress or Progress()
         self._lock = threading.Lock()
         self._db: sqlite3.Connection | None = None

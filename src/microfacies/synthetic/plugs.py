@@ -36,7 +36,7 @@ class DrawnPlug:
     rock: Mask
 
 
-def plug(
+def draw_plug(
     lithology: str, seed: int, shape: tuple[int, int, int] = (96, 192, 192), vertical: bool = False
 ) -> DrawnPlug:
     """A scan of one plug. A larger `shape` holds more rock, not the same rock in more detail.
@@ -44,7 +44,7 @@ def plug(
     The same arguments give the same voxels. One seed with two lithologies gives unrelated plugs.
     A `vertical` plug is drilled within 10° of the normal to its bedding; otherwise any dip occurs.
 
-    >>> scan = plug("Spherulite", seed=1, shape=(24, 96, 96))
+    >>> scan = draw_plug("Spherulite", seed=1, shape=(24, 96, 96))
     >>> scan.volume.shape, 27 <= scan.voxel_um <= 50
     ((24, 96, 96), True)
     """

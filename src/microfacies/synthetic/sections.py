@@ -66,14 +66,14 @@ class _Appearance:
     focus: float
 
 
-def thin_section(
+def draw_section(
     texture: str, seed: int, fields: int = 3, size: tuple[int, int] = (480, 360)
 ) -> list[NDArray[np.uint8]]:
     """RGB fields of one specimen, each of `size` (width, height).
 
     The same arguments give the same pixels. One seed with two textures gives unrelated specimens.
 
-    >>> [field.shape for field in thin_section("Packstone", seed=1, fields=2, size=(160, 120))]
+    >>> [field.shape for field in draw_section("Packstone", seed=1, fields=2, size=(160, 120))]
     [(120, 160, 3), (120, 160, 3)]
     """
     return [field.pixels for field in draw_mapped_section(texture, seed, fields, size)]
@@ -82,7 +82,7 @@ def thin_section(
 def draw_mapped_section(
     texture: str, seed: int, fields: int = 3, size: tuple[int, int] = (480, 360)
 ) -> list[MappedField]:
-    """The fields of `thin_section`, each with its map of mud, grains and spar."""
+    """The fields of `draw_section`, each with its map of mud, grains and spar."""
     if texture not in TEXTURES:
         raise ValueError(f'No texture "{texture}". Choose one of {", ".join(TEXTURES)}.')
     if min(size) < _SMALLEST_SIDE:

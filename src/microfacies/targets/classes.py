@@ -11,8 +11,8 @@ import numpy as np
 from microfacies.arrays import Floats, Integers
 from microfacies.catalog.specimen import spelling_key
 from microfacies.targets.calibration import Calibration, calibrate, softmax
-from microfacies.targets.dunham import neighbours
-from microfacies.targets.metrics import class_metrics, dunham_metrics, reliability
+from microfacies.targets.dunham import parse_between
+from microfacies.targets.metrics import measure_reliability, score_classes, score_textures
 from microfacies.targets.rule import Rule
 
 
@@ -32,31 +32,31 @@ class Classes:
     def held_out(self) -> int:
         return self.calibration.specimens
 
-    def described(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, Any]:
         return {"task": "classes", "log": False}
 
-    def stored(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
         return {
             "classes": self.names,
             "rule": asdict(self.rule),
             "calibration": asdict(self.calibration),
         }
 
-    def spelled(self, label: str) -> str | None:
+    def parse_label(self, label: str) -> str | None:
         """The class that `label` means, if there is one."""
         at = self._places.get(spelling_key(label))
         return None if at is None else self.names[at]
 
     def is_transitional(self, label: str) -> bool:
-        return not self.spelled(label) and neighbours(label) is not None
+        return not self.parse_label(label) and parse_between(label) is not None
 
     def strata(self, labels: Sequence[str], folds: int) -> list[str | None]:
-        return [self.spelled(label) for label in labels]
+        return [self.parse_label(label) for label in labels]
 
     def codes(self, labels: Sequence[str]) -> Integers:
         return np.array([self._places[spelling_key(label)] for label in labels], int)
 
-    def scaled_to(self, labels: Sequence[str]) -> "Classes":
+    def scale_to(self, labels: Sequence[str]) -> "Classes":
         return self
 
     def targets(self, labels: Sequence[str]) -> Floats:
@@ -69,10 +69,10 @@ class Classes:
     def portable(self, scores: Floats) -> Floats:
         return scores
 
-    def calibrated(self, labels: Sequence[str], portable: Sequence[Floats]) -> "Classes":
+    def calibrate(self, labels: Sequence[str], portable: Sequence[Floats]) -> "Classes":
         return replace(self, calibration=calibrate(portable, self.targets(labels)))
 
-    def ruled(self, options: Mapping[str, Any]) -> "Classes":
+    def with_options(self, options: Mapping[str, Any]) -> "Classes":
         return replace(self, rule=self.rule.with_options(options))
 
     def caveat(self, views: int) -> str | None:
@@ -120,9 +120,9 @@ class Classes:
     def metrics(self, labels: Sequence[str], estimates: Floats, groups: Integers) -> dict[str, Any]:
         truth, predicted = self.codes(labels), estimates.argmax(axis=1)
         return (
-            class_metrics(self.names, truth, predicted, groups)
-            | dunham_metrics(self.names, truth, predicted)
-            | reliability(estimates.max(axis=1), truth == predicted)
+            score_classes(self.names, truth, predicted, groups)
+            | score_textures(self.names, truth, predicted)
+            | measure_reliability(estimates.max(axis=1), truth == predicted)
         )
 
     def _shares(self, estimate: Floats) -> dict[str, float]:

@@ -27,7 +27,7 @@ _SHORT = {
 _BETWEEN = re.compile(r"\s*(?:[-–—/_\\+&]+|\bto\b|\s)\s*")
 
 
-def in_order(classes: Iterable[str]) -> tuple[str, ...]:
+def sort_classes(classes: Iterable[str]) -> tuple[str, ...]:
     """Sort Dunham textures in their textural order, then other classes by name."""
 
     def place(name: str) -> int:
@@ -43,7 +43,7 @@ def rank(name: str) -> int | None:
     return TEXTURES.index(key) if key in TEXTURES else None
 
 
-def colours(classes: Iterable[str]) -> dict[str, str]:
+def choose_colours(classes: Iterable[str]) -> dict[str, str]:
     """A colour for each class. A Dunham texture has the same one in every run."""
     fixed = dict(zip(_KNOWN, _FIXED, strict=True))
     own = {name: fixed.get(spelling_key(name)) for name in classes}
@@ -61,10 +61,10 @@ def name_mixture(one: str, other: str) -> str | None:
     return pair and "–".join(pair)
 
 
-def neighbours(label: str) -> tuple[str, str] | None:
+def parse_between(label: str) -> tuple[str, str] | None:
     """The two textures that a transitional label lies between.
 
-    >>> neighbours("W/P"), neighbours("Bioclastic-Grainstone"), neighbours("M_1")
+    >>> parse_between("W/P"), parse_between("Bioclastic-Grainstone"), parse_between("M_1")
     (('wackestone', 'packstone'), None, None)
     """
     words = _BETWEEN.split(spelling_key(label))
@@ -74,7 +74,7 @@ def neighbours(label: str) -> tuple[str, str] | None:
 def is_either(label: str, answer: str) -> bool:
     """Whether the class `answer` is one of the two that `label` lies between."""
     at = _SHORT.get(spelling_key(answer))
-    return at is not None and TEXTURES[at] in (neighbours(label) or ())
+    return at is not None and TEXTURES[at] in (parse_between(label) or ())
 
 
 def _pair_textures(one: int | None, other: int | None) -> tuple[str, str] | None:

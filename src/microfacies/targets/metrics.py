@@ -12,18 +12,18 @@ from microfacies.targets.dunham import rank
 _DRAWS = 2000
 
 
-def class_metrics(
+def score_classes(
     classes: Sequence[str], truth: Integers, predicted: Integers, groups: Integers
 ) -> dict[str, Any]:
     """Metrics for answers given as indices into `classes`. Rows of one group are not independent.
 
     The baseline is the accuracy of always naming the commonest class.
     """
-    confusion = confusion_matrix(len(classes), truth, predicted)
+    confusion = count_confusions(len(classes), truth, predicted)
     right, support = confusion.diagonal(), confusion.sum(axis=1)
     draws, shares = (
         _resample(len(classes), truth, predicted, groups),
-        class_shares(classes, confusion),
+        score_each_class(classes, confusion),
     )
     for at, own in enumerate(shares.values()):
         for name in ("precision", "recall", "f1"):
@@ -52,7 +52,7 @@ def beats_baseline(figures: Mapping[str, Any]) -> bool:
     return bool(figures["r2_interval"][0] > 0 and figures["mae"] < figures["median_baseline_mae"])
 
 
-def baseline_doubt(score: Mapping[str, Any] | None) -> str | None:
+def find_baseline_doubt(score: Mapping[str, Any] | None) -> str | None:
     """Why a model with this score on unseen specimens must accept nothing, if it must."""
     if not score:
         return "the model has no score on unseen specimens"
@@ -62,12 +62,12 @@ def baseline_doubt(score: Mapping[str, Any] | None) -> str | None:
     return f"on unseen specimens the model was not clearly better than always naming {guess}"
 
 
-def confusion_matrix(size: int, truth: Integers, predicted: Integers) -> Integers:
+def count_confusions(size: int, truth: Integers, predicted: Integers) -> Integers:
     """Counts, with the true class down and the predicted class across."""
     return np.bincount(truth * size + predicted, minlength=size * size).reshape(size, size)
 
 
-def class_shares(classes: Sequence[str], confusion: Integers) -> dict[str, dict[str, Any]]:
+def score_each_class(classes: Sequence[str], confusion: Integers) -> dict[str, dict[str, Any]]:
     """Precision (None for a class never predicted), recall and F1 (None for one never present)."""
     right, support, named = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
     return {
@@ -122,7 +122,7 @@ def _find_interval(draws: Floats, measured: float) -> list[float]:
     return [min(float(low), measured), max(float(high), measured)]
 
 
-def dunham_metrics(classes: Sequence[str], truth: Integers, predicted: Integers) -> dict[str, Any]:
+def score_textures(classes: Sequence[str], truth: Integers, predicted: Integers) -> dict[str, Any]:
     """On rock of the four ordered textures, where there are two or more of them.
 
     Accuracy on mud-supported rock is that on true mudstones and wackestones, as in the paper.
@@ -138,7 +138,7 @@ def dunham_metrics(classes: Sequence[str], truth: Integers, predicted: Integers)
     }
 
 
-def reliability(confidence: Floats, right: NDArray[np.bool_]) -> dict[str, Any]:
+def measure_reliability(confidence: Floats, right: NDArray[np.bool_]) -> dict[str, Any]:
     """Ten equal bins of confidence, and the expected calibration error over them."""
     bins = np.minimum((confidence * 10).astype(int), 9)
     counts, claimed, earned = (np.bincount(bins, each, 10) for each in (None, confidence, right))
@@ -152,7 +152,7 @@ def reliability(confidence: Floats, right: NDArray[np.bool_]) -> dict[str, Any]:
     }
 
 
-def number_metrics(truth: Floats, estimates: Floats, groups: Integers) -> dict[str, Any]:
+def score_numbers(truth: Floats, estimates: Floats, groups: Integers) -> dict[str, Any]:
     """R², the mean absolute error, and the share of values that their intervals cover.
 
     The baseline is the error of always naming the median. Intervals resample whole groups.

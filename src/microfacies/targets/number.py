@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from microfacies.arrays import Floats, Integers
-from microfacies.catalog.sheets.sheet import number_in
+from microfacies.catalog.sheets.sheet import parse_number
 from microfacies.errors import MicrofaciesError
-from microfacies.targets.metrics import number_metrics
+from microfacies.targets.metrics import score_numbers
 from microfacies.targets.rule import sets_thresholds
 
 COVERAGE = 0.9
@@ -44,14 +44,14 @@ class Number:
     def held_out(self) -> int:
         return self.specimens
 
-    def described(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, Any]:
         return {"task": "number", "log": self.log}
 
-    def stored(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
         return {"number": asdict(self)}
 
-    def spelled(self, label: str) -> float | None:
-        value = number_in(label)
+    def parse_label(self, label: str) -> float | None:
+        value = parse_number(label)
         return None if value is None or (self.log and value <= 0) else value
 
     def is_transitional(self, label: str) -> bool:
@@ -64,7 +64,7 @@ class Number:
             str(band) for band in ranks * np.clip(len(labels) // (2 * folds), 1, 6) // len(labels)
         ]
 
-    def scaled_to(self, labels: Sequence[str]) -> "Number":
+    def scale_to(self, labels: Sequence[str]) -> "Number":
         values = self._values(labels)
         span = (float(values.min()), float(values.max()))
         return replace(
@@ -81,7 +81,7 @@ class Number:
     def portable(self, scores: Floats) -> Floats:
         return scores.astype(np.float64) * self.spread + self.centre
 
-    def calibrated(self, labels: Sequence[str], portable: Sequence[Floats]) -> "Number":
+    def calibrate(self, labels: Sequence[str], portable: Sequence[Floats]) -> "Number":
         """Split conformal intervals, in which a specimen's views together count as one."""
         errors = [rows[:, 0] - y for rows, y in zip(portable, self._values(labels), strict=True)]
         level = min(1, COVERAGE * (len(errors) + 1) / len(errors))
@@ -96,7 +96,7 @@ class Number:
             specimens=len(errors),
         )
 
-    def ruled(self, options: Mapping[str, Any]) -> "Number":
+    def with_options(self, options: Mapping[str, Any]) -> "Number":
         if sets_thresholds(options):
             raise MicrofaciesError(
                 "--max-error and the other thresholds are for classes. A number comes with its "
@@ -148,10 +148,10 @@ class Number:
         return float(beyond), bool(beyond >= 1)
 
     def metrics(self, labels: Sequence[str], estimates: Floats, groups: Integers) -> dict[str, Any]:
-        return number_metrics(self._values(labels), estimates, groups)
+        return score_numbers(self._values(labels), estimates, groups)
 
     def _values(self, labels: Sequence[str]) -> Floats:
-        values = np.array([number_in(label) for label in labels], float)
+        values = np.array([parse_number(label) for label in labels], float)
         return np.log10(values) if self.log else values
 
     def _shown(self, value: float) -> float | None:

@@ -21,13 +21,13 @@ class Target(Protocol):
     def held_out(self) -> int:
         """The number of specimens that it was calibrated on."""
 
-    def described(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, Any]:
         """Its `task`, and whether it works on the `log`."""
 
-    def stored(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
         """This target as JSON's types, for `restore_target`."""
 
-    def spelled(self, label: str) -> str | float | None:
+    def parse_label(self, label: str) -> str | float | None:
         """What `label` means, if it is something that this target can give."""
 
     def is_transitional(self, label: str) -> bool:
@@ -36,7 +36,7 @@ class Target(Protocol):
     def strata(self, labels: Sequence[str], folds: int) -> list[str | None]:
         """What so many folds should share out evenly; None for a transitional label."""
 
-    def scaled_to(self, labels: Sequence[str]) -> "Target":
+    def scale_to(self, labels: Sequence[str]) -> "Target":
         """This target, with any standardisation fitted to these training labels."""
 
     def targets(self, labels: Sequence[str]) -> Floats:
@@ -48,10 +48,10 @@ class Target(Protocol):
     def portable(self, scores: Floats) -> Floats:
         """Scores on a scale that the fits of all folds share."""
 
-    def calibrated(self, labels: Sequence[str], portable: Sequence[Floats]) -> "Target":
+    def calibrate(self, labels: Sequence[str], portable: Sequence[Floats]) -> "Target":
         """This target, calibrated on held-out specimens' portable scores, one row a view."""
 
-    def ruled(self, options: Mapping[str, Any]) -> "Target":
+    def with_options(self, options: Mapping[str, Any]) -> "Target":
         """This target, with the thresholds that the user gave."""
 
     def caveat(self, views: int) -> str | None:
@@ -77,7 +77,7 @@ class Target(Protocol):
 
 
 def restore_target(stored: Mapping[str, Any]) -> Target:
-    """Undo `Target.stored`. A value of the wrong type raises a ValueError."""
+    """Undo `Target.to_json`. A value of the wrong type raises a ValueError."""
     if "number" in stored:
         return msgspec.convert(stored["number"], Number)
     return msgspec.convert({"names": stored["classes"], **stored}, Classes)

@@ -7,11 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from microfacies.catalog.sheets.sheet import is_numeral, number_in, place
+from microfacies.catalog.sheets.sheet import is_numeral, name_rows, parse_number
 from microfacies.catalog.specimen import Specimen
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.targets.classes import Classes
-from microfacies.targets.dunham import in_order, neighbours
+from microfacies.targets.dunham import parse_between, sort_classes
 from microfacies.targets.number import Number
 from microfacies.targets.target import Target
 
@@ -22,7 +22,7 @@ _MOST_CODES = 12
 _LOG_GAIN = 0.5
 
 
-def task_of(specimens: Sequence[Specimen], given: Task | None, log: bool) -> Task:
+def choose_task(specimens: Sequence[Specimen], given: Task | None, log: bool) -> Task:
     """What the user said, or else what the labels plainly are. Class folders are classes."""
     if log and given == "classes":
         raise MicrofaciesError("--log-target is for a number. Leave out it or --task classes.")
@@ -52,7 +52,7 @@ def task_of(specimens: Sequence[Specimen], given: Task | None, log: bool) -> Tas
 
 def _is_whole(text: str) -> bool:
     """No code is a percentage or a limit."""
-    value = number_in(text)
+    value = parse_number(text)
     return value is not None and value.is_integer() and not text.endswith("%")
 
 
@@ -61,7 +61,7 @@ def choose_log(specimens: Sequence[Specimen], name: str) -> tuple[bool, list[str
 
     They do where they span over a decade, and are far likelier as log-normal than as normal.
     """
-    pairs = [(s, value) for s in specimens if (value := number_in(s.label or "")) is not None]
+    pairs = [(s, value) for s in specimens if (value := parse_number(s.label or "")) is not None]
     values = np.array([value for _, value in pairs if value > 0])
     if len(values) < max(4, len(pairs) / 2) or any(value < 0 for _, value in pairs):
         return False, []
@@ -79,22 +79,24 @@ def choose_log(specimens: Sequence[Specimen], name: str) -> tuple[bool, list[str
     return True, [f"{span}, so its logarithm is fitted. --no-log-target fits it as it is."]
 
 
-def target_of(specimens: Sequence[Specimen], task: Task, log: bool, sheet: str | None) -> Target:
+def make_target(specimens: Sequence[Specimen], task: Task, log: bool, sheet: str | None) -> Target:
     """A target for the labels of `specimens`. It may have fewer than the two classes needed."""
     labels = [specimen.label or "" for specimen in specimens]
     if task == "classes":
         # The sheet from `review` marks a class that the user made, whatever its name suggests.
         own = {s.label for s in specimens if s.facts.get("review_class")}
-        pure = in_order(label for label in labels if label in own or neighbours(label) is None)
+        pure = sort_classes(
+            label for label in labels if label in own or parse_between(label) is None
+        )
         # A lab whose scheme is "M/W" against "P/G" has nothing but such labels: its classes.
-        return Classes(pure if len(pure) >= 2 else in_order(labels))
+        return Classes(pure if len(pure) >= 2 else sort_classes(labels))
     check_numbers(specimens, number := Number(log), sheet)
     return number
 
 
 def check_numbers(specimens: Sequence[Specimen], target: Number, sheet: str | None) -> None:
     """Refuse labels that the target cannot take. None is ever replaced by a guess."""
-    bad = [s for s in specimens if s.label and target.spelled(s.label) is None]
+    bad = [s for s in specimens if s.label and target.parse_label(s.label) is None]
     if not bad:
         _check_one_scale(specimens, sheet)
         return
@@ -113,10 +115,12 @@ def check_numbers(specimens: Sequence[Specimen], target: Number, sheet: str | No
 def _check_one_scale(specimens: Sequence[Specimen], sheet: str | None) -> None:
     """Beside 12%, a bare 15 is a percentage too. A bare 0.15 may be either."""
     percent = [s for s in specimens if s.label and s.label.endswith("%")]
-    bare = [s for s in specimens if s.label and not s.label.endswith("%") and number_in(s.label)]
-    if percent and bare and all(abs(number_in(s.label or "") or 0) < 1 for s in bare):
+    bare = [s for s in specimens if s.label and not s.label.endswith("%") and parse_number(s.label)]
+    if percent and bare and all(abs(parse_number(s.label or "") or 0) < 1 for s in bare):
         where = (
-            place(sheet, [s.row or 0 for s in bare]) if sheet else join_names(s.name for s in bare)
+            name_rows(sheet, [s.row or 0 for s in bare])
+            if sheet
+            else join_names(s.name for s in bare)
         )
         raise MicrofaciesError(
             f'{where}: "{bare[0].label}" may be a fraction, among percentages such as '

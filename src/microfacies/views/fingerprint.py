@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.arrays import Mask
-from microfacies.views.view import View, resized
+from microfacies.views.view import View, resize
 
 SKETCH_SIDE = 16
 SKETCH_BYTES = SKETCH_SIDE * SKETCH_SIDE
@@ -40,7 +40,7 @@ class Relief:
     level: int
     shape: tuple[int, int]
     bits: bytes
-    #: Whether it has only the cells that `thin` keeps. The bits of the others are 0.
+    #: Whether it has only the cells that `thin_fingerprint` keeps. The bits of the others are 0.
     is_thin: bool = False
 
     @classmethod
@@ -73,13 +73,13 @@ class Relief:
         return np.asarray(cv2.resize(grid, shape[::-1], interpolation=cv2.INTER_AREA))
 
 
-def fingerprint(view: View) -> bytes:
+def take_fingerprint(view: View) -> bytes:
     """A view's sketch, followed for a field or a tile by its relief: at most 6.4 KB."""
     grey = view.grey()
     return _take_sketch(grey) + (_take_relief(grey, view) if grey.dtype == np.uint8 else b"")
 
 
-def thin(fingerprint: bytes) -> bytes:
+def thin_fingerprint(fingerprint: bytes) -> bytes:
     """Keep only a scattered third of a fingerprint's relief, as a model does.
 
     A whole relief shows the outlines of grains and fossils, and a model is passed around.
@@ -98,7 +98,7 @@ def _choose_cells(count: int) -> Mask:
     return np.random.RandomState(0).permutation(count) < count // _THINNING
 
 
-def stacked(fingerprints: Sequence[bytes]) -> NDArray[np.int8]:
+def stack_sketches(fingerprints: Sequence[bytes]) -> NDArray[np.int8]:
     """The sketches in `fingerprints`, one a row."""
     sketches = b"".join(each[:SKETCH_BYTES] for each in fingerprints)
     return np.frombuffer(sketches, np.int8).reshape(-1, SKETCH_BYTES)
@@ -158,7 +158,7 @@ def _take_relief(grey: NDArray[np.uint8], view: View) -> bytes:
     # Drop what is left over after the last whole cell, or each size would have its own scale.
     step = cell * grey.shape[1] / width
     whole = np.s_[: round(rows * step), : round(columns * step)]
-    fine = resized(grey[whole], 2 * columns, 2 * rows)
+    fine = resize(grey[whole], 2 * columns, 2 * rows)
     light = np.log(fine.astype(np.float32) + 8)
     # Clipped before it is averaged, so that a crystal's bright edge counts no more than a speck.
     contrast = (light - cv2.GaussianBlur(light, (0, 0), 2.5)).clip(-0.01, 0.01)

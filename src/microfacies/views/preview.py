@@ -10,12 +10,12 @@ from PIL import Image, ImageDraw
 
 from microfacies.arrays import Mask
 from microfacies.catalog.specimen import Source
-from microfacies.readers.ct import Scan
-from microfacies.views.fields.cut import Field, read_fields
-from microfacies.views.plugs.cut import Plug, opened_plug, windowed
+from microfacies.readers.ct.scan import Scan
+from microfacies.views.fields.field import Field, read_fields
+from microfacies.views.plugs.slices import Plug, apply_window, open_plug
 from microfacies.views.scale import Scale
-from microfacies.views.scans.cut import Tiling, is_section, opened_tiling
-from microfacies.views.view import Box, Pixels, Recipe, View, fit_within, resized
+from microfacies.views.scans.tiles import Tiling, is_section, open_tiling
+from microfacies.views.view import Box, Pixels, Recipe, View, fit_within, resize
 
 THUMBNAIL = 240
 #: Magenta is a colour that rock does not have.
@@ -43,11 +43,11 @@ def open_preview(source: Source, recipe: Recipe) -> Iterator[tuple[Preview, Iter
     content = source.content
     name = content.suffix[1:].lower() if isinstance(content, Path) else "array"
     if recipe.kind == "ct":
-        with opened_plug(source, recipe) as plug:
+        with open_plug(source, recipe) as plug:
             name = content.format if isinstance(content, Scan) else name
             yield _preview_plug(plug, name), plug.views(recipe)
     elif is_section(source, recipe):
-        with opened_tiling(source, recipe) as tiling:
+        with open_tiling(source, recipe) as tiling:
             yield _preview_section(tiling, name), tiling.views()
     else:
         fields = list(read_fields(source, recipe))
@@ -74,7 +74,7 @@ def _preview_fields(fields: Sequence[Field], name: str) -> Preview:
 
 
 def _preview_section(tiling: Tiling, name: str) -> Preview:
-    section, overview = tiling.section, tiling.section.overview().on_white()
+    section, overview = tiling.section, tiling.section.overview().show_on_white()
     rows, columns = overview.shape[:2]
     thumbnail = _draw_thumbnail(overview, (0, 0, columns, rows), tiling.mark_rock())
     dtype = f"{section.dtype} {'colour' if section.is_colour else 'grey'}"
@@ -86,7 +86,7 @@ def _preview_plug(plug: Plug, name: str) -> Preview:
     thumbnails = {}
     for at in plug.choose_slices(3):
         # The window is the rock's. It is widened downward, so that sleeve and air show too.
-        grey = np.nan_to_num(windowed(plug.across.read(at), plug.rock.window), nan=-np.inf)
+        grey = np.nan_to_num(apply_window(plug.across.read(at), plug.rock.window), nan=-np.inf)
         floor = min(0.0, float(np.quantile(grey[::4, ::4].clip(min=-3), 0.02)))
         pixels = ((grey.clip(floor, 1) - floor) * (255 / (1 - floor))).astype(np.uint8)
         thumbnails[f"slice {plug.places[at]}"] = _draw_thumbnail(pixels, plug.rock.box(at))
@@ -98,7 +98,7 @@ def _draw_thumbnail(pixels: Pixels, box: Box, rock: Mask | None = None) -> Image
     """`pixels` made small, with `box` outlined, and tinted where they are not `rock`."""
     picture = Image.fromarray(fit_within(pixels, THUMBNAIL, enlarge=True)).convert("RGB")
     if rock is not None:
-        picture.paste(_LEFT_OUT, Image.fromarray(resized(~rock * np.uint8(128), *picture.size)))
+        picture.paste(_LEFT_OUT, Image.fromarray(resize(~rock * np.uint8(128), *picture.size)))
     x, y, width, height = (round(value * THUMBNAIL / max(pixels.shape[:2])) for value in box)
     corners = x, y, x + max(width - 1, 0), y + max(height - 1, 0)
     ImageDraw.Draw(picture).rectangle(corners, outline=_BOX, width=2)

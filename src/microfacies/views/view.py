@@ -110,10 +110,10 @@ def fit_within(pixels: NDArray[Any], side: int, enlarge: bool = False) -> NDArra
     """Shrink `pixels` so that no side is longer than `side`, or `enlarge` them up to that."""
     zoom = side / max(*pixels.shape[:2], 0 if enlarge else side)
     width, height = (max(1, round(length * zoom)) for length in pixels.shape[1::-1])
-    return resized(np.ascontiguousarray(pixels), width, height)
+    return resize(np.ascontiguousarray(pixels), width, height)
 
 
-def filled(pixels: NDArray[Any], mask: Mask | None) -> NDArray[Any]:
+def fill_masked(pixels: NDArray[Any], mask: Mask | None) -> NDArray[Any]:
     """`pixels` with all that is outside `mask` set to the mean of the rest."""
     if mask is None:
         return pixels
@@ -129,7 +129,7 @@ def filled(pixels: NDArray[Any], mask: Mask | None) -> NDArray[Any]:
     return pixels
 
 
-def resized(pixels: NDArray[Any], width: int, height: int) -> NDArray[Any]:
+def resize(pixels: NDArray[Any], width: int, height: int) -> NDArray[Any]:
     """Resample without aliasing.
 
     OpenCV's area averaging is quick only for whole-number factors. The rest of a shrink is done

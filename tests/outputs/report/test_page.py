@@ -11,7 +11,7 @@ from reading_reports import Page, grains, sheet_of
 
 import microfacies
 from microfacies.outputs.report import cards, plots, words
-from microfacies.targets.metrics import class_metrics
+from microfacies.targets.metrics import score_classes
 
 STORED = Path(__file__).parents[2] / "stored"
 
@@ -184,10 +184,10 @@ def test_class_intervals_are_jeffreys_and_resample_groups():
         np.repeat([0, 1, 0, 1], [18, 2, 6, 14]),
     )
     groups = np.arange(40)
-    shares = class_metrics("abc", truth, predicted, groups)["classes"]
+    shares = score_classes("abc", truth, predicted, groups)["classes"]
     for name, wrong in (("recall", 2), ("precision", 6)):
         expected = beta.interval(0.95, 18.5, wrong + 0.5)
         assert shares["a"][f"{name}_interval"] == pytest.approx(expected, abs=0.025)
     assert shares["c"]["recall_interval"] is None
-    copies = class_metrics("abc", *(each.repeat(5) for each in (truth, predicted, groups)))
+    copies = score_classes("abc", *(each.repeat(5) for each in (truth, predicted, groups)))
     assert copies["classes"]["a"]["f1_interval"] == pytest.approx(shares["a"]["f1_interval"])

@@ -9,7 +9,7 @@ from reviewing import decide
 
 import microfacies
 from microfacies.api.delivery import update_outputs
-from microfacies.fitting.checks import in_words
+from microfacies.fitting.checks import word_findings
 from microfacies.outputs.report import cards
 from microfacies.outputs.report.review import find_status, rename_classes
 from microfacies.results.changes import Annotate, Rename, Subject
@@ -107,5 +107,5 @@ def test_an_accepted_class_that_is_no_longer_in_use_needs_review():
 
 def test_a_note_rounds_its_numbers():
     dispute = {"specimen": "a", "label": "0.036546004953905", "predicted": np.pi, "firm": True}
-    (note,) = in_words({"disputed": [dispute], "duplicates": [], "shortcuts": []})
+    (note,) = word_findings({"disputed": [dispute], "duplicates": [], "shortcuts": []})
     assert "a (0.03655, but looks like 3.142)" in note

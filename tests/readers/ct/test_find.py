@@ -11,9 +11,9 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct import open_scan
 from microfacies.readers.ct.detection import detect_ct
 from microfacies.readers.ct.find import find_scans
+from microfacies.readers.ct.formats import open_scan
 from microfacies.readers.ct.series import split_series
 
 GREY = np.full((6, 8), 9, np.uint8)

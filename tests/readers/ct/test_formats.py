@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct import open_scan
 from microfacies.readers.ct.detection import detect_ct
 from microfacies.readers.ct.find import find_scans
+from microfacies.readers.ct.formats import open_scan
 
 every_format = pytest.mark.parametrize("name", WRITERS)
 

@@ -9,12 +9,12 @@ from scipy.ndimage import rotate
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct.projections import shows_projections
 from microfacies.readers.ct.volume import Volume
-from microfacies.synthetic.plugs import plug
+from microfacies.synthetic.plugs import draw_plug
 
 
 @pytest.fixture(scope="module")
 def scanned():
-    return plug("Grainstone", 0, (48, 64, 64)).volume
+    return draw_plug("Grainstone", 0, (48, 64, 64)).volume
 
 
 @pytest.mark.parametrize(

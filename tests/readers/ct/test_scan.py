@@ -1,7 +1,7 @@
 import pytest
 
 from microfacies.errors import MicrofaciesError
-from microfacies.readers.ct import parse_shape
+from microfacies.readers.ct.scan import parse_shape
 
 
 def test_parse_shape():

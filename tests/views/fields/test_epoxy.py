@@ -9,9 +9,9 @@ from drawn_overlays import ScaleBar, analysed, compressed, view_of
 from drawn_scans import ON_ROCK, ROCK, WIDTH, even, mounted, saved, source, tiles_of
 from PIL import Image
 
-from microfacies.outputs.class_map import class_map
-from microfacies.views.fields.bars import measure_bar
+from microfacies.outputs.class_map import draw_class_map
 from microfacies.views.fields.overlays import find_overlays
+from microfacies.views.fields.scale_bar import measure_bar
 
 BLUE, GLASS = (40, 130, 215), (238, 238, 236)
 DYES = [BLUE, (45, 160, 125), (215, 60, 70), (240, 140, 185), (235, 215, 70)]
@@ -83,7 +83,7 @@ def test_a_scan_and_its_map_show_only_the_chip(tmp_path, dye):
     assert kept[chip].mean() > 0.8
     assert kept[800:1000, 1300:1450].all()
     rows = [{"x": 0, "y": 0, "width": 2250, "height": 1500, "predicted": 1.0}]
-    page = Image.open(io.BytesIO(class_map(source(tmp_path / "a.tif", saved(scan)), rows, [])))
+    page = Image.open(io.BytesIO(draw_class_map(source(tmp_path / "a.tif", saved(scan)), rows, [])))
     painted = np.ptp(np.asarray(page.crop((16, 593, 816, 1126)).resize((900, 600))), axis=2) > 30
     assert np.mean(painted == CHIP) > 0.98
 

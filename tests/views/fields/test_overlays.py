@@ -21,7 +21,7 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 import microfacies
-from microfacies.synthetic.sections import TEXTURES, thin_section
+from microfacies.synthetic.sections import TEXTURES, draw_section
 
 
 def is_left_out(bar, lossy=False):
@@ -196,7 +196,7 @@ def test_any_pattern_of_blocks_gives_a_sound_view(blocks, size):
 
 def test_a_bar_does_not_give_the_class_away():
     """The two classes are the same rock, so only the bar could tell them apart."""
-    fields = thin_section("Wackestone", 5, fields=40, size=(240, 180))
+    fields = draw_section("Wackestone", 5, fields=40, size=(240, 180))
     labels = {f"s{at}": "ab"[at % 2] for at in range(24)}
     training = {
         name: [BOXED.drawn_on(field) if label == "a" else field]

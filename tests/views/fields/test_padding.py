@@ -8,8 +8,8 @@ from drawn_scans import ROCK, tiles_of
 from PIL import Image
 
 import microfacies
-from microfacies.views.fields.bars import measure_bar
 from microfacies.views.fields.overlays import find_overlays
+from microfacies.views.fields.scale_bar import measure_bar
 
 TILES = {
     "corners": [np.s_[:90, 360:], np.s_[270:, :120]],

@@ -12,7 +12,7 @@ from PIL import Image
 
 from microfacies.catalog.specimen import Source
 from microfacies.views.fields.bar_match import PLAIN, group_codes
-from microfacies.views.fields.bars import read_bar
+from microfacies.views.fields.scale_bar import read_bar
 
 BOXED = ScaleBar("black", "white", length=100 / 512)
 STYLES = [

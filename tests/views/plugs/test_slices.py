@@ -9,13 +9,13 @@ from PIL import Image
 
 import microfacies
 from microfacies.catalog.specimen import Source
-from microfacies.synthetic.collection import Order, write_plug
-from microfacies.synthetic.plugs import LITHOLOGIES, plug
-from microfacies.views.build import views_of
+from microfacies.synthetic.files import Order, write_plug
+from microfacies.synthetic.plugs import LITHOLOGIES, draw_plug
+from microfacies.views.reading import read_views
 from microfacies.views.view import Recipe
 
 SHAPE = (24, 96, 96)
-NEW = plug("Spherulite", 99, SHAPE).volume.clip(max=65000)
+NEW = draw_plug("Spherulite", 99, SHAPE).volume.clip(max=65000)
 SHARES = [f"p_{name}" for name in LITHOLOGIES]
 
 
@@ -59,8 +59,8 @@ def test_bit_depth_and_grey_window_do_not_change_the_answer(changed, model):
 
 
 def test_slices_are_equally_spaced_and_all_rock():
-    made = plug("Grainstone", 5, (60, 96, 96))
-    views = list(views_of(Source("p", made.volume), Recipe("ct", slices=7)))
+    made = draw_plug("Grainstone", 5, (60, 96, 96))
+    views = list(read_views(Source("p", made.volume), Recipe("ct", slices=7)))
     steps = np.diff([view.index for view in views])
     assert (len(views), np.ptp(steps) <= 1, steps.sum() > 35) == (7, True, True)
     for view in views:
@@ -180,7 +180,7 @@ def test_inspect_reports_sizes_gaps_duplicates_and_unmatched_rows(plugs, tmp_pat
         "uint16",
         True,
     )
-    assert a["pixel_size_um"] == pytest.approx(plug("Grainstone", 0, SHAPE).voxel_um)
+    assert a["pixel_size_um"] == pytest.approx(draw_plug("Grainstone", 0, SHAPE).voxel_um)
     assert (copy["duplicate_of"], copy["group"]) == ("a.tif", a["group"])
     assert np.isnan(gappy["pixel_size_um"])
     assert "Gaps in the slice numbers after s9.tif" in gappy["notes"]

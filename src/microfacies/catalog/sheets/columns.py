@@ -5,24 +5,24 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 
 from microfacies.catalog.files import Listing
+from microfacies.catalog.sheets.cells import has_value, is_unmeasured
 from microfacies.catalog.sheets.delimited import SEPARATORS, refuse_open_quote
 from microfacies.catalog.sheets.lines import UNCALCULATED
 from microfacies.catalog.sheets.sheet import (
-    Row,
     Sheet,
+    SheetRow,
     find_point_groups,
     is_numeral,
-    number_in,
+    parse_number,
     to_decimal_points,
 )
 from microfacies.catalog.sheets.units import (
     find_size_column,
     is_bracketed,
     is_unit,
-    unit_named,
-    words_of,
+    parse_depth_unit,
+    split_header,
 )
-from microfacies.catalog.sheets.words import has_value, is_unmeasured
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.options import OPTIONS
 
@@ -68,7 +68,7 @@ class LabelTable:
         self.carried = {c: standard.get(c, c) for c in sheet.columns if c not in used}
         # One such as "Well name" has its role too, but is carried under its own header.
         for role in ("well", "depth"):
-            found = headers_for(role, self.carried)
+            found = find_headers(role, self.carried)
             self.header[role] = self.header[role] or (found[0] if len(found) == 1 else None)
         self.header["objective"] = _find_objective_column(sheet, columns.get("objective"))
         if by := columns.get("group_by"):
@@ -76,11 +76,11 @@ class LabelTable:
         self._check_cells(labelled)
         self._respell_numbers(labelled)
 
-    def cell(self, row: Row, role: str) -> str:
+    def cell(self, row: SheetRow, role: str) -> str:
         text = row.cells.get(self.header.get(role) or "", "")
         return text if text and has_value(text) else ""
 
-    def _read_units(self, row: Row) -> dict[str, str]:
+    def _read_units(self, row: SheetRow) -> dict[str, str]:
         """The cells of `row` that are units, where it is a row of units and names no file."""
         path, cells = self.cell(row, "path"), row.cells.items()
         if any(is_numeral(text) for _, text in cells) or (path and self._listing.has(path)):
@@ -90,7 +90,7 @@ class LabelTable:
         is_mistyped = _LIKE_A_PATH.fullmatch(path) and not is_bracketed(path)
         return {} if is_mistyped or (path and list(units) == [self.header["label"]]) else units
 
-    def _drop_remarks(self, rows: list[Row]) -> list[Row]:
+    def _drop_remarks(self, rows: list[SheetRow]) -> list[SheetRow]:
         """Leave out totals, footnotes and subheadings. A mistyped path stays, and fails."""
         typed = self.header["path"] or ""
         kept, pathless, remarks = [], [], []
@@ -169,7 +169,7 @@ class LabelTable:
         gaps = set(filter(is_unmeasured, typed))
         numbers = sum(map(is_numeral, typed - gaps))
         if numbers < 2 or 2 * numbers <= len(typed - gaps):
-            gaps = {text for text in gaps if number_in(text) is not None}
+            gaps = {text for text in gaps if parse_number(text) is not None}
         if rows := [row for row in self.sheet.rows if row.cells[column] in gaps]:
             words = join_names(f'"{text}"' for text in sorted(gaps))
             self.notes.append(
@@ -179,15 +179,17 @@ class LabelTable:
                 row.cells[column] = ""
 
 
-def headers_for(role: str, headers: Iterable[str]) -> list[str]:
+def find_headers(role: str, headers: Iterable[str]) -> list[str]:
     """The headers that may hold the "well", the "objective", the "depth" or its "unit".
 
-    >>> headers_for("well", ["Well ID", "Well name", "Well sorted"])
+    >>> find_headers("well", ["Well ID", "Well name", "Well sorted"])
     ['Well name']
     """
     main, extra = (set(words.split()) for words in _HEADERS[role])
     words = {
-        header: {word for word in words_of(header) if word in main or not unit_named(word)}
+        header: {
+            word for word in split_header(header) if word in main or not parse_depth_unit(word)
+        }
         for header in headers
     }
     found = [header for header, has in words.items() if has & main and has <= main | extra]
@@ -195,7 +197,7 @@ def headers_for(role: str, headers: Iterable[str]) -> list[str]:
     return [header for header in found if words[header] <= main | {"name"}] or found
 
 
-def carried_as(role: str, names: Container[str], headers: Mapping[str, str]) -> str:
+def find_carried(role: str, names: Container[str], headers: Mapping[str, str]) -> str:
     """Which of the carried `names` holds the "well" or the "depth", given a catalog's `headers`."""
     return role if role in names else headers.get(role, role)
 
@@ -204,7 +206,7 @@ def _find_objective_column(sheet: Sheet, given: str | None) -> str | None:
     """The header over the objectives. "Objective" wins, as "Magnification" may be the total."""
     if given:
         return sheet.require(given, "--objective-column")
-    found = headers_for("objective", sheet.columns)
+    found = find_headers("objective", sheet.columns)
     return min(
         found, key=lambda name: (name != "objective", "obj" not in name.lower()), default=None
     )

@@ -23,7 +23,7 @@ _LONGEST_NUMBER = 64
 
 
 @dataclass(frozen=True)
-class Row:
+class SheetRow:
     #: As a spreadsheet shows it, from 1.
     number: int
     cells: dict[str, str]
@@ -35,7 +35,7 @@ class Sheet:
 
     name: str
     columns: list[str]
-    rows: list[Row]
+    rows: list[SheetRow]
     #: What the user should know of how it was read.
     notes: tuple[str, ...] = ()
 
@@ -58,12 +58,12 @@ class Sheet:
             raise refuse_column(self.name, wanted, self.columns, f"Name the right one with {flag}.")
         return column
 
-    def at(self, *rows: Row) -> str:
+    def at(self, *rows: SheetRow) -> str:
         """Where `rows` are, for a message."""
-        return place(self.name, [row.number for row in rows])
+        return name_rows(self.name, [row.number for row in rows])
 
 
-def place(sheet: str, rows: Sequence[int]) -> str:
+def name_rows(sheet: str, rows: Sequence[int]) -> str:
     return f"{sheet}, {'row' if len(rows) == 1 else 'rows'} {join_names(rows)}"
 
 
@@ -81,7 +81,7 @@ def header_key(name: str) -> str:
     return re.sub(r"[\W_]+", "_", spelling_key(name).replace("μ", "u")).strip("_")
 
 
-def to_decimal_points(rows: list[Row], column: str) -> bool:
+def to_decimal_points(rows: list[SheetRow], column: str) -> bool:
     """Respell a column of numbers that has commas, if it can be read in one way only.
 
     A column of nothing but 1,234 and the like can be read in two, and so can 1.234 beside 5,6.
@@ -111,7 +111,7 @@ def to_decimal_points(rows: list[Row], column: str) -> bool:
     return is_decimal
 
 
-def find_point_groups(rows: list[Row], column: str) -> list[Row]:
+def find_point_groups(rows: list[SheetRow], column: str) -> list[SheetRow]:
     """The rows with a number like 1.500, if no other shows that a point marks decimals."""
     numerals = (
         (row, _match_numeral(row.cells[column])) for row in rows if "." in row.cells[column]
@@ -126,10 +126,10 @@ def is_numeral(text: str) -> bool:
     return _match_numeral(text) is not None
 
 
-def number_in(text: str) -> float | None:
+def parse_number(text: str) -> float | None:
     """The number that a cell holds, once its column has been through `to_decimal_points`.
 
-    >>> number_in("12.5 %"), number_in("1 500"), number_in("<0.01"), number_in("1,234")
+    >>> parse_number("12.5 %"), parse_number("1 500"), parse_number("<0.01"), parse_number("1,234")
     (12.5, 1500.0, None, None)
     """
     found = _NUMBER.fullmatch(_normalise_digits(text).replace("−", "-"))

@@ -17,11 +17,11 @@ from microfacies.catalog.sheets.lines import (
     refuse_size,
 )
 from microfacies.catalog.sheets.sheet import (
-    Row,
     Sheet,
+    SheetRow,
     header_key,
     is_numeral,
-    place,
+    name_rows,
     refuse_column,
 )
 from microfacies.catalog.sheets.units import is_unit
@@ -62,14 +62,18 @@ def read_sheet(path: Path, path_column: str, remedy: str = _NAME_IT) -> Sheet:
         # A Mac types "â" as two characters. A path is left as the file system may have it.
         return typed if at == key else unicodedata.normalize("NFC", typed)
 
-    rows = [Row(line.number, {name: text(line, at) for at, name in names.items()}) for line in body]
+    rows = [
+        SheetRow(line.number, {name: text(line, at) for at, name in names.items()}) for line in body
+    ]
     notes = []
     if hidden := [line.number for line in body if line.hidden]:
-        notes.append(f"{place(path.name, hidden)}: hidden, but read. Delete a row to leave it out.")
+        notes.append(
+            f"{name_rows(path.name, hidden)}: hidden, but read. Delete a row to leave it out."
+        )
     # Columns before the first header are a margin, or the index that pandas and R write.
     first = min(names)
     if stray := [n.number for n in body if any(at > first and at not in names for at in n.cells)]:
-        notes.append(f"{place(path.name, stray)}: values under no header are left out.")
+        notes.append(f"{name_rows(path.name, stray)}: values under no header are left out.")
     return Sheet(path.name, list(names.values()), rows, tuple(notes))
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from microfacies.catalog.sheets.sheet import header_key, is_numeral, number_in
+from microfacies.catalog.sheets.sheet import header_key, is_numeral, parse_number
 from microfacies.catalog.specimen import spelling_key
 from microfacies.readers.units import LENGTHS, MICROMETRES_IN, parse_unit
 
@@ -32,28 +32,28 @@ def is_unit(text: str) -> bool:
     return bool(_UNIT.fullmatch(spelling_key(text).strip("()[] ")))
 
 
-def unit_named(word: str) -> str | None:
+def parse_depth_unit(word: str) -> str | None:
     """The unit of depth that `word` spells, with or without a datum.
 
-    >>> unit_named("Feet"), unit_named("mbsf"), unit_named("md")
+    >>> parse_depth_unit("Feet"), parse_depth_unit("mbsf"), parse_depth_unit("md")
     ('ft', 'm', None)
     """
     found = re.fullmatch(f"({DEPTH_UNIT})(?:{DATUM})?", spelling_key(word))
     return parse_unit(found[1]) if found else None
 
 
-def words_of(header: str) -> list[str]:
+def split_header(header: str) -> list[str]:
     """A header's words in lower case.
 
-    >>> words_of("CoreDepth [ft]")
+    >>> split_header("CoreDepth [ft]")
     ['core', 'depth', 'ft']
     """
     return header_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)).split("_")
 
 
-def units_in(text: str) -> set[str]:
+def find_depth_units(text: str) -> set[str]:
     """The units of depth that a header, or a cell under it, names."""
-    return {unit for word in words_of(text) if (unit := unit_named(word))}
+    return {unit for word in split_header(text) if (unit := parse_depth_unit(word))}
 
 
 def is_bracketed(text: str) -> bool:
@@ -67,7 +67,7 @@ def find_size_column(columns: list[str], units: dict[str, str]) -> str | None:
     return known[0] if len(known) == 1 else None
 
 
-def micrometres(text: str, header: str, unit_row: str, what: str = "pixel size") -> float:
+def parse_size(text: str, header: str, unit_row: str, what: str = "pixel size") -> float:
     """A pixel size, in the unit that its cell names, or else the units row or the header."""
     found = _SIZE.fullmatch(spelling_key(text)[:64])
     in_header, in_row = _find_factor(header), _find_factor(unit_row)
@@ -79,20 +79,20 @@ def micrometres(text: str, header: str, unit_row: str, what: str = "pixel size")
     # No pixel is over a thousand micrometres, but 1,250 nm may well be 1.25 µm.
     if factor and factor < 1 and re.fullmatch(r"[1-9]\d{0,2},\d{3}", number):
         raise ValueError(f'the comma in "{text}" may mark decimals or thousands. Take it out.')
-    size = number_in(number.replace(",", "."))
+    size = parse_number(number.replace(",", "."))
     if not (factor and size and size > 0):
         typed = f"{text} {unit_row}" if not factor and named == unit_row else text
         raise ValueError(f'"{typed}" is not a {what}. Give micrometres, as a number above zero.')
     return float(f"{size * factor:.12g}")
 
 
-def bar_micrometres(text: str, header: str, unit_row: str) -> float:
+def parse_bar_length(text: str, header: str, unit_row: str) -> float:
     """A scale bar's length, read as a pixel size is. Unlike that, it may be thousands.
 
-    >>> bar_micrometres("0,5 mm", "bar_um", ""), bar_micrometres("200", "bar_um", "")
+    >>> parse_bar_length("0,5 mm", "bar_um", ""), parse_bar_length("200", "bar_um", "")
     (500.0, 200.0)
     """
-    um = micrometres(text, header, unit_row, "bar length")
+    um = parse_size(text, header, unit_row, "bar length")
     if um < 100 and re.match(r"[1-9]\d?[.,]\d{3}(?![\d.,eE])", text):
         raise ValueError(f'the mark in "{text}" may be for decimals or thousands. Take it out.')
     return um

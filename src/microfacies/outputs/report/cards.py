@@ -15,11 +15,11 @@ from microfacies.outputs.report.plots import plot_number_profile, trace_class_pr
 from microfacies.outputs.report.review import find_status, rename_classes
 from microfacies.outputs.report.rows import (
     Run,
-    agrees,
-    doubt,
+    compare_with_label,
     get_measurement,
     group_views,
     has_answer,
+    rank_doubt,
 )
 from microfacies.results.columns import NEAREST
 from microfacies.results.results import Results, Row
@@ -64,7 +64,7 @@ class ReportCard:
     @classmethod
     def of(cls, row: Row, results: Results) -> Self:
         renamed = rename_classes(row, results)
-        return cls(row, renamed, agrees(renamed, results.run))
+        return cls(row, renamed, compare_with_label(renamed, results.run))
 
     @property
     def status(self) -> str:
@@ -86,7 +86,7 @@ def make_cards(
 
     The model's own doubt decides which have pictures, so that a review calls for no new ones.
     """
-    first = heapq.nsmallest(MOST_CARDS, rows, key=lambda row: doubt(row, results.run))
+    first = heapq.nsmallest(MOST_CARDS, rows, key=lambda row: rank_doubt(row, results.run))
     cards = [ReportCard.of(row, results) for row in first]
     read = [card for card in cards if card.row["status"] != "failed"]
     full = read if len(read) <= SMALL_RUN else read[:FULL_CARDS]
@@ -120,7 +120,7 @@ def find_worst_mistakes(
         return float(abs(error))
 
     if run["classes"]:
-        wrong = [row for row in rows if agrees(row, run) is False]
+        wrong = [row for row in rows if compare_with_label(row, run) is False]
     else:
         wrong = [row for row in rows if has_answer(row) and get_measurement(row) is not None]
     cards = [

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from microfacies.results.overwrite_guard import is_free, is_own, own_path
-from microfacies.runtime.atomic import remove, sweep
+from microfacies.results.overwrite_guard import choose_own_path, is_free, is_own
+from microfacies.runtime.atomic import remove, remove_partials
 
 REPORT, MAPS = "report.html", "maps"
 
@@ -13,10 +13,10 @@ def remove_report(folder: Path) -> None:
     for path in folder.glob("report*.html"):
         if is_own(folder, path):
             remove(path)
-    sweep(own_path(folder, REPORT))
+    remove_partials(choose_own_path(folder, REPORT))
 
 
-def takes_maps(folder: Path, data: str | None) -> bool:
+def can_write_maps(folder: Path, data: str | None) -> bool:
     """Whether `folder` has room for class maps: its `maps` is neither a file nor the `data`."""
     maps = folder / MAPS
     is_data = data is not None and maps.resolve() == Path(data).resolve()

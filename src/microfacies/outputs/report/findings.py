@@ -7,7 +7,7 @@ from typing import NamedTuple
 from microfacies.errors import join_names
 from microfacies.fitting.fitted import SYNTHETIC_NOTICE
 from microfacies.outputs.report.review import find_status
-from microfacies.outputs.report.rows import Run, agrees, has_answer
+from microfacies.outputs.report.rows import Run, compare_with_label, has_answer
 from microfacies.outputs.report.words import (
     format_count,
     format_interval,
@@ -164,7 +164,7 @@ def _describe_answers(run: Run, rows: Sequence[Row]) -> Findings:
         points.append(("Take care", text))
     if run["classes"] and (mixed := [r["specimen"] for r in answered if r["mixed"]]):
         points.append(("Mixed rock", f"More than one class in {join_names(mixed, 5)}."))
-    if at_odds := [r["specimen"] for r in undecided if agrees(r, run) is False]:
+    if at_odds := [r["specimen"] for r in undecided if compare_with_label(r, run) is False]:
         what = "is not the model's class" if run["classes"] else "is outside the interval"
         points.append(("Against the labels", f"The label {what} for {join_names(at_odds, 5)}."))
     if labelled := sum(row["answer_source"] == "label" for row in undecided):

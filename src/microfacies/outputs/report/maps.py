@@ -8,15 +8,15 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from microfacies.errors import UnreadableError
-from microfacies.outputs.file_names import safe_stem
+from microfacies.outputs.file_names import make_safe_stem
 from microfacies.outputs.report.files import MAPS
 from microfacies.outputs.report.picture_cache import PictureCache
 from microfacies.outputs.report.rows import group_views, select_rows
 from microfacies.results.gallery import Gallery
-from microfacies.results.overwrite_guard import is_free, is_own, writing_own
+from microfacies.results.overwrite_guard import is_free, is_own, write_own
 from microfacies.results.results import Results, Row
 from microfacies.runtime.atomic import remove
-from microfacies.views.scans.cut import is_section
+from microfacies.views.scans.tiles import is_section
 
 _LONGEST_NAME = 100
 
@@ -28,7 +28,7 @@ class ClassMap(NamedTuple):
     tiles: Sequence[Row]
 
 
-def scans_of(results: Results, gallery: Gallery) -> list[list[Row]]:
+def find_scan_tiles(results: Results, gallery: Gallery) -> list[list[Row]]:
     """The tiles of each whole-section scan."""
     if results.run["kind"] == "ct":
         return []
@@ -68,7 +68,7 @@ def write_maps(
             names = _propose_names(tiles[0]["path"])
             name = next(n for n in names if n.casefold() not in taken and is_free(place / n))
             taken.add(name.casefold())
-            with writing_own(folder, place / name) as partial:
+            with write_own(folder, place / name) as partial:
                 partial.write_bytes(png)
             maps[tiles[0]["specimen"]].append(ClassMap(name, tiles))
     if earlier and not maps:
@@ -78,5 +78,5 @@ def write_maps(
 
 
 def _propose_names(path: str) -> Iterator[str]:
-    safe = safe_stem(path.removesuffix(PurePosixPath(path).suffix), _LONGEST_NAME) or "scan"
+    safe = make_safe_stem(path.removesuffix(PurePosixPath(path).suffix), _LONGEST_NAME) or "scan"
     return (f"{safe}-{n}.png" if n > 1 else f"{safe}.png" for n in count(1))

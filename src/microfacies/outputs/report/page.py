@@ -27,11 +27,11 @@ from microfacies.outputs.report.review import (
 )
 from microfacies.outputs.report.rows import get_fact, has_answer, select_rows
 from microfacies.results.answers import Answers
-from microfacies.results.overwrite_guard import writing_own
+from microfacies.results.overwrite_guard import write_own
 from microfacies.results.results import Results, Row
 from microfacies.results.rows import Rows
-from microfacies.runtime.atomic import sweep
-from microfacies.targets.dunham import colours, in_order
+from microfacies.runtime.atomic import remove_partials
+from microfacies.targets.dunham import choose_colours, sort_classes
 from microfacies.version import __version__
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -51,7 +51,7 @@ def write_report(
     changed, tally = list_changed_labels(results), count_answers(renamed if run["classes"] else ())
     own = Answers(results).classes
     # In the log's order, which decides the colours.
-    present = [*own, *in_order({name for name, _ in tally if name} - set(own))]
+    present = [*own, *sort_classes({name for name, _ in tally if name} - set(own))]
     unit, view = words.name_units(run)
     context = {
         "run": run,
@@ -60,7 +60,7 @@ def write_report(
         "view": view,
         "subject": PurePath(run["data"]).name if run["data"] else "",
         "model_name": PurePath((run["model"] or {}).get("path") or "").name,
-        "colours": defaultdict(lambda: _NO_COLOUR, colours(present)),
+        "colours": defaultdict(lambda: _NO_COLOUR, choose_colours(present)),
         "present": present,
         "model_classes": list(dict.fromkeys(map(decisions.rename, run["classes"]))),
         "rename": decisions.rename,
@@ -86,8 +86,8 @@ def write_report(
     elif not run["classes"]:
         context["estimates"] = plots.plot_estimates(run, rows)
     page = _load_templates().get_template("report.html").render(context)
-    sweep(path)
-    with writing_own(path.parent, path) as unfinished:
+    remove_partials(path)
+    with write_own(path.parent, path) as unfinished:
         unfinished.write_bytes(page.encode(errors="replace"))
 
 

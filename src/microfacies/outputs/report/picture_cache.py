@@ -15,14 +15,14 @@ from time import thread_time
 import numpy as np
 from PIL import Image
 
-from microfacies.outputs.evidence_map import overlaid
+from microfacies.outputs.evidence_map import tint_evidence
 from microfacies.outputs.report.rows import Run
 from microfacies.results.gallery import Gallery
 from microfacies.results.results import Row
 from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import digest
-from microfacies.views.build import VIEWS_VERSION
-from microfacies.views.jpeg import as_jpeg
+from microfacies.views.jpeg import encode_jpeg
+from microfacies.views.reading import VIEWS_VERSION
 from microfacies.views.view import Pixels
 
 _QUALITY = 70
@@ -85,7 +85,7 @@ class PictureCache:
             if support is None:
                 return b""
             with Image.open(io.BytesIO(self.read_view(view, side).content)) as picture:
-                return _encode(overlaid(np.asarray(picture), support))
+                return _encode(tint_evidence(np.asarray(picture), support))
 
         what = (_locate(view), view.get("method"), view.get("fold"), name, side)
         return self._get(what, view, make, self._models)
@@ -98,10 +98,10 @@ class PictureCache:
 
     def draw_class_map(self, tiles: Sequence[Row]) -> bytes:
         """The class map of one scan's `tiles`, as a PNG at full size."""
-        from microfacies.outputs.class_map import class_map
+        from microfacies.outputs.class_map import draw_class_map
 
         def make() -> bytes:
-            return class_map(self.gallery.source(tiles[0]), tiles, self._classes)
+            return draw_class_map(self.gallery.source(tiles[0]), tiles, self._classes)
 
         return self._recall(tiles[0], ("map", tiles), make)[0]
 
@@ -146,4 +146,4 @@ def _locate(view: Row) -> list[object]:
 
 
 def _encode(pixels: Pixels | None) -> bytes:
-    return b"" if pixels is None else as_jpeg(pixels, _QUALITY)
+    return b"" if pixels is None else encode_jpeg(pixels, _QUALITY)

@@ -84,7 +84,7 @@ def update_checks(results: Results) -> tuple[list[str], list[Row]]:
     run, decisions = results.run, results.decisions
     notes, disputed = [*decisions.notes, *run["notes"]], (run.get("checks") or {}).get("disputed")
     if disputed and decisions.history:
-        from microfacies.fitting.checks import in_words
+        from microfacies.fitting.checks import word_findings
 
         renamed = (
             each | {key: decisions.rename(each[key]) for key in ("label", "predicted")}
@@ -92,7 +92,7 @@ def update_checks(results: Results) -> tuple[list[str], list[Row]]:
             if not decisions.standing.get(each["specimen"], Standing()).decision
         )
         disputed = [each for each in renamed if each["label"] != each["predicted"]]
-        stale = in_words(run["checks"])
+        stale = word_findings(run["checks"])
         notes = [note for note in notes if note not in stale]
-        notes += in_words(run["checks"] | {"disputed": disputed})
+        notes += word_findings(run["checks"] | {"disputed": disputed})
     return notes, [each for each in disputed or () if each["firm"]]

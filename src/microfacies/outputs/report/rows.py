@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from microfacies.catalog.sheets.columns import carried_as
+from microfacies.catalog.sheets.columns import find_carried
 from microfacies.results.results import Results, Row
-from microfacies.results.rows import Rows, firsts
+from microfacies.results.rows import Rows, keep_firsts
 from microfacies.targets.dunham import is_either
 
 Run = Mapping[str, Any]
@@ -16,7 +16,7 @@ def select_rows(results: Results) -> Rows:
     """One row a specimen: the first method's and, when nested, the first model's to test it."""
     if results.run["command"] == "predict":
         return results.specimen_rows
-    return Rows(firsts(results.specimen_rows, "specimen"))
+    return Rows(keep_firsts(results.specimen_rows, "specimen"))
 
 
 def group_views(results: Results, rows: Iterable[Row]) -> dict[str, list[Row]]:
@@ -35,7 +35,7 @@ def _identify_fit(row: Row) -> tuple[object, object]:
 
 def get_fact(row: Row, role: str, run: Run) -> str:
     """What the sheet gave as the specimen's "well" or "depth", under whatever header."""
-    return str(row.get(carried_as(role, row, run["headers"])) or "")
+    return str(row.get(find_carried(role, row, run["headers"])) or "")
 
 
 def has_answer(row: Row) -> bool:
@@ -49,7 +49,7 @@ def get_measurement(row: Row) -> float | None:
     return label if isinstance(label, float) else None
 
 
-def agrees(row: Row, run: Run) -> bool | None:
+def compare_with_label(row: Row, run: Run) -> bool | None:
     """Whether the label is the class given, or lies in the interval. None where one is missing."""
     label = row.get("label")
     if label is None or not has_answer(row):
@@ -63,10 +63,10 @@ def agrees(row: Row, run: Run) -> bool | None:
     return bool(row["lower"] <= label <= row["upper"])
 
 
-def doubt(row: Row, run: Run) -> tuple[int, bool, bool, float]:
+def rank_doubt(row: Row, run: Run) -> tuple[int, bool, bool, float]:
     """A sort key: by status, then mixed rock, answers against the label, and the least sure."""
     status = _DOUBTFUL_FIRST.index(row["status"])
     if not has_answer(row):
         return status, False, False, 0
     mixed, sure = (row.get("mixed"), row["confidence"]) if run["classes"] else (None, 0)
-    return status, not mixed, agrees(row, run) is not False, sure
+    return status, not mixed, compare_with_label(row, run) is not False, sure

@@ -14,7 +14,7 @@ from microfacies.readers.ct.folder import Entries, list_folder
 from microfacies.readers.ct.series import split_series
 from microfacies.readers.ct.tiff import MOST_SLICE_PIXELS, TIFF_SUFFIXES, is_pyramid, is_stack
 from microfacies.readers.ct.volume import has_colour
-from microfacies.readers.images import pixel_count, read_picture
+from microfacies.readers.images import count_pixels, read_picture
 from microfacies.readers.pixels import measure_likeness, shrink_grey
 
 Evidence = Literal["certain", "likely"]
@@ -98,7 +98,7 @@ def _sample_folders(path: Path) -> Iterator[Entries]:
 
 
 def _read_small(file: Path) -> NDArray[Any]:
-    if pixel_count(file) > MOST_SLICE_PIXELS or is_pyramid(file):
+    if count_pixels(file) > MOST_SLICE_PIXELS or is_pyramid(file):
         raise UnreadableError(f"{file.name} is a whole-section scan, not a slice.")
     return read_picture(file, least_pixels=128 * 128).pixels
 

@@ -43,12 +43,12 @@ def check_one_scan(volume: Volume) -> None:
         )
 
 
-def spaced_by_position(positions: NDArray[np.float64], most: int) -> list[int]:
+def space_by_position(positions: NDArray[np.float64], most: int) -> list[int]:
     """The numbers of up to `most` slices, equally spaced from the first position to the last.
 
     They are no closer than in the coarse part of the stack, or its fine part would outvote it.
 
-    >>> spaced_by_position(np.array([0, 1, 2, 3, 4, 5, 6, 9, 12, 15, 18]), 100)
+    >>> space_by_position(np.array([0, 1, 2, 3, 4, 5, 6, 9, 12, 15, 18]), 100)
     [0, 3, 6, 7, 8, 9, 10]
     """
     steps, length = np.sort(np.diff(positions))[:-_HOLES], positions[-1] - positions[0]

@@ -23,10 +23,10 @@ _LOOKED_AT = (1, 3, 6, 8, 11, 13)
 def is_named_as_projection(file: Path) -> bool:
     """Whether an image's name or its folder's says so, as in `proj_0042.tif`."""
     is_named = _STEM.search(file.stem) or _FOLDER.search(file.parent.name)
-    return bool(is_named) and not named_as_reconstruction(file)
+    return bool(is_named) and not is_named_as_reconstruction(file)
 
 
-def named_as_reconstruction(file: Path) -> bool:
+def is_named_as_reconstruction(file: Path) -> bool:
     """Whether a file's name or its folder's says `rec`, which no other sign overrules."""
     return bool(_RECONSTRUCTED.search(f"{file.parent.name}/{file.stem}"))
 

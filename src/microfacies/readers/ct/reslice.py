@@ -12,7 +12,7 @@ from microfacies.readers.ct.spacing import VoxelSize, is_square
 from microfacies.readers.ct.volume import Volume
 
 
-def resliced(volume: Volume, axis: Literal["y", "x"], indices: Sequence[int]) -> Volume:
+def reslice(volume: Volume, axis: Literal["y", "x"], indices: Sequence[int]) -> Volume:
     """The sections at `indices` along `axis`, as a volume of `len(indices)` slices.
 
     Slice `i` is `array[:, indices[i], :]` for "y" and `array[:, :, indices[i]]` for "x". Each

@@ -9,11 +9,11 @@ import numpy as np
 from microfacies.arrays import Mask
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError, join_names
-from microfacies.views.fields.cut import Field, read_fields
+from microfacies.views.fields.field import Field, read_fields
 from microfacies.views.fields.padding import mirror_rock
 from microfacies.views.fields.rectangle import Rectangle
 from microfacies.views.scale import Scale
-from microfacies.views.view import Pixels, Recipe, View, resized
+from microfacies.views.view import Pixels, Recipe, View, resize
 
 
 def read_both_lights(sources: Sequence[Source], recipe: Recipe) -> View:
@@ -55,5 +55,5 @@ def _uncrop(field: Field, columns: int, rows: int) -> tuple[Pixels, Mask]:
     """The field's view back in its whole picture, and where that is rock, at another size."""
     pixels = field.whole.copy()
     pixels[field.overlays.crop.slices] = field.view.pixels
-    rock = resized(field.mark_rock() * np.uint8(255), columns, rows) >= 250
-    return resized(pixels, columns, rows), rock
+    rock = resize(field.mark_rock() * np.uint8(255), columns, rows) >= 250
+    return resize(pixels, columns, rows), rock

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from microfacies.arrays import Mask
 from microfacies.views.fields.rectangle import Rectangle
-from microfacies.views.view import Pixels, filled
+from microfacies.views.view import Pixels, fill_masked
 
 #: How far a fill may stray from its tone. JPEG needs the last, and rock near that tone the first.
 _SLACKS = (0, 4, 12)
@@ -76,7 +76,7 @@ def mirror_rock(pixels: Pixels, rock: Mask) -> Pixels:
 
     Mirroring in the nearest edge would draw a kaleidoscope, which passes for large grains.
     """
-    pixels, known = filled(pixels, rock), rock.copy()
+    pixels, known = fill_masked(pixels, rock), rock.copy()
     for plane, mask in [(pixels, known), (pixels.swapaxes(0, 1), known.T)] * 2:
         count = len(mask)
         rows = np.arange(count, dtype=np.int32)[:, None]

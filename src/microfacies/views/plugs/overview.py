@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from microfacies.arrays import Floats
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct import resliced
-from microfacies.views.plugs.cut import open_volume
+from microfacies.readers.ct.reslice import reslice
+from microfacies.views.plugs.slices import open_volume
 from microfacies.views.scale import decide_scale
-from microfacies.views.view import Axis, Box, Pixels, resized
+from microfacies.views.view import Axis, Box, Pixels, resize
 
 #: A lengthwise section takes its lines from at most this many stored slices.
 _MOST_LINES = 320
@@ -84,7 +84,7 @@ class PlugOverview:
         with closing(open_volume(self.source)) as volume:
             if self.axis == "z":
                 return volume.read(index)
-            return resliced(volume, self.axis, [index]).read(0)
+            return reslice(volume, self.axis, [index]).read(0)
 
     def read_lengthwise(self) -> NDArray[Any]:
         """The stored values of a section along the plug, in rows evenly spread between `ends`."""
@@ -110,4 +110,4 @@ class PlugOverview:
         grey = np.nan_to_num(grey, copy=False, nan=black).clip(black, white)
         pixels = ((grey - black) * (255 / (white - black)) + 0.5).astype(np.uint8)
         zoom = min(1, side / max(pixels.shape))
-        return resized(pixels, *(max(1, round(length * zoom)) for length in pixels.shape[::-1]))
+        return resize(pixels, *(max(1, round(length * zoom)) for length in pixels.shape[::-1]))

@@ -61,7 +61,7 @@ def find_rock(volume: Volume) -> Rock:
     def probe(index: int) -> Probe:
         return reduce_slice(index, volume.read(index))
 
-    probes = [probe(index) for index in spaced(0, count - 1, _PROBES)]
+    probes = [probe(index) for index in space_slices(0, count - 1, _PROBES)]
     _check_greyscale(probes)
     plug = select_whole_slices(probes)
     tilt = fit_tilt(plug)
@@ -89,7 +89,7 @@ def find_rock(volume: Volume) -> Rock:
     return Rock(first, last, size, start, end, _measure_window(usable, placed, (columns, rows)))
 
 
-def spaced(first: int, last: int, most: int) -> list[int]:
+def space_slices(first: int, last: int, most: int) -> list[int]:
     """Up to `most` equally spaced slices, from `first` to `last` inclusive."""
     return [round(index) for index in np.linspace(first, last, min(most, last - first + 1))]
 
@@ -129,7 +129,7 @@ def _find_end(
     if whole[-1] == len(outward) - 1:
         return end
     beyond = outward[whole[-1] + 1].index
-    gap = spaced(min(end, beyond), max(end, beyond), _END_PROBES + 2)[1:-1]
+    gap = space_slices(min(end, beyond), max(end, beyond), _END_PROBES + 2)[1:-1]
     verdicts = {index: is_whole(probe(index)) for index in gap}
     for index in gap if beyond > end else gap[::-1]:
         if not verdicts[index]:

@@ -1,7 +1,7 @@
 import numpy as np
 import tifffile
 
-from microfacies.readers.pyramid import read_header
+from microfacies.readers.header import read_header
 
 
 def test_a_header_is_parsed_again_only_when_its_file_changes(tmp_path):

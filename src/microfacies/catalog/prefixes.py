@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from microfacies.catalog.files import without_suffix
+from microfacies.catalog.files import strip_suffix
 from microfacies.catalog.specimen import spelling_key
 
 _TOKEN = re.compile(
@@ -33,14 +33,14 @@ class Prefix:
     worded: bool = False
 
 
-def plain(name: str) -> str:
+def normalise_name(name: str) -> str:
     """`name` in one spelling, without magnification or light: "TS-03_10x" gives "ts 3"."""
     return _join_tokens(_tokenise(name))
 
 
-def prefixes(path: str) -> list[Prefix]:
+def list_prefixes(path: str) -> list[Prefix]:
     """The candidates for a relative path's stem, likeliest first."""
-    *folders, name = without_suffix(path).split("/")
+    *folders, name = strip_suffix(path).split("/")
     if folders and not any(kind == "number" for kind, _ in _tokenise(name)):
         name = f"{folders[-1]} {name}"  # As in P3_40um/recon.
     tokens = _tokenise(name)

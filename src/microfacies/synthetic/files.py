@@ -7,9 +7,9 @@ import tifffile
 from PIL import Image
 
 from microfacies.readers.synthetic_mark import MARK
-from microfacies.runtime.atomic import replacing
-from microfacies.synthetic.plugs import plug
-from microfacies.synthetic.sections import thin_section
+from microfacies.runtime.atomic import write_atomically
+from microfacies.synthetic.plugs import draw_plug
+from microfacies.synthetic.sections import draw_section
 
 
 @dataclass(frozen=True)
@@ -26,16 +26,16 @@ class Order:
 
 def write_section(order: Order) -> Path:
     """Draw a thin section, and write it as a folder of three fields."""
-    for number, field in enumerate(thin_section(order.label, order.seed), start=1):
-        with replacing(order.path / f"field-{number}.jpg") as partial:
+    for number, field in enumerate(draw_section(order.label, order.seed), start=1):
+        with write_atomically(order.path / f"field-{number}.jpg") as partial:
             Image.fromarray(field).save(partial, "JPEG", quality=90, comment=MARK * order.marked)
     return order.path
 
 
 def write_plug(order: Order, shape: tuple[int, int, int]) -> Path:
     """Draw a plug, and write it as an ImageJ stack that states its voxel size."""
-    made, path = plug(order.label, order.seed, shape), order.path.with_suffix(".tif")
-    with replacing(path) as partial:
+    made, path = draw_plug(order.label, order.seed, shape), order.path.with_suffix(".tif")
+    with write_atomically(path) as partial:
         tifffile.imwrite(
             partial,
             made.volume,

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from microfacies.arrays import Floats, Integers
 from microfacies.embedding.extract import ViewRecord
-from microfacies.methods.ridge import inverse_factor, spread_over, standardiser
+from microfacies.methods.ridge import fit_scaling, invert_cholesky, sample_groups
 
 #: A model keeps the vectors of at most so many views, and spans its space with fewer still.
 MOST_EXAMPLES = 2000
@@ -27,7 +27,7 @@ _NEAREST = 3
 Screened = tuple[Sequence[ViewRecord], Floats]
 
 
-class Example(TypedDict):
+class ExampleView(TypedDict):
     """A reference to a training view."""
 
     specimen: str
@@ -37,7 +37,7 @@ class Example(TypedDict):
     box: Sequence[int]
 
 
-def example_key(example: Example) -> str:
+def name_example(example: ExampleView) -> str:
     """An example's name in the results: the path, then the number of a slice or tile."""
     return f"{example['path']}#{example['index']}" if example["index"] else example["path"]
 
@@ -58,14 +58,14 @@ class Novelty(NamedTuple):
 
     #: Why it is unfamiliar, if it is.
     reason: str | None = None
-    nearest: Sequence[Example] = ()
+    nearest: Sequence[ExampleView] = ()
 
 
 @dataclass(frozen=True)
 class NoveltyDetector:
     """Holds the vectors of training views, to compare new views with."""
 
-    examples: Sequence[Example]
+    examples: Sequence[ExampleView]
     usual: TrainingRanges
     #: `centre`, `spread`, the examples' standardised `vectors`, the `anchors` among them, and the
     #: `whitener`, which is the inverse of the Cholesky factor of the anchors' kernel.
@@ -93,9 +93,9 @@ class NoveltyDetector:
         strangeness = np.sqrt((lengths - np.einsum("ij,ij->i", spanned, spanned)).clip(min=0))
         return strangeness, lengths[:, None] + known_lengths - 2 * products
 
-    def _find_nearest(self, distances: Floats) -> list[Example]:
+    def _find_nearest(self, distances: Floats) -> list[ExampleView]:
         """The closest view of each of the three closest specimens."""
-        found: dict[str, Example] = {}
+        found: dict[str, ExampleView] = {}
         for at in np.argsort(distances.min(axis=0), kind="stable"):
             found.setdefault(self.examples[at]["specimen"], self.examples[at])
             if len(found) == _NEAREST:
@@ -127,15 +127,15 @@ class NoveltyDetector:
 
 
 def fit_novelty(
-    vectors: Floats, views: Sequence[ViewRecord], examples: Sequence[Example], groups: Integers
+    vectors: Floats, views: Sequence[ViewRecord], examples: Sequence[ExampleView], groups: Integers
 ) -> NoveltyDetector:
     """Fit to training views, each with its vector, its reference and its group."""
     rows = vectors.astype(np.float32)
-    centre, spread = standardiser(rows)
+    centre, spread = fit_scaling(rows)
     stored = ((rows - centre) / spread).astype(np.float16)
-    anchors = spread_over(groups, _MOST_ANCHORS, 0)
+    anchors = sample_groups(groups, _MOST_ANCHORS, 0)
     basis, groups = stored[anchors].astype(np.float64), groups[anchors]
-    whitener = inverse_factor(basis @ basis.T, _PENALTY)
+    whitener = invert_cholesky(basis @ basis.T, _PENALTY)
     sharpness, colour = np.array([view.look[1:] for view in views]).T
     usual = TrainingRanges(
         _choose_limit(whitener, groups),

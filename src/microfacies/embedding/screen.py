@@ -20,7 +20,7 @@ from microfacies.embedding.step import Step
 from microfacies.embedding.vectors import CELL, Crop, Embedding, choose_slice_pixels, seed_generator
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.workstore import digest
-from microfacies.views.view import Extent, Pixels, View, resized
+from microfacies.views.view import Extent, Pixels, View, resize
 
 #: Copies are shrunk so many times, as from a 10X objective to a 2.5X.
 ZOOM = 4
@@ -28,7 +28,7 @@ ZOOM = 4
 _CAMERA_ZOOM = 1.7
 
 
-class Shot(IntEnum):
+class ScreenRow(IntEnum):
     """The rows that `Screen.prepare` gives. `Screen.encode` gives the first, or the first two."""
 
     #: The view, shrunk to a small picture.
@@ -47,7 +47,7 @@ class Shot(IntEnum):
 
 @dataclass(frozen=True)
 class Screen:
-    """Embeds a view and its shrunk copies, in the rows that `Shot` names."""
+    """Embeds a view and its shrunk copies, in the rows that `ScreenRow` names."""
 
     embedding: Embedding
     #: Whether the method's vectors are this embedding's.
@@ -144,4 +144,4 @@ def _mirror_to(crop: Crop, size: tuple[int, int]) -> Crop:
 def _retake_shrunk(crop: Crop, rng: np.random.Generator) -> Crop:
     size = [math.ceil(side * _CAMERA_ZOOM) for side in crop.size]
     larger = cv2.resize(crop.pixels, size, interpolation=cv2.INTER_LANCZOS4)
-    return replace(crop, pixels=resized(retake(np.asarray(larger, np.uint8), rng), *crop.size))
+    return replace(crop, pixels=resize(retake(np.asarray(larger, np.uint8), rng), *crop.size))

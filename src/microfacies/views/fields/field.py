@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from microfacies.arrays import Mask
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
-from microfacies.readers.images import Picture, read_pictures, reduction
-from microfacies.readers.pixels import eight_bit, mend_stuck_pixels
-from microfacies.readers.pyramid import read_header
+from microfacies.readers.header import read_header
+from microfacies.readers.images import Picture, choose_reduction, read_pictures
+from microfacies.readers.pixels import mend_stuck_pixels, to_eight_bit
 from microfacies.views.fields.overlays import Overlays, find_overlays
 from microfacies.views.fields.rectangle import Rectangle
 from microfacies.views.scale import Scale, decide_scale
-from microfacies.views.view import Pixels, Recipe, View, filled
+from microfacies.views.view import Pixels, Recipe, View, fill_masked
 
 SMALLEST_SIDE = 16
 
@@ -73,7 +73,7 @@ def read_fields(
             )
         pixels = mend_stuck_pixels(picture.pixels)
         if recipe.reduces_all and pixels.shape[1] == picture.width:
-            factor = reduction(picture.width, picture.height, recipe.least_pixels)
+            factor = choose_reduction(picture.width, picture.height, recipe.least_pixels)
             pixels = _average_blocks(pixels, factor)
         scale = decide_scale(source, stated.get(picture.index))
         yield _cut_field(replace(picture, pixels=pixels), name, scale, recipe)
@@ -108,7 +108,7 @@ def _cut_field(picture: Picture, name: str, scale: Scale | None, recipe: Recipe)
     stored, visible = _split_alpha(np.atleast_3d(picture.pixels), name)
     if visible is not None and not visible.any():
         raise UnreadableError(f"{name} has no visible pixels. Export it again.")
-    whole = np.ascontiguousarray(eight_bit(filled(stored, visible)))
+    whole = np.ascontiguousarray(to_eight_bit(fill_masked(stored, visible)))
     size, none = (picture.width, picture.height), Overlays(Rectangle.around(whole))
     view = View(whole, (0, 0, *size), picture.index, visible, scale, notes=picture.notes)
     untouched = Field(view, whole, *size, picture.pixels.dtype, none, visible is not None)
@@ -124,7 +124,7 @@ def _cut_field(picture: Picture, name: str, scale: Scale | None, recipe: Recipe)
         return untouched
     pixels = whole[crop.slices]
     if stored.dtype != np.uint8:  # A bar of full white must not set a 12-bit camera's range.
-        pixels = eight_bit(mend_stuck_pixels(filled(stored[crop.slices], mask)))
+        pixels = to_eight_bit(mend_stuck_pixels(fill_masked(stored[crop.slices], mask)))
     pixels = np.ascontiguousarray(overlays.cover(pixels))
     box = crop.box(picture.width / whole.shape[1], picture.height / whole.shape[0])
     view = replace(view, pixels=pixels, box=box, mask=mask)

@@ -2,7 +2,7 @@
 
 import re
 
-from microfacies.catalog.sheets.sheet import number_in
+from microfacies.catalog.sheets.sheet import parse_number
 from microfacies.catalog.specimen import spelling_key
 
 #: What people and programs put in a cell that has no value. "NA" and "None" may be classes.
@@ -36,12 +36,12 @@ def is_name(text: str) -> bool:
     >>> is_name("NA"), is_name("NULL"), is_name("()"), is_name("-999")
     (True, False, False, False)
     """
-    return has_value(text) and any(map(str.isalnum, text)) and number_in(text) not in NULLS
+    return has_value(text) and any(map(str.isalnum, text)) and parse_number(text) not in NULLS
 
 
 def is_unmeasured(text: str) -> bool:
     """Whether a cell among numbers stands for a missing one."""
-    return bool(_NO_NUMBER.fullmatch(spelling_key(text))) or number_in(text) in NULLS
+    return bool(_NO_NUMBER.fullmatch(spelling_key(text))) or parse_number(text) in NULLS
 
 
 def parse_light(text: str) -> str | None:

@@ -10,11 +10,11 @@ import numpy as np
 
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
-from microfacies.readers.images import pixel_count
-from microfacies.views.fields.cut import read_fields
-from microfacies.views.plugs.cut import open_volume, opened_plug, read_slice, turned
+from microfacies.readers.images import count_pixels
+from microfacies.views.fields.field import read_fields
+from microfacies.views.plugs.slices import open_plug, open_volume, read_slice, turn_volume
 from microfacies.views.scale import decide_scale
-from microfacies.views.scans.cut import header_of, is_section, opened_tiling
+from microfacies.views.scans.tiles import is_section, open_tiling, read_scan_header
 from microfacies.views.view import Box, Extent, Pixels, Recipe, View, crop, fit_within
 
 #: Raise this whenever the same files would give other views, so that caches are not reused.
@@ -23,27 +23,27 @@ VIEWS_VERSION = 5
 _BOX_SHARE = 0.4
 
 
-def views_of(source: Source, recipe: Recipe) -> Iterator[View]:
+def read_views(source: Source, recipe: Recipe) -> Iterator[View]:
     """Yield a source's views one at a time. Raises UnreadableError where it cannot be used."""
     if recipe.kind == "ct":
-        with opened_plug(source, recipe) as plug:
+        with open_plug(source, recipe) as plug:
             yield from plug.views(recipe)
     elif is_section(source, recipe):
-        with opened_tiling(source, recipe) as tiling:
+        with open_tiling(source, recipe) as tiling:
             yield from tiling.views()
     else:
         yield from (field.view for field in read_fields(source, recipe))
 
 
-def extent_of(source: Source, recipe: Recipe) -> Extent:
+def estimate_extent(source: Source, recipe: Recipe) -> Extent:
     """How much rock each view of a source will show, from its headers alone."""
     if recipe.kind == "ct":
         with closing(open_volume(source)) as volume:
-            across, _ = turned(volume, recipe)
+            across, _ = turn_volume(volume, recipe)
             pixels = math.ceil(_BOX_SHARE * math.prod(across.shape[1:]))
             scale = decide_scale(source, across.voxel)
         return Extent(pixels, scale.um if scale else None)
-    header = header_of(source, recipe)
+    header = read_scan_header(source, recipe)
     scale = decide_scale(source, header.pixel_size if header else None)
     um = scale.um if scale else None
     if header and header.is_section and recipe.tile_pixels:
@@ -51,7 +51,7 @@ def extent_of(source: Source, recipe: Recipe) -> Extent:
     return Extent(header.width * header.height if header else _count_pixels(source), um, "field")
 
 
-def view_at(source: Source, recipe: Recipe, index: int, box: Box) -> View:
+def read_view(source: Source, recipe: Recipe, index: int, box: Box) -> View:
     """Read one view of a source again, by its number and its box.
 
     A slice has its own grey window, and not the plug's.
@@ -59,7 +59,7 @@ def view_at(source: Source, recipe: Recipe, index: int, box: Box) -> View:
     if recipe.kind == "ct":
         view = read_slice(source, index, box, recipe.axis)
     elif is_section(source, recipe):
-        with opened_tiling(source, recipe) as tiling:
+        with open_tiling(source, recipe) as tiling:
             view = tiling.view(index, box)
     else:
         view = next((field.view for field in read_fields(source, recipe, index)), None)
@@ -68,14 +68,14 @@ def view_at(source: Source, recipe: Recipe, index: int, box: Box) -> View:
     return view
 
 
-def glimpse(source: Source, recipe: Recipe, index: int, box: Box, side: int) -> Pixels:
+def read_thumbnail(source: Source, recipe: Recipe, index: int, box: Box, side: int) -> Pixels:
     """A quick picture of a view's box, grey or RGB, with no side longer than `side`."""
     coarseness = max(box[2:]) / side
     if recipe.kind == "ct":
-        pixels = view_at(source, recipe, index, box).eight_bit()
+        pixels = read_view(source, recipe, index, box).eight_bit()
     elif is_section(source, recipe):
-        with opened_tiling(source, recipe) as tiling:
-            pixels = tiling.choose_light(index).read(box, coarseness).on_white()
+        with open_tiling(source, recipe) as tiling:
+            pixels = tiling.choose_light(index).read(box, coarseness).show_on_white()
     else:
         least = math.ceil(_count_pixels(source, index) / coarseness**2)
         quick = replace(recipe, least_pixels=least, masks_overlays=False)
@@ -92,7 +92,7 @@ def glimpse(source: Source, recipe: Recipe, index: int, box: Box, side: int) -> 
 def _count_pixels(source: Source, index: int = 0) -> int:
     content = source.content
     if isinstance(content, Path):
-        return pixel_count(content, index)
+        return count_pixels(content, index)
     return math.prod(np.asarray(content).shape[:2])
 
 

@@ -11,7 +11,7 @@ from microfacies.runtime.workstore import digest
 from microfacies.views.fields.bar_label import find_label
 from microfacies.views.fields.bar_length import find_bar, split_inks
 from microfacies.views.fields.bar_match import PLAIN, UNCLEAR, Lettering, compare_codes
-from microfacies.views.fields.cut import read_fields
+from microfacies.views.fields.field import read_fields
 from microfacies.views.fields.overlays import Overlays
 from microfacies.views.fields.rectangle import Rectangle
 from microfacies.views.view import Pixels, Recipe

@@ -6,7 +6,7 @@ from catalog.test_stems import collection
 from drawn_items import as_files, as_folders, items, rock
 
 from microfacies.embedding.groups import Identity
-from microfacies.fitting.seen import find_leaks
+from microfacies.fitting.leakage import find_leaks
 
 
 @pytest.mark.parametrize(

@@ -14,14 +14,14 @@ import numpy as np
 from microfacies.arrays import Mask
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
-from microfacies.readers.pyramid import Header, read_header
-from microfacies.readers.sections import Section, opened_section
+from microfacies.readers.header import Header, read_header
+from microfacies.readers.sections import Section, open_section
 from microfacies.views.fields.epoxy import find_chip
 from microfacies.views.fields.padding import find_padding, mirror_rock
 from microfacies.views.scale import Scale, decide_scale
 from microfacies.views.scans.glass import find_glass
 from microfacies.views.scans.slide import reduce_scan
-from microfacies.views.view import Box, Recipe, View, filled, to_grey
+from microfacies.views.view import Box, Recipe, View, fill_masked, to_grey
 
 SMALLEST_TILE = 64
 #: A wider tile is read from coarser pixels, so that the few in hand stay small.
@@ -120,7 +120,7 @@ class Tiling:
         if mask is not None and not mask.any():
             return None
         if mask is not None:
-            pixels = (mirror_rock if self.recipe.mirrors_tiles else filled)(pixels, mask)
+            pixels = (mirror_rock if self.recipe.mirrors_tiles else fill_masked)(pixels, mask)
         if (pixels[0] == pixels[0, 0]).all() and (pixels == pixels[0]).all():
             return None
         return View(pixels, box, index, mask, self.scale, is_tile=True)
@@ -136,7 +136,7 @@ class Tiling:
         return self.rock[locate_box(box, self.section, self.rock.shape)]
 
 
-def header_of(source: Source, recipe: Recipe) -> Header | None:
+def read_scan_header(source: Source, recipe: Recipe) -> Header | None:
     """A TIFF's or CZI's header. None for others, and for recipes from before scans were tiled."""
     if recipe.kind == "ct" or recipe.tile_pixels is None or not isinstance(source.content, Path):
         return None
@@ -145,15 +145,15 @@ def header_of(source: Source, recipe: Recipe) -> Header | None:
 
 def is_section(source: Source, recipe: Recipe) -> bool:
     """Whether `source` is a whole-section scan. Raises UnreadableError for a damaged TIFF."""
-    header = header_of(source, recipe)
+    header = read_scan_header(source, recipe)
     return header is not None and header.is_section
 
 
 @contextmanager
-def opened_tiling(source: Source, recipe: Recipe) -> Iterator[Tiling]:
+def open_tiling(source: Source, recipe: Recipe) -> Iterator[Tiling]:
     """Open a source for which `is_section` holds."""
-    header = header_of(source, recipe)
-    with opened_section(source.files[0]) as section:
+    header = read_scan_header(source, recipe)
+    with open_section(source.files[0]) as section:
         yield Tiling(section, recipe, decide_scale(source, header.pixel_size if header else None))
 
 

@@ -14,7 +14,7 @@ from microfacies.views.view import Recipe
 _VIEWS_AT_ONCE = 128
 
 
-def apply(
+def answer_specimens(
     fitted: Fitted,
     specimens: Sequence[Specimen],
     recipe: Recipe,

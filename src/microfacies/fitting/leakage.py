@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from microfacies.catalog.files import without_suffix
-from microfacies.catalog.names import plain, prefixes
+from microfacies.catalog.files import strip_suffix
+from microfacies.catalog.prefixes import list_prefixes, normalise_name
 from microfacies.catalog.specimen import Kind, spelling_key
-from microfacies.catalog.stems import folders, stems
+from microfacies.catalog.stems import find_specimen_folders, find_stems
 from microfacies.embedding.components import find_components
 from microfacies.embedding.extract import Extracted
-from microfacies.embedding.groups import Identity, Likeness, find_likeness, group
+from microfacies.embedding.groups import Identity, Likeness, find_likeness, group_specimens
 
 Keys = set[tuple[str, str]]
 
@@ -38,7 +38,7 @@ def find_leaks(
     shown = _match_pixels(likeness, training, len(members))
     found = namesakes | shown
     if 0 < len(found) < len(items):
-        groups = group(items, kind, likeness=among_new).groups
+        groups = group_specimens(items, kind, likeness=among_new).groups
         touched = {(groups[at], members[at].label): members[at].name for at in found}
         for at, member in enumerate(members):
             if mate := touched.get((groups[at], member.label)):
@@ -90,19 +90,25 @@ def _list_names(members: Sequence[Identity], kind: Kind) -> list[tuple[Keys, Key
     paths = [member.paths[0] for member in members]
     keys = []
     for member, label, stem, folder in zip(
-        members, labels, stems(paths, labels), folders(paths, labels), strict=True
+        members,
+        labels,
+        find_stems(paths, labels),
+        find_specimen_folders(paths, labels),
+        strict=True,
     ):
-        own = [prefixes(path) for path in member.paths]
+        own = [list_prefixes(path) for path in member.paths]
         sure = {p.text for each in own for p in each[:1] if p.worded and p.suffixed}
         possible = {p.text for each in own for p in each[:3] if p.suffixed}
-        possible |= {plain(part) for path in member.paths for part in path.split("/")[:-1]}
+        possible |= {normalise_name(part) for path in member.paths for part in path.split("/")[:-1]}
         if member.named or kind == "ct":
-            sure.add(plain(without_suffix(member.name.rpartition("/")[2])))
+            sure.add(normalise_name(strip_suffix(member.name.rpartition("/")[2])))
         if not member.named:
             sure |= {stem or "", (folder or "").rpartition("/")[2]}
         # An array's name is only its place in a list.
         sure = {
-            text for text in sure if text and text != plain(label) and not text.startswith("array ")
+            text
+            for text in sure
+            if text and text != normalise_name(label) and not text.startswith("array ")
         }
         keys.append(({(text, label) for text in sure}, {(text, label) for text in possible}))
     return keys

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from microfacies.views.view import View, resized, to_grey
+from microfacies.views.view import View, resize, to_grey
 
 _SIDE = 128
 
 
-class Look(NamedTuple):
+class Quality(NamedTuple):
     #: The deviation of the most varied channel, in 8-bit levels.
     contrast: float
     #: Differences over 1 pixel against those over 4, at about the methods' working size: 0 for a
@@ -30,7 +30,7 @@ def _measure_roughness(grey: NDArray[Any], step: int) -> float:
     return down + cv2.norm(grey[:, step:], grey[:, :-step], cv2.NORM_L1)
 
 
-def look_of(view: View) -> Look:
+def measure_quality(view: View) -> Quality:
     height, width = view.pixels.shape[:2]
     sample = cv2.resize(view.pixels, (61, 59), interpolation=cv2.INTER_NEAREST)
     levels = 1 if sample.dtype == np.uint8 else 255
@@ -38,8 +38,8 @@ def look_of(view: View) -> Look:
     side = min(height, width, max(_SIDE, round((height * width) ** 0.5 / 3)))
     top, left = (height - side) // 2, (width - side) // 2
     middle = to_grey(view.pixels[top : top + side, left : left + side])
-    middle = resized(middle, min(side, _SIDE), min(side, _SIDE))
+    middle = resize(middle, min(side, _SIDE), min(side, _SIDE))
     near, far = (_measure_roughness(middle, step) if side > 4 else 0 for step in (1, 4))
     sharpness = (4 * near / far - 1) / 3 if far else 0
     contrast = levels * cv2.meanStdDev(sample)[1].max()
-    return Look(*(round(float(each), 3) for each in (contrast, sharpness, colour)))
+    return Quality(*(round(float(each), 3) for each in (contrast, sharpness, colour)))

@@ -10,16 +10,19 @@ from numpy.typing import NDArray
 
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct import Scan, Volume, open_scan, resliced
-from microfacies.readers.ct.positions import spaced_by_position
+from microfacies.readers.ct.formats import open_scan
+from microfacies.readers.ct.positions import space_by_position
 from microfacies.readers.ct.projections import (
     RECONSTRUCT,
-    named_as_reconstruction,
+    is_named_as_reconstruction,
     shows_projections,
 )
-from microfacies.views.plugs.rock import Rock, find_rock, spaced
+from microfacies.readers.ct.reslice import reslice
+from microfacies.readers.ct.scan import Scan
+from microfacies.readers.ct.volume import Volume
+from microfacies.views.plugs.rock import Rock, find_rock, space_slices
 from microfacies.views.scale import Scale, decide_scale
-from microfacies.views.view import Axis, Box, Recipe, View, crop, filled
+from microfacies.views.view import Axis, Box, Recipe, View, crop, fill_masked
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,10 @@ class Plug:
         first, last = self.rock.first, self.rock.last
         if self.across.positions is not None:
             inside = self.across.positions[first : last + 1]
-            return [first + index for index in spaced_by_position(inside, count)]
+            return [first + index for index in space_by_position(inside, count)]
         if count == 1:
             return [(first + last) // 2]
-        return spaced(first, last, count)
+        return space_slices(first, last, count)
 
     def views(self, recipe: Recipe) -> Iterator[View]:
         found = 0
@@ -55,7 +58,7 @@ class Plug:
             raise UnreadableError("Every slice taken is blank. Export the reconstruction again.")
 
 
-def windowed(values: NDArray[Any], window: tuple[float, float]) -> NDArray[np.float32]:
+def apply_window(values: NDArray[Any], window: tuple[float, float]) -> NDArray[np.float32]:
     """Scale `values` so that `window` is 0 to 1, which takes out the scan's bit depth."""
     low, high = window
     pixels = values.astype(np.float32)
@@ -69,7 +72,7 @@ def read_slice(source: Source, index: int, box: Box, axis: Axis) -> View | None:
     with closing(open_volume(source)) as volume:
         if not 0 <= index < volume.shape["zyx".index(axis)]:
             return None
-        across, at = (volume, index) if axis == "z" else (resliced(volume, axis, [index]), 0)
+        across, at = (volume, index) if axis == "z" else (reslice(volume, axis, [index]), 0)
         values, scale = crop(across.read(at), box), decide_scale(source, across.voxel)
     sample = values.ravel()[:: 1 + values.size // 50_000]
     sample = np.sort(sample[np.isfinite(sample)])
@@ -83,12 +86,12 @@ def _make_view(
     values: NDArray[Any], window: tuple[float, float], box: Box, index: int, scale: Scale | None
 ) -> View | None:
     """The view of a cropped slice. None where it is blank, or mostly without values."""
-    pixels = windowed(values, window)
+    pixels = apply_window(values, window)
     mask = np.isfinite(pixels) if values.dtype.kind == "f" else None
     if mask is not None and mask.mean() < 0.5:
         return None
     mask = None if mask is None or mask.all() else mask
-    pixels = filled(pixels, mask)
+    pixels = fill_masked(pixels, mask)
     if pixels.min() == pixels.max():
         return None
     return View(pixels, box, index, mask, scale)
@@ -101,28 +104,28 @@ def open_volume(source: Source) -> Volume:
     return Volume.of(np.asarray(content))
 
 
-def turned(volume: Volume, recipe: Recipe) -> tuple[Volume, range | list[int]]:
+def turn_volume(volume: Volume, recipe: Recipe) -> tuple[Volume, range | list[int]]:
     """`volume` sliced across the recipe's axis, and where each of those slices lies in it."""
     if recipe.axis == "z":
         return volume, range(volume.shape[0])
     # Each section needs the whole stack, so all are gathered at once, with spares for the ends.
     length = volume.shape["zyx".index(recipe.axis)]
-    places = spaced(0, length - 1, max(32, round(1.3 * recipe.slices)))
-    return resliced(volume, recipe.axis, places), places
+    places = space_slices(0, length - 1, max(32, round(1.3 * recipe.slices)))
+    return reslice(volume, recipe.axis, places), places
 
 
 @contextmanager
-def opened_plug(source: Source, recipe: Recipe) -> Iterator[Plug]:
+def open_plug(source: Source, recipe: Recipe) -> Iterator[Plug]:
     with closing(open_volume(source)) as volume:
         if volume.segmented:
             raise UnreadableError(
                 "The file says that it is segmented. The model needs the greyscale "
                 "reconstruction: give that instead."
             )
-        if not any(map(named_as_reconstruction, source.files[:1])) and shows_projections(volume):
+        if not any(map(is_named_as_reconstruction, source.files[:1])) and shows_projections(volume):
             raise UnreadableError(
                 f"These look like X-ray projections, not slices. {RECONSTRUCT} If they are slices, "
                 'add "_rec" to the name of their folder.'
             )
-        across, places = turned(volume, recipe)
+        across, places = turn_volume(volume, recipe)
         yield Plug(volume, across, places, find_rock(across), decide_scale(source, across.voxel))
