@@ -156,7 +156,7 @@ def test_a_workbook_needs_no_temporary_folder(tmp_path, monkeypatch):
 
 
 def test_export_needs_no_room_beside_the_results(tmp_path, monkeypatch):
-    folder, usual = stored(tmp_path / "results"), store.opened
+    folder, usual = stored(tmp_path / "results"), database.connect
 
     @contextmanager
     def full(folder):
@@ -165,7 +165,7 @@ def test_export_needs_no_room_beside_the_results(tmp_path, monkeypatch):
             yield db
 
     with monkeypatch.context() as patch:
-        patch.setattr(store, "opened", full)
+        patch.setattr(database, "connect", full)
         with pytest.raises(MicrofaciesError, match="disk is full"):
             memory.revise(folder, "classes", list)
         first, again = (microfacies.export(folder, tmp_path / "log.las") for _ in range(2))

@@ -94,7 +94,7 @@ def test_a_method_and_its_screen_shrink_a_view_once_to_each_size(method, monkeyp
         sizes.extend([size] * (pixels.shape == large.shape))
         return resize(pixels, *size)
 
-    monkeypatch.setattr(vectors, "resized", resize)
+    monkeypatch.setattr(vectors, "resize", count)
     view = view_of(large)
     prepared = PreparedRows(method.prepare.run(view))
     Screen(method.embedding, shared=True).prepare.run(view)

@@ -127,11 +127,11 @@ def _inspect(
     has_lengths = bool(is_given) or all(each.source.bar_um for each in measured if each.bar)
     run["notes"] += describe_bars(bars, folder, has_lengths)
     _add_relations(run, rows, [item for item in items if not item.problem])
-    results = Results(run, Rows(rows), view_rows)
+    results = apply_review(Results(run, Rows(rows), view_rows))
     if sheet and folder:
         sheet.finish()
         run["contact_sheets"] = sheet.pages
-        write_exports(results := apply_review(results), folder)
+        write_exports(results, folder)
     return results
 
 

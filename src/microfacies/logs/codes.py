@@ -31,7 +31,7 @@ def assign_codes(
     A code follows from the name alone, not from a place in a list, so that logs from other folders
     and from retrained models agree. Where two names want one code, the model's class has it.
 
-    >>> assign_codes(["Packstone", "7"], ["wackestone–packstone", "Oolite"], {})["wackestone–packstone"]
+    >>> assign_codes(["Packstone", "7"], ["W–P", "Oolite"], {})["w–p"]
     23
     """
     codes = dict(kept)

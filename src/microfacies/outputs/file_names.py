@@ -10,7 +10,7 @@ _DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 def make_safe_stem(text: str, most_bytes: int) -> str:
     """The end of `text`, as any file system takes it. It has no dot, and may be empty.
 
-    >>> safe_stem("15/9-F (a).tif", 40), safe_stem("nul", 40)
+    >>> make_safe_stem("15/9-F (a).tif", 40), make_safe_stem("nul", 40)
     ('15_9-F_a_tif', 'nul_')
     """
     plain = re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFKC", text))
