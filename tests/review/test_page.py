@@ -29,7 +29,7 @@ DIGITS = {"Mudstone": "1", "Wackestone": "2", "Grainstone": "4"}
 
 def test_from_no_labels_to_a_model_and_a_log(visit, lab, tmp_path):
     (data, sheet, truth), folder = lab, tmp_path / "labelling"
-    with serving(session := session_of(data, folder, sheet)) as address:
+    with serving(session_of(data, folder, sheet)) as address:
         page = visit(address)
         page.locator("#presets button").first.click()
         expect(page.locator("#class-list .class")).to_have_count(8)
@@ -41,7 +41,6 @@ def test_from_no_labels_to_a_model_and_a_log(visit, lab, tmp_path):
         expect(page.locator("#status")).to_have_text("Provisional")
         page.click("#save")
         expect(page.locator("#saved")).to_contain_text("from 10 specimens, is saved")
-        expect(page.locator("#saved li")).to_have_text(session.saved["warnings"])
         shown = page.text_content("#name")
         rows = microfacies.load_results(folder).specimen_rows
         (status,) = (row["status"] for row in rows if row["specimen"] == shown)

@@ -30,7 +30,7 @@ def test_groups_are_labelled_at_once_without_their_odd_ones(visit, lab, tmp_path
         expect(page.locator(".tile img[src]").first).to_be_visible()
         odd, *group = page.locator(SELECTED).all_text_contents()
         page.locator(SELECTED).first.click()
-        page.keyboard.type("11")
+        page.keyboard.press("1")
         expect(page.locator("#count")).to_have_text(f"{len(group)} of 12 labelled")
         settle(page)
         assert read_labels() == dict.fromkeys(group, names[0])

@@ -88,7 +88,7 @@ def test_a_refused_note_is_not_called_stored(visit, results):
     assert microfacies.load_results(results).decisions.standing[name].note == "mine"
 
 
-def test_a_failed_save_and_unmatched_decisions_stay_in_view(visit, lab, tmp_path, monkeypatch):
+def test_failed_saves_warnings_and_lost_matches_stay_in_view(visit, lab, tmp_path, monkeypatch):
     def fail(*arguments, **options):
         raise MicrofaciesError("The disk is full.")
 
@@ -101,7 +101,7 @@ def test_a_failed_save_and_unmatched_decisions_stay_in_view(visit, lab, tmp_path
         tab.decide("B", 2)
     gone = tab.collection["specimens"][0]["name"]
     (lab[0] / gone).rename(tmp_path / "gone")
-    with serving(session_of(folder)) as address:
+    with serving(session := session_of(folder)) as address:
         page = visit(address)
         page.click("#unmatched-title")
         expect(page.locator("#unmatched li")).to_have_text(re.compile(rf"{gone} \(A\)\. No longer"))
@@ -110,6 +110,11 @@ def test_a_failed_save_and_unmatched_decisions_stay_in_view(visit, lab, tmp_path
         press(page, "1")
         expect(page.locator("#stored")).to_contain_text("Every change")
         expect(page.locator("#problems")).to_contain_text("The disk is full.")
+        session.saved = {"count": 2, "text": "Saved.", "worked": True, "warnings": ["Check TS-4."]}
+        press(page, "2")
+        expect(page.locator("#saved li")).to_have_text(["Check TS-4."])
+        page.keyboard.press("Escape")
+        expect(page.locator("#saved")).to_be_hidden()
 
 
 def test_merged_classes_keep_their_keys_free_their_filter_and_can_be_undone(visit, results):

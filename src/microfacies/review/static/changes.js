@@ -1,6 +1,7 @@
 // Decisions, notes and undo. The page moves on only once the server has stored the change.
 
 import { $, announce, count, tell } from "./dom.js";
+import { drawStored } from "./frame.js";
 import { offerAgain } from "./grid.js";
 import { advance, draw, filter, show } from "./moves.js";
 import { change, poll } from "./server.js";
@@ -20,7 +21,7 @@ export const waitForChanges = () => chain;
 function runInTurn(work, refuse = (error) => announce(`Not stored. ${error.message}`)) {
   state.storing += 1;
   state.hasFailed = false;
-  draw();
+  drawStored();
   return (chain = chain.then(async () => {
     try {
       await work();
@@ -29,10 +30,11 @@ function runInTurn(work, refuse = (error) => announce(`Not stored. ${error.messa
       await poll().catch(() => {});
       state.hasFailed = true;
       refuse(error);
+      draw();
     }
     state.storing -= 1;
     remember();
-    draw();
+    drawStored(); // The poll that follows draws the rest, once the next picture is up.
     document.dispatchEvent(new Event("changed"));
   }));
 }
@@ -119,6 +121,7 @@ export const changeClasses = (content, refuse) =>
     const chosen = state.filters.class;
     await change("/api/classes", content);
     catchUp();
+    draw();
     if (chosen !== state.filters.class) filter("class", content.rename?.[1] ?? "");
   }, (error) => {
     state.hasFailed = false;
