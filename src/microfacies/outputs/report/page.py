@@ -1,9 +1,6 @@
 """The report: one HTML file that needs no network and no scripts."""
 
-import base64
-import json
-import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -12,40 +9,50 @@ from typing import Any
 
 import jinja2
 from jinja2.bccache import Bucket
-from markupsafe import Markup
 
-from microfacies.catalog.sheets.columns import carried_as
-from microfacies.logs.plot import log_svg
-from microfacies.logs.wells import well_key
+from microfacies.errors import round_decimals
 from microfacies.outputs.evidence_map import AGAINST, FOR
 from microfacies.outputs.report import plots, words
-from microfacies.outputs.report.cards import cards_of, worst_mistakes
-from microfacies.outputs.report.findings import quantity, r2, verdict
+from microfacies.outputs.report.cards import find_worst_mistakes, make_cards
+from microfacies.outputs.report.depth_logs import draw_logs
+from microfacies.outputs.report.findings import state_findings
 from microfacies.outputs.report.maps import ClassMap
 from microfacies.outputs.report.picture_cache import PictureCache
-from microfacies.outputs.report.rows import Run, first_rows, has_answer
-from microfacies.results.overwrite_guard import writing_own
+from microfacies.outputs.report.review import (
+    count_answers,
+    find_status,
+    list_changed_labels,
+    rename_classes,
+    update_checks,
+)
+from microfacies.outputs.report.rows import get_fact, has_answer, select_rows
+from microfacies.results.answers import Answers
+from microfacies.results.overwrite_guard import write_own
 from microfacies.results.results import Results, Row
 from microfacies.results.rows import Rows
-from microfacies.runtime.atomic import sweep
-from microfacies.runtime.workstore import WorkStore, digest
-from microfacies.targets.dunham import colours
+from microfacies.runtime.atomic import remove_partials
+from microfacies.targets.dunham import choose_colours, sort_classes
 from microfacies.version import __version__
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_MOST_WELLS = 12
-_OPENING = '<!DOCTYPE html><html lang="en"><head><meta name="generator" content="microfacies">'
+_NO_COLOUR = "#999999"
 
 
 def write_report(
-    results: Results, path: Path, album: PictureCache, maps: Mapping[str, Sequence[ClassMap]]
+    results: Results, path: Path, pictures: PictureCache, maps: Mapping[str, Sequence[ClassMap]]
 ) -> None:
-    run, rows = results.run, first_rows(results)
-    decisions = {n: s.decision for n, s in results.decisions.standing.items() if s.decision}
-    logs, more_wells = _logs(
-        results, rows, path.parent, results.decisions.history, album.runtime.store
-    )
-    unit, view = words.units(run)
+    """Write the report of `results` to `path`, which is free or holds their earlier report."""
+    run, rows = results.run, select_rows(results)
+    pictures.reuse(path)
+    decisions = results.decisions
+    renamed = Rows(rename_classes(row, results) for row in rows) if decisions.history else rows
+    logs, more_wells = draw_logs(results, rows, path.parent, pictures.runtime.store)
+    notes, disputed = update_checks(results)
+    changed, tally = list_changed_labels(results), count_answers(renamed if run["classes"] else ())
+    own = Answers(results).classes
+    # In the log's order, which decides the colours.
+    present = [*own, *sort_classes({name for name, _ in tally if name} - set(own))]
+    unit, view = words.name_units(run)
     context = {
         "run": run,
         "classes": run["classes"],
@@ -53,94 +60,65 @@ def write_report(
         "view": view,
         "subject": PurePath(run["data"]).name if run["data"] else "",
         "model_name": PurePath((run["model"] or {}).get("path") or "").name,
-        "style": Markup((_TEMPLATES / "report.css").read_text(encoding="utf-8")),
-        "colours": colours(run["classes"]),
+        "colours": defaultdict(lambda: _NO_COLOUR, choose_colours(present)),
+        "present": present,
+        "model_classes": list(dict.fromkeys(map(decisions.rename, run["classes"]))),
+        "rename": decisions.rename,
         "tints": {"for": FOR, "against": AGAINST},
-        "verdict": verdict(run, rows),
+        "findings": state_findings(results, renamed, len(changed)),
+        "notes": notes,
+        "disputed": disputed,
+        "changed": changed,
+        "tally": tally,
         "total": len(rows),
-        "statuses": Counter(row["status"] for row in rows),
+        "statuses": Counter(map(find_status, rows)),
+        "read": sum(row["status"] != "failed" for row in rows),
         "with_answer": sum(map(has_answer, rows)),
-        "cards": cards_of(results, rows, album, maps),
-        "decisions": decisions,
+        "cards": make_cards(results, rows, pictures, maps),
+        "standing": decisions.standing,
         "logs": logs,
         "more_wells": more_wells,
-        "carried": partial(_carried, run=run),
-        "private": partial(words.without_paths, run=run),
+        "get_fact": partial(get_fact, run=run),
+        "hide_paths": partial(words.hide_paths, run=run),
     }
-    context |= _scores(results, rows, album) if run["metrics"] else _answers(run, rows)
-    page = _environment().get_template("report.html").render(context)
-    sweep(path)
-    with writing_own(path.parent, path) as unfinished:
-        unfinished.write_bytes(_OPENING.encode() + page.encode(errors="replace"))
+    if run["metrics"]:
+        context |= _draw_scores(results, rows, pictures)
+    elif not run["classes"]:
+        context["estimates"] = plots.plot_estimates(run, rows)
+    page = _load_templates().get_template("report.html").render(context)
+    remove_partials(path)
+    with write_own(path.parent, path) as unfinished:
+        unfinished.write_bytes(page.encode(errors="replace"))
 
 
-def _scores(results: Results, rows: Sequence[Row], album: PictureCache) -> dict[str, Any]:
+def _draw_scores(results: Results, rows: Sequence[Row], pictures: PictureCache) -> dict[str, Any]:
+    """The charts and pictures that only `evaluate` has."""
     run = results.run
     return {
-        "quantity": quantity(run),
-        "mistakes": worst_mistakes(results, rows, album),
+        "quantity": words.name_quantity(run),
+        "mistakes": find_worst_mistakes(results, rows, pictures),
         "charts": {
-            method: plots.referral_charts(results, method)
+            method: plots.plot_referral(results, method)
             if run["classes"]
-            else [plots.cross_plot(results, method)]
+            else [plots.plot_against_measured(results, method)]
             for method in run["metrics"]
         },
         "curves": {
-            method: plots.training_charts(metrics["curves"])
+            method: plots.plot_training(metrics["curves"])
             for method, metrics in run["metrics"].items()
             if metrics.get("curves")
         },
     }
 
 
-def _answers(run: Run, rows: Sequence[Row]) -> dict[str, Any]:
-    if not run["classes"]:
-        return {"estimates": plots.estimates_chart(run, rows)}
-    return {"tally": Counter((row["predicted"], row["status"]) for row in rows if has_answer(row))}
+def _list_likeliest(row: Row, classes: Sequence[str], most: int) -> list[tuple[str, float]]:
+    shares = ((name, row[f"p_{name}"]) for name in classes if f"p_{name}" in row)
+    return sorted(shares, key=lambda share: -share[1])[:most]
 
 
-def _logs(
-    results: Results, rows: Rows, folder: Path, decisions: object, store: WorkStore
-) -> tuple[list[tuple[str, Markup]], int]:
-    """The first wells' plots, and how many wells are left out. Drawing one loads matplotlib."""
-    run = results.run
-    if not (run["sheet"] or run["sheet_rows"]):
-        return [], 0
-    wells = list(dict.fromkeys(_well(row, run) for row in rows))
-    unscored = run.get("unscored") or []
-    if more := set(wells[_MOST_WELLS:]):
-        rows = Rows(row for row in rows if _well(row, run) not in more)
-        unscored = [row for row in unscored if _well(row, run) not in more]
-    run = run | {"unscored": unscored, "examples": None}
-    key = digest("report logs 1", json.dumps(run).encode(), decisions, *map(digest, rows))
-    if kept := store.get(key):
-        drawn = json.loads(kept)
-    elif drawn := log_svg(Results(run, rows, decisions=results.decisions), folder):
-        store.put(key, json.dumps(drawn).encode())
-    # Inside HTML an SVG needs no namespaces, and they read like links.
-    bare = partial(re.sub, r' xmlns(:xlink)?="[^"]*"', "", count=2)
-    return [(name, Markup(bare(svg))) for name, svg in drawn], len(more) if drawn else 0
-
-
-def _well(row: Row, run: Run) -> str:
-    return well_key(_carried(row, "well", run))
-
-
-def _carried(row: Row, role: str, run: Run) -> str:
-    return str(row.get(carried_as(role, row, run["headers"])) or "")
-
-
-def _address(jpeg: bytes) -> Markup:
-    return Markup("data:image/jpeg;base64," + base64.b64encode(jpeg).decode())
-
-
-def _likeliest(row: Row, classes: Sequence[str], most: int) -> list[tuple[str, float]]:
-    return sorted(((name, row[f"p_{name}"]) for name in classes), key=lambda p: -p[1])[:most]
-
-
-class _Compiled(jinja2.FileSystemBytecodeCache):
-    """Compiling takes a tenth of a short run. This is code, so it stays out of the work store,
-    which may be shared, and goes in Jinja's folder, which is the user's alone."""
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """Keeps compiled templates, since compiling takes a tenth of a short run. They are code, so
+    they go in Jinja's folder, which is the user's alone, and not in the work store."""
 
     def dump_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError):
@@ -148,10 +126,12 @@ class _Compiled(jinja2.FileSystemBytecodeCache):
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def _load_templates() -> jinja2.Environment:
     compiled = None
     with suppress(OSError, RuntimeError):  # There is no safe temporary folder.
-        compiled = _Compiled(pattern=f"microfacies-{__version__}-{jinja2.__version__}-%s.cache")
+        compiled = _CompiledTemplates(
+            pattern=f"microfacies-{__version__}-{jinja2.__version__}-%s.cache"
+        )
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         bytecode_cache=compiled,
@@ -160,7 +140,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    spellings = (words.percent, words.chance, words.span, words.number, words.counted, r2)
-    environment.filters |= {each.__name__: each for each in spellings}
-    environment.filters |= {"address": _address, "likeliest": _likeliest}
+    formats = (name for name in vars(words) if name.startswith("format_"))
+    environment.filters |= {name: getattr(words, name) for name in formats}
+    environment.filters |= {"round_decimals": round_decimals, "list_likeliest": _list_likeliest}
     return environment

@@ -1,22 +1,28 @@
 """The report's pictures as JPEG files, kept in the work store so that a rerun reads no image."""
 
+import base64
+import html
 import io
+import re
 import struct
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from time import thread_time
 
 import numpy as np
 from PIL import Image
 
-from microfacies.outputs.evidence_map import overlaid
+from microfacies.outputs.evidence_map import tint_evidence
 from microfacies.outputs.report.rows import Run
 from microfacies.results.gallery import Gallery
 from microfacies.results.results import Row
 from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import digest
-from microfacies.views.build import VIEWS_VERSION
-from microfacies.views.jpeg import as_jpeg
+from microfacies.views.jpeg import encode_jpeg
+from microfacies.views.reading import VIEWS_VERSION
 from microfacies.views.view import Pixels
 
 _QUALITY = 70
@@ -24,65 +30,106 @@ _MAP_SIDE = 1000
 _SECONDS = struct.Struct("<f")
 
 
+@dataclass(frozen=True)
+class InlineImage:
+    """A JPEG for the report. It is false where it could not be had."""
+
+    #: Which picture of its run this is. The report carries it, so that it can be found there again.
+    key: str = ""
+    content: bytes = b""
+    #: The seconds of one core that it took when it was first made.
+    seconds: float = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.content)
+
+    def __html__(self) -> str:
+        """The attributes of its `img`."""
+        encoded = base64.b64encode(self.content).decode()
+        return f'data-key="{self.key}" src="data:image/jpeg;base64,{encoded}"'
+
+
 class PictureCache:
-    """Safe to share between threads. A picture that cannot be had is empty, never an error."""
+    """Makes a run's pictures, in any thread. One that cannot be had is empty, never an error."""
 
     def __init__(self, gallery: Gallery, run: Run, runtime: Runtime) -> None:
         self.gallery, self.runtime, self._classes = gallery, runtime, run["classes"]
-        self._recipe = digest("report picture 2", VIEWS_VERSION, gallery.recipe)
+        self._recipe = digest("report picture 3", VIEWS_VERSION, gallery.recipe)
         # A model's hash, like a fold's key, covers the pixels that it learnt from.
         self._models = digest((run["model"] or {}).get("sha256"), run.get("fold_models"))
         self._stamp = cache(lambda path: gallery.source({"path": path}).stamp())
+        self._earlier: dict[str, str] = {}
+        #: The file names of each specimen's class maps, as the earlier report has them.
+        self.earlier_maps: defaultdict[str, list[str]] = defaultdict(list)
 
-    def picture(self, view: Row, side: int) -> bytes:
-        return self._kept(view, side, lambda: _jpeg(self.gallery.picture(view, side)))[0]
+    def reuse(self, report: Path) -> None:
+        """Take the pictures from an earlier `report` of the same run, if there is one.
 
-    def evidence(self, view: Row, name: str | None, side: int) -> tuple[bytes, float]:
-        """Also the seconds of one core that it took when it was first made."""
+        That needs neither the data, the model nor the work store, any of which may have gone.
+        """
+        page = report.read_text(encoding="utf-8") if report.is_file() else ""
+        self._earlier = dict(re.findall(r'<img data-key="(\w+)" src="[^,]*,([^"]*)"', page))
+        for found in re.findall(r'<figure class="map" data-of="([^"]*)" data-file="([^"]*)"', page):
+            self.earlier_maps[found[0]].append(html.unescape(found[1]))
+
+    def read_view(self, view: Row, side: int) -> InlineImage:
+        return self._get(
+            (_locate(view), side), view, lambda: _encode(self.gallery.picture(view, side))
+        )
+
+    def draw_evidence(self, view: Row, name: str | None, side: int) -> InlineImage:
+        """The view, tinted where it speaks for the class `name` or, with none, a higher number."""
 
         def make() -> bytes:
             support = self.gallery.support(view, name)
             if support is None:
                 return b""
-            with Image.open(io.BytesIO(self.picture(view, side))) as picture:
-                return _jpeg(overlaid(np.asarray(picture), support))
+            with Image.open(io.BytesIO(self.read_view(view, side).content)) as picture:
+                return _encode(tint_evidence(np.asarray(picture), support))
 
-        return self._kept(
-            view, (self._models, view.get("method"), view.get("fold"), name, side), make
-        )
+        what = (_locate(view), view.get("method"), view.get("fold"), name, side)
+        return self._get(what, view, make, self._models)
 
-    def example(self, key: str, side: int) -> bytes:
-        facts = (self._models, key, side)
-        return self._kept(None, facts, lambda: _jpeg(self.gallery.example(key, side)))[0]
+    def read_example(self, key: str, side: int) -> InlineImage:
+        def make() -> bytes:
+            return _encode(self.gallery.example(key, side))
 
-    def class_map(self, tiles: Sequence[Row]) -> bytes:
-        """A PNG."""
-        from microfacies.outputs.class_map import class_map
+        return self._get((key, side), None, make, self._models)
+
+    def draw_class_map(self, tiles: Sequence[Row]) -> bytes:
+        """The class map of one scan's `tiles`, as a PNG at full size."""
+        from microfacies.outputs.class_map import draw_class_map
 
         def make() -> bytes:
-            return class_map(self.gallery.source(tiles[0]), tiles, self._classes)
+            return draw_class_map(self.gallery.source(tiles[0]), tiles, self._classes)
 
-        return self._kept(tiles[0], ("map", tiles), make)[0]
+        return self._recall(tiles[0], ("map", tiles), make)[0]
 
-    def small_class_map(self, tiles: Sequence[Row]) -> bytes:
+    def shrink_class_map(self, file_name: str, tiles: Sequence[Row]) -> InlineImage:
         def make() -> bytes:
-            with Image.open(io.BytesIO(self.class_map(tiles))) as image:
+            with Image.open(io.BytesIO(self.draw_class_map(tiles))) as image:
                 image.thumbnail((_MAP_SIDE, _MAP_SIDE))
-                return _jpeg(np.asarray(image))
+                return _encode(np.asarray(image))
 
-        return self._kept(tiles[0], ("small map", tiles), make)[0]
+        return self._get(file_name, tiles[0] if tiles else None, make, tiles)
 
-    def _kept(
+    def _get(
+        self, what: object, view: Row | None, make: Callable[[], bytes], depends_on: object = None
+    ) -> InlineImage:
+        """Find or make a picture. `what` names it in its run, and `depends_on` among runs."""
+        key = digest(what)[:12]
+        if self._earlier:  # What it lacks was left out for its cost, or could not be read.
+            return InlineImage(key, base64.b64decode(self._earlier.get(key, "")))
+        return InlineImage(key, *self._recall(view, (what, depends_on), make))
+
+    def _recall(
         self, view: Row | None, facts: object, make: Callable[[], bytes]
     ) -> tuple[bytes, float]:
+        """What the work store has for `facts` and the view's file, or else what `make` gives."""
         store = self.runtime.store
         try:
-            key = None
-            if view is None:
-                key = digest(self._recipe, facts)
-            elif stamp := self._stamp(view["path"]):
-                place = [view[name] for name in ("index", "x", "y", "width", "height")]
-                key = digest(self._recipe, stamp, place, facts)
+            stamp = self._stamp(view["path"]) if view else "no file"
+            key = stamp and digest(self._recipe, stamp, facts)
             if key and (kept := store.get(key)):
                 return kept[_SECONDS.size :], _SECONDS.unpack_from(kept)[0]
             start = thread_time()
@@ -94,5 +141,9 @@ class PictureCache:
             return b"", 0
 
 
-def _jpeg(pixels: Pixels | None) -> bytes:
-    return b"" if pixels is None else as_jpeg(pixels, _QUALITY)
+def _locate(view: Row) -> list[object]:
+    return [view[name] for name in ("path", "index", "x", "y", "width", "height")]
+
+
+def _encode(pixels: Pixels | None) -> bytes:
+    return b"" if pixels is None else encode_jpeg(pixels, _QUALITY)
