@@ -14,7 +14,7 @@ from reviewing import session_of
 
 import microfacies
 from microfacies import MicrofaciesError
-from microfacies.results import memory, overwrite_guard, store
+from microfacies.results import database, memory, overwrite_guard, store
 from microfacies.results.results import Results
 from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.progress import Progress

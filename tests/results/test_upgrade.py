@@ -55,13 +55,13 @@ def test_its_log_is_the_same_and_its_table_gains_the_answers(folder, tmp_path):
 
 def test_its_labelling_goes_on_and_follows_the_files_from_then_on(folder, tmp_path):
     sheet = write_checks(data := tmp_path / "checks")
-    labels = (session := session_of(data, folder, sheet)).labels()
-    assert (len(labels), list(session.classes())) == (7, ["fine", "coarse", "unused"])
+    labels = (session := session_of(data, folder, sheet)).list_labels()
+    assert (len(labels), list(session.list_classes())) == (7, ["fine", "coarse", "unused"])
     assert session.is_outdated
     for n in range(10):
         (data / f"{n}.bmp").rename(data / f"new {n}.bmp")
     sheet.write_text(sheet.read_text().replace("\n", "\nnew "))
-    assert session_of(folder).labels() == labels
+    assert session_of(folder).list_labels() == labels
 
 
 def test_results_of_format_1_take_decisions_and_keep_their_rows(tmp_path):

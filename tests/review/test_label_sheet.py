@@ -26,7 +26,7 @@ def decided(name, label, note=""):
     return Decide((Subject(name),), label, who="=Ana"), Annotate((Subject(name),), note)
 
 
-def read_back(folder, cards, entries, source=lambda view: None, depth_header=None):
+def read_back(folder, cards, entries, source=lambda path: None, depth_header=None):
     for path in (folder / "data" / path for each in cards for path in each.paths):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
@@ -66,9 +66,9 @@ def test_loose_files_are_not_declared_to_be_separate_specimens(tmp_path):
 
 
 def test_columns_keep_their_meaning(tmp_path):
-    def source(view):
-        size, light = {"1.jpg": (2.5, "plane"), "2.jpg": (10, "crossed")}[view["path"]]
-        return Source(view["path"], tmp_path, size, Hints((3, 4, 5)), light)
+    def source(path):
+        size, light = {"1.jpg": (2.5, "plane"), "2.jpg": (10, "crossed")}[path]
+        return Source(path, tmp_path, size, Hints((3, 4, 5)), light)
 
     facts = {"Label": "another scheme", "depth": "7", "light": "ppl; xpl"}
     cards = [card("TS", "1.jpg", "2.jpg", given="A", facts=facts)]

@@ -146,7 +146,7 @@ def test_labelling_keeps_its_sheet_and_flags_but_not_the_cluster(monkeypatch):
     labels = with_depths()
     session_of(Path("A"), Path("r"), labels, pixel_size_um=2, cluster="ours")
     session = session_of(Path("A"), Path("r"), kind="thin-section")
-    kept = Assignment.kept_in(Path("r"))
+    kept = Assignment.read(Path("r"))
     assert (kept.labels, kept.options) == (
         str(labels),
         {"pixel_size_um": 2, "kind": "thin-section"},
@@ -162,7 +162,7 @@ def test_a_class_means_to_train_what_it_meant_on_the_page(predict):
     for name in ("NULL", "nan", "#REF!", "N/A", "-999"):
         with pytest.raises(MicrofaciesError, match="as blank"):
             make_class_change(session, [name], None, None)
-    session.record("Ana", lambda _: make_class_change(session, ["NA", "1.1", "1.2"], None, None))
+    session.record("Ana", lambda: make_class_change(session, ["NA", "1.1", "1.2"], None, None))
     for n in range(6):
         label(f"{n}.jpg", f"1.{1 + n % 2}")
     session.write_sheet(Path("back.csv"))

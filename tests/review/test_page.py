@@ -67,7 +67,7 @@ def test_from_no_labels_to_a_model_and_a_log(visit, lab, tmp_path):
     microfacies.export(folder, tmp_path / "log.las")
     assert 1000 in lasio.read(tmp_path / "log_A.las").index
     resumed = session_of(folder)
-    assert (resumed.mode, len(resumed.labels()), resumed.advice.score["count"]) == (
+    assert (resumed.mode, len(resumed.list_labels()), resumed.advice.score["count"]) == (
         "labelling",
         10,
         10,

@@ -21,7 +21,7 @@ def test_groups_are_labelled_at_once_without_their_odd_ones(visit, lab, tmp_path
     session = session_of(data, tmp_path / "labelling", sheet)
 
     def read_labels():
-        return {session.cards[at].name: label for at, label in session.labels().items()}
+        return {session.cards[at].name: label for at, label in session.list_labels().items()}
 
     with serving(session) as address:
         page = visit(address)

@@ -93,7 +93,7 @@ def test_only_the_collections_pictures_are_served(tab):
     [
         ("decide", {"label": "Granite"}, "no class"),
         ("decide", {"label": None, "run": "earlier"}, "Reload"),
-        ("note", {"note": "x" * 2001}, "at most 2000"),
+        ("note", {"note": "x" * 2001}, "length <= 2000"),
         ("undo", {}, "no change to undo"),
         ("classes", {"add": [" - "]}, "as blank"),
         ("classes", {"remove": "Mudstone"}, "in use"),
@@ -239,7 +239,7 @@ def test_an_evaluations_sheet_keeps_rare_classes_and_unreadable_specimens(sectio
     run = microfacies.evaluate(data, tmp_path / "scores", report=False).run
     assert (list(run["left_out"]), list(run["failed"])) == (["Rare/TS-0"], ["Wackestone/TS-1"])
     session = session_of(tmp_path / "scores")
-    assert session.picture(session.numbers["Rare/TS-0"], 0, 64, None).shape[1] == 64
+    assert session.draw(session.cards[session.numbers["Rare/TS-0"]].views[0], 64).shape[1] == 64
     session.write_sheet(tmp_path / "labels.csv")
     model = microfacies.train(data, labels=tmp_path / "labels.csv")
     assert ("Rare" in model.classes, list(model.run["failed"])) == (True, ["Wackestone/TS-1"])

@@ -17,6 +17,7 @@ from microfacies.results.results import Results, Row, describe_model
 from microfacies.results.rows import keep_firsts
 from microfacies.review.cards import Advice, Card, Headings, make_guess
 from microfacies.review.session import Session
+from microfacies.review.web import pick
 from microfacies.views.view import Pixels
 
 _COMPARED = ("label", "predicted")
@@ -89,15 +90,14 @@ class Correcting(Session):
             return card
         return replace(card, marks=mark_sources(sources))
 
-    def picture(self, number: int, view: int, side: int, evidence: str | None) -> Pixels:
-        row = self.cards[number].views[view]
-        picture = self._gallery.picture(row, side)
+    def draw(self, view: Row, side: int, evidence: str | None = None) -> Pixels:
+        picture = self._gallery.picture(view, side)
         if evidence is None:
             return picture
         own = (name for name in self._run["classes"] if self.decisions.rename(name) == evidence)
         # Of merged classes, the one that the model gave.
-        name = max(own, key=lambda name: self._rows[number].get(f"p_{name}") or 0, default=None)
-        support = self._gallery.support(row, name) if name else None
+        name = max(own, key=lambda name: view.get(f"p_{name}") or 0, default=None)
+        support = self._gallery.support(view, name) if name else None
         if support is None:
             raise UnreadableError(
                 "There is no evidence map, because the model has moved or changed. Put it back, "
@@ -105,7 +105,7 @@ class Correcting(Session):
             )
         return tint_evidence(picture, support)
 
-    def examples(self, number: int) -> list[dict[str, str]]:
+    def list_examples(self, number: int) -> list[dict[str, str]]:
         keys = (self._rows[number].get(column) for column in NEAREST)
         return [
             {
@@ -117,12 +117,11 @@ class Correcting(Session):
             if (example := self._run.get("examples", {}).get(key))
         ]
 
-    def example(self, number: int, side: int) -> Pixels | None:
-        keys = list(self._examples)[number : number + 1]
-        return self._gallery.example(keys[0], side) if keys else None
+    def draw_example(self, number: int, side: int) -> Pixels | None:
+        return self._gallery.example(pick(list(self._examples), number), side)
 
     def find_source(self, view: Row) -> Source:
         return self._gallery.source(view)
 
-    def source(self, view: Row) -> Source:
-        return self._gallery.described(view["path"])
+    def describe_source(self, path: str) -> Source:
+        return self._gallery.described(path)

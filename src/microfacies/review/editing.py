@@ -2,41 +2,52 @@
 
 from collections.abc import Sequence
 
+from msgspec import Struct
+
 from microfacies.catalog.sheets.cells import is_name
 from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.results import changes
 from microfacies.results.decisions import Decisions, Standing
 from microfacies.review.session import Session
+from microfacies.review.web import pick
 
 
 class ConflictError(MicrofaciesError):
     """Someone has changed the same thing since the reviewer last saw it."""
 
 
-def make_subject(
-    session: Session, number: int, seen: int, predicted: str | None = None
-) -> changes.Subject:
-    """The specimen `number`, provided that its revision is still `seen`."""
-    card, decisions = session.cards[number], session.decisions
-    if (revision := decisions.standing.get(card.name, Standing()).revision) != seen:
+class Seen(Struct):
+    """A specimen as the reviewer saw it."""
+
+    number: int
+    #: Its revision then.
+    seen: int
+    #: The model's answer as it was shown, which a refit may have changed since.
+    predicted: str | None = None
+
+
+def make_subject(session: Session, shown: Seen) -> changes.Subject:
+    """The specimen that was `shown`, provided that nobody has changed it since."""
+    card, decisions = pick(session.cards, shown.number), session.decisions
+    if (revision := decisions.standing.get(card.name, Standing()).revision) != shown.seen:
         who = next((c.who for c in decisions.history if c.revision == revision), "")
         raise ConflictError(
             f"{card.name} was changed meanwhile by {who or 'someone else'}, in another tab or "
             "window. To replace that, dismiss this message and try again."
         )
     previous = card.given and decisions.rename(card.given)
-    return changes.Subject(card.name, card.marks, predicted, previous)
+    return changes.Subject(card.name, card.marks, shown.predicted, previous)
 
 
 def make_decision(
-    session: Session, subjects: Sequence[changes.Subject], label: str | None, mixed: bool
+    session: Session, shown: Sequence[Seen], label: str | None, mixed: bool
 ) -> changes.Decide:
     """A mixture's name needs no class, unless the user has made it one."""
-    is_class = label is None or label in session.classes()
+    is_class = label is None or label in session.list_classes()
     if not (is_class or (mixed and is_name(label or ""))):
         raise MicrofaciesError(f'There is no class "{label}". Add it first.')
-    return changes.Decide(tuple(subjects), label, not is_class)
+    return changes.Decide(tuple(make_subject(session, each) for each in shown), label, not is_class)
 
 
 def make_undo(decisions: Decisions, who: str, of_tab: Sequence[int]) -> changes.Undo:
@@ -60,7 +71,7 @@ def make_undo(decisions: Decisions, who: str, of_tab: Sequence[int]) -> changes.
 def make_class_change(
     session: Session, add: Sequence[str], remove: str | None, rename: tuple[str, str] | None
 ) -> changes.AnyChange:
-    classes = {spelling_key(name): name for name in session.classes()}
+    classes = {spelling_key(name): name for name in session.list_classes()}
     if remove:
         if spelling_key(remove) in map(spelling_key, session.find_used()):
             raise MicrofaciesError(f'"{remove}" is in use. Merge it into another class instead.')

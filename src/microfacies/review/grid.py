@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from fastapi import APIRouter, HTTPException, Response
+from starlette.responses import Response
 
 from microfacies.embedding.neighbours import Neighbours
 from microfacies.review.labelling import Labelling
 from microfacies.review.session import Session
-from microfacies.views.jpeg import encode_jpeg
+from microfacies.review.web import Routes, pick, send_jpeg
 
 _TYPICAL_SIZE = 6
 #: The other groups average this size or, in a large collection, more. Each odd one costs a click.
@@ -49,7 +49,7 @@ def group_look_alikes(neighbours: Neighbours, class_count: int) -> list[Group]:
 def group_by_answer(session: Session) -> list[Group]:
     """By the label or else the model's class, with the doubtful apart, in the queue's order."""
     groups: defaultdict[str, list[int]] = defaultdict(list)
-    advice, labels = session.advice, session.labels()
+    advice, labels = session.advice, session.list_labels()
     for number in advice.order:
         guess = advice.guesses[number] or {}
         if guess["disagrees"]:
@@ -66,7 +66,7 @@ def group_by_answer(session: Session) -> list[Group]:
 
 def sort_by_answer(session: Session, number: int) -> list[int]:
     """The other specimens, those whose two likeliest classes have most nearly its shares first."""
-    columns = {name: at for at, name in enumerate(session.classes())}
+    columns = {name: at for at, name in enumerate(session.list_classes())}
     shares = np.zeros((len(session.cards), len(columns)))
     for row, guess in zip(shares, session.advice.guesses, strict=True):
         for name, share in (
@@ -78,9 +78,8 @@ def sort_by_answer(session: Session, number: int) -> list[int]:
     return [int(other) for other in order if other != number]
 
 
-def make_router(session: Session) -> APIRouter:
+def add_grid(routes: Routes, session: Session) -> None:
     """Only labelling has the specimens' vectors. Results go by the model's answers instead."""
-    router = APIRouter()
     neighbours, readable = (
         session.get_neighbours() if isinstance(session, Labelling) else (None, [])
     )
@@ -94,20 +93,15 @@ def make_router(session: Session) -> APIRouter:
             Group("Unreadable", unread),
         ]
 
-    @lru_cache(_MOST_THUMBNAILS)
-    def draw_thumbnail(number: int, view: int) -> bytes:
-        return encode_jpeg(session.picture(number, view, _THUMBNAIL_SIDE, None), 85)
-
-    @router.get("/api/groups")
-    def groups() -> list[Group]:
+    @routes.add("/api/groups")
+    def list_groups() -> list[Group]:
         if neighbours is None:
             return group_by_answer(session)
-        return find_look_alikes(neighbours, len(session.classes()))
+        return find_look_alikes(neighbours, len(session.list_classes()))
 
-    @router.get("/api/alike/{number}")
-    def alike(number: int) -> list[int]:
-        if not 0 <= number < len(session.cards):
-            raise HTTPException(404)
+    @routes.add("/api/alike/{number}")
+    def list_alike(number: int) -> list[int]:
+        pick(session.cards, number)
         if neighbours is None:
             return sort_by_answer(session, number)
         if number not in readable:
@@ -115,10 +109,8 @@ def make_router(session: Session) -> APIRouter:
         nearest = neighbours.find_nearest(readable.index(number), range(len(readable)))
         return [readable[at] for at in nearest]
 
-    @router.get("/thumbnails/{number}/{view}")
-    def thumbnail(number: int, view: int) -> Response:
-        if not (0 <= number < len(session.cards) and 0 <= view < len(session.cards[number].views)):
-            raise HTTPException(404)
-        return Response(draw_thumbnail(number, view), media_type="image/jpeg")
-
-    return router
+    @routes.add("/thumbnails/{number}/{view}")
+    @lru_cache(_MOST_THUMBNAILS)
+    def draw_thumbnail(number: int, view: int) -> Response:
+        row = pick(pick(session.cards, number).views, view)
+        return send_jpeg(session.draw(row, _THUMBNAIL_SIDE), 85)

@@ -55,8 +55,8 @@ def _read_secret() -> bytes:
 class Guard:
     """Middleware that refuses foreign requests, and confines the page to this server."""
 
-    def __init__(self, app: ASGIApp, keys: Tokens) -> None:
-        self._app, self._keys = app, keys
+    def __init__(self, app: ASGIApp, tokens: Tokens) -> None:
+        self._app, self._tokens = app, tokens
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def guarded(message: Message) -> None:
@@ -69,23 +69,20 @@ class Guard:
 
     def _choose(self, scope: Scope) -> ASGIApp:
         """The application, or else the response that stands in for it."""
-        if refusal := _refusal(scope):
+        if refusal := _find_refusal(scope):
             return JSONResponse({"error": refusal}, 403)
-        keys, given = self._keys, QueryParams(scope["query_string"]).get("token", "").encode()
-        if hmac.compare_digest(given, keys.token.encode()) or scope["path"].startswith("/static/"):
+        tokens, path = self._tokens, scope["path"]
+        given = QueryParams(scope["query_string"]).get("token", "").encode()
+        if hmac.compare_digest(given, tokens.token.encode()) or path.startswith("/static/"):
             return self._app
-        if keys.once and scope["path"] == "/" and hmac.compare_digest(given, keys.once.encode()):
-            keys.once = None
-            return RedirectResponse(f"/?token={keys.token}")
+        if tokens.once and path == "/" and hmac.compare_digest(given, tokens.once.encode()):
+            tokens.once = None
+            return RedirectResponse(f"/?token={tokens.token}")
         text = "Open the whole address that `microfacies review` printed, with its token."
-        return (
-            PlainTextResponse(text, 403)
-            if scope["path"] == "/"
-            else JSONResponse({"error": text}, 403)
-        )
+        return PlainTextResponse(text, 403) if path == "/" else JSONResponse({"error": text}, 403)
 
 
-def _refusal(scope: Scope) -> str | None:
+def _find_refusal(scope: Scope) -> str | None:
     headers = Headers(scope=scope)
     host = headers.get("host", "")
     if not _LOOPBACK.fullmatch(host):

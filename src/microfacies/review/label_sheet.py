@@ -31,7 +31,7 @@ def write_sheet(
     path: Path,
     cards: Sequence[Card],
     decisions: Decisions,
-    source_of: Callable[[Row], Source | None],
+    describe_source: Callable[[str], Source | None],
     headings: Headings,
     with_folds: bool = True,
 ) -> None:
@@ -39,7 +39,7 @@ def write_sheet(
 
     `path` is a scratch file, which the caller then puts in place.
     """
-    headers = _headers((name for card in cards for name in card.facts), headings)
+    headers = _choose_headers((name for card in cards for name in card.facts), headings)
     labelled = [card for card in cards if decisions.find_label(card.name, card.given)]
     folds = {card.fold for card in labelled}
     # `train` needs a fold for each label, and several folds. Until then they are only carried.
@@ -63,8 +63,8 @@ def write_sheet(
         for file in (card.paths if is_named else card.paths[:1]) or [card.name]:
             typed = file if is_named else card.name
             row = {"path": f"./{typed}" if _FORMULA.match(typed) else typed}
-            row |= shared | _how_to_read(source_of({"path": file}) if card.paths else None)
-            rows.append({str(_text(name)): _text(value) for name, value in row.items()})
+            row |= shared | _describe_reading(describe_source(file) if card.paths else None)
+            rows.append({str(_defuse(name)): _defuse(value) for name, value in row.items()})
     write_csv(rows, path, ("path", "specimen", "label") if is_named else ("path", "label"))
     if not (content := path.read_bytes()).isascii():
         path.write_bytes(codecs.BOM_UTF8 + content)  # Or a spreadsheet guesses another encoding.
@@ -109,7 +109,7 @@ def _needs_names(cards: Sequence[Card]) -> bool:
     return not all(map(is_whole_folder, pooled))
 
 
-def _headers(names: Iterable[str], headings: Headings) -> dict[str, str]:
+def _choose_headers(names: Iterable[str], headings: Headings) -> dict[str, str]:
     """A header for each carried column that no other column could be taken for."""
     taken, headers = set(_RESERVED), {}
     for name in sorted(dict.fromkeys(names), key=lambda name: name not in ("well", "depth")):
@@ -124,7 +124,7 @@ def _headers(names: Iterable[str], headings: Headings) -> dict[str, str]:
     return headers
 
 
-def _how_to_read(source: Source | None) -> Row:
+def _describe_reading(source: Source | None) -> Row:
     if source is None:
         return {}
     hints = vars(source.hints)
@@ -136,7 +136,7 @@ def _how_to_read(source: Source | None) -> Row:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def _text(value: object) -> object:
+def _defuse(value: object) -> object:
     """Keep a spreadsheet from running text as a formula, in a way that `train` sees through.
 
     It would take the usual apostrophe as part of the name. It drops a zero-width space.

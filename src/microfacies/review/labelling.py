@@ -54,7 +54,7 @@ class Assignment:
     options: Mapping[str, Any]
 
     @classmethod
-    def kept_in(cls, folder: Path) -> "Assignment | None":
+    def read(cls, folder: Path) -> "Assignment | None":
         kept = memory.recall(folder, "labelling")
         return cls(**kept) if kept else None
 
@@ -62,7 +62,7 @@ class Assignment:
         options = {k: v for k, v in self.options.items() if k not in OF_ONE_COMMAND}
         memory.revise(folder, "labelling", lambda _: asdict(replace(self, options=options)))
 
-    def updated(self, data: str, labels: str | None, options: Mapping[str, Any]) -> "Assignment":
+    def update(self, data: str, labels: str | None, options: Mapping[str, Any]) -> "Assignment":
         """What is given now wins, and the rest is as before."""
         return Assignment(data, labels or self.labels, {**self.options, **options})
 
@@ -141,24 +141,23 @@ class Labelling(Session):
         self.advice = Advice([], [])
         self.refit()
 
-    def picture(self, number: int, view: int, side: int, evidence: str | None) -> Pixels:
-        row = self.cards[number].views[view]
-        box = row["x"], row["y"], row["width"], row["height"]
-        return read_thumbnail(self.source(row), self.recipe, row["index"], box, side)
+    def draw(self, view: Row, side: int, evidence: str | None = None) -> Pixels:
+        box = view["x"], view["y"], view["width"], view["height"]
+        return read_thumbnail(self.find_source(view), self.recipe, view["index"], box, side)
 
-    def examples(self, number: int) -> list[dict[str, str]]:
+    def list_examples(self, number: int) -> list[dict[str, str]]:
         if number not in self._places:
             return []
-        labels = self._labels_by_place()
+        labels = self._list_labels_by_place()
         nearest = self._learner.neighbours.find_nearest(self._places[number], list(labels))[:3]
-        return [self._as_example(self._readable[at], labels[at]) for at in nearest]
+        return [self._describe_example(self._readable[at], labels[at]) for at in nearest]
 
     def get_neighbours(self) -> tuple[Neighbours, list[int]]:
         """Which specimens look alike, and the number of the specimen in each row."""
         return self._learner.neighbours, self._readable
 
-    def source(self, view: Row) -> Source:
-        return self._sources[view["path"]]
+    def describe_source(self, path: str) -> Source:
+        return self._sources[path]
 
     def refit(self) -> None:
         """Only the saved model is calibrated, so only its answers are called confident."""
@@ -212,7 +211,7 @@ class Labelling(Session):
 
     def _save(self) -> dict[str, Any]:
         data, labels, options = vars(self._assignment).values()
-        options = {**options, "kind": self.kind, "progress": self._progress}
+        options = {**options, "kind": self.recipe.kind, "progress": self._progress}
         # The label sheet has the usual headers, whatever the user's own sheet has.
         plain = {k: v for k, v in options.items() if k != "target" and not k.endswith("_column")}
         with lock_folder(self.folder), tempfile.TemporaryDirectory() as scratch:
@@ -222,7 +221,7 @@ class Labelling(Session):
             path = choose_own_path(self.folder, MODEL_NAME)
             with write_own(self.folder, path) as partial:
                 model.save(partial)
-        self.record(self.reviewer, lambda _: Save(model.sha256, str(self._root), upto))
+        self.record(self.reviewer, lambda: Save(model.sha256, str(self._root), upto))
         predict(path, data, self.folder, labels=labels, **options)
         self.refresh()
         self._read_saved()
@@ -250,18 +249,20 @@ class Labelling(Session):
 
     def _find_fitted_labels(self) -> dict[int, str]:
         """By the learner's places. A mixture, or a sheet's label such as W/P, is no class."""
-        own, classes = self.decisions.classes.own, {spelling_key(c): c for c in self.classes()}
+        own, classes = self.decisions.classes.own, {spelling_key(c): c for c in self.list_classes()}
         return {
             place: classes[key]
-            for place, label in self._labels_by_place().items()
+            for place, label in self._list_labels_by_place().items()
             if (key := spelling_key(label)) in classes and (key in own or not parse_between(label))
         }
 
-    def _as_example(self, number: int, label: str) -> dict[str, str]:
+    def _describe_example(self, number: int, label: str) -> dict[str, str]:
         """It shows the view that the page opens on: the first field, or the middle slice."""
         card = self.cards[number]
         view = 0 if len(card.paths) == len(card.views) else len(card.views) // 2
         return {"label": label, "specimen": card.name, "picture": f"/pictures/{number}/{view}"}
 
-    def _labels_by_place(self) -> dict[int, str]:
-        return {self._places[n]: label for n, label in self.labels().items() if n in self._places}
+    def _list_labels_by_place(self) -> dict[int, str]:
+        return {
+            self._places[n]: label for n, label in self.list_labels().items() if n in self._places
+        }

@@ -39,7 +39,7 @@ def open_session(
                 f"{data} is a results folder, and remembers its data. Leave out -o and the flags "
                 "that describe the data."
             )
-        results, assignment = _predictions(data), Assignment.kept_in(data)
+        results, assignment = _load_predictions(data), Assignment.read(data)
         if results or not assignment:
             return Correcting(data, results or load_results(data), examples, reviewer)
         if not Path(assignment.data).exists():
@@ -47,13 +47,15 @@ def open_session(
                 f"The specimens of {data} are no longer in {assignment.data}. Give their new "
                 f"place: `microfacies review DATA -o {data}`, with the same flags as before."
             )
-        return _label(data, assignment.updated(assignment.data, None, given), reviewer, options)
+        return _start_labelling(
+            data, assignment.update(assignment.data, None, given), reviewer, options
+        )
     if output is None:
         raise MicrofaciesError(
             f"{data} has no {STORE_NAME}. Give the folder that `predict` wrote or, to label these "
             "specimens, add -o DIR."
         )
-    if _predictions(output):
+    if _load_predictions(output):
         raise MicrofaciesError(
             f"{output} holds predictions. Run `microfacies review {output}` to review them, "
             "or give -o another folder to label from nothing."
@@ -61,11 +63,11 @@ def open_session(
     # Only until the folder knows its data. An open page shares it with other commands.
     with claim_output(output, data, labels):
         place, sheet = str(data.resolve()), str(labels.resolve()) if labels else None
-        earlier = Assignment.kept_in(output) or Assignment(place, None, {})
-        return _label(output, earlier.updated(place, sheet, given), reviewer, options)
+        earlier = Assignment.read(output) or Assignment(place, None, {})
+        return _start_labelling(output, earlier.update(place, sheet, given), reviewer, options)
 
 
-def _label(
+def _start_labelling(
     folder: Path, assignment: Assignment, reviewer: str, options: Mapping[str, Any]
 ) -> Labelling:
     collection = embed_unlabelled(assignment, options.get("progress"))
@@ -74,7 +76,7 @@ def _label(
     return Labelling(folder, assignment, collection, reviewer)
 
 
-def _predictions(folder: Path) -> Results | None:
+def _load_predictions(folder: Path) -> Results | None:
     """The folder's results, unless they are only those of the model that labelling saved."""
     if not (run := read_run(folder)):
         return None

@@ -1,13 +1,13 @@
 """What the page is told, as plain data."""
 
-import re
+from math import inf
 from typing import Any
 
 from natsort import natsorted
 
 from microfacies.catalog.sheets.columns import find_carried
 from microfacies.catalog.specimen import spelling_key
-from microfacies.errors import join_names
+from microfacies.errors import join_names, round_decimals
 from microfacies.logs.depths import read_depths
 from microfacies.results.changes import Rename
 from microfacies.results.decisions import Decisions, Standing
@@ -38,7 +38,7 @@ def describe_collection(session: Session) -> dict[str, Any]:
             "depth": min(depth.values, default=None),
             "time": _read_time(session, card),
             "views": len(card.views),
-            "unit": _unit(session, card),
+            "unit": _name_unit(session, card),
         }
         for number, (card, depth) in enumerate(zip(session.cards, depths, strict=True))
     ]
@@ -47,7 +47,7 @@ def describe_collection(session: Session) -> dict[str, Any]:
         "key": digest(ascii([session.folder.resolve(), *session.numbers])),
         "mode": session.mode,
         "command": session.command,
-        "kind": session.kind,
+        "kind": session.recipe.kind,
         "title": session.folder.resolve().name,
         "reviewer": session.reviewer,
         "hasEvidence": session.has_evidence,
@@ -57,12 +57,12 @@ def describe_collection(session: Session) -> dict[str, Any]:
     }
 
 
-def describe_news(session: Session, after: int, advice_seen: int | None = None) -> dict[str, Any]:
+def describe_news(session: Session, after: int, advice_seen: float = inf) -> dict[str, Any]:
     """What has changed since the revision `after`. New advice is sent only on request."""
-    decisions, classes = session.refresh(), session.classes()
+    decisions, classes = session.refresh(), session.list_classes()
     # Asked before the rest, so that a page that is told "idle" has been told the outcome too.
     busy, saving = session.busy, session.saving
-    advice, colour = session.advice, session.colours(classes)
+    advice, colour = session.advice, session.colour_classes(classes)
     used = set(map(spelling_key, session.find_used()))
     changed = (name for name, state in decisions.standing.items() if state.revision > after)
     numbers = map(session.numbers.__getitem__, changed)
@@ -82,9 +82,7 @@ def describe_news(session: Session, after: int, advice_seen: int | None = None) 
             }
             for name, at in classes.items()
         ],
-        "advice": vars(advice)
-        if advice_seen is not None and advice_seen < advice.version
-        else None,
+        "advice": advice if advice_seen < advice.version else None,
         "undoers": list({change.who for change in decisions.live}),
         "unmatched": [each._asdict() for each in decisions.unmatched],
         "outdated": session.is_outdated,
@@ -110,7 +108,7 @@ def _describe_state(card: Card, decisions: Decisions) -> dict[str, Any]:
     state = decisions.standing.get(card.name, Standing())
     return {
         "revision": state.revision,
-        "decision": state.decision and vars(state.decision),
+        "decision": state.decision,
         "note": state.note,
         "noteBy": state.note_by,
         "given": card.given and decisions.rename(card.given),
@@ -121,43 +119,41 @@ def _describe_state(card: Card, decisions: Decisions) -> dict[str, Any]:
 def _read_time(session: Session, card: Card) -> float | None:
     """When its first file was last written."""
     try:
-        return session.source({"path": card.paths[0]}).files[0].stat().st_mtime
+        return session.describe_source(card.paths[0]).files[0].stat().st_mtime
     except (IndexError, OSError):
         return None
 
 
-def describe_specimen(session: Session, number: int) -> dict[str, Any]:
-    card = session.cards[number]
+def describe_card(session: Session, card: Card) -> dict[str, Any]:
+    """The facts under a specimen's name, and the caption of each of its views."""
     place = [find_carried(role, card.facts, session.headings.headers) for role in ("well", "depth")]
     facts = sorted(card.facts.items(), key=lambda fact: fact[0] not in place)
-    count, unit = len(card.views), _unit(session, card)
+    count, unit = len(card.views), _name_unit(session, card)
     return {
         "facts": [f"{count} {unit}{'s' * (count != 1)}"]
-        + [f"{_header(session, name)} {_short(value)}" for name, value in facts if value],
-        "views": [_caption(view, unit) for view in card.views],
-        "examples": session.examples(number),
+        + [
+            f"{_spell_header(session, name)} {round_decimals(value)}"
+            for name, value in facts
+            if value
+        ],
+        "views": [_write_caption(view, unit, session.decisions) for view in card.views],
     }
 
 
-def _header(session: Session, name: str) -> str:
+def _spell_header(session: Session, name: str) -> str:
     header = session.headings.of(name)
     return header.title() if header in ("well", "depth") else header
 
 
-def _short(text: str) -> str:
-    """A spreadsheet's 0.178556331022694 as 0.17856."""
-    return f"{float(text):.5g}" if re.fullmatch(r"-?\d{1,3}\.\d{7,}", text) else text
-
-
-def _unit(session: Session, card: Card) -> str:
-    if session.kind == "ct":
+def _name_unit(session: Session, card: Card) -> str:
+    if session.recipe.kind == "ct":
         return "slice"
     # A file's several fields all start near its corner, and a scan's tiles do not.
     is_spread = any(4 * v["x"] >= v["width"] or 4 * v["y"] >= v["height"] for v in card.views)
     return "tile" if is_spread and len(card.paths) < len(card.views) else "field"
 
 
-def _caption(view: Row, unit: str) -> str:
+def _write_caption(view: Row, unit: str, decisions: Decisions) -> str:
     place = {
         "field": f", field {view['index']}" if view["index"] else "",
         "slice": f", slice {view['index']} of the scan",
@@ -165,5 +161,5 @@ def _caption(view: Row, unit: str) -> str:
     }[unit]
     caption = f"{view['path'].rpartition('/')[2]}{place}"
     if answer := view.get("predicted"):
-        caption += f" · {answer} {view[f'p_{answer}']:.0%}"
+        caption += f" · {decisions.rename(answer)} {view[f'p_{answer}']:.0%}"
     return caption

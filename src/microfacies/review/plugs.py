@@ -2,39 +2,35 @@
 
 import threading
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from fastapi import APIRouter, HTTPException, Query, Response
+from msgspec import Meta
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field
+from starlette.responses import Response
 
 from microfacies.results.results import Row
 from microfacies.review.session import Session
+from microfacies.review.web import Routes, Side, pick, send_jpeg
 from microfacies.targets.beds import find_beds
-from microfacies.views.jpeg import encode_jpeg
 from microfacies.views.plugs.overview import PlugOverview
 
-
-class Display(BaseModel):
-    """How a picture is asked for. The greys are on a scale where the rock's own span 0 to 1."""
-
-    side: int = Field(1280, ge=16, le=4096)
-    middle: float = Field(0.5, ge=-10, le=10)
-    span: float = Field(1, ge=0.01, le=100)
+#: The grey in the middle, and the span from black to white, where the rock's own span 0 to 1.
+Middle = Annotated[float, Meta(ge=-10, le=10)]
+Span = Annotated[float, Meta(ge=0.01, le=100)]
 
 
-def route_plugs(session: Session) -> APIRouter:
+def add_plugs(routes: Routes, session: Session) -> None:
     """The routes of `static/plug.js`. Each names a scan by a specimen and one of its views."""
-    router, reading = APIRouter(), threading.Lock()
+    if session.recipe.kind != "ct":
+        return
+    reading = threading.Lock()
 
     def list_slices(number: int, view: int) -> dict[int, Row]:
         """The views that were cut from the same scan as this one, by their numbers on the page."""
-        is_plug = session.recipe.kind == "ct" and 0 <= number < len(session.cards)
-        views = session.cards[number].views if is_plug else ()
-        if not 0 <= view < len(views):
-            raise HTTPException(404)
-        return {at: row for at, row in enumerate(views) if row["path"] == views[view]["path"]}
+        views = pick(session.cards, number).views
+        path = pick(views, view)["path"]
+        return {at: row for at, row in enumerate(views) if row["path"] == path}
 
     @lru_cache(64)
     def survey(number: int, first: int, stamp: str | None) -> PlugOverview:
@@ -51,7 +47,7 @@ def route_plugs(session: Session) -> APIRouter:
     def read_lengthwise(number: int, first: int, stamp: str | None) -> NDArray[Any]:
         return survey(number, first, stamp).read_lengthwise()
 
-    @router.get("/api/plugs/{number}/{view}")
+    @routes.add("/api/plugs/{number}/{view}")
     def describe(number: int, view: int) -> dict[str, Any]:
         plug, rows = survey(*identify(number, view)), list_slices(number, view)
         start, stop = plug.ends
@@ -71,18 +67,22 @@ def route_plugs(session: Session) -> APIRouter:
             "slices": slices,
         }
 
-    @router.get("/slices/{number}/{view}")
-    def draw_slice(number: int, view: int, display: Annotated[Display, Query()]) -> Response:
-        plug = survey(*identify(number, view))
-        return _send(plug, plug.read_slice(session.cards[number].views[view]["index"]), display)
-
-    @router.get("/lengthwise/{number}/{view}")
-    def draw_lengthwise(number: int, view: int, display: Annotated[Display, Query()]) -> Response:
-        scan = identify(number, view)
-        with reading:  # One pass through a scan at a time, so that keys stay quick.
-            return _send(survey(*scan), read_lengthwise(*scan), display)
-
-    return router
+    @routes.add("/{cut}/{number}/{view}")
+    def draw(
+        cut: Literal["slices", "lengthwise"],
+        number: int,
+        view: int,
+        side: Side = 1280,
+        middle: Middle = 0.5,
+        span: Span = 1,
+    ) -> Response:
+        plug = survey(*(scan := identify(number, view)))
+        if cut == "slices":
+            values = plug.read_slice(session.cards[number].views[view]["index"])
+        else:
+            with reading:  # One pass through a scan at a time, so that keys stay quick.
+                values = read_lengthwise(*scan)
+        return send_jpeg(plug.draw(values, side, middle - span / 2, middle + span / 2))
 
 
 def _describe_profile(session: Session, slices: list[Row]) -> dict[str, Any]:
@@ -103,9 +103,3 @@ def _describe_profile(session: Session, slices: list[Row]) -> dict[str, Any]:
 
 def _get_box(view: Row) -> tuple[int, int, int, int]:
     return view["x"], view["y"], view["width"], view["height"]
-
-
-def _send(plug: PlugOverview, values: NDArray[Any], display: Display) -> Response:
-    black, white = display.middle - display.span / 2, display.middle + display.span / 2
-    pixels = plug.draw(values, display.side, black, white)
-    return Response(encode_jpeg(pixels, 92), media_type="image/jpeg")

@@ -50,7 +50,7 @@ def review(
     >>> review("results", reviewer="Ana")  # doctest: +SKIP
     """
     labels, examples = options.pop("labels", None), options.pop("examples", None)
-    reviewer, port = options.pop("reviewer", None), options.pop("port", None)
+    reviewer, port = options.pop("reviewer", None) or _find_login(), options.pop("port", None)
     browser = options.pop("browser", DEFAULTS["browser"])
     if not isinstance(labels, str | os.PathLike | None):
         raise MicrofaciesError("With a folder, `labels` is the path of a CSV, TSV or xlsx sheet.")
@@ -59,14 +59,14 @@ def review(
     folder, sheet, training = (None if p is None else Path(p) for p in (output, labels, examples))
     # The port comes first: reading a collection may take minutes.
     with listen(port) as listener:
-        session = open_session(Path(data), folder, sheet, training, reviewer or _login(), options)
-        keys = Tokens(session.folder)
-        with _until_stopped(), serve(session, listener, keys) as address:
+        session = open_session(Path(data), folder, sheet, training, reviewer, options)
+        tokens = Tokens(session.folder)
+        with _end_on_signal(), serve(session, listener, tokens) as address:
             _say(f"The review page is at {address}")
             _say(*(f"Note: {note}" for note in (*session.notes, *session.decisions.notes)))
             _say("Each decision is stored at once. Press Ctrl+C here to finish.")
             if browser:
-                once = address.replace(keys.token, keys.once or keys.token)
+                once = address.replace(tokens.token, tokens.once or tokens.token)
                 threading.Thread(target=webbrowser.open, args=(once,), daemon=True).start()
             while True:
                 time.sleep(1)
@@ -82,7 +82,7 @@ def review(
 
 
 @contextmanager
-def _until_stopped() -> Iterator[None]:
+def _end_on_signal() -> Iterator[None]:
     """End quietly at Ctrl+C, and likewise when the process is asked to end."""
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
@@ -110,14 +110,14 @@ def listen(port: int | None) -> socket.socket:
 
 
 @contextmanager
-def serve(session: Session, listener: socket.socket, keys: Tokens | None = None) -> Iterator[str]:
+def serve(session: Session, listener: socket.socket, tokens: Tokens | None = None) -> Iterator[str]:
     """Serve in a thread, which also works in a notebook, and yield the page's address."""
     # Connections inherit this. Without it, each small answer waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    keys = keys or Tokens(session.folder)
-    address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/?token={keys.token}"
+    tokens = tokens or Tokens(session.folder)
+    address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/?token={tokens.token}"
     config = uvicorn.Config(
-        make_app(session, keys),
+        make_app(session, tokens),
         ws="none",
         lifespan="off",
         log_config=None,
@@ -127,7 +127,7 @@ def serve(session: Session, listener: socket.socket, keys: Tokens | None = None)
     )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-    with limit_blas_threads(), _responsive(), session.working():
+    with limit_blas_threads(), _favour_requests(), session.follow_changes():
         thread.start()
         try:
             yield address
@@ -137,7 +137,7 @@ def serve(session: Session, listener: socket.socket, keys: Tokens | None = None)
 
 
 @contextmanager
-def _responsive() -> Iterator[None]:
+def _favour_requests() -> Iterator[None]:
     """Keep a refit from holding up a key, which needs the interpreter's lock dozens of times."""
     usual = sys.getswitchinterval()
     sys.setswitchinterval(0.0005)
@@ -149,7 +149,7 @@ def _responsive() -> Iterator[None]:
         sys.setswitchinterval(usual)
 
 
-def _login() -> str:
+def _find_login() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # A container may have no name for its user.

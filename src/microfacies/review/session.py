@@ -55,7 +55,6 @@ class Session(ABC):
         reviewer: str,
     ) -> None:
         self.folder, self.recipe, self.cards, self.reviewer = folder, recipe, cards, reviewer
-        self.kind = recipe.kind
         self.numbers = {card.name: number for number, card in enumerate(cards)}
         #: Specimens go by number, so a page from an earlier command must not be obeyed.
         self.run = secrets.token_hex(8)
@@ -73,26 +72,26 @@ class Session(ABC):
         self.decisions = Decisions(read_history(folder), marks)
 
     @abstractmethod
-    def picture(self, number: int, view: int, side: int, evidence: str | None) -> Pixels:
+    def draw(self, view: Row, side: int, evidence: str | None = None) -> Pixels:
         """A view, with the evidence for a class over it if one is named."""
 
     @abstractmethod
-    def examples(self, number: int) -> list[dict[str, str]]:
+    def list_examples(self, number: int) -> list[dict[str, str]]:
         """The `label`, `specimen` and `picture` address of the nearest labelled examples."""
 
     @abstractmethod
-    def source(self, view: Row) -> Source:
-        """A view's file, with what the user said about reading it."""
+    def describe_source(self, path: str) -> Source:
+        """A file, with what the user said about reading it. It need not be there any more."""
 
     @abstractmethod
     def refit(self) -> None:
         """Bring `advice` up to date with the decisions."""
 
     def find_source(self, view: Row) -> Source:
-        """The same, ready to be read. Raises UnreadableError where the file has moved."""
-        return self.source(view)
+        """A view's file, ready to be read. Raises UnreadableError where it has moved."""
+        return self.describe_source(view["path"])
 
-    def example(self, number: int, side: int) -> Pixels | None:
+    def draw_example(self, number: int, side: int) -> Pixels | None:
         """A picture from the model's training set."""
         return None
 
@@ -120,24 +119,23 @@ class Session(ABC):
                 self._wake.set()
             return self.decisions
 
-    def record(self, who: str, make: Callable[[Decisions], AnyChange]) -> int:
-        """Store the change that `make` gives for the latest decisions. Returns its revision."""
+    def record(self, who: str, make: Callable[[], AnyChange]) -> int:
+        """Store the change that `make` gives once `decisions` is current. Returns its revision."""
 
         def sign() -> AnyChange:
-            decisions = self.refresh()
-            places = decisions.classes.places
-            listed = (name for name in self.classes() if spelling_key(name) not in places)
-            return replace(make(decisions), who=who, listed=tuple(listed))
+            places = self.refresh().classes.places
+            listed = (name for name in self.list_classes() if spelling_key(name) not in places)
+            return replace(make(), who=who, listed=tuple(listed))
 
         return append_change(self.folder, sign)
 
-    def labels(self) -> dict[int, str]:
+    def list_labels(self) -> dict[int, str]:
         """The label of each specimen that has one, by number."""
         decisions = self.decisions
         found = (decisions.find_label(card.name, card.given) for card in self.cards)
         return {number: label for number, label in enumerate(found) if label}
 
-    def classes(self) -> dict[str, int]:
+    def list_classes(self) -> dict[str, int]:
         """Each class with its place among the digit keys, in that order."""
         class_list = self.decisions.classes.copy()
         spelled = dict(class_list.own)
@@ -155,7 +153,7 @@ class Session(ABC):
         decided = (each.label for each in made if each and each.label and each.action != "mixed")
         return list(dict.fromkeys([*map(decisions.rename, self.given_classes), *decided]))
 
-    def colours(self, classes: Iterable[str]) -> dict[str, str]:
+    def colour_classes(self, classes: Iterable[str]) -> dict[str, str]:
         """As in the report and the log, whatever the order in which classes were named."""
         return choose_colours(
             [*map(self.decisions.rename, self._model_classes), *sort_classes(classes)]
@@ -164,11 +162,11 @@ class Session(ABC):
     def write_sheet(self, path: Path, with_folds: bool = True) -> int:
         """Write the label sheet as of now, and return the revision that it shows."""
         decisions = self.refresh()
-        write_sheet(path, self.cards, decisions, self.source, self.headings, with_folds)
+        write_sheet(path, self.cards, decisions, self.describe_source, self.headings, with_folds)
         return decisions.revision
 
     @contextmanager
-    def working(self) -> Iterator[None]:
+    def follow_changes(self) -> Iterator[None]:
         """Follow the decisions in the background, so that no key waits for a refit."""
         closing = threading.Event()
 
