@@ -11,7 +11,7 @@ import pytest
 from stored_files import STORED, pattern
 
 import microfacies
-from microfacies.results.columns import ANSWER_COLUMNS
+from microfacies.record import ANSWER_COLUMNS
 from microfacies.views.fingerprint import Relief, take_fingerprint
 from microfacies.views.view import View
 

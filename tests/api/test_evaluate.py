@@ -155,7 +155,10 @@ def test_an_unknown_method_is_refused(sections):
 def test_a_folds_map_comes_from_the_model_of_that_fold(sections):
     results = microfacies.evaluate(sections)
     row = results.view_rows[0]
-    maps = [Gallery.of(results).support(row | {"fold": f}, "Mudstone") for f in ("1", "2", "none")]
+    maps = [
+        Gallery.of(results).measure_support(row | {"fold": f}, "Mudstone")
+        for f in ("1", "2", "none")
+    ]
     assert not np.allclose(maps[0], maps[1])
     assert maps[2] is None
     folds = results.specimens.set_index("specimen").fold

@@ -80,7 +80,9 @@ def test_the_map_finds_the_half_that_supports_each_class(model_path, tmp_path):
     microfacies.predict(model_path, data, tmp_path / "out", report=False)
     results = microfacies.load_results(tmp_path / "out")
     for name, sign in (("Mudstone", 1), ("Grainstone", -1)):
-        left, right = np.array_split(Gallery.of(results).support(results.view_rows[0], name), 2, 1)
+        left, right = np.array_split(
+            Gallery.of(results).measure_support(results.view_rows[0], name), 2, 1
+        )
         assert sign * (left.mean() - right.mean()) > 0.1
 
 

@@ -15,7 +15,6 @@ from microfacies.catalog.specimen import Specimen
 from microfacies.embedding.prepared import CONTRASTS
 from microfacies.methods.method import Examples
 from microfacies.methods.ridge import fit_ridge
-from microfacies.results.results import describe_model
 from microfacies.synthetic.files import Order, write_plug, write_section
 from microfacies.targets.calibration import Calibration
 from microfacies.targets.classes import Classes
@@ -130,7 +129,8 @@ def test_a_model_of_the_demos_rock_says_so_and_accepts_no_other(kind, tmp_path):
     assert "None on real rock" in (tmp_path / "out/report.html").read_text()
     assert microfacies.info(tmp_path / "m")["synthetic"]
     assert (
-        describe_model(microfacies.load_results(tmp_path / "out").run) == results.run["notes"][:1]
+        microfacies.load_results(tmp_path / "out").record.find_notes("synthetic")
+        == results.run["notes"][:1]
     )
 
 

@@ -87,10 +87,10 @@ def test_a_model_holds_pictures_only_when_asked(model_path, sections, tmp_path):
         results = microfacies.predict(path, GRAINS)
         key = results.specimen_rows[0]["nearest_1"]
         assert results.run["examples"][key]["label"] == "Grainstone"
-        assert (Gallery(results.run).example(key, 99) is None) == (count == 0)
+        assert (Gallery(results.record).read_example(key, 99) is None) == (count == 0)
         assert microfacies.info(path)["pictures"] == count
     picture = cv2.resize(np.asarray(Image.open(sections / key)), (99, 74), interpolation=3)
-    assert np.abs(Gallery(results.run).example(key, 99) - picture.astype(float)).mean() < 8
+    assert np.abs(Gallery(results.record).read_example(key, 99) - picture.astype(float)).mean() < 8
 
 
 @pytest.mark.parametrize("method", ["texture", "mlp", "cnn-gap"])

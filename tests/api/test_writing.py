@@ -10,12 +10,12 @@ from pathlib import PureWindowsPath
 
 import pytest
 from filelock import FileLock
+from made_results import make_results
 from reviewing import session_of
 
 import microfacies
 from microfacies import MicrofaciesError
 from microfacies.results import database, memory, overwrite_guard, store
-from microfacies.results.results import Results
 from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.progress import Progress
 
@@ -24,10 +24,9 @@ BUSY = "Another microfacies command is writing to"
 
 
 def stored(folder, count=3, facies="Oolite"):
-    run = {"command": "predict", "classes": [facies], "settings": {}}
     row = {"predicted": facies, "confidence": 1.0, "status": "accepted", "well": "A"}
     rows = [row | {"specimen": f"p{at}", "Depth (m)": str(at)} for at in range(count)]
-    store.store_results(Results(run, rows), folder)
+    store.store_results(make_results(rows, classes=[facies]), folder)
     return folder
 
 
@@ -131,7 +130,7 @@ def test_export_waits_for_nothing_but_a_log_of_its_own_name(tmp_path):
 
 def test_an_open_page_leaves_the_folder_to_predict_and_saves_in_turn(commands, tmp_path):
     session = commands["review"](tmp_path)
-    with session.working():
+    with session.follow_changes():
         assert commands["predict"](tmp_path, report=False).specimen_rows
         with lock_folder(tmp_path), pytest.raises(MicrofaciesError, match=BUSY):
             session._save()
@@ -216,5 +215,5 @@ def test_a_log_may_be_on_another_drive():
             return self
 
     folder, log = Windows("C:/well/results"), Windows("D:/logs/a.las")
-    assert overwrite_guard._key(folder, log) == "wrote 'D:/logs/a.las'"
-    assert overwrite_guard._path_in_project(folder, log) == log
+    assert overwrite_guard._make_key(folder, log) == "wrote 'D:/logs/a.las'"
+    assert overwrite_guard._locate_in_project(folder, log) == log

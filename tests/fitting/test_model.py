@@ -12,6 +12,7 @@ from stored_files import STORED, pattern
 
 import microfacies
 from microfacies import MicrofaciesError, load_model
+from microfacies.record import Run
 
 NAMES = ["<b>fine</b>", r"$\coarse$"]
 
@@ -79,7 +80,7 @@ def test_a_model_with_nothing_to_plot_says_why(named):
     with pytest.raises(MicrofaciesError, match="too old"):
         load_model(STORED / "mlp-2.zip").plot()
     with pytest.raises(MicrofaciesError, match="no score"):
-        replace(named, run={**named.run, "metrics": {}}).plot()
+        replace(named, record=Run()).plot()
 
 
 def test_an_older_model_still_tells_that_its_score_was_of_ungrouped_files():

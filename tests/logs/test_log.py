@@ -6,6 +6,7 @@ import lasio
 import numpy as np
 import openpyxl
 import pytest
+from made_results import make_results
 from PIL import Image, ImageColor
 from reviewing import decide
 from typer.testing import CliRunner
@@ -15,8 +16,6 @@ from microfacies import MicrofaciesError
 from microfacies.cli.commands import app
 from microfacies.logs.log import build_log
 from microfacies.logs.plot import draw_svg
-from microfacies.logs.wells import Given
-from microfacies.results.results import Results
 from microfacies.results.store import store_results
 from microfacies.targets.dunham import choose_colours
 
@@ -31,7 +30,7 @@ def plug(name, at, predicted="Mudstone", status="accepted", classes=CLASSES, **m
 
 
 def results_of(rows, **run):
-    return Results({"command": "predict", "classes": CLASSES, "settings": {}} | run, rows)
+    return make_results(rows, **{"classes": CLASSES} | run)
 
 
 @pytest.fixture
@@ -132,7 +131,12 @@ def test_numbers_come_with_their_interval(stored, tmp_path):
         ({"depth": "12.4-12.6", "Depth unit": "feet"}, {}, 12.5, "ft"),
         ({"depth": "12.5"}, {"units": {"depth": "(ft)"}}, 12.5, "ft"),
         ({"depth": "12.5"}, {"headers": {"depth": "Z (m)"}}, 12.5, "m"),
-        ({"depth": "12.5"}, {"settings": {"depth_column": "z_ft"}}, 12.5, "ft"),
+        (
+            {"depth": "12.5"},
+            {"format_version": 1, "settings": {"depth_column": "z_ft"}},
+            12.5,
+            "ft",
+        ),
     ],
 )
 def test_the_sheet_gives_the_well_and_the_unit(stored, cells, run, depth, unit):
@@ -277,7 +281,7 @@ def test_the_plot_has_each_class_at_its_depth(stored, tmp_path):
 
 
 def test_the_reports_plot_says_what_is_unknown():
-    log = build_log(results_of([plug("<script>$x$", 1)]), None, Given(), deliver=False)
+    log = build_log(results_of([plug("<script>$x$", 1)]), None, {}, deliver=False)
     texts = {node.text for node in ElementTree.fromstring(draw_svg(log, log.wells[0])).iter()}
     assert {"Well unknown", "unknown)", "<script>$x$"} <= texts
 

@@ -6,11 +6,19 @@ import shutil
 from datetime import UTC, datetime
 
 import pytest
+from reading_reports import Page
 from reviewing import decide, decisions_in, session_of
 from stored_rock import STORED, write_checks
 
 import microfacies
+from microfacies.api.delivery import update_outputs
+from microfacies.fitting.fitted import SYNTHETIC_NOTICE
+from microfacies.readers.ct.scan import Hints
 from microfacies.results.decisions import OUTDATED
+from microfacies.results.gallery import Gallery
+from microfacies.results.overwrite_guard import adopt
+from microfacies.results.store import read_run
+from microfacies.results.upgrade import upgrade_record
 
 RELEASED = STORED / "labelling-2"
 
@@ -72,3 +80,23 @@ def test_results_of_format_1_take_decisions_and_keep_their_rows(tmp_path):
     assert after.view_rows == before.view_rows
     assert after.specimens["predicted"].equals(before.specimens["predicted"])
     assert decisions_in(folder)["array 1"].action == "corrected"
+
+
+def test_an_older_record_gains_codes_readings_and_its_unscored_specimens():
+    stored = read_run(STORED / "texture-3").to_dict()
+    del stored["note_codes"], stored["unscored"]
+    stored["notes"] = [SYNTHETIC_NOTICE, "One picture is filed under two labels: a and b.", "Hm."]
+    stored["readings"] = {"a.raw": [2.5, [4, 5, 6], "uint8", None, None, "plane"]}
+    run = upgrade_record(stored | {"left_out": {"b": "it has no label"}})
+    assert run.to_dict()["note_codes"] == ["synthetic", "check", None]
+    assert run.unscored == [{"specimen": "b"}]
+    source = Gallery(run).describe_source("a.raw")
+    assert (source.pixel_size_um, source.light, source.objective) == (2.5, "plane", None)
+    assert source.hints == Hints((4, 5, 6), "uint8")
+
+
+def test_a_report_from_before_is_rewritten_with_the_decisions(folder):
+    (folder / "report.html").write_text("As 0.2.0 wrote it")
+    adopt(folder, folder / "report.html")
+    assert update_outputs(folder) == []
+    assert "Reviewed: labelled by first" in Page(folder).text

@@ -11,41 +11,32 @@ from microfacies.errors import MicrofaciesError
 from microfacies.fitting.model import Model
 from microfacies.options import Labels, PathLike
 from microfacies.outputs.destination import check_folder
-from microfacies.outputs.report.files import MAPS, REPORT, can_write_maps, remove_report
-from microfacies.outputs.report.maps import find_scan_tiles, write_maps
+from microfacies.outputs.report.maps import MAPS, can_write_maps, find_scan_tiles, write_maps
 from microfacies.outputs.report.picture_cache import PictureCache
-from microfacies.outputs.tables import (
-    EXPORTS,
-    SKIPPED,
-    SPECIMENS,
-    write_csv,
-    write_exports,
-    write_rows,
-)
+from microfacies.outputs.tables import EXPORTS, SKIPPED, SPECIMENS, write_exports, write_rows
 from microfacies.results import memory
 from microfacies.results.answers import apply_review
 from microfacies.results.database import STORE_NAME
 from microfacies.results.gallery import Gallery, record_readings
 from microfacies.results.history import identify_subjects, read_history
-from microfacies.results.marks import mark_specimens
+from microfacies.results.marks import mark_sources
 from microfacies.results.origin import check_origin, sample_files
 from microfacies.results.overwrite_guard import adopt, choose_own_path, is_own, write_own
 from microfacies.results.results import Results
 from microfacies.results.store import load_results, read_results, read_run, store_results
+from microfacies.runtime.atomic import remove, remove_partials
 from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.resources import Runtime, open_runtime
 
-
-def check_output(output: PathLike | None, data: Data, labels: Labels | None) -> None:
-    if output is not None:
-        check_folder(Path(output), data, labels, [*EXPORTS, REPORT], [STORE_NAME, SKIPPED])
-        check_origin(Path(output), data)
+_REPORT = "report.html"
 
 
 @contextmanager
 def claim_output(output: PathLike | None, data: Data, labels: Labels | None) -> Iterator[None]:
     """Check that `output` may take the results of `data`, and keep other commands out of it."""
-    check_output(output, data, labels)
+    if output is not None:
+        check_folder(Path(output), data, labels, [*EXPORTS, _REPORT], [STORE_NAME, SKIPPED])
+        check_origin(Path(output), data)
     with lock_folder(None if output is None else Path(output)):
         yield
 
@@ -58,16 +49,18 @@ def deliver_results(
     report: bool,
     runtime: Runtime,
 ) -> Results:
-    results.run["readings"] = record_readings(catalog.specimens)
-    results.run["sheet_folds"] = {s.name: s.fold for s in catalog.specimens if s.fold}
-    results.run["samples"] = sample_files(catalog)
+    """Complete `results` from the catalog, and write them to any `output`."""
+    run, specimens = results.record, catalog.specimens
+    results.add_facts({specimen.name: specimen.facts for specimen in specimens})
+    run.readings, run.samples = record_readings(specimens), sample_files(catalog)
+    run.sheet_folds = {s.name: s.fold for s in specimens if s.fold}
     if output is None:
         return apply_review(results)
-    results.run["marks"] = mark_specimens(catalog.specimens)
+    run.marks = {s.name: mark_sources(s.sources) for s in specimens}
     answered = {view["specimen"] for view in results.view_rows}
-    unread = (specimen for specimen in catalog.specimens if specimen.name not in answered)
-    results.run["paths"] = {s.name: [source.name for source in s.sources] for s in unread}
-    return publish(results, Path(output), catalog.specimens, model, report, runtime)
+    unread = (specimen for specimen in specimens if specimen.name not in answered)
+    run.paths = {s.name: [source.name for source in s.sources] for s in unread}
+    return publish(results, Path(output), specimens, model, report, runtime)
 
 
 def publish(
@@ -79,26 +72,24 @@ def publish(
     runtime: Runtime,
 ) -> Results:
     """The tables come first, so that they are safe whatever becomes of the pictures."""
-    run = results.run
+    run = results.record
     # A report is passed on, so it shows training rock only where the model was made to.
-    pictures = PictureCache(Gallery(run, specimens, model), run, runtime)
-    page, scans = choose_own_path(folder, REPORT), find_scan_tiles(results, pictures.gallery)
-    if report and page.name != REPORT:
-        run["notes"].append(
-            f"{REPORT} is yours, or you have edited it, so the report is {page.name}."
-        )
-    if scans and not can_write_maps(folder, run["data"]):
-        run["notes"].append(
-            f"No class maps are written, as {MAPS} is in use. Give -o a new folder."
-        )
+    pictures = PictureCache(Gallery(run, specimens, model), runtime)
+    page, scans = choose_own_path(folder, _REPORT), find_scan_tiles(results, pictures.gallery)
+    if report and page.name != _REPORT:
+        run.notes += [f"{_REPORT} is yours, or you have edited it, so the report is {page.name}."]
+    if scans and not can_write_maps(folder, run.data):
+        run.notes.append(f"No class maps are written, as {MAPS} is in use. Give -o a new folder.")
         scans = []
-    identify_subjects(folder, run.get("marks", {}))
+    identify_subjects(folder, run.marks)
     store_results(results, folder)
     results = apply_review(results, read_history(folder))
     write_exports(results, folder)
     adopt(folder, folder / SPECIMENS)
     # An earlier report must not outlast its results, even if this run is stopped here.
-    remove_report(folder)
+    for earlier in _list_reports(folder):
+        remove(earlier)
+    remove_partials(page)
     maps = write_maps(scans, folder, pictures)
     if report:
         from microfacies.outputs.report.page import write_report
@@ -118,7 +109,7 @@ def update_outputs(folder: Path) -> list[str]:
         with lock_folder(folder):
             results = load_results(folder)
             notes = _update_table(results, folder)
-            if any(is_own(folder, path) for path in folder.glob("report*.html")):
+            if _list_reports(folder):
                 _update_report(results, folder)
             memory.revise(folder, "published", lambda _: revision)
     except (MicrofaciesError, OSError) as error:  # The decisions are safe, and a log can be had.
@@ -126,17 +117,22 @@ def update_outputs(folder: Path) -> list[str]:
     return notes
 
 
+def _list_reports(folder: Path) -> list[Path]:
+    """The reports in `folder` that we wrote and nobody has edited."""
+    return [path for path in folder.glob("report*.html") if is_own(folder, path)]
+
+
 def _update_table(results: Results, folder: Path) -> list[str]:
     """A table that the user has edited since is left alone."""
     usual = folder / SPECIMENS
     if usual.is_file() and not is_own(folder, usual):
-        with TemporaryDirectory() as scratch:  # Format 2 kept no hash of it.
-            write_csv(read_results(folder).specimen_rows, as_written := Path(scratch, SPECIMENS))
+        with TemporaryDirectory() as scratch:  # With no hash of it, compare the rows.
+            write_rows(read_results(folder).specimen_rows, as_written := Path(scratch, SPECIMENS))
             if as_written.read_bytes() == usual.read_bytes():
                 adopt(folder, usual)
     path = choose_own_path(folder, SPECIMENS)
     with write_own(folder, path) as partial:
-        write_rows(results.specimen_rows, partial, ["specimen"])
+        write_rows(results.specimen_rows, partial)
     return [f"You have edited {usual}, so the answers are in {path.name}."] * (path != usual)
 
 
@@ -144,9 +140,9 @@ def _update_report(results: Results, folder: Path) -> None:
     from microfacies.outputs.report.page import write_report
 
     with open_runtime(None, None) as runtime:
-        pictures = PictureCache(Gallery(results.run), results.run, runtime)
+        pictures = PictureCache(Gallery(results.record), runtime)
         scans = find_scan_tiles(results, pictures.gallery)
         # Where the scans have moved, their maps stay as they are.
-        is_mapped = scans and can_write_maps(folder, results.run["data"])
+        is_mapped = scans and can_write_maps(folder, results.record.data)
         maps = write_maps(scans, folder, pictures) if is_mapped else {}
-        write_report(results, choose_own_path(folder, REPORT), pictures, maps)
+        write_report(results, choose_own_path(folder, _REPORT), pictures, maps)

@@ -13,8 +13,7 @@ from microfacies.api.cross_validation import (
 from microfacies.api.delivery import claim_output, deliver_results
 from microfacies.api.inputs import make_recipe, make_runtime
 from microfacies.api.keywords import takes_options
-from microfacies.api.run_record import record_failures
-from microfacies.api.saved_model import open_model
+from microfacies.api.run_record import open_model, record_failures
 from microfacies.catalog.build import Data
 from microfacies.catalog.specimen import Catalog
 from microfacies.embedding.extract import Extracted, join_notes
@@ -27,6 +26,7 @@ from microfacies.fitting.model import Model
 from microfacies.fitting.scores import count_scored, score_answers
 from microfacies.fitting.trials import cross_validate
 from microfacies.options import DEFAULTS, OPTIONS, EvaluateOptions, PathLike, PredictOptions
+from microfacies.record import Scored
 from microfacies.results.results import Results
 from microfacies.runtime.resources import Runtime
 from microfacies.targets.number import Number
@@ -90,7 +90,7 @@ def _compare_methods(
         splits = folds.splits(nested, study.method.stops_early)
         trials = cross_validate(study, splits, runtime, f"Scoring {name}", every_set=nested)
         trials = record_score(run, name, study, trials, nested)
-        run.setdefault("fold_models", {})[name] = {t.split.fold: t.key for t in reversed(trials)}
+        run.fold_models[name] = {t.split.fold: t.key for t in reversed(trials)}
         tested = [(at, answer, trial.split) for trial in trials for at, answer in trial.tested]
         for _, answer, split in sorted(tested, key=lambda each: each[0]):
             where = {"method": name, "fold": split.fold}
@@ -99,13 +99,13 @@ def _compare_methods(
             results.add(answer, **where)
         for item in collection.failed:
             results.add_failed(item, study.target, method=name)
-        run["notes"] += word_caveats((answer.caveat for _, answer, _ in tested), name)
+        run.notes += word_caveats((answer.caveat for _, answer, _ in tested), name)
         if name == names[0]:
             record_checks(run, collection, study, trials)
-            run["recipe"] = asdict(study.recipe)
+            run.recipe = asdict(study.recipe)
     read = {item.specimen.name: item for item in study.items}
     for specimen in collection.catalog.specimens:
-        if specimen.name in run["left_out"]:
+        if specimen.name in run.left_out:
             results.add_unscored(read.get(specimen.name, Extracted(specimen)))
     return results, collection.catalog
 
@@ -115,7 +115,7 @@ def _score_model(
 ) -> tuple[Results, Catalog, Model]:
     """Score `model` on those of the labelled specimens that it has not seen."""
     model, fitted, catalog, results = open_model("evaluate", model, data, options, runtime)
-    run, target = results.run, fitted.target
+    run, target = results.record, fitted.target
     if isinstance(target, Number):
         check_numbers(catalog.specimens, target, catalog.sheet)
     recipe = make_recipe(options, model.recipe)
@@ -124,31 +124,31 @@ def _score_model(
     answers = [each for each in outcomes if isinstance(each, Answer)]
 
     items = [answer.item for answer in answers]
-    run["notes"] += join_notes((item.specimen.name, item.notes) for item in items)
+    run.notes += join_notes((item.specimen.name, item.notes) for item in items)
     leaks = find_leaks(items, model.training, catalog.kind, by_name=not options.get("ignore_names"))
     left_out, reasons = _find_unscorable(answers, leaks, model)
-    run["left_out"] = {items[at].specimen.name: why for at, why in sorted(left_out.items())}
+    run.left_out = {items[at].specimen.name: why for at, why in sorted(left_out.items())}
     for at in sorted(left_out):
         results.add_unscored(items[at])
     kept = [at for at in range(len(answers)) if at not in left_out]
     scored = [answers[at] for at in kept]
-    run["scored"] = count_scored(scored)
-    if not run["scored"]["specimens"]:
+    run.scored = Scored(**count_scored(scored))
+    if not run.scored.specimens:
         reasons += ["The labels all lie between two classes."] * bool(scored)
         raise MicrofaciesError(f"Nothing is left to score. {' '.join(reasons)}")
-    run["notes"] += reasons + word_caveats((answer.caveat for answer in scored), "The model")
+    run.notes += reasons + word_caveats((answer.caveat for answer in scored), "The model")
 
     likeness = leaks.likeness.among(kept)
     grouping = group_specimens(
         [items[at] for at in kept], catalog.kind, options.get("group_by"), likeness
     )
-    run["metrics"] = {model.method: score_answers(target, scored, grouping.groups.tolist())}
-    run["scheme"] = "A saved model"
-    run["grouping"], run["ungrouped"] = grouping.rule, grouping.is_ungrouped
+    run.metrics = {model.method: score_answers(target, scored, grouping.groups.tolist())}
+    run.scheme = "A saved model"
+    run.grouping, run.ungrouped = grouping.rule, grouping.is_ungrouped
     for outcome in outcomes:
         if isinstance(outcome, Extracted):
             results.add_failed(outcome, target, method=model.method)
-        elif outcome.item.specimen.name not in run["left_out"]:
+        elif outcome.item.specimen.name not in run.left_out:
             results.add(outcome, method=model.method)
     return results, catalog, model
 
@@ -174,11 +174,8 @@ def _find_unscorable(
             reasons.append("If they only share names with training specimens, add --ignore-names.")
     if foreign:
         unknown = join_names(dict.fromkeys(f'"{answers[at].label}"' for at in foreign))
-        gives = (
-            f"its classes are {join_names(target.names, 12)}"
-            if target.names
-            else "it gives a number"
-        )
+        classes = join_names(target.names, 12)
+        gives = f"its classes are {classes}" if classes else "it gives a number"
         reasons.append(
             f"{len(foreign)} specimens are left out of the score because the model cannot give "
             f"their label ({unknown}); {gives}."

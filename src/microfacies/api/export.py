@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Unpack
 from microfacies.api.delivery import update_outputs
 from microfacies.api.keywords import takes_options
 from microfacies.logs.log import Log, build_log
-from microfacies.logs.wells import Given
 from microfacies.options import ExportOptions, PathLike
-from microfacies.outputs.log_files import lock_logs, plan_files, write_log
+from microfacies.outputs.log_files import write_log
 from microfacies.results.store import load_results
 
 if TYPE_CHECKING:
@@ -50,7 +49,7 @@ def export(
     outputs = [output] if isinstance(output, str | os.PathLike) else list(output or ())
     if "well" in options:
         options["well"] = str(options["well"])
-    log, files, notes = export_log(Path(folder), outputs, Given(**options))
+    log, files, notes = export_log(Path(folder), outputs, options)
     for note in notes:
         warnings.warn(note, stacklevel=3)
     kinds = {"value": "float64"} if log.quantity else {"code": "Int64", "confidence": "float64"}
@@ -60,14 +59,11 @@ def export(
 
 
 def export_log(
-    folder: Path, outputs: Sequence[PathLike], given: Given
+    folder: Path, outputs: Sequence[PathLike], options: ExportOptions
 ) -> tuple[Log, list[Path], list[str]]:
     """Write the log, and bring the folder's table and report up to date with the review.
 
-    Returns the log, its files and the notes. Every path is checked before the first is written.
+    Returns the log, its files and the notes.
     """
-    log = build_log(load_results(folder), folder, given, deliver=True)
-    plan = plan_files(log, outputs, folder)
-    with lock_logs(outputs):
-        write_log(log, plan, folder)
-    return log, list(plan), log.notes + update_outputs(folder)
+    log = build_log(load_results(folder), folder, options, deliver=True)
+    return log, write_log(log, outputs, folder), log.notes + update_outputs(folder)

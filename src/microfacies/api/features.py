@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -21,6 +20,7 @@ from microfacies.options import DataOptions, FeatureOptions, Labels, PathLike
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.feature_plots import name_plots, write_plot
 from microfacies.outputs.tables import write_csv
+from microfacies.record import Run
 from microfacies.results.rows import Row
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.lock import lock_folder
@@ -34,15 +34,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _COLUMNS = ("path", *NAMES)
-
-
-@dataclass
-class FeatureTable:
-    rows: list[Row] = field(default_factory=list)
-    #: The reason for each file that has no row.
-    failed: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    skipped: dict[str, str] = field(default_factory=dict)
 
 
 @takes_options
@@ -74,40 +65,46 @@ def features(
     """
     import pandas as pd
 
-    table = tabulate_features(data, output, **options)
-    if table.failed:
-        warnings.warn(f"Some images have no row. {_describe_failures(table.failed)}", stacklevel=3)
-    frame = pd.DataFrame(table.rows)
+    run, rows = tabulate_features(data, output, **options)
+    if run.failed:
+        warnings.warn(f"Some images have no row. {_describe_failures(run.failed)}", stacklevel=3)
+    frame = pd.DataFrame(rows)
     if "index" in frame:
         frame["index"] = frame["index"].astype("Int64")
-    frame.attrs.update(failed=table.failed, skipped=table.skipped, notes=table.notes)
+    frame.attrs.update(failed=run.failed, skipped=run.skipped, notes=run.notes)
     return frame
 
 
 @takes_options
 def tabulate_features(
     data: Data | Iterable[PathLike], output: PathLike | None, **options: Unpack[FeatureOptions]
-) -> FeatureTable:
+) -> tuple[Run, list[Row]]:
     """Do what `features` does, but give plain rows, so that the command needs no pandas."""
     labels, plots = options.get("labels"), options.get("plots")
     if output is not None:
-        _check_output(Path(output), data, labels)
+        _check_output(Path(output), data)
     if plots is not None:
-        _check_plots(Path(plots), data, output)
+        if output is not None and Path(plots).resolve().is_relative_to(Path(output).resolve()):
+            raise MicrofaciesError(
+                f"{output} cannot be both the table and a folder. Change --plots."
+            )
+        check_folder(Path(plots), data, flag="--plots")
     with lock_folder(None if plots is None else Path(plots)), make_runtime(options) as runtime:
-        table = _measure_all(_list_images(data, labels, options), options, runtime)
+        run, rows = _measure_all(_list_images(data, labels, options), options, runtime)
         if output is not None:
-            write_csv(table.rows, Path(output), first=_COLUMNS)
-    return table
+            write_csv(rows, Path(output), first=_COLUMNS)
+    return run, rows
 
 
-def _measure_all(catalog: Catalog, options: FeatureOptions, runtime: Runtime) -> FeatureTable:
+def _measure_all(
+    catalog: Catalog, options: FeatureOptions, runtime: Runtime
+) -> tuple[Run, list[Row]]:
     whole_image, plots = options.get("whole_image"), options.get("plots")
     catalog = scale_by_bars(catalog, runtime, options.get("bar_um"), options.get("bars"))
     recipe = make_recipe(options, Recipe(catalog.kind, masks_overlays=not whole_image))
     failed = {each.name: each.problem for each in catalog.specimens if each.problem}
-    table = FeatureTable(failed=failed, notes=list(catalog.notes), skipped=dict(catalog.skipped))
-    noted = []
+    run = Run(failed=failed, notes=list(catalog.notes), skipped=dict(catalog.skipped))
+    rows, noted = [], []
     sources = [source for each in catalog.specimens for source in each.sources]
     stems = name_plots([source.name for source in sources])
     starts = [None if plots is None else Path(plots, stem) for stem in stems]
@@ -119,15 +116,15 @@ def _measure_all(catalog: Catalog, options: FeatureOptions, runtime: Runtime) ->
         )
         for source, outcome in zip(sources, outcomes, strict=True):
             if isinstance(outcome, str):
-                table.failed[source.name] = outcome
+                run.failed[source.name] = outcome
             else:
-                table.rows += [row for row, _ in outcome]
+                rows += [row for row, _ in outcome]
                 noted += [(source.name, notes) for _, notes in outcome if notes]
             advance()
-    table.notes += join_notes(noted)
-    if not table.rows:
-        raise MicrofaciesError(f"No image could be read. {_describe_failures(table.failed)}")
-    return table
+    run.notes += join_notes(noted)
+    if not rows:
+        raise MicrofaciesError(f"No image could be read. {_describe_failures(run.failed)}")
+    return run, rows
 
 
 def cut_any_size(source: Source, recipe: Recipe) -> Iterator[View]:
@@ -191,12 +188,12 @@ def _describe_failures(failed: Mapping[str, str]) -> str:
     return f"{name}: {reason}" + f" {len(failed) - 1} more failed." * (len(failed) > 1)
 
 
-def _check_output(path: Path, data: object, labels: Labels | None) -> None:
+def _check_output(path: Path, data: object) -> None:
     """An earlier table of features may be replaced, but nothing else."""
     if path.is_dir() or path.suffix.lower() not in (".csv", ".txt", ""):
         example = path / "features.csv" if path.is_dir() else f"{path.stem}.csv"
         raise MicrofaciesError(f"{path} is not a CSV file. Give -o a name such as {example}.")
-    check_folder(path.parent, data, labels, [], [])
+    check_folder(path.parent, data)
     header = ",".join(_COLUMNS).encode()
     try:
         with path.open("rb") as file:
@@ -211,12 +208,3 @@ def _check_output(path: Path, data: object, labels: Labels | None) -> None:
         raise MicrofaciesError(
             f"{path} exists and is not a table as `features` wrote it. Give -o another name."
         )
-
-
-def _check_plots(folder: Path, data: object, output: PathLike | None) -> None:
-    if output is not None and folder.resolve().is_relative_to(Path(output).resolve()):
-        raise MicrofaciesError(f"{output} cannot be both the table and a folder. Change --plots.")
-    try:
-        check_folder(folder, data, None, [], [])
-    except MicrofaciesError as error:
-        raise MicrofaciesError(str(error).replace("Give -o", "Give --plots")) from error

@@ -17,13 +17,13 @@ from microfacies.embedding.extract import Extracted, ViewRecord
 from microfacies.embedding.groups import group_specimens
 from microfacies.errors import MicrofaciesError, UnreadableError, join_names
 from microfacies.fitting.magnification import name_objectives
-from microfacies.options import DataOptions, Labels, PathLike
+from microfacies.options import DataOptions, PathLike
 from microfacies.outputs.bar_listing import PICTURE, describe_bars, list_bars, read_earlier_rows
 from microfacies.outputs.contact_sheet import ContactSheet
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.tables import EXPORTS, SKIPPED, write_csv, write_exports
+from microfacies.record import Run
 from microfacies.results.answers import apply_review
-from microfacies.results.columns import add_facts
 from microfacies.results.database import STORE_NAME
 from microfacies.results.results import Results, Row, make_view_row
 from microfacies.results.rows import Rows
@@ -62,18 +62,16 @@ def inspect(data: Data, output: PathLike | None = None, **options: Unpack[DataOp
         pages = [page.name for page in folder.glob("contact-sheet*.png")]
         check_folder(folder, data, labels, [*EXPORTS, *pages, PICTURE], [SKIPPED])
     with lock_folder(folder), make_runtime(options) as runtime:
-        return _inspect(data, folder, labels, options, runtime)
+        return _inspect(data, folder, options, runtime)
 
 
-def _inspect(
-    data: Data, folder: Path | None, labels: Labels | None, options: DataOptions, runtime: Runtime
-) -> Results:
+def _inspect(data: Data, folder: Path | None, options: DataOptions, runtime: Runtime) -> Results:
     read_earlier_rows(folder, options.get("bars"))  # So that a fault shows before the work.
-    unscaled = build_catalog(data, labels, make_layout(options), labelled=None)
+    unscaled = build_catalog(data, options.get("labels"), make_layout(options), labelled=None)
     catalog = scale_by_bars(unscaled, runtime, options.get("bar_um"), options.get("bars"))
     recipe = make_recipe(options, Recipe(catalog.kind, least_pixels=512 * 512))
     run = start_record("inspect", catalog, options)
-    run["skipped"] = dict(catalog.skipped)
+    run.skipped = dict(catalog.skipped)
     items, rows, view_rows = [], [], Rows()
     left_out: Counter[str] = Counter()
     marked = set()
@@ -116,21 +114,26 @@ def _inspect(
     fields = [s for each in unscaled.specimens for s in each.sources if s.name in marked]
     measured = measure_bars(fields, runtime)
 
-    run["failed"] = {item.specimen.name: item.problem for item in items if item.problem}
+    run.failed = {item.specimen.name: item.problem for item in items if item.problem}
     if left_out:
         counts = ", ".join(f"{name} in {count}" for name, count in left_out.most_common())
         where = " The contact sheet shows them in magenta." if sheet else ""
-        run["notes"].append(f"Left out, of {len(sources)} images: {counts}.{where}")
+        run.notes.append(f"Left out, of {len(sources)} images: {counts}.{where}")
     bars = list_bars(measured, read_earlier_rows(folder, options.get("bars")), folder)
-    run["bars"] = [{name: row[name] for name in COLUMNS[:-1]} for row in bars]
+    run.bars = [{name: row[name] for name in COLUMNS[:-1]} for row in bars]
     is_given = options.get("bars") or options.get("bar_um")
     has_lengths = bool(is_given) or all(each.source.bar_um for each in measured if each.bar)
-    run["notes"] += describe_bars(bars, folder, has_lengths)
+    run.notes += describe_bars(bars, folder, has_lengths)
     _add_relations(run, rows, [item for item in items if not item.problem])
-    results = apply_review(Results(run, Rows(rows), view_rows))
+    results, facts = Results(run, Rows(rows), view_rows), {}
+    for row, specimen in zip(rows, catalog.specimens, strict=True):
+        repeated = "objective", row["objective"]
+        facts[specimen.name] = dict(fact for fact in specimen.facts.items() if fact != repeated)
+    results.add_facts(facts)
+    results = apply_review(results)
     if sheet and folder:
         sheet.finish()
-        run["contact_sheets"] = sheet.pages
+        run.contact_sheets = sheet.pages
         write_exports(results, folder)
     return results
 
@@ -149,7 +152,7 @@ def _make_row(item: Extracted, previews: Sequence[Preview]) -> Row:
 
     powers = [source.objective for source in item.specimen.sources if source.objective]
     shares = [p.left_out_share for p in previews if p.left_out_share is not None]
-    row = {
+    return {
         "specimen": item.specimen.name,
         "label": item.specimen.label,
         "status": "failed" if item.problem else "ok",
@@ -168,18 +171,14 @@ def _make_row(item: Extracted, previews: Sequence[Preview]) -> Row:
         "duplicate_of": None,
         "same_rock_as": None,
     }
-    facts = dict(item.specimen.facts)
-    if row["objective"] == facts.get("objective"):  # The sheet's column would only repeat it.
-        facts.pop("objective", None)
-    return add_facts(row, facts)
 
 
-def _add_relations(run: dict[str, Any], rows: Sequence[Row], items: Sequence[Extracted]) -> None:
+def _add_relations(run: Run, rows: Sequence[Row], items: Sequence[Extracted]) -> None:
     """Fill in which specimens would share a fold, and which show the same rock."""
     if not items:
         return
-    grouping = group_specimens(items, run["kind"])
-    run["grouping"] = grouping.rule
+    grouping = group_specimens(items, run.kind)
+    run.grouping = grouping.rule
     rows = [row for row in rows if row["status"] == "ok"]
     for row, number in zip(rows, grouping.groups, strict=True):
         row["group"] = int(number) + 1
@@ -190,7 +189,7 @@ def _add_relations(run: dict[str, Any], rows: Sequence[Row], items: Sequence[Ext
     if grouping.overlaps:
         names = [item.specimen.name for item in items]
         cases = join_names((f"{names[a]} and {names[b]}" for a, b in grouping.overlaps), 3)
-        run["notes"].append(
+        run.notes.append(
             f"These show the same rock, in another light or overlapping, and share a fold: {cases}."
             " The column same_rock_as lists them all."
         )

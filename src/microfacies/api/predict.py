@@ -6,8 +6,7 @@ from typing import Unpack
 from microfacies.api.delivery import claim_output, deliver_results
 from microfacies.api.inputs import make_recipe, make_runtime
 from microfacies.api.keywords import takes_options
-from microfacies.api.run_record import record_failures
-from microfacies.api.saved_model import open_model
+from microfacies.api.run_record import open_model, record_failures
 from microfacies.catalog.build import Data
 from microfacies.catalog.specimen import Catalog
 from microfacies.embedding.extract import Extracted, join_notes
@@ -68,7 +67,7 @@ def predict(
             else:
                 results.add_failed(outcome, fitted.target)
                 failed.append(outcome)
-        notes = results.run["notes"]
+        notes = results.record.notes
         notes += join_notes(noted) + word_caveats(reasons, "The model")
         if repeats:
             notes.append(
@@ -80,7 +79,7 @@ def predict(
                 "Each image was answered by itself, but the model learnt from specimens of "
                 "several. If each folder here is one specimen, give --specimens folders."
             )
-        record_failures(results.run, failed, len(catalog.specimens))
+        record_failures(results.record, failed, len(catalog.specimens))
         return deliver_results(results, output, catalog, model, report, runtime)
 
 

@@ -78,7 +78,7 @@ def demo(
         rows = part.results.specimen_rows
         right = sum(row["predicted"] == row["label"] for row in rows)
         show([f"Synthetic {part.title}. These figures say nothing about real rock.\n"])
-        show(summary.format_scores(part.model.run))
+        show(summary.format_scores(part.model.record))
         show(summary.format_predictions(rows, part.model.classes))
         show([f"{right} of these {len(rows)} new specimens are right.\n"])
         show([f"The images, the model and results/report.html are in {part.folder}\n"])
@@ -88,8 +88,8 @@ def demo(
 def inspect(data: Data, output: Folder, **options: Unpack[table.DataOptions]) -> None:
     """Show what was found, what was skipped and what will be analysed."""
     results = microfacies.inspect(data, output, **options)
-    show(summary.format_inventory(results.specimen_rows, results.run))
-    finish(results.run, f"Tables and contact sheet: {output}")
+    show(summary.format_inventory(results.specimen_rows, results.record))
+    finish(results.record, f"Tables and contact sheet: {output}")
 
 
 @_command(
@@ -106,8 +106,8 @@ def train(
     Without --labels, DATA/<class>/<specimen> gives the labels.
     """
     model = microfacies.train(data, output, **options)
-    show(summary.format_scores(model.run))
-    finish(model.run, f"Model: {output}")
+    show(summary.format_scores(model.record))
+    finish(model.record, f"Model: {output}")
 
 
 @_command(
@@ -123,8 +123,8 @@ def evaluate(
 ) -> None:
     """Cross-validate, or score a saved model on another labelled set."""
     results = microfacies.evaluate(data, output, **options)
-    show(summary.format_scores(results.run))
-    finish(results.run, f"Results: {output}" if output else "Give -o DIR to keep the results.")
+    show(summary.format_scores(results.record))
+    finish(results.record, f"Results: {output}" if output else "Give -o DIR to keep the results.")
 
 
 @_command(
@@ -136,17 +136,17 @@ def predict(
 ) -> None:
     """Classify new specimens, and refer the doubtful ones."""
     results = microfacies.predict(model, data, output, **options)
-    show(summary.format_predictions(results.specimen_rows, results.run["classes"]))
-    finish(results.run, f"Results: {output}")
+    show(summary.format_predictions(results.specimen_rows, results.record.classes))
+    finish(results.record, f"Results: {output}")
 
 
 @_command("info rock.model")
 def info(model: ModelFile) -> None:
     """Show what a model was trained on, and how it scored."""
-    facts = microfacies.info(model)
-    show(summary.format_model(facts))
-    show(summary.format_scores(facts["run"]))
-    show(summary.format_notes(facts["run"]))
+    loaded = microfacies.load_model(model)
+    show(summary.format_facts(loaded.word_facts()))
+    show(summary.format_scores(loaded.record))
+    show(summary.format_notes(loaded.record))
 
 
 @_command("cache --clear")
@@ -170,9 +170,9 @@ def features(
     """Measure the 23 texture features of each image."""
     from microfacies.api.features import tabulate_features
 
-    found, plots = tabulate_features(data, output, **options), options.get("plots")
-    where = f"Features of {len(found.rows):,} image{'s' * (len(found.rows) != 1)}: {output}"
-    finish(vars(found), where + f"\nPlots: {plots}" * bool(plots))
+    (run, rows), plots = tabulate_features(data, output, **options), options.get("plots")
+    where = f"Features of {len(rows):,} image{'s' * (len(rows) != 1)}: {output}"
+    finish(run, where + f"\nPlots: {plots}" * bool(plots))
 
 
 @_command("review results", "review unlabelled-sections --specimens folders -o labelling")
@@ -200,9 +200,8 @@ def export(
     A review decision wins over the sheet's label, which wins over the model.
     """
     from microfacies.api.export import export_log
-    from microfacies.logs.wells import Given
 
-    log, files, notes = export_log(folder, output, Given(**options))
+    log, files, notes = export_log(folder, output, options)
     show(summary.format_log(log))
     show(notes, stderr=True)
     show(f"Log: {file}" for file in files)

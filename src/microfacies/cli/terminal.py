@@ -1,14 +1,14 @@
 """Bars and messages on a terminal, and plain text in a pipe."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import typer
 from rich.console import Console, RenderableType
 
 from microfacies.outputs import summary
+from microfacies.record import Run
 from microfacies.runtime.progress import Progress
 
 
@@ -20,11 +20,11 @@ def show(parts: Iterable[RenderableType], stderr: bool = False) -> None:
         console.print(part, markup=False)
 
 
-def finish(run: Mapping[str, Any], where: str) -> None:
+def finish(run: Run, where: str) -> None:
     """Print the run's notes and `where` its output is. Exit with 1 if any specimen failed."""
     show(summary.format_notes(run), stderr=True)
     show([where])
-    if run["failed"]:
+    if run.failed:
         raise typer.Exit(1)
 
 

@@ -2,14 +2,16 @@
 
 import datetime
 import json
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from dataclasses import dataclass, replace
+from typing import Any, TypedDict
 
 import msgspec
 
 from microfacies.fitting.magnification import Magnification
 from microfacies.fitting.novelty import ExampleView, TrainingRanges
+from microfacies.record import Run
 from microfacies.runtime.workstore import pack
 from microfacies.views.fingerprint import join_reliefs
 from microfacies.views.view import Recipe
@@ -23,6 +25,10 @@ _FORMAT_2 = (
     "This model is from version 0.2, so it cannot tell another magnification, and knows little of "
     "other cameras. Train it again to get these."
 )
+_NOTES = {
+    "synthetic": "The model learnt from the demo",
+    "check": r"Check these labels|One picture is filed|The [a-z ]+ alone predicts",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +65,7 @@ class Manifest:
     magnification: Magnification | None
     synthetic: bool
     provenance: Provenance
-    run: Mapping[str, Any]
+    run: Run
 
 
 class ExampleList(TypedDict):
@@ -68,19 +74,6 @@ class ExampleList(TypedDict):
     examples: Sequence[ExampleView]
     #: The keys of those that have a picture.
     pictures: list[str]
-
-
-class _Target(TypedDict):
-    name: str
-    task: Literal["classes", "number"]
-    log: bool
-
-
-class _Run(TypedDict):
-    """What later commands need of the record of a training run."""
-
-    target: _Target
-    metrics: Mapping[str, Any]
 
 
 def read_manifest(stored: dict[str, Any], members: dict[str, bytes]) -> Manifest:
@@ -106,12 +99,14 @@ def read_manifest(stored: dict[str, Any], members: dict[str, bytes]) -> Manifest
         members["reliefs.npy"] = pack(join_reliefs([b""] * views))
     learnt = stored["magnification"]["objectives"] if stored["magnification"] else []
     stored.setdefault("provenance", {"objectives": learnt, "outdated": outdated})
-    msgspec.convert(stored["run"], _Run)
-    upgrade_grouping(stored["run"])
-    return msgspec.convert(stored, Manifest)
+    return replace(msgspec.convert(stored, Manifest), run=upgrade_run(stored["run"]))
 
 
-def upgrade_grouping(record: dict[str, Any]) -> None:
-    """Add `ungrouped` to the record of a score from 0.3.0 or before, which had it only in words."""
-    if record.get("grouping"):
-        record.setdefault("ungrouped", "its own specimen" in record["grouping"])
+def upgrade_run(stored: dict[str, Any]) -> Run:
+    """Type the record of a run. Until 0.3.0, only its words told some facts."""
+    if "note_codes" not in stored:
+        found = ((c for c, w in _NOTES.items() if re.match(w, note)) for note in stored["notes"])
+        stored["note_codes"] = [next(codes, None) for codes in found]
+        for scoring in filter(None, (stored, stored["model"])):
+            scoring["ungrouped"] = "its own specimen" in (scoring.get("grouping") or "")
+    return Run.from_dict(stored)

@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import asdict
+
 from microfacies.errors import MicrofaciesError
 from microfacies.fitting import display
 from microfacies.fitting.fitted import SYNTHETIC_NOTICE
@@ -39,30 +41,27 @@ class Model(ModelContents):
 
     Examples
     --------
-    >>> import tempfile, microfacies
-    >>> from microfacies.synthetic.sections import draw_section
-    >>> labels = ["Mudstone", "Grainstone"] * 2
-    >>> fields = [draw_section(name, seed, fields=1)[0] for seed, name in enumerate(labels)]
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     microfacies.train(fields, labels=labels).save(f"{folder}/rock.model")
-    ...     microfacies.load_model(f"{folder}/rock.model").classes
-    ('Mudstone', 'Grainstone')
+    >>> load_model("rock.model").classes
+    ('Mudstone', 'Wackestone', 'Grainstone')
     """
 
     def __repr__(self) -> str:
-        return f"<{self.method} model of {', '.join(self.classes) or self.run['target']['name']}>"
+        return f"<{self.method} model of {', '.join(self.classes) or self.record.target.name}>"
 
     def _repr_html_(self) -> str:
-        score = self.run["metrics"].get(self.method)
+        score = self.record.metrics.get(self.method)
         warnings = (SYNTHETIC_NOTICE * self.fitted.synthetic, self.outdated)
         lines = {
             "Score": score and display.word_score(score["specimens"]),
-            "Scored by": score and f"{self.run['scheme']}; {self.run['grouping']}",
+            "Scored by": score and self.record.scoring,
             "Accepts nothing": self.fitted.doubt and f"because {self.fitted.doubt}",
             "Warning": " ".join(filter(None, warnings)),
         }
-        shown = {heading: text for heading, text in lines.items() if text}
-        return display.format_html(shown | display.word_facts(self.describe()))
+        return display.format_html(lines | self.word_facts())
+
+    @cached_property
+    def run(self) -> dict[str, Any]:
+        return self.record.to_dict()
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -82,7 +81,7 @@ class Model(ModelContents):
             "method": self.method,
             "date": self.date and self.date.isoformat(),
             "kind": self.recipe.kind,
-            "target": self.run["target"],
+            "target": asdict(self.record.target),
             "specimens": len(self.training),
             "views": sum(len(member.digests) for member in self.training),
             "classes": {name: counts[name] for name in self.classes},
@@ -100,6 +99,10 @@ class Model(ModelContents):
             "run": self.run,
         }
 
+    def word_facts(self) -> dict[str, str]:
+        """Put the facts from `describe` into words, by heading."""
+        return display.word_facts(self.describe(), self.record)
+
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Plot its score on unseen specimens: the confusion matrix, or predicted against measured.
 
@@ -112,18 +115,11 @@ class Model(ModelContents):
         -------
         matplotlib.axes.Axes
         """
-        score = self.run["metrics"].get(self.method)
-        if not score:
+        if not self.record.metrics:
             raise MicrofaciesError("The model has no score to plot. Train it on more specimens.")
-        if self.classes:
-            ax = display.plot_confusion(score["specimens"], ax)
-        elif self.estimates:
-            ax = display.plot_estimates(self.estimates, self.run["target"], ax)
-        else:
+        if not (self.classes or self.estimates):
             raise MicrofaciesError("The model is too old to hold its estimates. Train it again.")
-        caution = "\nEach file was taken as its own specimen" * self.run["ungrouped"]
-        ax.set_title(display.word_score(score["specimens"]) + caution, fontsize="medium")
-        return ax
+        return display.plot_score(self.record, self.method, self.estimates, ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model's file whole, or leave `path` as it was."""
@@ -153,9 +149,10 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     MicrofaciesError
         If the file is missing or damaged, or a later release wrote it in a newer format.
 
-    See Also
+    Examples
     --------
-    Model : Its example trains a model, saves it and loads it.
+    >>> load_model("rock.model").method
+    'texture'
     """
     contents, file = read_model(Path(path))
     model = Model(**vars(contents))

@@ -27,6 +27,7 @@ from microfacies.fitting.manifest import (
 from microfacies.fitting.model_checks import check_answers, check_values, read_array, read_graph
 from microfacies.fitting.novelty import NoveltyDetector
 from microfacies.methods.method import Parts
+from microfacies.record import Run
 from microfacies.runtime.workstore import pack
 from microfacies.targets.metrics import find_baseline_doubt
 from microfacies.targets.target import restore_target
@@ -47,7 +48,7 @@ class ModelContents(Provenance):
     fitted: Fitted
     #: The specimens that it learnt from or stopped on.
     training: Sequence[Identity]
-    run: Mapping[str, Any]
+    record: Run
     #: Small JPEG pictures of its examples, by `example_key`; none unless the user asked for them.
     pictures: Mapping[str, bytes] = field(default_factory=dict)
 
@@ -69,12 +70,13 @@ def pack_model(model: ModelContents) -> bytes:
         synthetic=fitted.synthetic,
         provenance=Provenance(**{name: getattr(model, name) for name in vars(Provenance())}),
         # The reasons quote paths, and a model does not tell where the lab keeps its files.
-        run={**model.run, "failed": {}},
+        run=msgspec.structs.replace(model.record, failed={}),
     )
+    stored = asdict(manifest) | {"run": manifest.run.to_dict()}
     training = [vars(member) | {"fingerprints": None} for member in model.training]
     prints = [each for member in model.training for each in member.fingerprints]
     members = {
-        _MANIFEST: json.dumps(asdict(manifest), indent=1, default=datetime.date.isoformat).encode(),
+        _MANIFEST: json.dumps(stored, indent=1, default=datetime.date.isoformat).encode(),
         "training.json": json.dumps(training).encode(),
         "fingerprints.npy": pack(stack_sketches(prints)),
         "reliefs.npy": pack(join_reliefs(prints)),
@@ -199,10 +201,9 @@ def _restore(stored: dict[str, Any], members: dict[str, bytes]) -> ModelContents
         graph = None if manifest.screen["shared"] else read_graph(_SCREEN, members[_SCREEN])
         screen = restore_screen(predictor.embedding, graph, manifest.screen["pixels"])
     if manifest.magnification:
-        magnification = replace(
-            manifest.magnification, gauges=read_array(_GAUGES, members[_GAUGES])
-        )
-    doubt = find_baseline_doubt(manifest.run["metrics"].get(manifest.method))
+        gauges = read_array(_GAUGES, members[_GAUGES])
+        magnification = replace(manifest.magnification, gauges=gauges)
+    doubt = find_baseline_doubt(manifest.run.metrics.get(manifest.method))
     fitted = Fitted(
         predictor,
         target,

@@ -37,9 +37,11 @@ def assign_codes(
     codes = dict(kept)
     taken = set(codes.values())
     for names in (model, added):
-        for key in sorted(set(map(spelling_key, names)) - codes.keys(), key=_numbers_first):
+        for key in sorted(set(map(spelling_key, names)) - codes.keys(), key=_rank_name):
             start = zlib.crc32(key.encode(errors="replace")) % len(_OTHERS)
-            wanted = chain(_natural(key), _OTHERS[start:], _OTHERS[:start], count(_OTHERS.stop))
+            wanted = chain(
+                _find_natural_code(key), _OTHERS[start:], _OTHERS[:start], count(_OTHERS.stop)
+            )
             codes[key] = next(code for code in wanted if code not in taken)
             taken.add(codes[key])
     return codes
@@ -64,7 +66,7 @@ def keep_codes(folder: Path, model: Sequence[str], added: Sequence[str]) -> dict
     return codes
 
 
-def _natural(key: str) -> list[int]:
+def _find_natural_code(key: str) -> list[int]:
     if re.fullmatch(r"[0-9]{1,6}", key):
         return [int(key)]
     if between := dunham.parse_between(key):
@@ -72,5 +74,5 @@ def _natural(key: str) -> list[int]:
     return [_DUNHAM[key]] if key in _DUNHAM else []
 
 
-def _numbers_first(key: str) -> tuple[bool, int, str]:
+def _rank_name(key: str) -> tuple[bool, int, str]:
     return not key.isdecimal(), len(key), key

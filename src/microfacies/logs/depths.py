@@ -34,18 +34,18 @@ class Depth:
 
 def read_depths(cells: Sequence[str]) -> list[Depth]:
     """Read a column. Its other cells may settle whether the comma of 1,234 is a decimal one."""
-    parts = [_parts(cell) for cell in cells]
+    parts = [_split_cell(cell) for cell in cells]
     typed = list(dict.fromkeys(number for cell in parts for number, _ in cell))
-    respelt = dict(zip(typed, _with_points(typed), strict=True))
-    respelt |= {old: _with_points([old])[0] for old, new in respelt.items() if "," in new}
-    doubtful = _doubtful(set(respelt.values()))
+    respelt = dict(zip(typed, _respell(typed), strict=True))
+    respelt |= {old: _respell([old])[0] for old, new in respelt.items() if "," in new}
+    doubtful = _find_doubtful(set(respelt.values()))
     return [
-        _depth(cell, [(respelt[number], unit) for number, unit in pieces], doubtful)
+        _make_depth(cell, [(respelt[number], unit) for number, unit in pieces], doubtful)
         for cell, pieces in zip(cells, parts, strict=True)
     ]
 
 
-def _parts(cell: str) -> list[tuple[str, str | None]]:
+def _split_cell(cell: str) -> list[tuple[str, str | None]]:
     """Each number in `cell`, still as text, with its unit. None at all if it has other words."""
     text = spelling_key(cell).translate(_TYPOGRAPHY)
     if imperial := _FEET_AND_INCHES.fullmatch(text):
@@ -59,13 +59,13 @@ def _parts(cell: str) -> list[tuple[str, str | None]]:
     ]
 
 
-def _with_points(numbers: list[str]) -> list[str]:
+def _respell(numbers: list[str]) -> list[str]:
     rows = [SheetRow(at, {"depth": number}) for at, number in enumerate(numbers)]
     to_decimal_points(rows, "depth")
     return [row.cells["depth"] for row in rows]
 
 
-def _doubtful(numbers: set[str]) -> set[str]:
+def _find_doubtful(numbers: set[str]) -> set[str]:
     """Any 3,012 that is left, and 3.012 among deep depths of which no other has three decimals."""
     commas, points = (
         set(filter(form.fullmatch, numbers)) for form in (_COMMA_OR_THOUSANDS, _POINT_OR_THOUSANDS)
@@ -76,7 +76,7 @@ def _doubtful(numbers: set[str]) -> set[str]:
     return commas | points if max(map(float, sure), default=0) >= 300 else commas
 
 
-def _depth(cell: str, parts: list[tuple[str, str | None]], doubtful: set[str]) -> Depth:
+def _make_depth(cell: str, parts: list[tuple[str, str | None]], doubtful: set[str]) -> Depth:
     if not cell.strip():
         return Depth(problem="no depth")
     if any(number in doubtful for number, _ in parts):

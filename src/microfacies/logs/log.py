@@ -1,22 +1,30 @@
 """The log by depth, which the LAS file, the tables and the plot are all made from."""
 
+import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+
+from msgspec import structs
 
 from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.logs.codes import assign_codes, keep_codes, read_codes
 from microfacies.logs.intervals import DECIMALS, Interval, make_intervals
-from microfacies.logs.merge import DISAGREE, merge_verdicts
-from microfacies.logs.wells import Given, Placed, Unplaced, describe_unplaced, place_specimens
-from microfacies.results.answers import Answers, Verdict, list_specimens
+from microfacies.logs.wells import Placed, Unplaced, describe_unplaced, place_specimens
+from microfacies.options import ExportOptions
+from microfacies.record import Run
+from microfacies.results.answers import SOURCES, Answers, Verdict, list_specimens
 from microfacies.results.decisions import Decisions
-from microfacies.results.results import Results, Row, describe_model
+from microfacies.results.results import Results, Row
 
-_UNRECORDED = "these results keep no depth for what was not scored; run evaluate again"
+DISAGREE = "specimens at one depth disagree"
+_REMEDY = (
+    "Give each specimen one well and one depth, such as 3012.5, in the sheet, and run {} again. "
+    "Review decisions are kept."
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class WellLog:
 
 @dataclass(frozen=True)
 class Log:
-    run: Mapping[str, Any]
+    run: Run
     wells: list[WellLog]
     #: Each class's code: the model's classes, then any others. Empty for a number.
     legend: dict[str, int]
@@ -45,22 +53,24 @@ class Log:
         """The keys of `Verdict.figures`."""
         if self.quantity:
             return ["predicted", "lower", "upper"]
-        return [f"p_{name}" for name in self.run.get("classes") or ()]
+        return [f"p_{name}" for name in self.run.classes]
 
     @property
     def rows(self) -> list[Row]:
         """One for each depth."""
-        return [self._row(well, *interval) for well in self.wells for interval in well.intervals]
+        return [
+            self._make_row(well, *interval) for well in self.wells for interval in well.intervals
+        ]
 
     @property
     def notes(self) -> list[str]:
         """What the user should know of the model, and of specimens that are not in the log."""
-        notes = describe_model(self.run)
+        notes = self.run.find_notes("synthetic")
         notes += [
             f"Left out of the log: {line}" for line in describe_unplaced(self.unplaced, self.run)
         ]
-        if any(one.problem != _UNRECORDED for one in self.unplaced):
-            notes.append(_remedy(self.run))
+        if self.unplaced:
+            notes.append(_REMEDY.format(self.run.command))
         notes += self.decisions.notes
         if disputed := [row for row in self.rows if row["reason"] == DISAGREE]:
             places = (
@@ -70,7 +80,7 @@ class Log:
             notes.append(f"Null, because {DISAGREE}: {join_names(places, 20)}.")
         return notes
 
-    def _row(self, well: WellLog, cover: Interval, found: Verdict) -> Row:
+    def _make_row(self, well: WellLog, cover: Interval, found: Verdict) -> Row:
         where = {"top": cover.top, "base": cover.base, "depth": cover.depth}
         answer: Row = {"value": found.answer}
         if not self.quantity:
@@ -89,19 +99,19 @@ class Log:
         }
 
 
-def build_log(results: Results, folder: Path | None, given: Given, deliver: bool) -> Log:
+def build_log(results: Results, folder: Path | None, options: ExportOptions, deliver: bool) -> Log:
     """`folder` holds the codes in use.
 
     A log to `deliver` must know its wells and units, and its codes are kept in `folder`.
     """
-    run = results.run
+    run = results.record
     rows = {row["specimen"]: row for row in list_specimens(results)}
-    placed, unplaced = place_specimens(list(rows.values()), run, given, strict=deliver)
+    placed, unplaced = place_specimens(list(rows.values()), run, options, strict=deliver)
     if not placed:
         problems = " ".join(describe_unplaced(unplaced, run))
-        raise MicrofaciesError(f"No specimen can be put in a log. {problems} {_remedy(run)}")
-    left_out = [name for name in run.get("left_out") or () if name not in rows]
-    unplaced += [Unplaced(name, _UNRECORDED) for name in left_out]
+        raise MicrofaciesError(
+            f"No specimen can be put in a log. {problems} {_REMEDY.format(run.command)}"
+        )
 
     answers = Answers(results)
     # In the table's order, which settles how each class is spelt.
@@ -114,7 +124,7 @@ def build_log(results: Results, folder: Path | None, given: Given, deliver: bool
         else:
             codes = assign_codes(answers.classes, answers.added, read_codes(folder))
         legend = {name: codes[spelling_key(name)] for name in (*answers.classes, *answers.added)}
-    run = run | {"classes": list(answers.classes)}
+    run = structs.replace(run, classes=list(answers.classes))
     return Log(run, wells, legend, answers.quantity, unplaced, results.decisions)
 
 
@@ -123,12 +133,48 @@ def _build_well_log(placed: Placed, verdicts: Mapping[str, Verdict]) -> WellLog:
     for depth, row in placed.rows:
         at_depth[round(depth, DECIMALS)].append(verdicts[row["specimen"]])
     spans = make_intervals(sorted(at_depth), placed.thickness)
-    intervals = [(span, merge_verdicts(at_depth[span.depth])) for span in spans]
+    intervals = [(span, _merge_verdicts(at_depth[span.depth])) for span in spans]
     return WellLog(placed.well, placed.unit, placed.thickness, intervals)
 
 
-def _remedy(run: Mapping[str, Any]) -> str:
-    return (
-        "Give each specimen one well and one depth, such as 3012.5, in the sheet, and run "
-        f"{run.get('command') or 'predict'} again. Review decisions are kept."
+def _merge_verdicts(verdicts: Sequence[Verdict]) -> Verdict:
+    """A decision wins over what nobody has reviewed. One with no answer contradicts nobody."""
+    if len(verdicts) == 1:
+        return verdicts[0]
+    specimens = tuple(name for one in verdicts for name in one.specimens)
+    voices = [one for one in verdicts if one.answer is not None]
+    if decided := [one.answer for one in voices if one.reviewed]:
+        voices = [one for one in voices if one.reviewed or one.answer in decided]
+    if not voices or not _are_agreed(voices):
+        reason = DISAGREE if voices else "; ".join(dict.fromkeys(v.reason or "" for v in verdicts))
+        return Verdict(specimens, reviewed=all(one.reviewed for one in verdicts), reason=reason)
+    source = max((one.source for one in voices), key=SOURCES.index)
+    answers = [one.answer for one in voices if one.source == source]
+    numbers = [answer for answer in answers if isinstance(answer, float)]
+    names = dict.fromkeys(name for one in voices for name in one.figures)
+    return Verdict(
+        specimens,
+        _average(numbers) if numbers else answers[0],
+        source,
+        reviewed=source == "review",
+        confidence=_average(one.confidence for one in voices),
+        figures={name: _average(one.figures.get(name) for one in voices) or 0.0 for name in names},
     )
+
+
+def _are_agreed(voices: Sequence[Verdict]) -> bool:
+    """Classes and measurements must be equal. A predicted number allows any in its interval."""
+    answers = {one.answer for one in voices}
+    numbers = [answer for answer in answers if isinstance(answer, float)]
+    if len(answers) == 1 or not numbers:
+        return len(answers) == 1
+    intervals = [one.figures for one in voices if one.source == "model"]
+    return len({one.answer for one in voices if one.source != "model"}) <= 1 and all(
+        each.get("lower", math.inf) <= min(numbers) and max(numbers) <= each.get("upper", -math.inf)
+        for each in intervals
+    )
+
+
+def _average(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(f"{fmean(known):.12g}") if known else None

@@ -2,9 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from natsort import natsorted
 
@@ -20,8 +19,8 @@ from microfacies.catalog.sheets.units import (
 from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.logs.depths import Depth, read_depths
-from microfacies.options import DEFAULTS
-from microfacies.results.columns import list_own_columns
+from microfacies.options import DEFAULTS, ExportOptions
+from microfacies.record import Run
 from microfacies.results.results import Row
 
 THICKNESS_M = float(DEFAULTS["thickness"].removesuffix(" m"))
@@ -34,17 +33,6 @@ class GivenError(MicrofaciesError):
     def __init__(self, problem: str, remedy: str, *fields: str) -> None:
         super().__init__(f"{problem} {remedy}")
         self.problem, self.fields = problem, fields
-
-
-@dataclass(frozen=True)
-class Given:
-    """What the flags say."""
-
-    well: str | None = None
-    depth_unit: str | None = None
-    thickness: float | str | None = None
-    depth_column: str | None = None
-    well_column: str | None = None
 
 
 @dataclass(frozen=True)
@@ -65,21 +53,22 @@ class Unplaced:
 
 
 def place_specimens(
-    rows: Sequence[Row], run: Mapping[str, Any], given: Given, strict: bool
+    rows: Sequence[Row], run: Run, options: ExportOptions, strict: bool
 ) -> tuple[list[Placed], list[Unplaced]]:
     """Sort `rows` into wells. With `strict`, the well and the unit must be known."""
-    if given.depth_unit is not None and not parse_depth_unit(given.depth_unit):
-        raise GivenError(f'The unit is "{given.depth_unit}".', "Give --depth-unit m or ft.", "unit")
-    if given.well is not None and not given.well.strip():
+    given_well, given_unit = options.get("well"), options.get("depth_unit")
+    if given_unit is not None and not parse_depth_unit(given_unit):
+        raise GivenError(f'The unit is "{given_unit}".', "Give --depth-unit m or ft.", "unit")
+    if given_well is not None and not given_well.strip():
         raise GivenError("The well's name is empty.", "Give it with --well.", "well")
-    if in_sheet := run.get("sheet_rows"):  # An unread file in a row's folder has no row itself.
+    if in_sheet := run.sheet_rows:  # An unread file in a row's folder has no row itself.
         rows = [row for row in rows if row["specimen"] in in_sheet or row.get("status") != "failed"]
-    columns = _Columns(rows, run)
-    column = columns.depth(given)
-    cells = [_cell(row, column) for row in rows]
-    wells = _wells(rows, columns.one("well", given.well_column), given.well)
-    units = columns.units(column)
-    unit_column = columns.unit_column()
+    columns = _Columns(run)
+    column = columns.find_depth(options.get("depth_column"), given_unit)
+    cells = [_read_cell(row, column) for row in rows]
+    wells = _list_wells(rows, columns.find_well(options.get("well_column")), given_well)
+    units = columns.find_units(column)
+    unit_column = columns.find_unit_column()
 
     unplaced = []
     members: defaultdict[str | None, list[tuple[Row, Depth]]] = defaultdict(list)
@@ -97,23 +86,23 @@ def place_specimens(
     for well in natsorted(members, key=lambda name: (name is None, str(name).casefold())):
         said = units.union(
             *(
-                depth.units | find_depth_units(_cell(row, unit_column))
+                depth.units | find_depth_units(_read_cell(row, unit_column))
                 for row, depth in members[well]
             )
         )
-        unit = _unit(said, given.depth_unit, columns.headers[column], well)
+        unit = _choose_unit(said, given_unit, columns.headers[column], well)
         if well is None:
             unknown["well"] = "the well", "--well NAME"
         if unit is None:
             unknown["unit"] = "the depths' unit", "--depth-unit m or --depth-unit ft"
         # LAS knows only metres and feet.
         scale, unit = (METRES_IN[unit], "m") if unit in ("cm", "mm") else (1.0, unit)
-        one = Placed(well, unit, _thickness(given.thickness, unit), [])
+        one = Placed(well, unit, _parse_thickness(options.get("thickness"), unit), [])
         for row, depth in members[well]:
             top, base = min(depth.values) * scale, max(depth.values) * scale
             if round(base - top, 6) > one.thickness:
                 problem = "depths further apart than --thickness"
-                unplaced.append(Unplaced(row["specimen"], problem, _cell(row, column)))
+                unplaced.append(Unplaced(row["specimen"], problem, _read_cell(row, column)))
             else:
                 one.rows.append(((top + base) / 2, row))
         placed += [one] if one.rows else []
@@ -128,9 +117,9 @@ def place_specimens(
     return placed, unplaced
 
 
-def describe_unplaced(unplaced: Sequence[Unplaced], run: Mapping[str, Any]) -> list[str]:
+def describe_unplaced(unplaced: Sequence[Unplaced], run: Run) -> list[str]:
     """One sentence for each kind of problem, which names the sheet's rows."""
-    numbers = run.get("sheet_rows") or {}
+    numbers = run.sheet_rows
     by_problem = defaultdict(list)
     for one in unplaced:
         by_problem[one.problem].append(one)
@@ -140,7 +129,7 @@ def describe_unplaced(unplaced: Sequence[Unplaced], run: Mapping[str, Any]) -> l
         if all(one.specimen in numbers for one in group):
             at = join_names(sorted(numbers[one.specimen] for one in group), 20)
             names = join_names((one.specimen for one in group), 3)
-            where = f"{run.get('sheet') or 'The sheet'}, row{'s' * (len(group) > 1)} {at} ({names})"
+            where = f"{run.sheet or 'The sheet'}, row{'s' * (len(group) > 1)} {at} ({names})"
         typed = join_names(dict.fromkeys(f'"{one.typed}"' for one in group if one.typed), 3)
         sentences.append(f"{where}: {problem}{f' ({typed})' if typed else ''}.")
     return sentences
@@ -149,52 +138,47 @@ def describe_unplaced(unplaced: Sequence[Unplaced], run: Mapping[str, Any]) -> l
 class _Columns:
     """The sheet's columns that the rows carry."""
 
-    def __init__(self, rows: Sequence[Row], run: Mapping[str, Any]) -> None:
-        self._run = run
-        settings = run.get("settings") or {}
-        own = {role: settings.get(f"{role}_column") for role in ("well", "depth")}
-        own |= run.get("headers") or {}
-        names = dict.fromkeys(name for row in rows for name in row)
-        ours = list_own_columns(run.get("classes") or ())
+    def __init__(self, run: Run) -> None:
+        self._units = run.units
         #: The sheet's own header for each.
-        self.headers: dict[str, str] = {
-            name: own.get(name) or name.removeprefix("sheet_") for name in names if name not in ours
+        self.headers = {
+            n: run.headers.get(n) or n.removeprefix("sheet_") for n in run.sheet_columns
         }
 
-    def depth(self, given: Given) -> str:
-        found = self._meaning("depth", given.depth_column)
-        if len(found) > 1 and given.depth_unit:
-            wanted = {parse_depth_unit(given.depth_unit)}
-            found = [name for name in found if self.units(name) == wanted] or found
+    def find_depth(self, named: str | None, unit: str | None) -> str:
+        found = self._match("depth", named)
+        if len(found) > 1 and unit:
+            wanted = {parse_depth_unit(unit)}
+            found = [name for name in found if self.find_units(name) == wanted] or found
         if not found:
             raise GivenError(
-                f"The results have no depth column. {self._others()}",
+                f"The results have no depth column. {self._describe_others()}",
                 "Name the right one with --depth-column, or predict again with a sheet (--labels) "
                 "that has `depth`.",
                 "depth_column",
             )
-        return self._only(found, "depth")
+        return self._pick_only(found, "depth")
 
-    def one(self, role: str, named: str | None) -> str | None:
-        found = self._meaning(role, named)
-        return self._only(found, role) if found else None
+    def find_well(self, named: str | None) -> str | None:
+        found = self._match("well", named)
+        return self._pick_only(found, "well") if found else None
 
-    def unit_column(self) -> str | None:
+    def find_unit_column(self) -> str | None:
         """A bare "Unit" is more often a rock unit."""
-        found = self._meaning("unit", None)
+        found = self._match("unit", None)
         return next((name for name in found if "depth" in split_header(name)), None)
 
-    def units(self, column: str) -> set[str]:
+    def find_units(self, column: str) -> set[str]:
         """Those in the header, and in a row of units under it."""
-        row = self._run.get("units") or {}
         header = self.headers[column]
-        return find_depth_units(header) | find_depth_units(row.get(column) or row.get(header) or "")
+        under = self._units.get(column) or self._units.get(header) or ""
+        return find_depth_units(header) | find_depth_units(under)
 
-    def _meaning(self, role: str, named: str | None) -> list[str]:
+    def _match(self, role: str, named: str | None) -> list[str]:
         if named is not None:
             found = [n for n, own in self.headers.items() if header_key(own) == header_key(named)]
             if not found and named not in self.headers:
-                problem = f'The results have no column "{named}". {self._others()}'
+                problem = f'The results have no column "{named}". {self._describe_others()}'
                 raise GivenError(
                     problem, f"Name the right one with --{role}-column.", f"{role}_column"
                 )
@@ -204,40 +188,40 @@ class _Columns:
         found = find_headers(role, self.headers.values())
         return [name for name, header in self.headers.items() if header in found]
 
-    def _only(self, found: list[str], role: str) -> str:
+    def _pick_only(self, found: list[str], role: str) -> str:
         if len(found) > 1:
             names = join_names(f'"{self.headers[name]}"' for name in found)
             problem = f"{len(found)} columns could hold the {role}: {names}."
             raise GivenError(problem, f"Choose with --{role}-column.", f"{role}_column")
         return found[0]
 
-    def _others(self) -> str:
+    def _describe_others(self) -> str:
         if not self.headers:
             return "They carry no columns from a sheet."
         return f"From the sheet they carry {join_names(self.headers.values(), 20)}."
 
 
-def _cell(row: Row, column: str | None) -> str:
+def _read_cell(row: Row, column: str | None) -> str:
     value = row.get(column) if column else None
     return "" if value is None else str(value)
 
 
-def well_key(name: str) -> str:
+def make_well_key(name: str) -> str:
     """Without case and spaces, except those between digits: 1 12 is not 11 2."""
     return re.sub(r"(?<!\d) | (?!\d)", "", "".join(filter(str.isprintable, spelling_key(name))))
 
 
-def _wells(rows: Sequence[Row], column: str | None, given: str | None) -> list[list[str]]:
+def _list_wells(rows: Sequence[Row], column: str | None, given: str | None) -> list[list[str]]:
     """The wells that each row names, each in its first spelling."""
     spelled: dict[str, str] = {}
     wells = []
     for row in rows:
-        names = (" ".join(name.split()) for name in _cell(row, column).split("; "))
-        own = (spelled.setdefault(well_key(n), n) for n in names if is_name(n))
+        names = (" ".join(name.split()) for name in _read_cell(row, column).split("; "))
+        own = (spelled.setdefault(make_well_key(n), n) for n in names if is_name(n))
         wells.append(list(dict.fromkeys(own)))
     if given is None:
         return wells
-    if spelled.keys() - {well_key(given)}:
+    if spelled.keys() - {make_well_key(given)}:
         problem = (
             f'The well is given as "{given}", but the sheet names {join_names(spelled.values())}.'
         )
@@ -245,7 +229,7 @@ def _wells(rows: Sequence[Row], column: str | None, given: str | None) -> list[l
     return [[" ".join(given.split())] for _ in rows]
 
 
-def _unit(said: set[str], flag: str | None, header: str, well: str | None) -> str | None:
+def _choose_unit(said: set[str], flag: str | None, header: str, well: str | None) -> str | None:
     where = f'"{header}"' + (f" for {well}" if well else "")
     if len(said) > 1:
         raise MicrofaciesError(
@@ -258,7 +242,7 @@ def _unit(said: set[str], flag: str | None, header: str, well: str | None) -> st
     return min(said) if said else parse_depth_unit(flag or "")
 
 
-def _thickness(given: float | str | None, unit: str | None) -> float:
+def _parse_thickness(given: float | str | None, unit: str | None) -> float:
     """In the depths' unit, which is also that of a bare number."""
     metres = METRES_IN[unit or "m"]
     if given is None:

@@ -9,12 +9,17 @@ from microfacies.fitting.model_file import is_model
 
 
 def check_folder(
-    folder: Path, data: object, labels: object, names: Sequence[str], markers: Sequence[str]
+    folder: Path,
+    data: object,
+    labels: object = None,
+    names: Sequence[str] = (),
+    markers: Sequence[str] = (),
+    flag: str = "-o",
 ) -> None:
     """`names` will be written in `folder`. They may be there already only beside a marker."""
-    _check_place(folder, data)
+    _check_place(folder, data, flag)
     if folder.exists() and not folder.is_dir():
-        raise MicrofaciesError(f"{folder} is a file. Give -o a folder.")
+        raise MicrofaciesError(f"{folder} is a file. Give {flag} a folder.")
     sheet = Path(labels).resolve() if isinstance(labels, str | os.PathLike) else None
     if sheet in [(folder / name).resolve() for name in names]:
         raise MicrofaciesError(f"The results would replace {labels}. Give -o another folder.")
@@ -28,7 +33,7 @@ def check_folder(
 
 def check_model_path(path: Path, data: object) -> None:
     """An earlier model may be replaced, but nothing else."""
-    _check_place(path, data)
+    _check_place(path, data, "-o")
     if path.is_dir():
         raise MicrofaciesError(
             f"{path} is a folder. Give -o a file, such as {path / 'rock.model'}."
@@ -37,13 +42,13 @@ def check_model_path(path: Path, data: object) -> None:
         raise MicrofaciesError(f"{path} exists and is not a model. Give -o another name.")
 
 
-def _check_place(path: Path, data: object) -> None:
+def _check_place(path: Path, data: object, flag: str) -> None:
     path = path.resolve()
     if isinstance(data, str | os.PathLike) and path.is_relative_to(Path(data).resolve()):
         raise MicrofaciesError(
             f"{path} is inside the data folder, and microfacies never writes there. "
-            "Give -o a place outside it."
+            f"Give {flag} a place outside it."
         )
     parent = next(place for place in (path, *path.parents) if place.exists())
     if not os.access(parent, os.W_OK) or (parent != path and not parent.is_dir()):
-        raise MicrofaciesError(f"Cannot write under {parent}. Give -o another place.")
+        raise MicrofaciesError(f"Cannot write under {parent}. Give {flag} another place.")

@@ -3,14 +3,15 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from microfacies.errors import MicrofaciesError
 from microfacies.logs.las import write_las
 from microfacies.logs.log import Log, WellLog
 from microfacies.logs.workbook import write_workbook
+from microfacies.options import PathLike
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.file_names import make_safe_stem
 from microfacies.outputs.tables import EXPORTS, SKIPPED, write_rows
@@ -21,15 +22,18 @@ _FORMATS = (".las", ".csv", ".xlsx", ".png", ".pdf")
 _ONE_WELL_A_FILE = (".las", ".png")
 _STEM = "facies-log"
 _LONGEST_NAME = 60
-Plan = dict[Path, list[WellLog]]
 
 
-def plan_files(log: Log, outputs: Sequence[str | os.PathLike[str]], folder: Path) -> Plan:
-    """The wells that go in each file. A folder among `outputs` gets every format."""
-    plan: Plan = {}
-    for path in (path for output in outputs for path in _paths(output)):
+def write_log(log: Log, outputs: Sequence[PathLike], folder: Path) -> list[Path]:
+    """Write `log` to `outputs`, of which a folder gets every format, and return the files.
+
+    Every path is checked before the first is written.
+    """
+    asked = [path for output in outputs for path in _list_paths(output)]
+    plan: dict[Path, list[WellLog]] = {}
+    for path in asked:
         if path.suffix.lower() in _ONE_WELL_A_FILE and len(log.wells) > 1:
-            for well, name in zip(log.wells, _file_names(log.wells), strict=True):
+            for well, name in zip(log.wells, _name_files(log.wells), strict=True):
                 plan[path.with_stem(f"{path.stem}_{name}")] = [well]
         else:
             plan[path] = log.wells
@@ -40,36 +44,30 @@ def plan_files(log: Log, outputs: Sequence[str | os.PathLike[str]], folder: Path
             raise MicrofaciesError(
                 f"Cannot write {path}: {error.strerror}. Give -o another name."
             ) from error
-    return plan
+    with ExitStack() as locks:
+        # By name, so that logs of other names may be written to the same folder meanwhile.
+        for path in {path.resolve(): path for path in asked}.values():
+            locks.enter_context(lock_folder(path.parent, only=path.name))
+        for path, wells in plan.items():
+            with write_own(folder, path, shared=True) as partial:
+                _write_format(log, wells, path.suffix.lower(), partial)
+    return list(plan)
 
 
-@contextmanager
-def lock_logs(outputs: Sequence[str | os.PathLike[str]]) -> Iterator[None]:
-    """By name, so that logs of other names may be written to the same folder meanwhile."""
-    paths = {path.resolve(): path for output in outputs for path in _paths(output)}
-    with ExitStack() as stack:
-        for path in paths.values():
-            stack.enter_context(lock_folder(path.parent, only=path.name))
-        yield
+def _write_format(log: Log, wells: list[WellLog], suffix: str, path: Path) -> None:
+    if suffix == ".las":
+        write_las(log, wells[0], path)
+    elif suffix == ".csv":
+        write_rows(log.rows, path, first=())
+    elif suffix == ".xlsx":
+        write_workbook(log, path)
+    else:
+        from microfacies.logs.plot import write_plot
+
+        write_plot(log, wells, suffix, path)
 
 
-def write_log(log: Log, plan: Plan, folder: Path) -> None:
-    for path, wells in plan.items():
-        with write_own(folder, path, shared=True) as partial:
-            match suffix := path.suffix.lower():
-                case ".las":
-                    write_las(log, wells[0], partial)
-                case ".csv":
-                    write_rows(log.rows, partial, first=())
-                case ".xlsx":
-                    write_workbook(log, partial)
-                case _:
-                    from microfacies.logs.plot import write_plot
-
-                    write_plot(log, wells, suffix, partial)
-
-
-def _paths(output: str | os.PathLike[str]) -> list[Path]:
+def _list_paths(output: PathLike) -> list[Path]:
     path = Path(output)
     if os.path.isdir(path) or not path.suffix or os.fspath(output).endswith(("/", os.sep)):  # noqa: PTH112 - never raises
         return [path / f"{_STEM}{suffix}" for suffix in _FORMATS]
@@ -81,17 +79,17 @@ def _paths(output: str | os.PathLike[str]) -> list[Path]:
     return [path]
 
 
-def _file_names(wells: Sequence[WellLog]) -> list[str]:
+def _name_files(wells: Sequence[WellLog]) -> list[str]:
     """Names that differ on every file system: 15/9-1 and 15_9-1 are two wells."""
     plain = [make_safe_stem(str(well.name), _LONGEST_NAME) for well in wells]
     uses = Counter(name.casefold() for name in plain)
     return [
-        name if name and uses[name.casefold()] == 1 else f"{name}.{_digest(str(well.name))}"
+        name if name and uses[name.casefold()] == 1 else f"{name}.{_hash_name(str(well.name))}"
         for name, well in zip(plain, wells, strict=True)
     ]
 
 
-def _digest(name: str) -> str:
+def _hash_name(name: str) -> str:
     return hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8]
 
 
@@ -101,10 +99,10 @@ def _check(path: Path, log: Log, folder: Path) -> None:
             f"{path.parent} is a file. Give -o a folder, or a name like log.las."
         )
     # Results lie among the data only where one file there was given, which is then the data.
-    data, home = log.run.get("data"), folder.resolve()
+    data, home = log.run.data, folder.resolve()
     is_home = data and home.is_relative_to(Path(data).resolve()) and home in path.resolve().parents
-    check_folder(path.parent, None if is_home else data, None, (), ())
-    sheet = (log.run.get("settings") or {}).get("labels")
+    check_folder(path.parent, None if is_home else data)
+    sheet = log.run.settings.get("labels")
     if sheet and path.resolve() == Path(sheet).resolve():
         raise MicrofaciesError(f"{path} is the label sheet. Give -o another name.")
     if path.parent.resolve() == folder.resolve() and path.name.lower() in (*EXPORTS, SKIPPED):

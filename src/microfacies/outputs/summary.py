@@ -6,37 +6,38 @@ from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import RenderableType
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
+
+from microfacies.record import Row, Run
 
 if TYPE_CHECKING:
     from microfacies.logs.log import Log
 
 _MOST_ROWS = 20
-Run = Mapping[str, Any]
-Row = Mapping[str, Any]
+Figures = Mapping[str, Any]
 
 
 def format_scores(run: Run) -> Iterator[RenderableType]:
     """The score, how it was earned, and the classes."""
-    metrics, target = run["metrics"], run["target"]
+    metrics, target = run.metrics, run.target
     if not metrics:
         return
-    view, specimen = ("slice", "plug") if run["kind"] == "ct" else ("image", "specimen")
-    is_number = target["task"] == "number"
+    specimen, view = run.nouns
+    is_number = target.task == "number"
     cells = _format_errors if is_number else _format_accuracy
     rows = [
         [method, f"per {unit}", *cells(figures[level]).values()]
         for method, figures in metrics.items()
         for level, unit in (("specimens", specimen), ("views", view))
     ]
-    counts, first = run["scored"], next(iter(metrics.values()))
-    what = f" of {'log10 ' * target['log']}{target['name']}" * is_number
+    counts, first = run.scored, next(iter(metrics.values()))
+    what = f" of {target.scored_name}" * is_number
     yield Text(
-        f"Score{what} on {counts['specimens']} unseen {specimen}s ({counts['views']} {view}s)",
+        f"Score{what} on {counts.specimens} unseen {specimen}s ({counts.views} {view}s)",
         "bold",
     )
-    yield Text(f"{run['scheme']}; {run['grouping']}.")
+    yield Text(f"{run.scoring}.")
     yield _tabulate(["", "", *cells(first["views"])], rows, left=2)
     for method, figures in metrics.items():
         if not is_number:
@@ -47,7 +48,7 @@ def format_scores(run: Run) -> Iterator[RenderableType]:
         yield from _format_nested(metrics, view, specimen)
 
 
-def _format_accuracy(figures: Run) -> dict[str, str]:
+def _format_accuracy(figures: Figures) -> dict[str, str]:
     return {
         "Accuracy (95%)": _format_interval(figures, "accuracy"),
         "Balanced (95%)": _format_interval(figures, "balanced_accuracy"),
@@ -55,7 +56,7 @@ def _format_accuracy(figures: Run) -> dict[str, str]:
     }
 
 
-def _format_errors(figures: Run) -> dict[str, str]:
+def _format_errors(figures: Figures) -> dict[str, str]:
     return {
         "R² (95%)": "{:.2f} ({:.2f} to {:.2f})".format(figures["r2"], *figures["r2_interval"]),
         "MAE": f"{figures['mae']:.3g}",
@@ -64,7 +65,7 @@ def _format_errors(figures: Run) -> dict[str, str]:
     }
 
 
-def _list_findings(figures: Run) -> Iterator[str]:
+def _list_findings(figures: Figures) -> Iterator[str]:
     pooled = figures["specimens"]
     if "within_one_class" in pooled:
         yield (
@@ -82,14 +83,10 @@ def _list_findings(figures: Run) -> Iterator[str]:
         )
 
 
-def format_model(facts: Run) -> Iterator[RenderableType]:
-    """What `info` tells of a model."""
-    from microfacies.fitting.display import word_facts  # `--help` must not wait for NumPy.
-
-    grid = Table.grid(padding=(0, 2))
-    grid.add_column()
-    grid.add_column(overflow="fold")
-    for heading, text in word_facts(facts).items():
+def format_facts(facts: Mapping[str, str]) -> Iterator[RenderableType]:
+    """What `info` tells of a model, by heading."""
+    grid = Table.grid(Column(), Column(overflow="fold"), padding=(0, 2))
+    for heading, text in facts.items():
         grid.add_row(Text(heading, "bold"), Text(text))
     yield grid
     yield Text()
@@ -128,7 +125,7 @@ def _format_answer(row: Row, has_classes: bool) -> list[object]:
 def format_inventory(rows: Sequence[Row], run: Run) -> Iterator[RenderableType]:
     """What `inspect` found."""
     read = [row for row in rows if row["status"] == "ok"]
-    what = "plugs" if run["kind"] == "ct" else "thin-section specimens"
+    what = "plugs" if run.kind == "ct" else "thin-section specimens"
     yield Text(f"{len(read)} {what}, with {sum(row['views'] for row in read)} views", "bold")
     if read:
         columns = ("specimen", "shape", "dtype", "pixel_size_um", "pixel_size_source")
@@ -141,16 +138,14 @@ def format_inventory(rows: Sequence[Row], run: Run) -> Iterator[RenderableType]:
         yield _tabulate(titles, cells, left=6)
     if classes := Counter(row["label"] for row in read if row["label"]):
         yield Text("Classes: " + ", ".join(f"{name} ({count})" for name, count in classes.items()))
-        yield Text(f"Folds: {run['grouping']}.")
+        yield Text(f"Folds: {run.grouping}.")
     findings = [f"{row['specimen']}: {row['notes']}" for row in read if row["notes"]]
     findings += [
         f"{row['specimen']} is a copy of {row['duplicate_of']}."
         for row in read
         if row["duplicate_of"]
     ]
-    findings += [
-        f"Skipped {n}: {reason}." for reason, n in Counter(run["skipped"].values()).items()
-    ]
+    findings += [f"Skipped {n}: {reason}." for reason, n in Counter(run.skipped.values()).items()]
     yield from map(Text, findings[:_MOST_ROWS])
     if len(findings) > _MOST_ROWS:
         yield Text(f"{len(findings) - _MOST_ROWS} more findings are in the tables.")
@@ -179,9 +174,9 @@ def format_log(log: "Log") -> Iterator[RenderableType]:
 
 def format_notes(run: Run) -> Iterator[RenderableType]:
     """Notes, and the specimens that failed."""
-    for note in run["notes"]:
+    for note in run.notes:
         yield Text.assemble(("Note: ", "yellow"), note)
-    failed = list(run["failed"].items())
+    failed = list(run.failed.items())
     for name, reason in failed[:_MOST_ROWS]:
         cause = reason.removeprefix(f"{name.rpartition('/')[2]}: ")
         yield Text.assemble(("Failed: ", "red"), f"{name}: {cause}")
@@ -199,7 +194,7 @@ def _tabulate(header: Sequence[str], rows: Sequence[Sequence[object]], left: int
     return grid
 
 
-def _tabulate_classes(figures: Run) -> Table:
+def _tabulate_classes(figures: Figures) -> Table:
     """The confusion matrix. Classes are numbered, so that long names leave room for it."""
     keys = ("precision", "recall", "f1")
     rows = [
@@ -212,7 +207,7 @@ def _tabulate_classes(figures: Run) -> Table:
     return _tabulate(["", *numbers, "Precision", "Recall", "F1"], rows)
 
 
-def _format_nested(metrics: Run, view: str, specimen: str) -> Iterator[RenderableType]:
+def _format_nested(metrics: Figures, view: str, specimen: str) -> Iterator[RenderableType]:
     """The micro-CT paper's tables, over the models of a nested cross-validation."""
     first = next(iter(metrics.values()))
     classes = list(first["specimens"]["classes"])
@@ -248,7 +243,7 @@ def _to_percent(share: float | None) -> str:
     return "–" if share is None else f"{share:.1%}"
 
 
-def _format_interval(figures: Run, name: str) -> str:
+def _format_interval(figures: Figures, name: str) -> str:
     low, high = figures[f"{name}_interval"]
     return f"{figures[name]:.1%} ({100 * low:.1f}–{100 * high:.1f})"
 

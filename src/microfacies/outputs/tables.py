@@ -3,9 +3,8 @@
 import csv
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from microfacies.results.results import Results, Row
 from microfacies.runtime.atomic import remove_partials, write_atomically
@@ -21,12 +20,8 @@ def write_exports(results: Results, folder: Path) -> None:
         remove_partials(folder / name)
     write_csv(results.specimen_rows, folder / SPECIMENS)
     write_csv(results.view_rows, folder / "views.csv")
-    write_json(results.run, folder / "run.json")
-
-
-def write_json(content: Mapping[str, Any], path: Path) -> None:
-    with write_atomically(path) as partial:
-        text = json.dumps(content, indent=1, ensure_ascii=False)
+    with write_atomically(folder / "run.json") as partial:
+        text = json.dumps(results.record.to_dict(), indent=1, ensure_ascii=False)
         partial.write_text(text + "\n", encoding="utf-8", errors="replace")
 
 
@@ -35,16 +30,16 @@ def write_csv(rows: Sequence[Row], path: Path, first: Sequence[str] = ("specimen
         write_rows(rows, partial, first)
 
 
-def write_rows(rows: Sequence[Row], path: Path, first: Sequence[str]) -> None:
+def write_rows(rows: Sequence[Row], path: Path, first: Sequence[str] = ("specimen",)) -> None:
     """UTF-8 with a decimal point. The header has `first` even where there are no rows."""
     columns = list(dict.fromkeys([*first, *(column for row in rows for column in row)]))
     with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
         writer = csv.writer(file)
-        writer.writerow(map(_inert, columns))
-        writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
+        writer.writerow(map(_escape_formula, columns))
+        writer.writerows([_escape_formula(row.get(column)) for column in columns] for row in rows)
 
 
-def _inert(value: object) -> object:
+def _escape_formula(value: object) -> object:
     """Keep a spreadsheet from running a user's text as a formula."""
     is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{value}" if is_formula and not _NUMBER.fullmatch(str(value)) else value

@@ -7,11 +7,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from microfacies.catalog.sheets.sheet import parse_number
 from microfacies.catalog.specimen import spelling_key
+from microfacies.record import ANSWER_COLUMNS
 from microfacies.results.changes import AnyChange
-from microfacies.results.columns import ANSWER_COLUMNS
 from microfacies.results.decisions import Decisions, Standing
 from microfacies.results.results import Results
 from microfacies.results.rows import Row, Rows, keep_firsts
@@ -42,12 +43,11 @@ class Answers:
     """Decides the answers of one run, with one spelling for each class."""
 
     def __init__(self, results: Results) -> None:
-        run, self._decisions = results.run, results.decisions
-        target = run.get("target") or {}
+        run, self._decisions = results.record, results.decisions
         #: The name of what is predicted, where that is a number.
-        self.quantity: str | None = target["name"] if target.get("task") == "number" else None
+        self.quantity = run.target.name if run.target.task == "number" else None
         self._columns = defaultdict(list)
-        for name in run.get("classes") or ():
+        for name in run.classes:
             if name not in self._decisions.withdrawn:
                 self._columns[self._decisions.rename(name)].append(f"p_{name}")
         #: The model's classes as they are called now.
@@ -123,20 +123,20 @@ class Answers:
 
 def apply_review(results: Results, history: Sequence[AnyChange] = ()) -> Results:
     """`results` with the decisions in `history`, and with the answer's columns in its rows."""
-    run, columns = results.run, {}
+    run, columns = results.record, {}
     rows = list_specimens(results)
     # A decision is a class, so it says nothing of a number.
-    if history and run.get("classes"):
-        marks = dict.fromkeys((row["specimen"] for row in rows), "") | run.get("marks", {})
+    if history and run.classes:
+        marks = dict.fromkeys((row["specimen"] for row in rows), "") | run.marks
         results = replace(results, decisions=(decisions := Decisions(history, marks)))
-        if save := decisions.find_save((run.get("model") or {}).get("sha256")):
+        if save := decisions.find_save(run.model_sha256):
             decisions.is_outdated = decisions.has_changed_since(save.upto)
             labels = {each.specimen: each.label for each in decisions.unmatched}
             labels |= {
                 r["specimen"]: decisions.find_label(r["specimen"], r.get("label")) for r in rows
             }
             used = {spelling_key(label) for label in labels.values() if label}
-            unused = (c for c in run["classes"] if spelling_key(decisions.rename(c)) not in used)
+            unused = (c for c in run.classes if spelling_key(decisions.rename(c)) not in used)
             decisions.withdrawn = frozenset(unused if decisions.is_outdated else ())
     answers = Answers(results)
     for row in rows:
@@ -157,10 +157,7 @@ def apply_review(results: Results, history: Sequence[AnyChange] = ()) -> Results
 
 def list_specimens(results: Results) -> Rows:
     """One row for each specimen, those that `evaluate` did not score included."""
-    unscored = results.run.get("unscored") or ()
-    return Rows(
-        keep_firsts((row for rows in (results.specimen_rows, unscored) for row in rows), "specimen")
-    )
+    return Rows(keep_firsts(chain(results.specimen_rows, results.record.unscored), "specimen"))
 
 
 def _read_number(value: object) -> float | None:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from microfacies.errors import MicrofaciesError
+from microfacies.record import RESULTS_FORMAT
 
 STORE_NAME = "results.sqlite"
-FORMAT_VERSION = 3
 
 
 def select(folder: Path, table: str, query: str, *values: object) -> list[Any]:
@@ -30,7 +30,7 @@ def begin_writing(folder: Path, tables: Mapping[str, str]) -> Iterator[sqlite3.C
     with connect(folder) as db, db:
         db.execute("PRAGMA synchronous = EXTRA")
         db.execute("BEGIN IMMEDIATE")
-        db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        db.execute(f"PRAGMA user_version = {RESULTS_FORMAT}")
         for table, columns in tables.items():
             db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
         yield db
@@ -43,7 +43,7 @@ def connect(folder: Path) -> Iterator[sqlite3.Connection]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as db:
-            if db.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
+            if db.execute("PRAGMA user_version").fetchone()[0] > RESULTS_FORMAT:
                 raise MicrofaciesError(f"{path} is from a newer microfacies. Upgrade to use it.")
             yield db
     except (OSError, sqlite3.Error) as error:

@@ -7,16 +7,12 @@ from os.path import commonprefix
 
 import numpy as np
 
-from microfacies.catalog.specimen import Source, Specimen
+from microfacies.catalog.specimen import Source
 from microfacies.runtime.workstore import digest
 
 #: By specimen: a short hash of each of its files, with spaces between.
 Marks = Mapping[str, str]
 _SAMPLE_BYTES, _WHOLE_ARRAY_BYTES, _DIGITS = 1 << 16, 1 << 26, 16
-
-
-def mark_specimens(specimens: Iterable[Specimen]) -> dict[str, str]:
-    return {specimen.name: mark_sources(specimen.sources) for specimen in specimens}
 
 
 def mark_sources(sources: Iterable[Source]) -> str:

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from microfacies.catalog.files import list_data
 from microfacies.catalog.specimen import Catalog
 from microfacies.errors import MicrofaciesError
+from microfacies.record import Run
 from microfacies.results import memory
 from microfacies.results.decisions import Decisions
 from microfacies.results.history import read_history
@@ -37,16 +37,16 @@ def check_origin(folder: Path, data: object) -> None:
     labelled = memory.recall(folder, "origin")
     if not (labelled or Decisions(read_history(folder)).live):
         return
-    origins = [origin for origin in (labelled, read_run(folder)) if origin]
+    origins = [origin for origin in (labelled and Run(**labelled), read_run(folder)) if origin]
     if origins and not any(_is_same(origin, data) for origin in origins):
         raise MicrofaciesError(
             f"{folder} holds the labels of other data, reviewed from "
-            f"{origins[0].get('data') or 'arrays'}. Give -o another folder."
+            f"{origins[0].data or 'arrays'}. Give -o another folder."
         )
 
 
-def _is_same(origin: Mapping[str, Any], data: object) -> bool:
-    earlier, samples = origin.get("data"), origin.get("samples")
+def _is_same(origin: Run, data: object) -> bool:
+    earlier, samples = origin.data, origin.samples
     if not isinstance(data, str | os.PathLike):
         return earlier is None
     path = Path(os.path.abspath(data))  # noqa: PTH100 - as the catalog names it
@@ -54,9 +54,9 @@ def _is_same(origin: Mapping[str, Any], data: object) -> bool:
         return True
     if earlier is None:
         return False
-    listing = list_data(path, origin["kind"])
+    listing = list_data(path, origin.kind)
     is_in_place = listing.root.resolve() == Path(earlier).resolve()
-    if not samples:  # Results of format 1 tell only the place.
+    if not samples:  # Only the place is known.
         return is_in_place or not Path(earlier).exists()
     alike = [hash_source(s) == samples[s.name] for s in listing.sources if s.name in samples]
     if is_in_place:  # Some of it may have been imaged again.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, overload
 
-Row = dict[str, Any]
+from microfacies.record import Row as Row
 
 
 class Rows(Sequence[Row]):
@@ -23,7 +23,7 @@ class Rows(Sequence[Row]):
         return len(self._rows)
 
     def __iter__(self) -> Iterator[Row]:
-        return map(_opened, self._rows)
+        return map(_unpack, self._rows)
 
     @overload
     def __getitem__(self, at: int) -> Row: ...
@@ -31,8 +31,8 @@ class Rows(Sequence[Row]):
     def __getitem__(self, at: slice) -> list[Row]: ...
     def __getitem__(self, at: int | slice) -> Row | list[Row]:
         if isinstance(at, slice):
-            return [_opened(row) for row in self._rows[at]]
-        return _opened(self._rows[at])
+            return [_unpack(row) for row in self._rows[at]]
+        return _unpack(self._rows[at])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)
@@ -53,5 +53,5 @@ def keep_firsts(rows: Iterable[Row], *columns: str) -> Iterator[Row]:
             yield row
 
 
-def _opened(row: tuple[Any, ...]) -> Row:
+def _unpack(row: tuple[Any, ...]) -> Row:
     return dict(zip(row[-1], row, strict=False))

@@ -3,16 +3,15 @@
 import json
 import os
 from pathlib import Path
-from typing import Any
 
 from microfacies.errors import MicrofaciesError
-from microfacies.fitting.manifest import upgrade_grouping
+from microfacies.record import Run
 from microfacies.results.answers import apply_review
 from microfacies.results.database import STORE_NAME, begin_writing, connect, has_table, select
 from microfacies.results.history import read_history
 from microfacies.results.results import Results
 from microfacies.results.rows import Row, Rows
-from microfacies.results.upgrade import upgrade_row
+from microfacies.results.upgrade import upgrade_record, upgrade_rows
 
 #: A row is JSON, because its columns follow the user's classes and sheet.
 _TABLES = {
@@ -26,7 +25,7 @@ _READ_RUN = "SELECT key, value FROM run ORDER BY rowid"
 def store_results(results: Results, folder: Path) -> None:
     """Replace the last run's rows in one transaction. Any other table in the file is kept."""
     content = {
-        "run": ((key, json.dumps(value)) for key, value in results.run.items()),
+        "run": ((key, json.dumps(value)) for key, value in results.record.to_dict().items()),
         "specimens": ((_spell_name(row), json.dumps(row)) for row in results.specimen_rows),
         "views": ((_spell_name(row), json.dumps(row)) for row in results.view_rows),
     }
@@ -52,11 +51,14 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
     Returns
     -------
     Results
+
+    Examples
+    --------
+    >>> load_results("results").specimens[["specimen", "answer", "answer_source"]]
+        specimen      answer answer_source
+    0  TS-31.jpg  Grainstone         model
     """
-    results = read_results(Path(folder))
-    if results.run.get("format_version", 3) < 3:
-        results.specimen_rows = Rows(map(upgrade_row, results.specimen_rows))
-    return apply_review(results, read_history(Path(folder)))
+    return apply_review(upgrade_rows(read_results(Path(folder))), read_history(Path(folder)))
 
 
 def read_results(folder: Path) -> Results:
@@ -75,11 +77,10 @@ def read_results(folder: Path) -> Results:
             Rows(json.loads(row) for (row,) in db.execute(f"SELECT row FROM {t} ORDER BY rowid"))
             for t in ("specimens", "views")
         )
-    upgrade_grouping(run)
-    upgrade_grouping(run.get("model") or {})
-    return Results(run, specimens, views)
+    return Results(upgrade_record(run), specimens, views)
 
 
-def read_run(folder: Path) -> dict[str, Any]:
-    """The last run's record without its rows; empty where there is none."""
-    return {key: json.loads(value) for key, value in select(folder, "run", _READ_RUN)}
+def read_run(folder: Path) -> Run | None:
+    """The last run's record without its rows, if there is one."""
+    stored = {key: json.loads(value) for key, value in select(folder, "run", _READ_RUN)}
+    return upgrade_record(stored) if stored else None

@@ -87,7 +87,7 @@ def test_a_number_gets_a_cross_plot_on_log_axes(sections, tmp_path):
     text, figures = Page(tmp_path / "ev").text, results.run["metrics"]["texture"]["specimens"]
     assert f"{figures['r2']:.2f} R²" in text
     assert f"a factor of {words.format_number(10 ** figures['mae'])}" in text
-    assert plots.plot_against_measured(results, "texture").x.ticks == pytest.approx(
+    assert plots.plot_score(results, "texture")[0].x.ticks == pytest.approx(
         10.0 ** np.arange(-2, 4)
     )
 

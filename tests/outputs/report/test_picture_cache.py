@@ -16,7 +16,7 @@ def test_a_rerun_reads_no_picture_but_a_changed_file_is_read(
 ):
     microfacies.predict(model_path, few, tmp_path / "a")
     with monkeypatch.context() as patch:
-        for name in ("picture", "support", "example"):
+        for name in ("read_picture", "measure_support", "read_example"):
             patch.delattr(Gallery, name)
         microfacies.predict(model_path, few, tmp_path / "b")
     assert Page(tmp_path / "a").source == Page(tmp_path / "b").source

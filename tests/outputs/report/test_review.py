@@ -12,6 +12,7 @@ from microfacies.api.delivery import update_outputs
 from microfacies.fitting.checks import word_findings
 from microfacies.outputs.report import cards
 from microfacies.outputs.report.review import find_status, rename_classes
+from microfacies.record import Run
 from microfacies.results.changes import Annotate, Rename, Subject
 from microfacies.results.decisions import Decisions
 from microfacies.results.history import append_change
@@ -92,7 +93,7 @@ def test_merged_classes_add_up_and_are_no_mixture():
 
     def rename(new):
         decisions = Decisions([Rename("B", new, revision=1)])
-        found = rename_classes(row, Results({"classes": list("ABC")}, decisions=decisions))
+        found = rename_classes(row, Results(Run(classes=list("ABC")), decisions=decisions))
         return found["confidence"], found["mixed"], found["beds"], "p_B" in found
 
     assert rename("A") == (0.75, None, None, False)

@@ -14,14 +14,13 @@ from microfacies.outputs.report.picture_cache import InlineImage, PictureCache
 from microfacies.outputs.report.plots import plot_number_profile, trace_class_profile
 from microfacies.outputs.report.review import find_status, rename_classes
 from microfacies.outputs.report.rows import (
-    Run,
     compare_with_label,
     get_measurement,
     group_views,
     has_answer,
     rank_doubt,
 )
-from microfacies.results.columns import NEAREST
+from microfacies.record import NEAREST, Run
 from microfacies.results.results import Results, Row
 from microfacies.runtime.workstore import digest
 
@@ -64,7 +63,7 @@ class ReportCard:
     @classmethod
     def of(cls, row: Row, results: Results) -> Self:
         renamed = rename_classes(row, results)
-        return cls(row, renamed, compare_with_label(renamed, results.run))
+        return cls(row, renamed, compare_with_label(renamed, results.record))
 
     @property
     def status(self) -> str:
@@ -86,7 +85,7 @@ def make_cards(
 
     The model's own doubt decides which have pictures, so that a review calls for no new ones.
     """
-    first = heapq.nsmallest(MOST_CARDS, rows, key=lambda row: rank_doubt(row, results.run))
+    first = heapq.nsmallest(MOST_CARDS, rows, key=lambda row: rank_doubt(row, results.record))
     cards = [ReportCard.of(row, results) for row in first]
     read = [card for card in cards if card.row["status"] != "failed"]
     full = read if len(read) <= SMALL_RUN else read[:FULL_CARDS]
@@ -110,16 +109,16 @@ def find_worst_mistakes(
     results: Results, rows: Sequence[Row], pictures: PictureCache
 ) -> list[ReportCard]:
     """Cards for the specimens whose prediction is furthest from their label."""
-    run = results.run
+    run = results.record
 
     def measure_error(row: Row) -> float:
-        if run["classes"]:
+        if run.classes:
             return float(row["confidence"] - row.get(f"p_{row['label']}", 0))
         value, label = row["predicted"], row["label"]
-        error = math.log(max(value, 1e-300) / label) if run["target"]["log"] else value - label
+        error = math.log(max(value, 1e-300) / label) if run.target.log else value - label
         return float(abs(error))
 
-    if run["classes"]:
+    if run.classes:
         wrong = [row for row in rows if compare_with_label(row, run) is False]
     else:
         wrong = [row for row in rows if has_answer(row) and get_measurement(row) is not None]
@@ -133,16 +132,16 @@ def find_worst_mistakes(
 def _illustrate(
     results: Results, cards: Sequence[ReportCard], pictures: PictureCache, side: int = _SMALL
 ) -> None:
-    run, views = results.run, group_views(results, (card.row for card in cards))
-    classes = list(dict.fromkeys(map(results.decisions.rename, run["classes"])))
+    run, views = results.record, group_views(results, (card.row for card in cards))
+    classes = list(dict.fromkeys(map(results.decisions.rename, run.classes)))
 
     def illustrate(card: ReportCard) -> None:
         row = card.row
         card.views = views[row["specimen"]]
         card.view = _choose_view(card, run)
         card.picture = pictures.read_view(card.view, _LARGE if card.is_full else side)
-        if run["kind"] == "ct" and has_answer(row) and len(card.views) > 1:
-            if run["classes"]:
+        if run.kind == "ct" and has_answer(row) and len(card.views) > 1:
+            if run.classes:
                 slices = [rename_classes(view, results) for view in card.views]
                 card.profile = trace_class_profile(classes, slices)
             elif card.is_full:
@@ -150,9 +149,9 @@ def _illustrate(
         if not card.is_full:
             return
         for key in filter(None, map(row.get, NEAREST)):
-            card.nearest.append((run["examples"][key], pictures.read_example(key, _SMALL)))
+            card.nearest.append((run.examples[key], pictures.read_example(key, _SMALL)))
         if card.profile and card.renamed.get("beds"):
-            for name in run["classes"]:
+            for name in run.classes:
                 if f" + {name} + " in f" + {row['mixed']} + ":
                     surest = _find_surest(card.views, name)
                     card.beds.append((name, surest["index"], pictures.read_view(surest, _SMALL)))
@@ -166,7 +165,7 @@ def _choose_view(card: ReportCard, run: Run) -> Row:
     answer = card.row["predicted"]
     if not has_answer(card.row):
         return card.views[len(card.views) // 2]
-    if run["classes"]:
+    if run.classes:
         return _find_surest(card.views, answer)
     return min(card.views, key=lambda view: abs(view["predicted"] - answer))
 
@@ -177,7 +176,7 @@ def _find_surest(views: Sequence[Row], name: str) -> Row:
 
 def _add_evidence(cards: Sequence[ReportCard], results: Results, pictures: PictureCache) -> None:
     def draw(card: ReportCard) -> InlineImage:
-        name = card.row["predicted"] if results.run["classes"] else None
+        name = card.row["predicted"] if results.record.classes else None
         return pictures.draw_evidence(card.view, name, _LARGE) if card.view else InlineImage()
 
     left = _EVIDENCE_SECONDS + _EVIDENCE_SECONDS_PER_VIEW * len(results.view_rows)

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import structs
+
 from microfacies.errors import MicrofaciesError
 from microfacies.logs.log import build_log
 from microfacies.logs.plot import draw_svg
-from microfacies.logs.wells import Given, well_key
+from microfacies.logs.wells import make_well_key
 from microfacies.outputs.report.rows import get_fact
 from microfacies.results.results import Results, Row
 from microfacies.results.rows import Rows
@@ -34,19 +36,19 @@ def draw_logs(
     results: Results, rows: Sequence[Row], folder: Path, store: WorkStore
 ) -> tuple[list[DrawnWell], int]:
     """The first wells' logs, and how many wells are left out. Drawing one loads matplotlib."""
-    run = results.run
-    if not (run["sheet"] or run["sheet_rows"]):
+    run = results.record
+    if not (run.sheet or run.sheet_rows):
         return [], 0
 
     def find_well(row: Row) -> str:
-        return well_key(get_fact(row, "well", run))
+        return make_well_key(get_fact(row, "well", run))
 
-    unscored = run.get("unscored") or []
+    unscored = run.unscored
     if more := set(list(dict.fromkeys(map(find_well, rows)))[_MOST_WELLS:]):
         rows = [row for row in rows if find_well(row) not in more]
         unscored = [row for row in unscored if find_well(row) not in more]
-    run, history = run | {"unscored": unscored, "examples": None}, results.decisions.history
-    key = digest("report logs 2", json.dumps(run).encode(), history, *map(digest, rows))
+    run, history = structs.replace(run, unscored=unscored, examples={}), results.decisions.history
+    key = digest("report logs 3", run, history, *map(digest, rows))
     if kept := store.get(key):
         wells = [DrawnWell(*each) for each in json.loads(kept)]
     elif wells := _draw_wells(Results(run, Rows(rows), decisions=results.decisions), folder):
@@ -56,7 +58,7 @@ def draw_logs(
 
 def _draw_wells(results: Results, folder: Path) -> list[DrawnWell]:
     try:
-        log = build_log(results, folder, Given(), deliver=False)
+        log = build_log(results, folder, {}, deliver=False)
     except MicrofaciesError:  # `export` is where the user learns what a log lacks.
         return []
     wells = []

@@ -1,22 +1,21 @@
 """What a run comes to, in plain words. A score never goes without how it was earned."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from microfacies.errors import join_names
 from microfacies.fitting.fitted import SYNTHETIC_NOTICE
 from microfacies.outputs.report.review import find_status
-from microfacies.outputs.report.rows import Run, compare_with_label, has_answer
+from microfacies.outputs.report.rows import compare_with_label, has_answer
 from microfacies.outputs.report.words import (
     format_count,
     format_interval,
     format_number,
     format_percent,
     format_r2,
-    name_quantity,
-    name_units,
 )
+from microfacies.record import Run, Scoring
 from microfacies.results.results import Results, Row
 from microfacies.targets.metrics import beats_baseline
 
@@ -34,36 +33,36 @@ class Findings(NamedTuple):
 
 def state_findings(results: Results, rows: Sequence[Row], changed: int) -> Findings:
     """Sum up a run with these `rows`, one a specimen, whose review `changed` so many labels."""
-    run = results.run
-    headline, points = _describe_scores(run) if run["metrics"] else _describe_answers(run, rows)
+    run = results.record
+    headline, points = _describe_scores(run) if run.metrics else _describe_answers(run, rows)
     review = _describe_review(results, changed)
     return Findings(headline, [("Review", review)] * bool(review) + points)
 
 
 def _describe_review(results: Results, changed: int) -> str:
-    run, decisions = results.run, results.decisions
+    run, decisions = results.record, results.decisions
     decided = [each.decision for each in decisions.standing.values() if each.decision]
     sentences = []
     if decided:
         who = join_names(dict.fromkeys(decision.who for decision in decided), 5)
-        sentences.append(f"{format_count(len(decided), name_units(run)[0])} decided, by {who}.")
+        sentences.append(f"{format_count(len(decided), run.nouns[0])} decided, by {who}.")
     if changed:
         sentences.append(f"That changed {format_count(changed, 'label')}.")
-    names = ((name, decisions.rename(name)) for name in run["classes"])
+    names = ((name, decisions.rename(name)) for name in run.classes)
     sentences += [f"{old} is now {new}." for old, new in names if old != new]
-    if sentences and run["metrics"]:
+    if sentences and run.metrics:
         sentences.append("The scores are the model's own, against the labels as they were before.")
     return " ".join(sentences)
 
 
 def _describe_scores(run: Run) -> Findings:
     """The findings of `evaluate`, on its first method."""
-    method, metrics = next(iter(run["metrics"].items()))
-    pooled, unit = metrics["specimens"], name_units(run)[0]
-    scored, tests = run["scored"]["specimens"], pooled["count"]
+    method, metrics = next(iter(run.metrics.items()))
+    pooled, unit = metrics["specimens"], run.nouns[0]
+    scored, tests = run.scored.specimens, pooled["count"]
     unseen = format_count(scored, f"unseen {unit}")
-    who = f"The {method} method" if len(run["metrics"]) > 1 else "The model"
-    if run["classes"]:
+    who = f"The {method} method" if len(run.metrics) > 1 else "The model"
+    if run.classes:
         right = round(pooled["accuracy"] * tests)
         share = f"{right:,}" if tests == scored else format_percent(pooled["accuracy"])
         headline = f"{who} named {share} of {unseen} correctly."
@@ -71,25 +70,25 @@ def _describe_scores(run: Run) -> Findings:
         explained = (
             f"explains {format_percent(pooled['r2'])}" if pooled["r2"] > 0 else "explains none"
         )
-        headline = f"{who} {explained} of the variation in {name_quantity(run)} among {unseen}."
+        headline = f"{who} {explained} of the variation in {run.target.scored_name} among {unseen}."
     if not beats_baseline(pooled):
         headline += " That is not clearly better than a guess."
-    how = _describe_scoring(run)
-    if not run["ungrouped"]:
+    how = f"{run.scoring}."
+    if not run.ungrouped:
         how += f" No answer comes from a model that had learnt from that {unit}."
     if tests != scored:
         how += f" Several models tested each {unit}, so the counts are of {tests:,} tests."
-    if missing := len(run["failed"]) + len(run["left_out"]):
+    if missing := len(run.failed) + len(run.left_out):
         how += f" Not in the score: {format_count(missing, unit)}; see the notes."
     points = [("What it means", _explain_score(run, pooled)), ("How it was scored", how)]
-    if len(run["metrics"]) > 1:
+    if len(run.metrics) > 1:
         points.append(("Other methods", _compare_methods(run)))
     return Findings(headline, [*points, ("Limits", _state_limits(run, scored))])
 
 
-def _explain_score(run: Run, pooled: Run) -> str:
-    if not run["classes"]:
-        name, is_log = run["target"]["name"], run["target"]["log"]
+def _explain_score(run: Run, pooled: Mapping[str, Any]) -> str:
+    if not run.classes:
+        name, is_log = run.target.name, run.target.log
         errors = pooled["mae"], pooled["median_baseline_mae"]
         error, guess = (format_number(10 ** min(each, 300) if is_log else each) for each in errors)
         if not is_log:
@@ -111,27 +110,23 @@ def _explain_score(run: Run, pooled: Run) -> str:
     return text
 
 
-def _describe_scoring(record: Run) -> str:
-    return f"{record['scheme']}; {record['grouping']}."
-
-
 def _compare_methods(run: Run) -> str:
-    name, spelled = ("accuracy", format_percent) if run["classes"] else ("r2", format_r2)
-    scores = {method: metrics["specimens"] for method, metrics in run["metrics"].items()}
+    name, spelled = ("accuracy", format_percent) if run.classes else ("r2", format_r2)
+    scores = {method: metrics["specimens"] for method, metrics in run.metrics.items()}
     best, second, *_ = sorted(scores, key=lambda method: -scores[method][name])
     each = ", ".join(f"{method} {spelled(own[name])}" for method, own in scores.items())
     judged = f"The intervals of {best} and {second} overlap, so their order is not certain."
     if scores[best][f"{name}_interval"][0] > scores[second][f"{name}_interval"][1]:
         judged = f"{best} is clearly ahead."
-    return f"{'Accuracy' if run['classes'] else 'R²'} on the same folds: {each}. {judged}"
+    return f"{'Accuracy' if run.classes else 'R²'} on the same folds: {each}. {judged}"
 
 
-def _state_limits(run: Run, scored: int) -> str:
+def _state_limits(run: Scoring, scored: int) -> str:
     text = (
         "A 95% interval allows only for which specimens happened to be scored. It does not cover "
         "wrong labels, nor another formation, laboratory or instrument, where scores usually fall."
     )
-    if run["ungrouped"]:
+    if run.ungrouped:
         text += " If several files show one specimen, this score is too high."
     if scored < _FEW:
         text += f" With only {scored} scored, every figure is rough."
@@ -140,7 +135,7 @@ def _state_limits(run: Run, scored: int) -> str:
 
 def _describe_answers(run: Run, rows: Sequence[Row]) -> Findings:
     """The findings of `predict`."""
-    counts, unit = Counter(map(find_status, rows)), name_units(run)[0]
+    counts, unit = Counter(map(find_status, rows)), run.nouns[0]
     accepted, total = counts["accepted"] + counts["reviewed"], len(rows)
     undecided = [row for row in rows if row["answer_source"] != "review"]
     settled = "a reviewed or accepted" if counts["reviewed"] else "an accepted"
@@ -162,10 +157,10 @@ def _describe_answers(run: Run, rows: Sequence[Row]) -> Findings:
     if counts["accepted"] and counts["unfamiliar"] > total / 2:
         text = "Among so much unfamiliar rock, doubt the accepted answers too."
         points.append(("Take care", text))
-    if run["classes"] and (mixed := [r["specimen"] for r in answered if r["mixed"]]):
+    if run.classes and (mixed := [r["specimen"] for r in answered if r["mixed"]]):
         points.append(("Mixed rock", f"More than one class in {join_names(mixed, 5)}."))
     if at_odds := [r["specimen"] for r in undecided if compare_with_label(r, run) is False]:
-        what = "is not the model's class" if run["classes"] else "is outside the interval"
+        what = "is not the model's class" if run.classes else "is outside the interval"
         points.append(("Against the labels", f"The label {what} for {join_names(at_odds, 5)}."))
     if labelled := sum(row["answer_source"] == "label" for row in undecided):
         text = "In the tables and the log, a label wins over the model. It is the answer for"
@@ -174,7 +169,7 @@ def _describe_answers(run: Run, rows: Sequence[Row]) -> Findings:
 
 
 def _describe_one(run: Run, row: Row) -> str:
-    unit = name_units(run)[0]
+    unit = run.nouns[0]
     if row["answer_source"] == "review":
         answer = row["answer"] or "not recognisable"
         return f"This {unit} is {answer}, as {row['review_by']} decided."
@@ -182,8 +177,8 @@ def _describe_one(run: Run, row: Row) -> str:
         return f"This {unit} gets no answer, as {row['reason']}."
     answer = (
         f"looks like {row['mixed'] or row['predicted']}"
-        if run["classes"]
-        else f"has an estimated {run['target']['name']} of {format_number(row['predicted'])}"
+        if run.classes
+        else f"has an estimated {run.target.name} of {format_number(row['predicted'])}"
     )
     doubt = f", but needs review, as {row['reason']}" if row["status"] == "review" else ""
     return f"This {unit} {answer}{doubt}."
@@ -191,14 +186,14 @@ def _describe_one(run: Run, row: Row) -> str:
 
 def _describe_track_record(run: Run) -> list[tuple[str, str]]:
     """The saved model's own score, from when it was trained."""
-    model, title = run["model"], "Track record"
-    if SYNTHETIC_NOTICE in run["notes"]:
+    model, title = run.model, "Track record"
+    if run.find_notes("synthetic"):
         return [(title, f"None on real rock. {SYNTHETIC_NOTICE}")]
-    if not model["metrics"]:
+    if not (model and model.metrics):
         return [(title, "The model has no score, so nothing is known of how often it is right.")]
-    pooled, (unit, view) = model["metrics"]["specimens"], name_units(run)
+    pooled, (unit, view) = model.metrics["specimens"], run.nouns
     unseen = format_count(pooled["count"], f"unseen {unit}")
-    if run["classes"]:
+    if run.classes:
         right, guess = map(format_percent, (pooled["accuracy"], pooled["majority_baseline"]))
         likely = format_interval(pooled["accuracy_interval"])
         score = (
@@ -209,16 +204,16 @@ def _describe_track_record(run: Run) -> list[tuple[str, str]]:
         fit, low, high = map(format_r2, (pooled["r2"], *pooled["r2_interval"]))
         error, guess = map(format_number, (pooled["mae"], pooled["median_baseline_mae"]))
         score = (
-            f"estimated {name_quantity(run)} for {unseen} with R² {fit} (95% interval {low} to "
+            f"estimated {run.target.scored_name} for {unseen} with R² {fit} (95% interval {low} to "
             f"{high}) and a mean error of {error}, against {guess} for always naming the median. "
             f"Its 90% intervals held {format_percent(pooled['coverage'])} of the values"
         )
-    if run["classes"] and (single := model["metrics"]["views"])["count"] > pooled["count"]:
+    if run.classes and (single := model.metrics["views"])["count"] > pooled["count"]:
         score += f". From one {view} alone, {format_percent(single['accuracy'])} were right"
     if not beats_baseline(pooled):
         score += ". That is not clearly better than a guess, so it accepts nothing"
     return [
         (title, f"When it was trained, the model {score}."),
-        ("How it was scored", _describe_scoring(model)),
+        ("How it was scored", f"{model.scoring}."),
         ("Limits", f"That score is not of this rock. {_state_limits(model, pooled['count'])}"),
     ]

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 from microfacies.errors import UnreadableError
 from microfacies.outputs.file_names import make_safe_stem
-from microfacies.outputs.report.files import MAPS
 from microfacies.outputs.report.picture_cache import PictureCache
-from microfacies.outputs.report.rows import group_views, select_rows
+from microfacies.outputs.report.rows import group_views
 from microfacies.results.gallery import Gallery
 from microfacies.results.overwrite_guard import is_free, is_own, write_own
 from microfacies.results.results import Results, Row
 from microfacies.runtime.atomic import remove
 from microfacies.views.scans.tiles import is_section
 
+MAPS = "maps"
 _LONGEST_NAME = 100
 
 
@@ -30,16 +30,16 @@ class ClassMap(NamedTuple):
 
 def find_scan_tiles(results: Results, gallery: Gallery) -> list[list[Row]]:
     """The tiles of each whole-section scan."""
-    if results.run["kind"] == "ct":
+    if results.record.kind == "ct":
         return []
     # Only headers that may be a scan's are read. A number's rows do not say which those are.
-    share = next((f"share_{name}" for name in results.run["classes"]), None)
+    share = next((f"share_{name}" for name in results.record.classes), None)
     if share:
-        tiled = [row for row in select_rows(results) if row.get(share) is not None]
+        tiled = [row for row in results.select_rows() if row.get(share) is not None]
     else:
         answered = (view for view in results.view_rows if view["predicted"] is not None)
         names = {view["specimen"] for view in answered if view["index"]}
-        tiled = [row for row in select_rows(results) if row["specimen"] in names]
+        tiled = [row for row in results.select_rows() if row["specimen"] in names]
     scans = []
     for views in group_views(results, tiled).values():
         by_path = defaultdict(list)
@@ -47,9 +47,16 @@ def find_scan_tiles(results: Results, gallery: Gallery) -> list[list[Row]]:
             by_path[view["path"]].append(view)
         for tiles in by_path.values():
             with suppress(UnreadableError, OSError):
-                if is_section(gallery.source(tiles[0]), gallery.recipe):
+                if is_section(gallery.find_source(tiles[0]), gallery.recipe):
                     scans.append(tiles)
     return scans
+
+
+def can_write_maps(folder: Path, data: str | None) -> bool:
+    """Whether `folder` has room for class maps: its `maps` is neither a file nor the `data`."""
+    maps = folder / MAPS
+    is_data = data is not None and maps.resolve() == Path(data).resolve()
+    return (is_free(maps) or maps.is_dir()) and not is_data
 
 
 def write_maps(

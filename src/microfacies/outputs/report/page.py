@@ -25,7 +25,7 @@ from microfacies.outputs.report.review import (
     rename_classes,
     update_checks,
 )
-from microfacies.outputs.report.rows import get_fact, has_answer, select_rows
+from microfacies.outputs.report.rows import get_fact, has_answer
 from microfacies.results.answers import Answers
 from microfacies.results.overwrite_guard import write_own
 from microfacies.results.results import Results, Row
@@ -42,27 +42,27 @@ def write_report(
     results: Results, path: Path, pictures: PictureCache, maps: Mapping[str, Sequence[ClassMap]]
 ) -> None:
     """Write the report of `results` to `path`, which is free or holds their earlier report."""
-    run, rows = results.run, select_rows(results)
+    run, rows = results.record, results.select_rows()
     pictures.reuse(path)
     decisions = results.decisions
     renamed = Rows(rename_classes(row, results) for row in rows) if decisions.history else rows
     logs, more_wells = draw_logs(results, rows, path.parent, pictures.runtime.store)
     notes, disputed = update_checks(results)
-    changed, tally = list_changed_labels(results), count_answers(renamed if run["classes"] else ())
+    changed, tally = list_changed_labels(results), count_answers(renamed if run.classes else ())
     own = Answers(results).classes
     # In the log's order, which decides the colours.
     present = [*own, *sort_classes({name for name, _ in tally if name} - set(own))]
-    unit, view = words.name_units(run)
-    context = {
+    unit, view = run.nouns
+    context: dict[str, Any] = {
         "run": run,
-        "classes": run["classes"],
+        "classes": run.classes,
         "unit": unit,
         "view": view,
-        "subject": PurePath(run["data"]).name if run["data"] else "",
-        "model_name": PurePath((run["model"] or {}).get("path") or "").name,
+        "subject": PurePath(run.data).name if run.data else "",
+        "model_name": PurePath((run.model and run.model.path) or "").name,
         "colours": defaultdict(lambda: _NO_COLOUR, choose_colours(present)),
         "present": present,
-        "model_classes": list(dict.fromkeys(map(decisions.rename, run["classes"]))),
+        "model_classes": list(dict.fromkeys(map(decisions.rename, run.classes))),
         "rename": decisions.rename,
         "tints": {"for": FOR, "against": AGAINST},
         "findings": state_findings(results, renamed, len(changed)),
@@ -81,34 +81,17 @@ def write_report(
         "get_fact": partial(get_fact, run=run),
         "hide_paths": partial(words.hide_paths, run=run),
     }
-    if run["metrics"]:
-        context |= _draw_scores(results, rows, pictures)
-    elif not run["classes"]:
+    if run.metrics:
+        context["mistakes"] = find_worst_mistakes(results, rows, pictures)
+        context["charts"] = {method: plots.plot_score(results, method) for method in run.metrics}
+        curves = ((method, metrics.get("curves")) for method, metrics in run.metrics.items())
+        context["curves"] = {method: plots.plot_training(own) for method, own in curves if own}
+    elif not run.classes:
         context["estimates"] = plots.plot_estimates(run, rows)
     page = _load_templates().get_template("report.html").render(context)
     remove_partials(path)
     with write_own(path.parent, path) as unfinished:
         unfinished.write_bytes(page.encode(errors="replace"))
-
-
-def _draw_scores(results: Results, rows: Sequence[Row], pictures: PictureCache) -> dict[str, Any]:
-    """The charts and pictures that only `evaluate` has."""
-    run = results.run
-    return {
-        "quantity": words.name_quantity(run),
-        "mistakes": find_worst_mistakes(results, rows, pictures),
-        "charts": {
-            method: plots.plot_referral(results, method)
-            if run["classes"]
-            else [plots.plot_against_measured(results, method)]
-            for method in run["metrics"]
-        },
-        "curves": {
-            method: plots.plot_training(metrics["curves"])
-            for method, metrics in run["metrics"].items()
-            if metrics.get("curves")
-        },
-    }
 
 
 def _list_likeliest(row: Row, classes: Sequence[str], most: int) -> list[tuple[str, float]]:

@@ -16,7 +16,6 @@ import numpy as np
 from PIL import Image
 
 from microfacies.outputs.evidence_map import tint_evidence
-from microfacies.outputs.report.rows import Run
 from microfacies.results.gallery import Gallery
 from microfacies.results.results import Row
 from microfacies.runtime.resources import Runtime
@@ -52,12 +51,12 @@ class InlineImage:
 class PictureCache:
     """Makes a run's pictures, in any thread. One that cannot be had is empty, never an error."""
 
-    def __init__(self, gallery: Gallery, run: Run, runtime: Runtime) -> None:
-        self.gallery, self.runtime, self._classes = gallery, runtime, run["classes"]
+    def __init__(self, gallery: Gallery, runtime: Runtime) -> None:
+        self.gallery, self.runtime = gallery, runtime
         self._recipe = digest("report picture 3", VIEWS_VERSION, gallery.recipe)
         # A model's hash, like a fold's key, covers the pixels that it learnt from.
-        self._models = digest((run["model"] or {}).get("sha256"), run.get("fold_models"))
-        self._stamp = cache(lambda path: gallery.source({"path": path}).stamp())
+        self._models = digest(gallery.run.model_sha256, gallery.run.fold_models)
+        self._stamp = cache(lambda path: gallery.find_source({"path": path}).stamp())
         self._earlier: dict[str, str] = {}
         #: The file names of each specimen's class maps, as the earlier report has them.
         self.earlier_maps: defaultdict[str, list[str]] = defaultdict(list)
@@ -74,14 +73,14 @@ class PictureCache:
 
     def read_view(self, view: Row, side: int) -> InlineImage:
         return self._get(
-            (_locate(view), side), view, lambda: _encode(self.gallery.picture(view, side))
+            (_locate(view), side), view, lambda: _encode(self.gallery.read_picture(view, side))
         )
 
     def draw_evidence(self, view: Row, name: str | None, side: int) -> InlineImage:
         """The view, tinted where it speaks for the class `name` or, with none, a higher number."""
 
         def make() -> bytes:
-            support = self.gallery.support(view, name)
+            support = self.gallery.measure_support(view, name)
             if support is None:
                 return b""
             with Image.open(io.BytesIO(self.read_view(view, side).content)) as picture:
@@ -92,7 +91,7 @@ class PictureCache:
 
     def read_example(self, key: str, side: int) -> InlineImage:
         def make() -> bytes:
-            return _encode(self.gallery.example(key, side))
+            return _encode(self.gallery.read_example(key, side))
 
         return self._get((key, side), None, make, self._models)
 
@@ -101,7 +100,9 @@ class PictureCache:
         from microfacies.outputs.class_map import draw_class_map
 
         def make() -> bytes:
-            return draw_class_map(self.gallery.source(tiles[0]), tiles, self._classes)
+            return draw_class_map(
+                self.gallery.find_source(tiles[0]), tiles, self.gallery.run.classes
+            )
 
         return self._recall(tiles[0], ("map", tiles), make)[0]
 

@@ -1,7 +1,7 @@
 """The report's charts."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from operator import itemgetter
 from typing import Any
@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from microfacies.outputs.report.chart import Chart, ChartAxis
-from microfacies.outputs.report.rows import Run, get_measurement, has_answer
-from microfacies.outputs.report.words import format_percent, name_units
+from microfacies.outputs.report.rows import get_measurement, has_answer
+from microfacies.outputs.report.words import format_percent
+from microfacies.record import Run
 from microfacies.results.results import Results, Row
 from microfacies.results.rows import Rows
+from microfacies.targets.rule import Rule
 
 _THRESHOLDS = np.linspace(0, 1, 101)
 #: More points than this only make a blot.
@@ -31,10 +33,12 @@ def share_outcomes(confidence: Sequence[float], right: Sequence[bool]) -> dict[s
     return {name: each.tolist() for name, each in shares.items()}
 
 
-def plot_referral(results: Results, method: str) -> list[Chart]:
-    """The thin-section paper's Figure 13, per specimen and per view, and then reliability."""
-    run, metrics = results.run, results.run["metrics"][method]
-    (unit, view), columns = name_units(run), {name: f"p_{name}" for name in run["classes"]}
+def plot_score(results: Results, method: str) -> list[Chart]:
+    """The thin-section paper's Figure 13 and reliability or, for a number, a cross-plot."""
+    if not results.record.classes:
+        return [_plot_against_measured(results, method)]
+    run, metrics = results.record, results.record.metrics[method]
+    (unit, view), columns = run.nouns, {name: f"p_{name}" for name in run.classes}
 
     def select(rows: Rows) -> Rows:
         own = (row for row in rows if row["method"] == method and row["predicted"] is not None)
@@ -42,8 +46,9 @@ def plot_referral(results: Results, method: str) -> list[Chart]:
 
     rows, views = select(results.specimen_rows), select(results.view_rows)
     unfamiliar = {_identify_test(row) for row in rows if not has_answer(row)}
-    threshold, name = run["rule"]["confidence"], "the rule"
-    if run["rule"]["max_error"] is not None:
+    rule = Rule(**run.rule or {})
+    threshold, name = rule.confidence, "the rule"
+    if rule.max_error is not None:
         accepted = (row["confidence"] for row in rows if row["status"] == "accepted")
         threshold = min(accepted, default=1)
         name = "lowest accepted" if metrics["decisions"]["accepted"] else "none accepted"
@@ -65,7 +70,7 @@ def _identify_test(row: Row) -> tuple[str, str | None]:
     return row["specimen"], row.get("validation_fold")
 
 
-def _plot_reliability(metrics: Run, levels: Sequence[str]) -> Chart:
+def _plot_reliability(metrics: Mapping[str, Any], levels: Sequence[str]) -> Chart:
     x, y = map(ChartAxis.of_shares, ("Confidence claimed", "Share right"))
     chart = Chart("Reliability", x, y)
     chart.add_lines("guide", [[(0, 0), (1, 1)]])
@@ -79,7 +84,7 @@ def _plot_reliability(metrics: Run, levels: Sequence[str]) -> Chart:
     return chart
 
 
-def plot_training(curves: Sequence[Run]) -> list[Chart]:
+def plot_training(curves: Sequence[Mapping[str, Any]]) -> list[Chart]:
     """Loss and accuracy by epoch, with a line for each model."""
 
     def trace(key: str) -> list[list[tuple[float, float]]]:
@@ -100,16 +105,16 @@ def plot_training(curves: Sequence[Run]) -> list[Chart]:
     return [chart for chart in (loss, accuracy) if chart.paths]
 
 
-def plot_against_measured(results: Results, method: str) -> Chart:
+def _plot_against_measured(results: Results, method: str) -> Chart:
     """Estimates, with their intervals, against the measurements."""
-    target = results.run["target"]
+    target = results.record.target
     own = {r["specimen"]: r for r in reversed(results.specimen_rows) if r["method"] == method}
     estimated = (row for row in own.values() if row["predicted"] is not None)
     rows = sorted((r for r in estimated if get_measurement(r) is not None), key=itemgetter("label"))
     shown = [(row["label"], row) for row in _thin(rows, _MOST_POINTS)]
-    title, labels = _title_sample(method, shown, rows), [at for at, _ in shown]
-    x = ChartAxis.fit(f"Measured {target['name']}", labels, target["log"])
-    chart = _plot_intervals(title, x, f"Estimated {target['name']}", shown, labels, target["log"])
+    title, labels = _make_title(method, shown, rows), [at for at, _ in shown]
+    x = ChartAxis.fit(f"Measured {target.name}", labels, target.log)
+    chart = _plot_intervals(title, x, f"Estimated {target.name}", shown, labels, target.log)
     ends = max(x.ticks[0], chart.y.ticks[0]), min(x.ticks[-1], chart.y.ticks[-1])
     chart.add_lines("guide", [[(end, end) for end in ends]], "perfect")
     return replace(chart, width=520, height=380)
@@ -121,10 +126,10 @@ def plot_estimates(run: Run, rows: Sequence[Row]) -> Chart | None:
     if len(answered) < 2:
         return None
     shown = _thin(list(enumerate(answered, start=1)), _MOST_WHISKERS)
-    unit, target = name_units(run)[0].capitalize(), run["target"]
+    unit, target = run.nouns[0].capitalize(), run.target
     x = ChartAxis.fit(f"{unit}s, from low to high", [0, len(answered)], least=1)
-    title = _title_sample("Estimates", shown, answered)
-    chart = _plot_intervals(title, x, target["name"], shown, [], target["log"])
+    title = _make_title("Estimates", shown, answered)
+    chart = _plot_intervals(title, x, target.name, shown, [], target.log)
     return replace(chart, width=980, height=280)
 
 
@@ -147,7 +152,7 @@ def _thin(items: list[Any], most: int) -> list[Any]:
     return items[:: math.ceil(len(items) / most) or 1]
 
 
-def _title_sample(title: str, shown: Sequence[object], every: Sequence[object]) -> str:
+def _make_title(title: str, shown: Sequence[object], every: Sequence[object]) -> str:
     return title + f" ({len(shown):,} of {len(every):,}, evenly spread)" * (len(shown) < len(every))
 
 
@@ -170,7 +175,7 @@ def plot_number_profile(run: Run, slices: Sequence[Row]) -> Chart:
     """A number's estimate, slice by slice along a plug."""
     points = _thin([(row["index"], row["predicted"]) for row in slices], 100)
     x = ChartAxis.fit("Slice", [at for at, _ in points], least=1)
-    y = ChartAxis.fit("Estimate", [value for _, value in points], run["target"]["log"])
+    y = ChartAxis.fit("Estimate", [value for _, value in points], run.target.log)
     chart = Chart("Along the plug", x, y, 940, 140)
     chart.add_lines("first", [points])
     return chart

@@ -3,22 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any
 
 from microfacies.catalog.specimen import spelling_key
 from microfacies.results.answers import Answers, list_specimens
 from microfacies.results.decisions import Standing
 from microfacies.results.results import Results, Row
-
-
-class ChangedLabel(NamedTuple):
-    """A specimen whose label in the data the review replaced."""
-
-    specimen: str
-    before: str
-    #: None where the texture is not recognisable.
-    after: str | None
-    standing: Standing
 
 
 def find_status(row: Row) -> str:
@@ -35,7 +25,7 @@ def rename_classes(row: Row, results: Results) -> Row:
         return row
     rename, predicted, row = results.decisions.rename, row["predicted"], row.copy()
     for prefix in ("p_", "share_"):
-        shares = [(name, row.pop(prefix + name, None)) for name in results.run["classes"]]
+        shares = [(name, row.pop(prefix + name, None)) for name in results.record.classes]
         for name, share in shares:
             if share is not None:
                 row[prefix + rename(name)] = row.get(prefix + rename(name), 0) + share
@@ -53,18 +43,15 @@ def rename_classes(row: Row, results: Results) -> Row:
     return row
 
 
-def list_changed_labels(results: Results) -> list[ChangedLabel]:
-    """In the table's order, with the specimens that `evaluate` did not score."""
+def list_changed_labels(results: Results) -> list[tuple[str, str, Any, Standing]]:
+    """Each specimen whose label the review replaced: its name, old label, answer and standing."""
     decisions, answers, changed = results.decisions, Answers(results), []
     for row in list_specimens(results) if decisions.standing else ():
-        standing = decisions.standing.get(row["specimen"], Standing())
-        if standing.decision and (before := standing.decision.previous or row.get("label")):
-            after = answers.decide(row).answer
-            if spelling_key(decisions.rename(before)) != spelling_key(
-                standing.decision.label or ""
-            ):
-                name = None if after is None else str(after)
-                changed.append(ChangedLabel(row["specimen"], before, name, standing))
+        own = decisions.standing.get(row["specimen"], Standing())
+        if own.decision and (before := own.decision.previous or row.get("label")):
+            old, new = decisions.rename(before), own.decision.label or ""
+            if spelling_key(old) != spelling_key(new):
+                changed.append((row["specimen"], before, answers.decide(row).answer, own))
     return changed
 
 
@@ -81,8 +68,8 @@ def count_answers(rows: Iterable[Row]) -> Counter[tuple[str | None, str]]:
 
 def update_checks(results: Results) -> tuple[list[str], list[Row]]:
     """The run's notes and its firmly disputed labels, without the disputes that are decided."""
-    run, decisions = results.run, results.decisions
-    notes, disputed = [*decisions.notes, *run["notes"]], (run.get("checks") or {}).get("disputed")
+    run, decisions = results.record, results.decisions
+    notes, disputed = [*decisions.notes, *run.notes], run.checks.get("disputed")
     if disputed and decisions.history:
         from microfacies.fitting.checks import word_findings
 
@@ -92,7 +79,6 @@ def update_checks(results: Results) -> tuple[list[str], list[Row]]:
             if not decisions.standing.get(each["specimen"], Standing()).decision
         )
         disputed = [each for each in renamed if each["label"] != each["predicted"]]
-        stale = word_findings(run["checks"])
-        notes = [note for note in notes if note not in stale]
-        notes += word_findings(run["checks"] | {"disputed": disputed})
+        notes = decisions.notes + run.omit_notes("check")
+        notes += word_findings(run.checks | {"disputed": disputed})
     return notes, [each for each in disputed or () if each["firm"]]

@@ -1,22 +1,13 @@
 """One row for each specimen, and how far to doubt it, for the report and the review page."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from microfacies.catalog.sheets.columns import find_carried
+from microfacies.record import Run
 from microfacies.results.results import Results, Row
-from microfacies.results.rows import Rows, keep_firsts
 from microfacies.targets.dunham import is_either
 
-Run = Mapping[str, Any]
 _DOUBTFUL_FIRST = ("review", "unfamiliar", "failed", "accepted")
-
-
-def select_rows(results: Results) -> Rows:
-    """One row a specimen: the first method's and, when nested, the first model's to test it."""
-    if results.run["command"] == "predict":
-        return results.specimen_rows
-    return Rows(keep_firsts(results.specimen_rows, "specimen"))
 
 
 def group_views(results: Results, rows: Iterable[Row]) -> dict[str, list[Row]]:
@@ -35,7 +26,7 @@ def _identify_fit(row: Row) -> tuple[object, object]:
 
 def get_fact(row: Row, role: str, run: Run) -> str:
     """What the sheet gave as the specimen's "well" or "depth", under whatever header."""
-    return str(row.get(find_carried(role, row, run["headers"])) or "")
+    return str(row.get(find_carried(role, row, run.headers)) or "")
 
 
 def has_answer(row: Row) -> bool:
@@ -54,9 +45,9 @@ def compare_with_label(row: Row, run: Run) -> bool | None:
     label = row.get("label")
     if label is None or not has_answer(row):
         return None
-    if run["classes"]:
+    if run.classes:
         return label == row["predicted"] or (
-            label not in run["classes"] and is_either(label, row["predicted"])
+            label not in run.classes and is_either(label, row["predicted"])
         )
     if get_measurement(row) is None or row["lower"] is None:
         return None
@@ -68,5 +59,5 @@ def rank_doubt(row: Row, run: Run) -> tuple[int, bool, bool, float]:
     status = _DOUBTFUL_FIRST.index(row["status"])
     if not has_answer(row):
         return status, False, False, 0
-    mixed, sure = (row.get("mixed"), row["confidence"]) if run["classes"] else (None, 0)
+    mixed, sure = (row.get("mixed"), row["confidence"]) if run.classes else (None, 0)
     return status, not mixed, compare_with_label(row, run) is not False, sure

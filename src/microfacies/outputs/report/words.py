@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from microfacies.outputs.report.rows import Run
+from microfacies.record import Run
 
 _FOLDERS = re.compile(r"""(?<![^\s"'(])(?:[A-Za-z]:|\\)?[\\/](?:[^\s\\/"']+[\\/])+""")
 
@@ -50,21 +50,11 @@ def format_count(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def name_units(run: Run) -> tuple[str, str]:
-    """The words for a specimen and for a view."""
-    return ("plug", "slice") if run["kind"] == "ct" else ("specimen", "image")
-
-
-def name_quantity(run: Run) -> str:
-    """What the metrics of a number are of: the sheet's column, or its logarithm."""
-    return f"{'log10 ' * run['target']['log']}{run['target']['name']}"
-
-
 def hide_paths(text: str, run: Run) -> str:
     """Cut absolute paths out of `text`, since a report is passed around."""
     if "/" not in text and "\\" not in text:
         return text
-    root = run["data"]
+    root = run.data
     if root and root in text and (name := PurePath(root).name):
         text = text.replace(root, name)
     return _FOLDERS.sub("…/", text)
