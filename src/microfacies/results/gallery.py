@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from PIL import Image
 
@@ -61,7 +62,7 @@ class Gallery:
     def describe_source(self, name: str) -> Source:
         """What the user said of a file. This holds even where the file has moved."""
         said, path = self.run.readings.get(name, Reading()), Path(self.run.data or "", name)
-        hints = Hints(**{n: tuple(v) if isinstance(v, list) else v for n, v in said.hints.items()})
+        hints = msgspec.convert(vars(NO_HINTS) | said.hints, Hints)
         return Source(name, path, said.pixel_size_um, hints, said.light, said.objective)
 
     def read_picture(self, view_row: Row, side: int) -> Pixels:
