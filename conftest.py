@@ -68,5 +68,9 @@ def example_folder(sections, model_path, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _enter_example_folder(request):
     is_example = isinstance(request.node, pytest.DoctestItem)
-    if is_example and (request.path.parent.name == "api" or request.node.name == "microfacies"):
+    if is_example and (
+        request.path.parent.name in ("api", "results")
+        or request.node.name == "microfacies"
+        or request.path.name == "model.py"
+    ):
         request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("example_folder"))

@@ -12,6 +12,7 @@ import httpx
 from playwright.sync_api import expect
 
 import microfacies
+from microfacies.record import Run
 from microfacies.results.changes import Decide, Subject
 from microfacies.results.history import append_change
 from microfacies.results.store import read_run
@@ -106,7 +107,7 @@ class Tab(httpx.Client):
 def decide(folder, specimen, label, predicted=None, who="Ana"):
     """Store a decision on a specimen of the folder's results, without a page."""
     subject = Subject(
-        specimen, read_run(Path(folder)).get("marks", {}).get(specimen, ""), predicted
+        specimen, (read_run(Path(folder)) or Run()).marks.get(specimen, ""), predicted
     )
     return append_change(Path(folder), lambda: Decide((subject,), label, who=who))
 

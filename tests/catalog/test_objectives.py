@@ -7,6 +7,7 @@ from microfacies.catalog.build import Layout, build_catalog
 from microfacies.catalog.objectives import find_objectives, parse_objective
 from microfacies.catalog.sheets.columns import Columns
 from microfacies.errors import MicrofaciesError
+from microfacies.record import Run
 from microfacies.results.gallery import Gallery, record_readings
 
 STATED = {
@@ -80,6 +81,6 @@ def test_inspect_shows_the_objective_and_results_keep_it(read, tmp_path):
     catalog = read("objective")
     rows = microfacies.inspect(catalog.root, labels=tmp_path / "s.csv").specimen_rows
     assert [row["objective"] for row in rows] == ["2.5X", "4X", None]
-    run = {"kind": "thin-section", "settings": {}, "data": None}
-    gallery = Gallery(run | {"readings": record_readings(catalog.specimens)})
-    assert gallery.described("a_4x.png").objective == 2.5
+    readings = record_readings(catalog.specimens)
+    gallery = Gallery(Run(recipe={"kind": "thin-section"}, readings=readings))
+    assert gallery.describe_source("a_4x.png").objective == 2.5

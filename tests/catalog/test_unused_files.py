@@ -8,13 +8,14 @@ import pytest
 from ct_formats import WRITERS, rock
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from made_results import make_results
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 import microfacies
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.errors import MicrofaciesError
-from microfacies.logs.wells import Given, place_specimens
+from microfacies.logs.wells import place_specimens
 from microfacies.readers.ct.find import find_scans
 from microfacies.review.labelling import Assignment, embed_unlabelled
 from microfacies.runtime.progress import Progress
@@ -168,7 +169,9 @@ def test_a_path_on_another_drive_keeps_its_whole_name(tmp_path, monkeypatch):
 
 def test_an_unread_file_in_a_rows_folder_is_no_gap_in_the_log():
     rows = [{"specimen": "A", "depth": "10"}, {"specimen": "A/2.nd2", "status": "failed"}]
-    placed, unplaced = place_specimens(rows, {"sheet_rows": {"A": 2}}, Given(), strict=False)
+    placed, unplaced = place_specimens(
+        rows, make_results(rows, sheet_rows={"A": 2}).record, {}, strict=False
+    )
     assert (placed[0].rows, unplaced) == ([(10, rows[0])], [])
 
 

@@ -63,7 +63,8 @@ def test_her_own_classes_are_fitted_and_the_page_shows_the_saved_answers(argumen
         news = save(tab)
         model = microfacies.load_model(folder / "review.model")
         assert set(model.classes) == {*OWN, "Mudstone", "Grainstone"}
-        assert news["saved"]["warnings"] == model.run["notes"] != []
+        assert news["saved"]["warnings"] == model.run["notes"][1:] != []
+        assert model.run["note_codes"][0] == "not-in-sheet"
         saved = microfacies.load_results(folder).specimen_rows
         shown = [(guess["predicted"], guess["status"]) for guess in news["advice"]["guesses"]]
         assert shown == [(row["predicted"], row["status"]) for row in saved]

@@ -15,6 +15,7 @@ from reviewing import Tab, command, decisions_in, serving, session_of
 
 import microfacies
 from microfacies.errors import MicrofaciesError
+from microfacies.record import TargetRecord
 from microfacies.results.history import read_history
 from microfacies.results.store import store_results
 from microfacies.review import session as session_module
@@ -174,7 +175,7 @@ def test_what_cannot_be_reviewed_is_refused_with_the_remedy(folder, sections, tm
     with pytest.raises(MicrofaciesError, match="no predictions yet"):
         microfacies.load_results(tmp_path / "taken")
     results = microfacies.load_results(folder)
-    results.run |= {"classes": [], "target": {"name": "porosity", "task": "number", "log": False}}
+    results.record.classes, results.record.target = [], TargetRecord("porosity", "number", False)
     store_results(results, folder)
     with pytest.raises(MicrofaciesError, match=r"porosity.*microfacies export"):
         session_of(folder)

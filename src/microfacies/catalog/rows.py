@@ -15,6 +15,7 @@ from microfacies.catalog.specimen import Catalog, Source, Specimen, spelling_key
 from microfacies.catalog.unused_files import describe_skipped, fail_unread
 from microfacies.errors import MicrofaciesError, UnreadableError, join_names
 from microfacies.readers.ct.scan import Hints, parse_shape
+from microfacies.record import Note
 
 
 def catalog_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled: bool) -> Catalog:
@@ -44,7 +45,8 @@ def catalog_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled: bo
             "objective. Write its power, such as 10X."
         )
     if unlisted:
-        notes.append(f"Not in {sheet.name}, so left out: {join_names(unlisted, 3)}.")
+        text = f"Not in {sheet.name}, so left out: {join_names(unlisted, 3)}."
+        notes.append(Note(text, "not-in-sheet"))
     failed = (listing.unread.keys() - used).difference(unlisted)
     skipped += [(name, why.rstrip(".")) for name, why in listing.unread.items() if name in failed]
     skipped += [(name, f"not in {sheet.name}") for name in unlisted]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from microfacies.catalog.files import strip_suffix
 from microfacies.catalog.prefixes import list_prefixes, normalise_name
-from microfacies.catalog.specimen import Kind, spelling_key
+from microfacies.catalog.specimen import Kind, Specimen, spelling_key
 from microfacies.catalog.stems import find_specimen_folders, find_stems
 from microfacies.embedding.components import find_components
 from microfacies.embedding.extract import Extracted
@@ -35,6 +35,7 @@ def find_leaks(
     likeness = find_likeness([*training, *members], known=len(training))
     among_new = likeness.among(range(len(training), len(training) + len(members)))
     namesakes = _match_names(training, members, kind) if by_name else {}
+    namesakes = {at: why for at, why in namesakes.items() if not _is_nameless(items[at].specimen)}
     shown = _match_pixels(likeness, training, len(members))
     found = namesakes | shown
     if 0 < len(found) < len(items):
@@ -44,6 +45,11 @@ def find_leaks(
             if mate := touched.get((groups[at], member.label)):
                 found.setdefault(at, f"goes with {mate}, which was in training")
     return Leaks(found, bool(namesakes.keys() - shown.keys()), among_new)
+
+
+def _is_nameless(specimen: Specimen) -> bool:
+    """Whether it is an array from a list, whose name is only its place there."""
+    return not specimen.named and any(not source.files for source in specimen.sources)
 
 
 def _match_names(
@@ -104,11 +110,6 @@ def _list_names(members: Sequence[Identity], kind: Kind) -> list[tuple[Keys, Key
             sure.add(normalise_name(strip_suffix(member.name.rpartition("/")[2])))
         if not member.named:
             sure |= {stem or "", (folder or "").rpartition("/")[2]}
-        # An array's name is only its place in a list.
-        sure = {
-            text
-            for text in sure
-            if text and text != normalise_name(label) and not text.startswith("array ")
-        }
+        sure -= {"", normalise_name(label)}
         keys.append(({(text, label) for text in sure}, {(text, label) for text in possible}))
     return keys

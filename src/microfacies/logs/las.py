@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from microfacies.logs.intervals import DECIMALS, sample_intervals
-from microfacies.logs.log import Log, WellLog
-from microfacies.logs.merge import DISAGREE
+from microfacies.logs.log import DISAGREE, Log, WellLog
 from microfacies.results.answers import SOURCES, Verdict
 from microfacies.version import __version__
 
@@ -56,11 +55,11 @@ def write_las(log: Log, well: WellLog, path: Path) -> None:
     taken = np.array([counts.get(depth) for depth, _ in rows], float)
     las.append_curve("SPECIMENS", taken, descr="Number of specimens taken at this very depth")
 
-    model = log.run.get("model") or {}
+    digest = log.run.model_sha256
     parameters = [
         ("PROG", "", f"microfacies {__version__}", "Written by"),
         ("THICK", unit, well.thickness, "Thickness that one specimen covers"),
-        *([("MODEL", "", f"sha256 {model['sha256']}", "Model")] if model.get("sha256") else []),
+        *([("MODEL", "", f"sha256 {digest}", "Model")] if digest else []),
         *((f"FACIES_{code}", "", code, ascii_text(name)) for name, code in log.legend.items()),
     ]
     for parameter in parameters:
@@ -110,7 +109,7 @@ def _curves(log: Log) -> list[_Curve]:
     ]
     if log.quantity:
         return _number_curves(log.quantity) + provenance
-    stems = {name: _mnemonic(name) for name in log.run.get("classes") or ()}
+    stems = {name: _mnemonic(name) for name in log.run.classes}
     uses = Counter(stems.values())
     if any(not stem or uses[stem] > 1 for stem in stems.values()):
         stems = {name: str(log.legend[name]) for name in stems}

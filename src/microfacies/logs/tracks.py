@@ -175,7 +175,7 @@ class _Page:
             for value in (found.answer, *found.figures.values())
             if isinstance(value, float)
         ] or [1.0]
-        logarithmic = self.log.run["target"].get("log") and max(everything) > 0
+        logarithmic = self.log.run.target.log and max(everything) > 0
         least = min(value for value in everything if value > 0 or not logarithmic)
         note = "log scale" if least == min(everything) else "log scale, with zero at its left end"
 
@@ -256,9 +256,9 @@ class _Page:
             note += f" At this scale, marks are up to {self.shown:,.2f} {unit} thick."
         paper.text(_LEFT, HEIGHT - 42, note, 6.5, color=GREY)
         made = f"microfacies {__version__}"
-        if digest := (self.log.run.get("model") or {}).get("sha256"):
+        if digest := self.log.run.model_sha256:
             made += f", model {digest[:12]}."
-        elif self.log.run.get("command") == "evaluate":
+        elif self.log.run.command == "evaluate":
             made += ". The model's figures come from cross-validation."
         paper.text(_LEFT, HEIGHT - 32, made, 6.5, color=GREY)
 

@@ -27,7 +27,7 @@ def write_workbook(log: Log, path: Path) -> None:
         sheet = _add(workbook, "Legend", ["code", "facies", "colour"], entries)
         for at, (*_, colour) in enumerate(entries, start=1):
             sheet.write_blank(at, 3, None, workbook.add_format({"bg_color": colour}))
-    numbers = log.run.get("sheet_rows") or {}
+    numbers = log.run.sheet_rows
     missing = [(u.specimen, numbers.get(u.specimen), u.problem, u.typed) for u in log.unplaced]
     missing += [(u.specimen, None, f"reviewed, but {u.why}", "") for u in log.decisions.unmatched]
     if missing:

@@ -9,11 +9,11 @@ from microfacies.catalog.specimen import Source
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.outputs.evidence_map import tint_evidence
 from microfacies.outputs.report.rows import compare_with_label, rank_doubt
+from microfacies.record import NEAREST
 from microfacies.results.answers import list_specimens
-from microfacies.results.columns import NEAREST, list_own_columns
 from microfacies.results.gallery import Gallery
 from microfacies.results.marks import mark_sources
-from microfacies.results.results import Results, Row, describe_model
+from microfacies.results.results import Results, Row
 from microfacies.results.rows import keep_firsts
 from microfacies.review.cards import Advice, Card, Headings, make_guess
 from microfacies.review.session import Session
@@ -29,27 +29,26 @@ class Correcting(Session):
     def __init__(
         self, folder: Path, results: Results, examples: Path | None, reviewer: str
     ) -> None:
-        run = self._run = results.run
-        if not run.get("classes"):
-            name = run.get("target", {}).get("name", "a number")
+        run = self._run = results.record
+        if not run.classes:
+            name = run.target.name
             raise MicrofaciesError(
                 f'{folder} holds predictions of the number "{name}", and review decides between '
                 f"classes. To deliver them by depth, run `microfacies export {folder} -o log.las`."
             )
         self._rows = list(list_specimens(results))
         views: defaultdict[str, list[Row]] = defaultdict(list)
-        every = chain(results.view_rows, run.get("unscored_views", ()))
+        every = chain(results.view_rows, run.unscored_views)
         for view in keep_firsts(every, "specimen", "path", "index"):
             views[view["specimen"]].append(view)
         self._gallery = Gallery.of(results, examples=examples)
-        ours = list_own_columns(run["classes"])
-        cards = [self._make_card(row, views[row["specimen"]], ours) for row in self._rows]
-        super().__init__(folder, self._gallery.recipe, cards, run["classes"], reviewer)
-        self.command = run["command"]
-        self.notes = describe_model(run)
-        self.has_evidence = bool(run.get("model") or run.get("fold_models"))
-        self.headings = Headings(run.get("headers", {}), run.get("units", {}))
-        self._examples = {key: at for at, key in enumerate(run.get("examples") or ())}
+        cards = [self._make_card(row, views[row["specimen"]]) for row in self._rows]
+        super().__init__(folder, self._gallery.recipe, cards, run.classes, reviewer)
+        self.command = run.command
+        self.notes = run.find_notes("synthetic")
+        self.has_evidence = bool(run.model or run.fold_models)
+        self.headings = Headings(run.headers, run.units)
+        self._examples = {key: at for at, key in enumerate(run.examples)}
         self.advice, self._advised_at = Advice([], [], -1), -1
         self.refit()
 
@@ -61,7 +60,7 @@ class Correcting(Session):
         guesses, ranks = [], []
         for row in self._rows:
             if "status" not in row:
-                reason = f"it was not scored, because {run['left_out'].get(row['specimen'])}"
+                reason = f"it was not scored, because {run.left_out.get(row['specimen'])}"
                 guesses.append(make_guess({"status": "unscored", "reason": reason}, decisions))
                 ranks.append((2, *rank_doubt({"status": "failed"}, run)))
                 continue
@@ -77,27 +76,27 @@ class Correcting(Session):
         self.advice = Advice(order, guesses, self.advice.version + 1)
         self._advised_at = decisions.renamed_at
 
-    def _make_card(self, row: Row, views: list[Row], ours: set[str]) -> Card:
+    def _make_card(self, row: Row, views: list[Row]) -> Card:
         run, name = self._run, row["specimen"]
-        facts = {key: value or "" for key, value in row.items() if key not in ours}
-        fold, unread = run.get("sheet_folds", {}).get(name), run.get("paths", {}).get(name, ())
+        facts = {key: row[key] or "" for key in run.sheet_columns if key in row}
+        fold, unread = run.sheet_folds.get(name), run.paths.get(name, ())
         card = Card(name, views, row.get("label"), facts, fold, unread=unread)
-        if "marks" in run:
-            return replace(card, marks=run["marks"].get(name, ""))
-        try:  # Results from before format 3 hold no marks, but the files may still be there.
-            sources = [self._gallery.source({"path": path}) for path in card.paths]
+        if name in run.marks:
+            return replace(card, marks=run.marks[name])
+        try:  # The results hold no marks for it, but its files may still be there.
+            sources = [self._gallery.find_source({"path": path}) for path in card.paths]
         except MicrofaciesError:
             return card
         return replace(card, marks=mark_sources(sources))
 
     def draw(self, view: Row, side: int, evidence: str | None = None) -> Pixels:
-        picture = self._gallery.picture(view, side)
+        picture = self._gallery.read_picture(view, side)
         if evidence is None:
             return picture
-        own = (name for name in self._run["classes"] if self.decisions.rename(name) == evidence)
+        own = (name for name in self._run.classes if self.decisions.rename(name) == evidence)
         # Of merged classes, the one that the model gave.
         name = max(own, key=lambda name: view.get(f"p_{name}") or 0, default=None)
-        support = self._gallery.support(view, name) if name else None
+        support = self._gallery.measure_support(view, name) if name else None
         if support is None:
             raise UnreadableError(
                 "There is no evidence map, because the model has moved or changed. Put it back, "
@@ -106,7 +105,7 @@ class Correcting(Session):
         return tint_evidence(picture, support)
 
     def list_examples(self, number: int) -> list[dict[str, str]]:
-        keys = (self._rows[number].get(column) for column in NEAREST)
+        keys = (self._rows[number].get(column, "") for column in NEAREST)
         return [
             {
                 "label": self.decisions.rename(example["label"]),
@@ -114,14 +113,14 @@ class Correcting(Session):
                 "picture": f"/examples/{self._examples[key]}",
             }
             for key in keys
-            if (example := self._run.get("examples", {}).get(key))
+            if (example := self._run.examples.get(key))
         ]
 
     def draw_example(self, number: int, side: int) -> Pixels | None:
-        return self._gallery.example(pick(list(self._examples), number), side)
+        return self._gallery.read_example(pick(list(self._examples), number), side)
 
     def find_source(self, view: Row) -> Source:
-        return self._gallery.source(view)
+        return self._gallery.find_source(view)
 
     def describe_source(self, path: str) -> Source:
-        return self._gallery.described(path)
+        return self._gallery.describe_source(path)

@@ -22,6 +22,7 @@ from microfacies.embedding.extract import Extracted
 from microfacies.embedding.neighbours import Neighbours
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.options import DataOptions, MethodOptions
+from microfacies.record import Run
 from microfacies.results import memory
 from microfacies.results.changes import Save
 from microfacies.results.marks import mark_sources
@@ -89,7 +90,7 @@ def embed_unlabelled(assignment: Assignment, progress: Progress | None) -> Unlab
         failed = (f"Failed: {item.specimen.name}: {item.problem}" for item in collection.failed)
         for note in (*catalog.notes, *collection.notes, *failed):
             runtime.progress.say(note)
-    record_failures({}, collection.failed, len(catalog.specimens))
+    record_failures(Run(), collection.failed, len(catalog.specimens))
     places = {specimen.name: at for at, specimen in enumerate(catalog.specimens)}
     items = sorted(collection.items + collection.failed, key=lambda i: places[i.specimen.name])
     headings = Headings(catalog.headers, catalog.units)
@@ -230,22 +231,22 @@ class Labelling(Session):
             f"The model, from {len(model.training)} specimens, is saved as {path}. Its answers "
             "for the whole collection are in that folder, ready to export."
         )
-        failed = [f"It could not use {join_names(model.run['failed'], 3)}."]
-        warnings = failed * bool(model.run["failed"]) + model.run["notes"]
+        failed = [f"It could not use {join_names(model.record.failed, 3)}."]
+        warnings = failed * bool(model.record.failed) + model.record.omit_notes("not-in-sheet")
         return {"text": text, "worked": True, "warnings": warnings}
 
     def _read_saved(self) -> None:
         """Take in the saved model's answers for the specimens whose files are as they were."""
         results = read_results(self.folder) if read_run(self.folder) else Results()
-        marks = results.run.get("marks", {})
+        marks = results.record.marks
         self._saved_rows = {
             number: row
             for row in results.specimen_rows
             if (number := self.numbers.get(row["specimen"])) is not None
             and marks.get(row["specimen"]) in (None, self.cards[number].marks)
         }
-        self._saved_sha256 = (results.run.get("model") or {}).get("sha256")
-        self.saved_classes = results.run.get("classes", ())
+        self._saved_sha256 = results.record.model_sha256
+        self.saved_classes = results.record.classes
 
     def _find_fitted_labels(self) -> dict[int, str]:
         """By the learner's places. A mixture, or a sheet's label such as W/P, is no class."""

@@ -80,5 +80,5 @@ def _load_predictions(folder: Path) -> Results | None:
     """The folder's results, unless they are only those of the model that labelling saved."""
     if not (run := read_run(folder)):
         return None
-    save = Decisions(read_history(folder)).find_save((run.get("model") or {}).get("sha256"))
-    return None if save and save.data == run["data"] else load_results(folder)
+    save = Decisions(read_history(folder)).find_save(run.model_sha256)
+    return None if save and save.data == run.data else load_results(folder)

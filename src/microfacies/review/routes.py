@@ -15,7 +15,8 @@ from starlette.responses import Response
 
 from microfacies.api.export import export_log
 from microfacies.errors import MicrofaciesError, UnreadableError
-from microfacies.logs.wells import Given, GivenError
+from microfacies.logs.wells import GivenError
+from microfacies.options import ExportOptions
 from microfacies.results.changes import Annotate, AnyChange
 from microfacies.review import editing, payloads
 from microfacies.review.grid import add_grid
@@ -161,7 +162,13 @@ def _add_exporting(routes: Routes, session: Session) -> None:
     def send_log(form: LogForm) -> Response:
         _check_run(session, form)
         name = f"log.{form.format}"
-        given = Given(form.well, form.unit, form.thickness, form.depth_column, form.well_column)
+        given = ExportOptions(
+            well=form.well,
+            depth_unit=form.unit,
+            thickness=form.thickness,
+            depth_column=form.depth_column,
+            well_column=form.well_column,
+        )
         with tempfile.TemporaryDirectory() as scratch:
             try:
                 _, files, notes = export_log(session.folder, [Path(scratch, "log", name)], given)
