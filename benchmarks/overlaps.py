@@ -17,8 +17,8 @@ import pandas as pd
 from measuring import sycamore
 
 from microfacies.catalog.specimen import Source
-from microfacies.embedding.components import find_components
 from microfacies.embedding.groups import Identity, find_likeness
+from microfacies.embedding.overlaps import find_components
 from microfacies.views.fingerprint import take_fingerprint, thin_fingerprint
 from microfacies.views.reading import read_views
 from microfacies.views.view import Recipe, View

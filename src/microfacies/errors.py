@@ -1,7 +1,8 @@
-"""The two ways in which input can be wrong."""
+"""The two ways in which input can be wrong, and the wording of messages."""
 
 import re
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 
 class MicrofaciesError(Exception):
@@ -32,3 +33,16 @@ def round_decimals(value: object) -> str:
     if not re.fullmatch(r"-?\d+\.\d{4,}([eE][-+]?\d+)?", text := str(value)):
         return text
     return f"{float(text):.4g}" if abs(float(text)) < 100 else f"{round(float(text), 2):.12g}"
+
+
+def require_networks(user: str, *libraries: str) -> None:
+    """Say that `user` needs the extra `networks`, unless these of its `libraries` are installed."""
+    if not all(map(find_spec, libraries)):
+        raise MicrofaciesError(
+            f"{user} needs the extra `networks`. Run: pip install {' '.join(libraries)}"
+        )
+
+
+def quote_error(error: Exception) -> str:
+    """Quote the first sentence of a long message, or the error's name where it has none."""
+    return str(error).strip().partition("\n")[0].partition(". ")[0] or type(error).__name__

@@ -11,7 +11,7 @@ from PIL import Image
 
 import microfacies
 from microfacies.catalog.specimen import Source
-from microfacies.embedding.cameras import retake
+from microfacies.embedding.cameras import level_light, retake
 from microfacies.synthetic.sections import draw_section
 from microfacies.views.reading import read_views
 from microfacies.views.view import Recipe
@@ -60,3 +60,9 @@ def test_a_large_jpeg_and_its_pixels_in_other_formats_agree(size, model_path, tm
     table = microfacies.predict(model_path, tmp_path).specimens
     assert table.status.nunique() == 1
     assert np.ptp(table.confidence) < 0.02
+
+
+def test_exposure_and_white_balance_drop_out_of_the_input():
+    field = draw_section("Packstone", 4, fields=1, size=(448, 320))[0]
+    dimmed = (field * np.array([0.6, 0.75, 0.9]) + 0.5).astype(np.uint8)
+    assert np.abs(level_light(dimmed, None) - level_light(field, None)).mean() < 0.05

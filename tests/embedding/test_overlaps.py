@@ -132,7 +132,6 @@ def test_fingerprints_are_stored_whole_and_damage_is_refused():
     ]
     sketches, reliefs = stack_sketches(prints), join_reliefs(prints)
     assert restore_fingerprints(sketches, reliefs) == prints
-    assert restore_fingerprints(sketches, None) == [each[:256] for each in prints]
     for damaged in (reliefs[:-1], reliefs[1:], reliefs[:0], np.tile(reliefs, 2)):
         with pytest.raises(ValueError, match="relief"):
             restore_fingerprints(sketches, damaged)

@@ -69,7 +69,7 @@ def test_it_learns_a_number():
 
 @pytest.mark.parametrize(("rank", "inputs"), [(2, 2), (13, 13), (20, 13)])
 def test_the_layers_are_13_or_the_rank_then_9(rank, inputs):
-    arrays = fitted(examples(1, rank=rank), None, max_epochs=1).parts().arrays
+    arrays = fitted(examples(1, rank=rank), None, max_epochs=1).parts.arrays
     assert (arrays["hidden"].shape, arrays["output"].shape) == ((inputs + 1, 9), (10, 2))
 
 
@@ -93,7 +93,7 @@ def test_copies_are_learnt_from_but_not_validated_on():
 def test_the_seed_decides_and_the_parts_restore():
     first, again, other = (fitted(examples(1), None, seed, max_epochs=5) for seed in (0, 0, 1))
     expected = scores(first, examples(2))
-    assert (scores(methods.restore("mlp", again.parts()), examples(2)) == expected).all()
+    assert (scores(methods.restore("mlp", again.parts), examples(2)) == expected).all()
     assert (scores(other, examples(2)) != expected).all()
 
 

@@ -11,7 +11,7 @@ from microfacies.methods import create, network_training, restore
 from microfacies.methods.method import Examples
 from microfacies.methods.network_layers import Network
 from microfacies.methods.network_predictor import export_network, prepare_input
-from microfacies.methods.network_training import OnCores, OnDevice, weigh_classes
+from microfacies.methods.network_training import OnCores, OnDevice, weigh_targets
 from microfacies.options import MethodOptions
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.progress import Progress
@@ -48,7 +48,8 @@ def test_parameter_counts_are_the_papers(name, count):
 
 def test_class_weights_are_the_papers():
     targets = np.repeat(np.eye(3), [18, 18, 24], axis=0)
-    assert weigh_classes(targets) == pytest.approx([4 / 3, 4 / 3, 1])
+    examples = Examples([], targets, np.arange(60), LOSS)
+    assert weigh_targets(examples, examples).max(axis=0) == pytest.approx([4 / 3, 4 / 3, 1])
 
 
 @pytest.mark.parametrize(
@@ -79,7 +80,7 @@ def test_tuned_training_gives_the_plain_loss_and_gradients(name, shapes, engine,
 def test_export_gives_the_plain_outputs(name, shapes):
     plain, tuned = twins(name)
     weights = {key: value.contiguous().numpy() for key, value in tuned.state_dict().items()}
-    predictor = restore(name, export_network(name, False, weights).parts())
+    predictor = restore(name, export_network(name, False, weights).parts)
     for image in images_of(shapes)[:2]:
         expected = plain.eval()(torch.from_numpy(image).float()[None, None]).detach().numpy()
         scores = predictor.head(predictor.encode_prepared(image)[None])
@@ -138,7 +139,7 @@ def test_the_first_model_has_no_native_size():
 
 
 def test_without_pytorch_a_network_says_how_to_install_it_and_a_saved_one_predicts(monkeypatch):
-    parts, test = fitted(stripes(3, 1), max_epochs=1).parts(), stripes(3, 2)
+    parts, test = fitted(stripes(3, 1), max_epochs=1).parts, stripes(3, 2)
     expected = scores_of(restore("cnn-spp", parts), test)
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(MicrofaciesError, match=r"cnn-spp needs .* Run: pip install torch$"):

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from microfacies.embedding import vectors
 from microfacies.embedding.backbone import DEFAULT_BACKBONE
-from microfacies.embedding.lighting import level_light
+from microfacies.embedding.cameras import level_light
 from microfacies.embedding.prepared import PreparedRows
 from microfacies.embedding.screen import Screen
 from microfacies.methods import create
+from microfacies.methods.texture import size_embedding
 from microfacies.options import MethodOptions
 from microfacies.runtime.progress import Progress
 from microfacies.synthetic.sections import draw_section
@@ -67,24 +68,24 @@ def test_masked_cells_are_left_out_of_the_statistics(method):
 
 
 def test_at_one_scale_the_pixel_size_of_the_camera_matters_little(method):
-    scaled = method.choose_size([Extent(FIELD[..., 0].size, 2.0)])
+    scaled = size_embedding(method.embedding.graph, [Extent(FIELD[..., 0].size, 2.0)])
     fine = resize(FIELD, 896, 640)[:, :448]
-    same = scaled.embedding(view_of(FIELD[:, :224], scale=Scale(2.0, "")))
-    told, misled = (scaled.embedding(view_of(fine, scale=Scale(um, ""))) for um in (1.0, 2.0))
+    same = scaled(view_of(FIELD[:, :224], scale=Scale(2.0, "")))
+    told, misled = (scaled(view_of(fine, scale=Scale(um, ""))) for um in (1.0, 2.0))
     assert distance(told, same) < 0.3 * distance(misled, same)
 
 
 @given(st.lists(st.tuples(st.floats(1, 8), st.integers(300, 10**8)), min_size=1, max_size=6))
 def test_the_scale_never_enlarges_a_training_view_more_than_twice(method, extents):
-    assert max(um for um, _ in extents) <= 2 * method.choose_size(
-        [Extent(n, um) for um, n in extents]
-    ).embedding.scale_um * (1 + 1e-9)
+    sized = size_embedding(method.embedding.graph, [Extent(n, um) for um, n in extents])
+    assert max(um for um, _ in extents) <= 2 * sized.scale_um * (1 + 1e-9)
 
 
 def test_one_mistyped_pixel_size_does_not_set_the_scale(method):
-    sized = method.choose_size([Extent(336**2, um) for um in [2.0] * 7 + [200.0]])
-    assert sized.embedding.scale_um == 2
-    assert "too coarse" in sized.doubt(200.0, 384)
+    extents = [Extent(336**2, um) for um in [2.0] * 7 + [200.0]]
+    sized = size_embedding(method.embedding.graph, extents)
+    assert sized.scale_um == 2
+    assert "too coarse" in sized.check_size(200.0, 384)
 
 
 def test_a_method_and_its_screen_shrink_a_view_once_to_each_size(method, monkeypatch):

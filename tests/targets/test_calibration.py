@@ -27,7 +27,7 @@ def test_views_and_pooled_specimens_come_out_calibrated(boast):
     scores, truth = specimens(3000, 4, 1, boast)
     estimates = found.estimates(np.array(scores))
     assert error(estimates[:, 0], truth) < 0.03
-    assert error(np.array([found.pooled(rows) for rows in estimates]), truth) < 0.03
+    assert error(np.array([found.pool(rows) for rows in estimates]), truth) < 0.03
     assert error(estimates.mean(axis=1), truth) > 0.15
 
 
@@ -35,8 +35,8 @@ def test_views_and_pooled_specimens_come_out_calibrated(boast):
 def test_pooling_keeps_the_top_of_the_mean_and_leaves_one_view_alone(seed, views):
     scores, truth = specimens(8, views, seed)
     found, rows = calibrate(scores, truth), softmax(scores[0])
-    assert found.pooled(rows).argmax() == rows.mean(axis=0).argmax()
-    np.testing.assert_allclose(found.pooled(rows[:1]), rows[0])
+    assert found.pool(rows).argmax() == rows.mean(axis=0).argmax()
+    np.testing.assert_allclose(found.pool(rows[:1]), rows[0])
 
 
 def test_a_few_right_answers_do_not_make_it_certain():

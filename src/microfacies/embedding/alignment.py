@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
@@ -42,12 +42,6 @@ class Alignment:
     agreement: float
 
 
-class _Peak(NamedTuple):
-    height: float
-    frame: Shape
-    shift: tuple[float, float]
-
-
 class Aligner:
     """Aligns `reliefs` by their places in that list, and keeps the latest spectra."""
 
@@ -77,25 +71,28 @@ class Aligner:
     def align_turned(self, this: int, that: int) -> Alignment | None:
         """Align views between which the stage turned. The angle is sought on wider cells."""
         level = max(self._reliefs[this].level, self._reliefs[that].level) + 2
-        height, best = max((self._correlate(this, that, level, d).height, d) for d in _DEGREES)
+        height, best = max((self._correlate(this, that, level, d)[0], d) for d in _DEGREES)
         tries = (self.align(this, that, best + nudge) for nudge in (0, -0.4, 0.4))
         return next(filter(None, tries), None) if height > _PROMISING + 1 else None
 
-    def _correlate(self, this: int, that: int, level: int, degrees: float) -> _Peak:
+    def _correlate(
+        self, this: int, that: int, level: int, degrees: float
+    ) -> tuple[float, Shape, tuple[float, float]]:
+        """Give the height of the correlation's peak, the frame, and the shift at the peak."""
         from scipy import fft
 
         shapes = [self._reliefs[at].shape_at(level) for at in (this, that)]
         rows, columns = (fft.next_fast_len(max(each), True) for each in zip(*shapes, strict=True))
         frame = rows, columns
         if min(*shapes[0], *shapes[1]) < LEAST_CELLS:
-            return _Peak(0, frame, (0, 0))
+            return 0, frame, (0, 0)
         other = (self._transform if degrees else self._spectrum)(that, level, frame, degrees)
         product = self._spectrum(this, level, frame, 0) * other.conj()
         surface = fft.irfft2(product, frame).ravel()
         best = int(surface.argmax())
         deviation = float(np.sqrt(surface @ surface / len(surface))) + 1e-9
         if surface[best] < _PROMISING * deviation:
-            return _Peak(0, frame, (0, 0))
+            return 0, frame, (0, 0)
         # A shift of half a cell can halve the peak, so look between the cells too.
         down, across = np.add.outer(divmod(best, columns), [-0.5, -0.25, 0, 0.25, 0.5])
         waves_down = np.exp(2j * np.pi * np.outer(down, fft.fftfreq(rows)))
@@ -103,7 +100,7 @@ class Aligner:
         waves_across[1 : (columns + 1) // 2] *= 2
         heights = (waves_down @ product @ waves_across).real / (len(surface) * deviation)
         y, x = divmod(int(heights.argmax()), len(across))
-        return _Peak(heights[y, x], frame, (down[y], across[x]))
+        return heights[y, x], frame, (down[y], across[x])
 
     def _transform(self, at: int, level: int, frame: Shape, degrees: float) -> NDArray[Any]:
         """A relief's spectrum, partly whitened so that laminae and a JPEG's grid weigh little."""

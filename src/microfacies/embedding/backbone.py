@@ -10,9 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from microfacies.embedding.graph import Graph
-from microfacies.embedding.library_errors import first_line, require_networks
 from microfacies.embedding.mobilenet import ARCHITECTURE, build_mobilenet
-from microfacies.errors import MicrofaciesError
+from microfacies.errors import MicrofaciesError, quote_error, require_networks
 from microfacies.runtime.atomic import write_atomically
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.workstore import digest, get_cache_folder
@@ -96,7 +95,7 @@ def _make_graph(name: str, folder: Path | None) -> bytes:
                 "it with --backbone."
             )
         raise MicrofaciesError(
-            f"Cannot load the backbone {name} ({first_line(error)}). {remedy}"
+            f"Cannot load the backbone {name} ({quote_error(error)}). {remedy}"
         ) from error
 
 

@@ -8,8 +8,7 @@ import timm
 import torch
 from torch.nn import functional
 
-from microfacies.embedding.library_errors import first_line
-from microfacies.errors import MicrofaciesError
+from microfacies.errors import MicrofaciesError, quote_error
 
 #: Texture is in the early layers: past two blocks at 1/32 size, more cost time and add nothing.
 _BLOCKS_AT_COARSEST = 2
@@ -85,7 +84,7 @@ def export_backbone(name: str, folder: Path | None) -> bytes:
             )
         except Exception as error:
             raise MicrofaciesError(
-                f"The backbone {name} cannot be exported to ONNX ({first_line(error)}). "
+                f"The backbone {name} cannot be exported to ONNX ({quote_error(error)}). "
                 "Choose another with --backbone."
             ) from error
     assert program is not None

@@ -9,6 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from microfacies.catalog.bar_table import BarTable, read_bar_table
 from microfacies.catalog.sheets.units import parse_bar_length
 from microfacies.catalog.specimen import Catalog, Source
@@ -22,7 +24,6 @@ from microfacies.views.fields.bar_match import (
     group_codes,
     is_tiny,
 )
-from microfacies.views.fields.rectangle import Rectangle
 from microfacies.views.fields.scale_bar import BARS_VERSION, RECIPE, Bar, read_bar
 from microfacies.views.reading import VIEWS_VERSION
 from microfacies.views.scale import BAR, OTHER_BAR, Scale, attach_scale, decide_scale
@@ -87,10 +88,8 @@ def measure_bars(sources: Sequence[Source], runtime: Runtime) -> list[MeasuredFi
         stamp = source.stamp()
         key = stamp and digest("bar", BARS_VERSION, VIEWS_VERSION, stamp)
         if key and (kept := runtime.store.get(key)):
-            bar, size = json.loads(kept)
-            return MeasuredField(
-                source, bar and Bar(bar[0], bar[1], Rectangle(*bar[2])), tuple(size)
-            )
+            bar, size = msgspec.json.decode(kept, type=tuple[Bar | None, tuple[int, int]])
+            return MeasuredField(source, bar, size)
         try:
             header = read_scan_header(source, RECIPE)
             if header and (header.is_section or decide_scale(source, header.pixel_size)):

@@ -1,16 +1,19 @@
 """Propose a few views that may share rock with each view, so that not all pairs are checked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.arrays import Floats, Integers
-from microfacies.embedding.components import Pair
-from microfacies.embedding.vector_search import Vectors, find_nearest, standardise
 from microfacies.views.fingerprint import LEAST_CELLS, Relief
 
+#: The places of two views, or of two specimens, in their list.
+Pair = tuple[int, int]
+Vectors = NDArray[np.int8]
+_DEVIATION = 32
+_CODES, _AXES = 4, 64
 _LAGS = 80
 _CELLS_A_LANDMARK = 128
 #: A landmark's patch samples the cells at these distances from it, down and across.
@@ -50,8 +53,8 @@ def _autocorrelate(relief: Relief) -> Floats:
 def _pair_by_vector(
     describe: Callable[[Relief], Floats], reliefs: Sequence[Relief], owners: Integers, count: int
 ) -> Integers:
-    vectors = np.concatenate([standardise(describe(each).reshape(1, -1)) for each in reliefs])
-    found = zip(*find_nearest(vectors, owners, 2048, 2, count), strict=True)
+    vectors = np.concatenate([quantise(describe(each).reshape(1, -1)) for each in reliefs])
+    found = zip(*find_correlated(vectors, owners, 2048, 2, count), strict=True)
     this, that, likeness = (np.concatenate(each) for each in found)
     return np.sort(np.c_[this, that])[np.argsort(-likeness, kind="stable")]
 
@@ -88,13 +91,13 @@ def _find_landmarks(signs: Floats) -> tuple[NDArray[np.int16], Vectors]:
     order = np.argsort(-strength[*places.T], kind="stable")
     places = places[order[: signs.size // _CELLS_A_LANDMARK]]
     cells = (places @ [width, 1])[:, None] + (_PATCH[:, None] * width + _PATCH).ravel()
-    return places.astype(np.int16), standardise(smooth.take(cells))
+    return places.astype(np.int16), quantise(smooth.take(cells))
 
 
 def _match_patches(patches: Vectors, owners: Integers) -> tuple[Integers, Integers, Floats]:
     """Each pair of like patches once, earlier first, and how far their likeness is above chance."""
     keys, weights = [np.zeros(0, np.int64)], [np.zeros(0, np.float32)]
-    for this, that, likeness in find_nearest(patches, owners, 256, 4):
+    for this, that, likeness in find_correlated(patches, owners, 256, 4):
         key = np.minimum(this, that) * len(patches) + np.maximum(this, that)
         keys.append(key[likeness > _BY_CHANCE])
         weights.append(likeness[likeness > _BY_CHANCE] - _BY_CHANCE)
@@ -109,3 +112,44 @@ def _keep_best(pairs: Integers, count: int) -> list[Pair]:
     view = pairs.ravel()[ends]
     ranks = np.arange(len(view)) - np.searchsorted(view, view)
     return [(this, that) for this, that in pairs[np.unique(ends[ranks < count] // 2)].tolist()]
+
+
+def quantise(rows: Floats) -> Vectors:
+    """Give each row one mean and deviation, in a byte a value, for `find_correlated`."""
+    rows = rows - rows.mean(axis=1, keepdims=True)
+    rows *= _DEVIATION / (rows.std(axis=1, keepdims=True) + 1e-6)
+    return np.asarray(rows.clip(-127, 127), np.int8)
+
+
+def find_correlated(
+    vectors: Vectors, owners: Integers, block: int, rounds: int, count: int = 1
+) -> Iterator[tuple[Integers, Integers, Floats]]:
+    """Yield rows, one of the `count` best correlated rows of another owner, and that correlation.
+
+    Each round sorts the rows so that like ones tend to lie together, and compares them in full
+    within each `block`. So it is exact up to `block` rows, and beyond them misses weak matches.
+    """
+    rng, (total, size) = np.random.default_rng(0), vectors.shape
+    for _ in range(rounds if total > block else min(1, total)):
+        order = _sort_by_direction(vectors, rng) if total > block else np.arange(total)
+        for rows in np.array_split(order, -(-total // block)):
+            some = vectors[rows].astype(np.float32)
+            products = some @ some.T
+            products[owners[rows][:, None] == owners[rows]] = 0
+            for _ in range(count):
+                best = np.arange(len(rows)), products.argmax(axis=1)
+                likeness = products[best] / (size * _DEVIATION**2)
+                yield rows[likeness > 0], rows[best[1]][likeness > 0], likeness[likeness > 0]
+                products[best] = 0
+
+
+def _sort_by_direction(vectors: Vectors, rng: np.random.Generator) -> Integers:
+    """Order by which of some random axes lies nearest: a cross-polytope hash (Andoni 2015)."""
+    axes = rng.choice(np.array([-1, 1], np.float32), (vectors.shape[1], _CODES * _AXES))
+    keys = []
+    for some in np.array_split(vectors, -(-len(vectors) // 1024)):
+        along = (some.astype(np.float32) @ axes).reshape(-1, _CODES, _AXES)
+        axis = np.abs(along).argmax(axis=2)
+        is_ahead = np.take_along_axis(along, axis[..., None], 2)[..., 0] > 0
+        keys.append((2 * axis + is_ahead) @ (2 * _AXES) ** np.arange(_CODES))
+    return np.argsort(np.concatenate(keys), kind="stable")

@@ -1,39 +1,23 @@
 """A collection that is read and embedded at one scale, and grouped. None of this needs a label."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
-from microfacies.catalog.specimen import Specimen
-from microfacies.embedding.extract import Extracted, extract, join_notes
+from microfacies.catalog.specimen import Source, Specimen
+from microfacies.embedding.extract import Extracted, Step, extract, join_notes
 from microfacies.embedding.groups import Grouping, group_specimens, recall_likeness
-from microfacies.embedding.neighbours import Neighbours
-from microfacies.embedding.prepared import PreparedRows
-from microfacies.embedding.scale import choose_scale
-from microfacies.embedding.step import Step
+from microfacies.errors import UnreadableError, join_names
 from microfacies.runtime.resources import Runtime
+from microfacies.views.reading import estimate_extent
 from microfacies.views.view import Extent, Recipe
 
 #: A whole-section scan counts in training with as many tiles as a plug has slices.
-TRAINING_TILES = 100
-
-
-class Embedder(Protocol):
-    """What turns a view into an array. Every method is one."""
-
-    @property
-    def least_pixels(self) -> int | None: ...
-
-    @property
-    def prepare(self) -> Step: ...
-
-    def choose_size(self, extents: Sequence[Extent]) -> Self: ...
-
-
-_E = TypeVar("_E", bound=Embedder)
+_TRAINING_TILES = 100
+_TILE_SIDES = (256, 4096)
 
 
 class Collection:
@@ -46,36 +30,21 @@ class Collection:
         runtime: Runtime,
         group_by: str | None = None,
     ) -> None:
-        self.extents, self._recipe, self.notes = choose_scale(specimens, recipe, runtime)
+        #: `recipe` tells how the views of `items` are cut.
+        self.extents, self.recipe, self.notes = _choose_scale(specimens, recipe, runtime)
         #: After `embed`, only those that could be read, in the order of `items`.
         self.specimens = list(specimens)
         self.items: list[Extracted] = []
         self.failed: list[Extracted] = []
-        #: How the views of `items` were cut.
-        self.recipe = self._recipe
         self._runtime, self._group_by = runtime, group_by
         self._embedded_as: object = None
 
-    def size_embedder(self, embedder: _E) -> _E:
-        """Set the working size or scale of `embedder` for this collection's views."""
-        return embedder.choose_size(self.extents) if self.extents else embedder
-
-    def choose_recipe(self, embedder: Embedder) -> Recipe:
-        """How this collection's views are cut for `embedder`."""
-        return replace(self._recipe, least_pixels=self.size_embedder(embedder).least_pixels)
-
-    def embed(
-        self,
-        embedder: Embedder,
-        screen: Step | None = None,
-        most_tiles: int | None = TRAINING_TILES,
-    ) -> None:
+    def embed(self, step: Step, least_pixels: int | None, screen: Step | None = None) -> None:
         """Fill `items`, and add what cannot be read to `failed`. `screen` is a second step.
 
-        Only one embedder's arrays are held at a time, and those that prepare alike share them.
+        `step` needs `least_pixels` of each field. Only the last step's arrays are held.
         """
-        step = self.size_embedder(embedder).prepare
-        recipe = replace(self.choose_recipe(embedder), most_tiles=most_tiles)
+        recipe = replace(self.recipe, least_pixels=least_pixels, most_tiles=_TRAINING_TILES)
         if self._embedded_as == (step.key, recipe):
             return
         self.items, self.recipe = [], recipe
@@ -93,14 +62,57 @@ class Collection:
     def grouping(self) -> Grouping:
         """Which of `items` look like one specimen. The runtime must still be open."""
         likeness = recall_likeness(self.items, self._runtime.store)
-        return group_specimens(self.items, self._recipe.kind, self._group_by, likeness)
-
-    @cached_property
-    def neighbours(self) -> Neighbours:
-        """`items` by the mean vector of their views and copies, as the texture method has them."""
-        copies = (PreparedRows(np.array(item.arrays)).with_copies for item in self.items)
-        return Neighbours(np.array([each.mean(axis=(0, 1), dtype=np.float32) for each in copies]))
+        return group_specimens(self.items, self.recipe.kind, self._group_by, likeness)
 
     def _find_problem(self, item: Extracted) -> str | None:
         """Why a specimen that could be read is still of no use. Any is of use here."""
         return None
+
+
+def _choose_scale(
+    specimens: Sequence[Specimen], recipe: Recipe, runtime: Runtime
+) -> tuple[list[Extent], Recipe, list[str]]:
+    """How much rock each source's views show, the recipe fitted to that, and notes for the user.
+
+    Pixel sizes are used only where every source has one.
+    """
+
+    def estimate(source: Source) -> Extent | None:
+        try:
+            return estimate_extent(source, recipe)
+        except UnreadableError:
+            return None  # It is reported when the source is read.
+
+    sources = [source for s in specimens if not s.problem for source in s.sources]
+    found = zip(sources, runtime.executor.map(estimate, sources), strict=True)
+    read = [(source.name, each) for source, each in found if each]
+    if not read:
+        return [], recipe, []
+    notes = []
+    unknown = [name for name, each in read if not each.pixel_size_um]
+    if 0 < len(unknown) < len(read):
+        notes.append(
+            f"No pixel size is used, because it is unknown for {join_names(unknown, 3)}. Give "
+            "--pixel-size-um or a pixel_size_um column to compare rock at one scale."
+        )
+    extents = [each for _, each in read]
+    if recipe.kind != "ct":
+        recipe = _fit_tiles(recipe, extents, scaled=not unknown)
+        extents = [_measure_tile(each, recipe) if each.view == "tile" else each for each in extents]
+    return extents, recipe, notes
+
+
+def _fit_tiles(recipe: Recipe, extents: Sequence[Extent], scaled: bool) -> Recipe:
+    """Set the recipe's tiles to show as much rock as the usual training field does."""
+    usual = [each for each in extents if each.view == "field"] or extents
+    sides = np.clip([math.sqrt(each.pixels) for each in usual], *_TILE_SIDES)
+    tile_pixels = 32 * round(float(np.median(sides)) / 32)
+    if not scaled:
+        return replace(recipe, tile_pixels=tile_pixels)
+    tile_um = np.median(sides * [each.pixel_size_um or 0 for each in usual])
+    return replace(recipe, tile_pixels=tile_pixels, tile_um=float(f"{tile_um:.2g}"))
+
+
+def _measure_tile(extent: Extent, recipe: Recipe) -> Extent:
+    scaled = recipe.tile_um and extent.pixel_size_um and recipe.tile_um / extent.pixel_size_um
+    return replace(extent, pixels=round((scaled or recipe.tile_pixels or 0) ** 2))

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.catalog.specimen import Source, Specimen
-from microfacies.embedding.step import Step
 from microfacies.errors import UnreadableError, join_names
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.resources import Runtime
@@ -26,6 +25,17 @@ from microfacies.views.view import Box, Recipe, View
 #: About so many of a plug's slices are screened, and one in so many of a scan's tiles.
 _SCREENED = 8
 _MOST_NOTES = 20
+
+
+@dataclass(frozen=True)
+class Step:
+    """Work on one view that needs no label."""
+
+    #: Everything that the result depends on, other than the view.
+    key: str
+    run: Callable[[View], NDArray[Any]]
+    #: Whether the result is small and costly enough for the work store.
+    keep: bool = True
 
 
 @dataclass(frozen=True)
@@ -74,11 +84,6 @@ class Extracted:
         """Which of its views have one tone."""
         return np.array([view.look.is_blank for view in self.views])
 
-    def find_doubt(self, judge: Callable[[float | None, int], str | None]) -> str | None:
-        """The first reason that `judge` finds to refer a view, by its scale and shorter side."""
-        doubts = (judge(view.pixel_size_um, min(view.box[2:])) for view in self.views)
-        return next(filter(None, doubts), None)
-
 
 def join_notes(noted: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
     """A run's notes, from each specimen's name and own notes. Those with one note share a line."""
@@ -120,9 +125,8 @@ def extract(
     """
     sources = [source for s in specimens if s.problem is None for source in s.sources]
     steps = (step, screen) if screen else (step,)
-    task = _Task(
-        recipe, steps, unscreened, fingerprints, runtime.share_cores(len(sources)), runtime.store
-    )
+    executor = runtime.share_cores(len(sources))
+    task = _Extractor(recipe, steps, unscreened, fingerprints, executor, runtime.store)
     jobs = ((source, task.make_shortcut(source)) for source in sources)
     title = "Reading scans" if recipe.kind == "ct" else "Reading images"
     with (
@@ -147,7 +151,7 @@ def extract(
 
 
 @dataclass(frozen=True)
-class _Task:
+class _Extractor:
     """Runs the steps on one source's views, wherever the executor puts it."""
 
     recipe: Recipe
@@ -161,13 +165,13 @@ class _Task:
 
     def __reduce__(self) -> tuple[Any, ...]:
         settings = self.recipe, self.steps, self.unscreened, self.fingerprints
-        return _Task, (*settings, self.executor, None)
+        return _Extractor, (*settings, self.executor, None)
 
     def __call__(self, job: Job) -> _Outcome:
         source, shortcut = job
         try:
             views = enumerate(read_views(source, self.recipe))
-            done = list(self.executor.map(lambda each: self._work(*each, source), views))
+            done = list(self.executor.map(lambda each: self._run_steps(*each, source), views))
         except UnreadableError as error:
             return _Outcome([], str(error))
         new = {
@@ -177,9 +181,8 @@ class _Task:
             if step.keep
         }
         if shortcut:
-            new[shortcut] = json.dumps(
-                [[*vars(record).values()][1:] for record, _ in done]
-            ).encode()
+            without_paths = [[*vars(record).values()][1:] for record, _ in done]
+            new[shortcut] = json.dumps(without_paths).encode()
         return _Outcome(done, new=new)
 
     @cached_property
@@ -206,21 +209,19 @@ class _Task:
         return _Outcome(done) if done else None
 
     def _choose_steps(self, place: int, record: ViewRecord, source: Source) -> Sequence[Step]:
-        """Those to run on a source's view number `place`, counted from 0."""
+        """Give the steps to run on a source's view number `place`, counted from 0."""
         stride = _SCREENED if record.is_tile else 1
         if self.recipe.kind == "ct":
             stride = max(1, self.recipe.slices // _SCREENED)
-        return (
-            self.steps[:1] if place % stride or source.objective in self.unscreened else self.steps
-        )
+        is_screened = place % stride == 0 and source.objective not in self.unscreened
+        return self.steps if is_screened else self.steps[:1]
 
-    def _work(
+    def _run_steps(
         self, place: int, view: View, source: Source
     ) -> tuple[ViewRecord, list[NDArray[Any]]]:
         record = ViewRecord.of(view, source, self.recipe, self.fingerprints)
-        stored = (
-            (step, self._load(step, record)) for step in self._choose_steps(place, record, source)
-        )
+        steps = self._choose_steps(place, record, source)
+        stored = ((step, self._load(step, record)) for step in steps)
         return record, [step.run(view) if array is None else array for step, array in stored]
 
     def _load(self, step: Step, record: ViewRecord) -> NDArray[Any] | None:

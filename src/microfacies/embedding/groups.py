@@ -1,9 +1,10 @@
 """Which specimens must stay in one fold."""
 
-import json
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+import msgspec
 
 from microfacies.arrays import Integers
 from microfacies.catalog.specimen import Kind, spelling_key
@@ -14,10 +15,10 @@ from microfacies.catalog.stems import (
     find_stems,
     has_enough_groups,
 )
-from microfacies.embedding.components import Pair, find_components
+from microfacies.embedding.candidates import Pair
 from microfacies.embedding.copies import find_copies, is_retaken
 from microfacies.embedding.extract import Extracted
-from microfacies.embedding.overlaps import find_overlaps
+from microfacies.embedding.overlaps import find_components, find_overlaps
 from microfacies.errors import join_names
 from microfacies.runtime.workstore import WorkStore, digest
 from microfacies.views.fingerprint import Relief, stack_sketches, thin_fingerprint
@@ -141,10 +142,8 @@ def _pair_loose_files(
         groups = find_components(len(members), by_stem + by_folder)[loose]
         if not has_enough_groups(groups.tolist(), labels):
             # They cut across each other, so only one can be the specimens: these keep to a class.
-            is_folders = count_majority_labels(own_folders, labels) > count_majority_labels(
-                own_stems, labels
-            )
-            return ([], by_folder) if is_folders else (by_stem, [])
+            stems, folders = (count_majority_labels(k, labels) for k in (own_stems, own_folders))
+            return ([], by_folder) if folders > stems else (by_stem, [])
     return by_stem, by_folder
 
 
@@ -189,10 +188,9 @@ def recall_likeness(items: Sequence[Extracted], store: WorkStore) -> Likeness:
     """What `find_likeness` finds among `items`. A rerun takes it from the work store."""
     key = digest("likeness-1", [[(view.digest, view.box) for view in item.views] for item in items])
     if (stored := store.get(key)) is None:
-        store.put(
-            key, stored := json.dumps(find_likeness([Identity.of(i) for i in items])).encode()
-        )
-    return Likeness(*([(one, other) for one, other in pairs] for pairs in json.loads(stored)))
+        stored = msgspec.json.encode(find_likeness([Identity.of(item) for item in items]))
+        store.put(key, stored)
+    return msgspec.json.decode(stored, type=Likeness)
 
 
 def find_likeness(members: Sequence[Identity], known: int = 0) -> Likeness:
@@ -208,9 +206,8 @@ def find_likeness(members: Sequence[Identity], known: int = 0) -> Likeness:
     ]
     copies: set[Pair] = set()
     overlaps: set[Pair] = set()
-    for this, that in find_copies(
-        *(stack_sketches([each for _, each in side]) for side in (probes, views))
-    ):
+    sketches = (stack_sketches([each for _, each in side]) for side in (probes, views))
+    for this, that in find_copies(*sketches):
         (one, mine), (other, theirs) = probes[this], views[that]
         if one != other:
             found = overlaps if is_retaken(mine, theirs) else copies

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from microfacies.arrays import Floats, Integers
+from microfacies.embedding.extract import Extracted
+from microfacies.embedding.prepared import PreparedRows
 
 _COMPONENTS = 32
 #: A spread takes the farthest specimen this many times, and then the rest as they come.
@@ -29,16 +31,19 @@ class Neighbours:
         from sklearn.preprocessing import normalize
         from sklearn.utils.extmath import randomized_svd
 
-        deviation = vectors.std(axis=0)
-        # Nearly dead channels must not be blown up into noise.
-        floor = 0.05 * np.median(deviation[deviation > 0]) if deviation.any() else 1
-        standard = (vectors - vectors.mean(axis=0)) / (deviation + floor)
-        count = min(_COMPONENTS, *standard.shape)
-        left, sizes, _ = randomized_svd(standard, count, random_state=seed)
-        self.points: Floats = left * sizes / np.sqrt(len(deviation))
+        centre, spread = fit_scaling(vectors)
+        count = min(_COMPONENTS, *vectors.shape)
+        left, sizes, _ = randomized_svd((vectors - centre) / spread, count, random_state=seed)
+        self.points: Floats = left * sizes
         # Half whitened and of one length, so that clusters go to common rock and not to outliers.
         self.directions: Floats = normalize(left * np.sqrt(sizes))
         self._seed = seed
+
+    @classmethod
+    def of(cls, items: Sequence[Extracted], seed: int = 0) -> "Neighbours":
+        """Place specimens by the mean of their views and copies, as `Embedding.prepare` gives."""
+        copies = (PreparedRows(np.array(item.arrays)).with_copies for item in items)
+        return cls(np.array([each.mean(axis=(0, 1), dtype=np.float32) for each in copies]), seed)
 
     def find_nearest(self, specimen: int, among: Sequence[int]) -> list[int]:
         """The others of `among`, with the one that looks most like `specimen` first."""
@@ -51,20 +56,15 @@ class Neighbours:
 
         if len(among) <= count:
             return [[specimen] for specimen in among]
-        is_few = len(among) <= _MOST_FOR_WARD
-        method = (
-            AgglomerativeClustering(count)
-            if is_few
-            else KMeans(count, n_init=3, random_state=self._seed)
-        )
+        method = AgglomerativeClustering(count)
+        if len(among) > _MOST_FOR_WARD:
+            method = KMeans(count, n_init=3, random_state=self._seed)
         members = np.array(among, int)
         labels = method.fit_predict(self.directions[members])
-        clusters = sorted(
-            (members[labels == at] for at in np.unique(labels)), key=len, reverse=True
-        )
+        clusters = [members[labels == at] for at in np.unique(labels)]
         return [
             _sort_by_distance(self.directions, each, self.directions[each].mean(axis=0))
-            for each in clusters
+            for each in sorted(clusters, key=len, reverse=True)
         ]
 
     def spread(self, count: int) -> list[int]:
@@ -90,3 +90,11 @@ class Neighbours:
 def _sort_by_distance(points: Floats, specimens: Integers, point: Floats) -> list[int]:
     distances = np.linalg.norm(points[specimens] - point, axis=1)
     return [int(each) for each in specimens[np.argsort(distances, kind="stable")]]
+
+
+def fit_scaling(rows: Floats) -> tuple[Floats, Floats]:
+    """Find what to subtract and then divide by, so that a row ends up about 1 long."""
+    spread = rows.std(axis=0)
+    # Nearly dead channels must not be blown up into noise.
+    floor = 0.05 * np.median(spread[spread > 0]) if spread.any() else 1
+    return rows.mean(axis=0), (spread + floor + 1e-6) * np.float32(np.sqrt(len(spread)))

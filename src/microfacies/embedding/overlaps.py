@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from microfacies.arrays import Floats, Integers
 from microfacies.embedding.alignment import Aligner, Alignment, lay, move
-from microfacies.embedding.candidates import propose_pairs
-from microfacies.embedding.components import Pair, find_components
+from microfacies.embedding.candidates import Pair, propose_pairs
 from microfacies.views.fingerprint import Relief
 
 #: Up to this many pairs (155 views), all are checked. Beyond it, each view gets a few candidates.
@@ -42,6 +41,16 @@ def find_overlaps(reliefs: Sequence[Relief], owners: Integers, known: int = 0) -
     left = [pair for pair in pairs if matched.isdisjoint(pair)][: 100 + len(reliefs) // 10]
     found += filter(None, starmap(aligner.align_turned, left))
     return {(each.this, each.that) for each in _drop_camera_marks(found, reliefs, owners)}
+
+
+def find_components(count: int, pairs: Sequence[Pair]) -> Integers:
+    """A number for each of `count` members, shared by all that a chain of `pairs` joins."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    ends = np.array(pairs, int).reshape(-1, 2).T
+    graph = coo_array((np.ones(len(pairs)), tuple(ends)), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1])
 
 
 def _list_usual_pairs(owners: Integers, most: int) -> set[Pair]:

@@ -15,9 +15,9 @@ import numpy as np
 from microfacies.arrays import Floats
 from microfacies.embedding.backbone import load_backbone
 from microfacies.embedding.cameras import retake
+from microfacies.embedding.extract import Step
 from microfacies.embedding.graph import Graph
-from microfacies.embedding.step import Step
-from microfacies.embedding.vectors import CELL, Crop, Embedding, choose_slice_pixels, seed_generator
+from microfacies.embedding.vectors import CELL, Crop, Embedding, choose_pixels, seed_generator
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.workstore import digest
 from microfacies.views.view import Extent, Pixels, View, resize
@@ -55,7 +55,7 @@ class Screen:
 
     @property
     def encode(self) -> Step:
-        return Step(digest("screen-2", self.embedding.key, self.shared), self._encode)
+        return Step(digest("screen-2", self.embedding.encode.key, self.shared), self._encode)
 
     @property
     def prepare(self) -> Step:
@@ -96,11 +96,8 @@ def choose_screen(
     """Give a method its screen. One whose `own` embedding has a stated scale needs none."""
     if own:
         return None if own.scale_um else Screen(own, True)
-    embedding = Embedding(load_backbone(backbone, progress))
-    is_scan = bool(extents) and extents[0].view == "slice"
-    return Screen(
-        replace(embedding, pixels=choose_slice_pixels(extents)) if is_scan else embedding, False
-    )
+    graph = load_backbone(backbone, progress)
+    return Screen(Embedding(graph, pixels=choose_pixels(extents)), False)
 
 
 def restore_screen(own: Embedding | None, graph: bytes | None, pixels: int) -> Screen:

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.arrays import Floats
-from microfacies.embedding.cameras import relight, retake
+from microfacies.embedding.cameras import level_light, relight, retake
+from microfacies.embedding.extract import Step, ViewRecord
 from microfacies.embedding.graph import Graph
-from microfacies.embedding.lighting import level_light
 from microfacies.runtime.workstore import digest
 from microfacies.views.view import Extent, Pixels, View, resize
 
@@ -93,8 +93,9 @@ class Embedding:
     detail: float | None = None
 
     @property
-    def key(self) -> str:
-        return digest("texture-2", self.graph.key, self.scale_um, self.pixels, self.detail)
+    def encode(self) -> Step:
+        key = digest("texture-2", self.graph.key, self.scale_um, self.pixels, self.detail)
+        return Step(key, self)
 
     def __call__(self, view: View) -> Floats:
         return np.concatenate([self.embed(crop) for crop in self.cut(view)])
@@ -109,11 +110,23 @@ class Embedding:
 
     def leave_out_cells(self, view: View) -> Floats:
         """Give (rows, columns, vector): the view's vector with each cell's statistics taken out."""
-        grids = [self._leave_out_cells(crop) for crop in self.cut(view)]
-        rows, columns = grids[0].shape[:2]
-        return np.dstack([_stretch(grid, rows, columns) for grid in grids])
+        grids: list[Floats] = []
+        for crop in self.cut(view):
+            # Cells are merged to at most 14 a side, so that a large view costs no more memory.
+            columns, rows = (min(side // CELL, 14) for side in crop.size)
+            sums = _bin_cells(self._run_tiles(crop), rows, columns)
+            # The grid of the patches is stretched to that of the whole view.
+            height, width = (grids[0] if grids else sums).shape[:2]
+            cells = np.ix_(np.arange(height) * rows // height, np.arange(width) * columns // width)
+            grids.append(_summarise(sums.sum(axis=(0, 1)) - sums)[cells])
+        return np.dstack(grids)
 
-    def doubt(self, pixel_size_um: float | None, side: int) -> str | None:
+    def find_doubt(self, views: Sequence[ViewRecord]) -> str | None:
+        """Say why the first of `views` that is too coarse or too small is so, if one is."""
+        doubts = (self.check_size(view.pixel_size_um, min(view.box[2:])) for view in views)
+        return next(filter(None, doubts), None)
+
+    def check_size(self, pixel_size_um: float | None, side: int) -> str | None:
         """Say why a view of this pixel size and shorter side is too coarse or small, if it is."""
         scale = self.scale_um
         if self.detail:
@@ -175,12 +188,6 @@ class Embedding:
         halves = (_HALVES @ quarters).astype(np.float16)
         return np.vstack([_summarise(_sum_cells(cells)), *copies, halves])
 
-    def _leave_out_cells(self, crop: Crop) -> Floats:
-        """Cells are merged to at most 14 a side, so that a large view costs no more memory."""
-        columns, rows = (min(side // CELL, 14) for side in crop.size)
-        sums = _bin_cells(self._run_tiles(crop), rows, columns)
-        return _summarise(sums.sum(axis=(0, 1)) - sums)
-
     def _run_tiles(self, crop: Crop) -> Iterator[_Cells]:
         pixels, mask = crop.pixels, crop.mask
         image = level_light(pixels, mask if mask is not None and mask.any() else None)
@@ -204,8 +211,10 @@ def seed_generator(crop: Crop) -> np.random.Generator:
     return np.random.default_rng(int(digest(crop.pixels), 16))
 
 
-def choose_slice_pixels(extents: Sequence[Extent]) -> int:
-    """Choose the working pixel count for slices of unknown scale, which are never enlarged."""
+def choose_pixels(extents: Sequence[Extent]) -> int:
+    """Choose the working pixel count where the scale is unknown. Slices are never enlarged."""
+    if not extents or extents[0].view != "slice":
+        return WORKING_PIXELS
     side = step_up(float(np.median([math.sqrt(extent.pixels) for extent in extents])))
     return min(WORKING_PIXELS, round(side**2))
 
@@ -217,13 +226,11 @@ def step_up(value: float) -> float:
 
 def _sum_cells(tiles: Iterable[_Cells]) -> Floats:
     """Sum the weights, then the weighted means and the weighted mean squares, in one row."""
-    parts = (
-        np.hstack(
-            [t.weights.sum(), *(np.einsum("ij,j->i", m, t.weights.ravel()) for m in t.moments)]
-        )
-        for t in tiles
+    sums = (
+        np.hstack([weights.sum(), *(np.einsum("ij,j->i", m, weights.ravel()) for m in moments)])
+        for moments, weights, *_ in tiles
     )
-    return np.asarray(sum(parts))
+    return np.asarray(sum(sums))
 
 
 def _bin_cells(tiles: Iterable[_Cells], rows: int, columns: int) -> Floats:
@@ -249,13 +256,6 @@ def _summarise(sums: Floats) -> Floats:
     deviation = np.sqrt(np.maximum(square - mean * mean, 0))
     vector = np.concatenate([mean, np.log(deviation + 0.01)], axis=-1)
     return np.asarray(vector.clip(-6e4, 6e4), np.float16)
-
-
-def _stretch(grid: Floats, rows: int, columns: int) -> Floats:
-    down, across = (
-        np.arange(n) * old // n for n, old in zip((rows, columns), grid.shape, strict=False)
-    )
-    return np.asarray(grid[down][:, across])
 
 
 def _cut_patches(view: View, zoom: float) -> Crop:

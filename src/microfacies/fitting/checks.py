@@ -4,12 +4,12 @@ import math
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
 from microfacies.catalog.specimen import spelling_key
-from microfacies.embedding.components import Pair
+from microfacies.embedding.candidates import Pair
 from microfacies.embedding.extract import Extracted
 from microfacies.errors import join_names, round_decimals
 from microfacies.fitting.fitted import Answer
@@ -89,29 +89,16 @@ def _find_disputes(answers: Sequence[Answer]) -> list[dict[str, Any]]:
     return sorted(found.values(), key=lambda each: -each["strength"])[:_MOST_DISPUTES]
 
 
-def _pixel_size(item: Extracted) -> float | None:
+def _list_facts(item: Extracted) -> dict[str, Any]:
+    """Give what might betray a specimen's class without its rock. What is unknown is None."""
     sizes = [view.pixel_size_um for view in item.views if view.pixel_size_um]
-    return median(sizes) if sizes else 0
-
-
-def _image_size(item: Extracted) -> float:
-    return median(view.box[2] * view.box[3] for view in item.views)
-
-
-def _objective(item: Extracted) -> str | None:
-    return name_objectives(filter(None, (s.objective for s in item.specimen.sources))) or None
-
-
-def _well(item: Extracted) -> str | None:
-    return spelling_key(item.specimen.well or "") or None
-
-
-_FACTS: dict[str, Callable[[Extracted], Any]] = {
-    "pixel size": _pixel_size,
-    "image size": _image_size,
-    "objective": _objective,
-    "well": _well,
-}
+    objectives = filter(None, (source.objective for source in item.specimen.sources))
+    return {
+        "pixel size": median(sizes or [0]),
+        "image size": median(view.box[2] * view.box[3] for view in item.views),
+        "objective": name_objectives(objectives) or None,
+        "well": spelling_key(item.specimen.well or "") or None,
+    }
 
 
 def _find_shortcuts(study: Study) -> list[dict[str, Any]]:
@@ -119,9 +106,10 @@ def _find_shortcuts(study: Study) -> list[dict[str, Any]]:
     found = []
     # One specimen of each group, or its fields and copies would vouch for each other.
     firsts = dict(zip(study.specimen_groups.tolist(), study.items, strict=True)).values()
-    items = [item for item in firsts if study.target.parse_label(item.specimen.label or "")]
-    for fact, value_of in _FACTS.items():
-        pairs = [(v, i.specimen.label or "") for i in items if (v := value_of(i)) is not None]
+    known = [(_list_facts(item), item.specimen.label or "") for item in firsts]
+    known = [(facts, label) for facts, label in known if study.target.parse_label(label)]
+    for fact in known[0][0] if known else ():
+        pairs = [(facts[fact], label) for facts, label in known if facts[fact] is not None]
         if len({value for value, _ in pairs}) < 2:
             continue
         baseline = max(Counter(label for _, label in pairs).values()) / len(pairs)

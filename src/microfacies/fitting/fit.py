@@ -1,19 +1,19 @@
 """The one fit under both `train` and `evaluate`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import cast
 
 import numpy as np
 
 from microfacies.arrays import Floats, Integers
 from microfacies.embedding.extract import Extracted
+from microfacies.embedding.prepared import PreparedRows
 from microfacies.embedding.screen import ScreenRow
 from microfacies.fitting.fitted import Assessment, Fitted
 from microfacies.fitting.folds import Split
 from microfacies.fitting.magnification import MOST_GAUGED, Magnification, fit_magnification
 from microfacies.fitting.novelty import MOST_EXAMPLES, ExampleView, NoveltyDetector, fit_novelty
 from microfacies.fitting.study import Study
-from microfacies.methods.method import Examples, Predictor, SlowMethod
+from microfacies.methods.method import Examples, Predictor
 from microfacies.methods.ridge import sample_groups
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.resources import Runtime, limit_blas_threads
@@ -25,7 +25,7 @@ def fit(study: Study, split: Split, runtime: Runtime) -> Fitted:
     target = study.target.scale_to(study.labels(split.training))
     training = _gather_examples(study, split.training, target)
     validation = (
-        _gather_examples(study, split.validation, target) if len(split.validation) else None
+        _gather_examples(study, split.validation, target) if split.validation.size else None
     )
     learnt = np.concatenate([split.training, split.validation])
     with limit_blas_threads():
@@ -40,10 +40,7 @@ def fit(study: Study, split: Split, runtime: Runtime) -> Fitted:
         novelty, magnification = _fit_novelty(study, learnt), _fit_magnification(study, learnt)
     lights = {source.light for at in learnt for source in study.items[at].specimen.sources}
     known = [] if None in lights else sorted(filter(None, lights))
-    stopped_on = held_out if predictor.held_out is None else {}
-    return Fitted(
-        predictor, target, novelty, known, study.screen, magnification, validation_scores=stopped_on
-    )
+    return Fitted(predictor, target, novelty, known, study.screen, magnification)
 
 
 def calibrate_target(
@@ -53,30 +50,30 @@ def calibrate_target(
 
     Each fit comes as its own target, and its scores by the specimen's place. NaN means no score.
     """
-    labels, portable = [], []
+    labels, unscaled = [], []
     for own, scores in fits:
         for label, rows in zip(study.labels(scores), scores.values(), strict=True):
             known = rows[np.isfinite(rows[:, 0])]
             if len(known) and not target.is_transitional(label):
                 labels.append(label)
-                portable.append(own.portable(known))
-    return target.calibrate(labels, portable) if labels else target
+                unscaled.append(own.unscale(known))
+    return target.calibrate(labels, unscaled) if labels else target
 
 
 def assess(
-    study: Study, places: Sequence[int], fitted: Fitted, runtime: Runtime
-) -> list[Assessment]:
-    """What `fitted` makes of the specimens at `places`."""
+    study: Study, places: Integers, fitted: Fitted, runtime: Runtime
+) -> dict[int, Assessment]:
+    """Give what `fitted` makes of the specimens at `places`, by their place."""
     items = [study.items[at] for at in places]
-    inputs = [array for item in items for array in item.arrays]
-    return fitted.assess(items, _encode(study, inputs, fitted.predictor, runtime))
+    vectors = _encode(study, [row for i in items for row in i.arrays], fitted.predictor, runtime)
+    return dict(zip(places.tolist(), fitted.assess(items, vectors), strict=True))
 
 
 def announce(study: Study, splits: Sequence[Split], runtime: Runtime, title: str) -> None:
-    """Say how long fitting `splits` may take."""
-    if splits:
+    """Say how long fitting `splits` may take, where the method takes long."""
+    if splits and study.method.estimate_seconds:
         first = _gather_examples(study, splits[0].training, study.target)
-        seconds = len(splits) * cast(SlowMethod, study.method).estimate_seconds(first, runtime)
+        seconds = len(splits) * study.method.estimate_seconds(first, runtime)
         time = f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} min"
         runtime.progress.say(
             f"{title}: {len(splits)} to fit, in about {time} at most. Early stopping usually "
@@ -85,19 +82,15 @@ def announce(study: Study, splits: Sequence[Split], runtime: Runtime, title: str
 
 
 def _gather_examples(study: Study, places: Integers, target: Target) -> Examples:
-    counts = [len(study.items[at].views) for at in places]
+    counts, groups = [len(study.items[at].views) for at in places], study.groups[places]
+    if len(np.unique(groups)) <= 3:  # So few wells are too few to hold out while tuning.
+        groups = study.specimen_groups[places]
     return Examples(
         [array for at in places for array in study.items[at].arrays],
         np.repeat(target.targets(study.labels(places)), counts, axis=0),
-        np.repeat(_choose_groups(study, places), counts),
+        np.repeat(groups, counts),
         target.loss,
     )
-
-
-def _choose_groups(study: Study, places: Integers) -> Integers:
-    """The groups to hold out while tuning. Two or three wells are too few for that."""
-    groups = study.groups[places]
-    return groups if len(np.unique(groups)) > 3 else study.specimen_groups[places]
 
 
 def _encode(
@@ -117,23 +110,19 @@ def _sample(
     study: Study, places: Integers, most: int, screened: bool
 ) -> tuple[list[tuple[Extracted, int]], Integers]:
     """Up to `most` views from all specimens, each as an item and a place in it, with its group."""
-    every = [
-        (study.items[place], at, study.specimen_groups[place])
-        for place in places
-        for at in (
-            study.items[place].screened if screened else range(len(study.items[place].views))
-        )
-    ]
-    groups = np.array([group for *_, group in every])
+    items = [study.items[place] for place in places]
+    views = [item.screened if screened else range(len(item.views)) for item in items]
+    every = [(item, at) for item, own in zip(items, views, strict=True) for at in own]
+    groups = np.repeat(study.specimen_groups[places], [len(own) for own in views])
     chosen = sample_groups(groups, most, 0)
-    return [every[each][:2] for each in chosen], groups[chosen]
+    return [every[each] for each in chosen], groups[chosen]
 
 
 def _pick_whole(study: Study, item: Extracted, at: int) -> Floats:
     """The embedding of a training view, then that of a copy by another camera."""
     if study.screen and not study.screen.shared:
         return item.screened[at][[ScreenRow.WHOLE, ScreenRow.WHOLE_RETAKEN]]
-    return item.arrays[at][:2]
+    return PreparedRows(item.arrays[at]).with_copies[:2]
 
 
 def _fit_novelty(study: Study, places: Integers) -> NoveltyDetector:
@@ -141,9 +130,7 @@ def _fit_novelty(study: Study, places: Integers) -> NoveltyDetector:
     chosen, groups = _sample(study, places, MOST_EXAMPLES, screened)
     kept = [(item.specimen, item.views[at]) for item, at in chosen]
     references = [
-        ExampleView(
-            specimen=s.name, label=s.label or "", path=v.path, index=v.index, box=list(v.box)
-        )
+        ExampleView(specimen=s.name, label=s.label or "", path=v.path, index=v.index, box=[*v.box])
         for s, v in kept
     ]
     # Without the copies by other cameras: they would make a third of other rocks familiar too.

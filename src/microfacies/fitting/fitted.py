@@ -1,7 +1,7 @@
 """From a specimen's vectors to its answer. `evaluate` and `predict` both come this way."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,38 +54,37 @@ class Fitted:
     synthetic: bool = False
     #: A reason to refer every answer.
     doubt: str | None = None
-    #: The scores of the specimens that it stopped on, by their places in the study. Not saved.
-    validation_scores: Mapping[int, Floats] = field(default_factory=dict)
 
     def assess(self, items: Sequence[Extracted], vectors: Floats) -> list[Assessment]:
         """Score and screen the specimens. `vectors` has a row for each view of each."""
         starts = np.cumsum([len(item.views) for item in items])[:-1]
         scores = np.split(self.predictor.head(vectors), starts)
         screened = list(map(self._pick_screened, items, np.split(vectors, starts)))
-        novelties = self.novelty.assess(screened) if self.novelty else [Novelty()] * len(items)
+        novelties = self.novelty.assess(screened) if self.novelty else [(None, [])] * len(items)
         whole = (rows for _, rows in screened)
         return list(map(self._assess_one, items, scores, whole, novelties))
 
     def _assess_one(
         self, item: Extracted, scores: Floats, whole: Floats, novelty: Novelty
     ) -> Assessment:
-        scores = zero_blanks(item, scores)
+        unfamiliar, nearest = novelty
+        scores = scores * ~item.blanks[:, None]  # Scores of zero favour no class.
         if item.blanks.all():
             return Assessment(scores, None, "it is blank", [])
         if self.synthetic and not all(is_marked(each.files) for each in item.specimen.sources):
             return Assessment(scores, Doubt(_NOT_SYNTHETIC, withholds=True), _NOT_SYNTHETIC, [])
         if doubt := self._check_stated(item):
             # At a wrong scale or in another light any rock is strange, and that says why.
-            return Assessment(scores, doubt, None, novelty.nearest)
+            return Assessment(scores, doubt, None, nearest)
         if item.blanks.any():
             doubt = Doubt("one of its views is blank")
         elif self.magnification:
             doubt = self.magnification.check_pixels(item, whole)
-        return Assessment(scores, doubt or self._check_self(), novelty.reason, novelty.nearest)
+        return Assessment(scores, doubt or self._check_self(), unfamiliar, nearest)
 
     def _check_stated(self, item: Extracted) -> Doubt | None:
         """Object where the scale, objective or light that a specimen states does not suit."""
-        if reason := item.find_doubt(self.predictor.doubt):
+        if (own := self.predictor.embedding) and (reason := own.find_doubt(item.views)):
             return Doubt(reason, withholds=True)
         if self.magnification and (doubt := self.magnification.check_stated(item)):
             return doubt
@@ -97,7 +96,7 @@ class Fitted:
 
     def _check_self(self) -> Doubt | None:
         """Object where the model can be trusted on no specimen."""
-        if self.novelty and not (self.novelty.usual.strangeness and self.target.held_out):
+        if self.novelty and not (self.novelty.usual.strangeness and self.target.specimens):
             return Doubt("the model learnt from too few specimens to know how sure it can be")
         return Doubt(self.doubt) if self.doubt else None
 
@@ -130,7 +129,7 @@ class Answer:
     ) -> "Answer":
         """For `scoring`, a specimen that does not suit the model is referred with its answer."""
         estimates = target.estimates(assessment.scores)
-        pooled, (doubt, withholds) = target.pooled(estimates), assessment.doubt or (None, False)
+        pooled, (doubt, withholds) = target.pool(estimates), assessment.doubt or (None, False)
         columns = target.specimen_columns(pooled, len(estimates), doubt)
         if target.names and (kind == "ct" or any(view.is_tile for view in item.views)):
             slices = [view.index for view in item.views] if kind == "ct" else None
@@ -154,11 +153,6 @@ class Answer:
     @property
     def caveat(self) -> str | None:
         return self.target.caveat(len(self.estimates))
-
-
-def zero_blanks(item: Extracted, scores: Floats) -> Floats:
-    """Give a specimen's blank views scores of zero, which favour no class."""
-    return scores * ~item.blanks[:, None]
 
 
 def word_caveats(reasons: Iterable[str | None], who: str) -> list[str]:

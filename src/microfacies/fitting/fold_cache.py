@@ -20,7 +20,7 @@ def store_predictor(store: WorkStore, key: str, predictor: Predictor) -> None:
             store.put(name, content)
         return name
 
-    parts = predictor.parts()
+    parts = predictor.parts
     graphs = {name: put(graph) for name, graph in parts.graphs.items()}
     arrays = {name: put(pack(array)) for name, array in parts.arrays.items()}
     store.put(digest("predictor", key), json.dumps([parts.settings, graphs, arrays]).encode())

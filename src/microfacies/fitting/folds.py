@@ -86,9 +86,7 @@ def make_folds(
 
     A specimen with a transitional label joins its group's fold, or its own, or the next in turn.
     """
-    strata = target.strata(
-        [specimen.label or "" for specimen in specimens], wanted or DEFAULT_FOLDS
-    )
+    strata = target.stratify([each.label or "" for each in specimens], wanted or DEFAULT_FOLDS)
     unfitted = np.array([stratum is None for stratum in strata])
     places = np.flatnonzero(~unfitted).tolist()
     fitted, bands = [specimens[at] for at in places], np.array([strata[at] for at in places])
@@ -127,9 +125,7 @@ def _assign_folds(
         by_class[label] |= {unit} - {None}
     scored = {label: len(held) for label, held in by_class.items() if len(held) >= least}
     notes = []
-    if small := [
-        f'"{label}" ({len(by_class[label])})' for label in by_class if label not in scored
-    ]:
+    if small := [f'"{name}" ({len(by_class[name])})' for name in by_class if name not in scored]:
         kind = "folds of the sheet" if given else "groups" if grouped_by else "separate specimens"
         message = f"Too small to score, with fewer than {least} {kind}: {join_names(small, 10)}."
         remedy = "Add specimens, or merge each with a similar class."

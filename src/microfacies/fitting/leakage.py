@@ -7,9 +7,9 @@ from microfacies.catalog.files import strip_suffix
 from microfacies.catalog.prefixes import list_prefixes, normalise_name
 from microfacies.catalog.specimen import Kind, spelling_key
 from microfacies.catalog.stems import find_specimen_folders, find_stems
-from microfacies.embedding.components import find_components
 from microfacies.embedding.extract import Extracted
 from microfacies.embedding.groups import Identity, Likeness, find_likeness, group_specimens
+from microfacies.embedding.overlaps import find_components
 
 Keys = set[tuple[str, str]]
 
@@ -88,14 +88,8 @@ def _list_names(members: Sequence[Identity], kind: Kind) -> list[tuple[Keys, Key
     """
     labels = [spelling_key(member.label) for member in members]
     paths = [member.paths[0] for member in members]
-    keys = []
-    for member, label, stem, folder in zip(
-        members,
-        labels,
-        find_stems(paths, labels),
-        find_specimen_folders(paths, labels),
-        strict=True,
-    ):
+    stems, folders, keys = find_stems(paths, labels), find_specimen_folders(paths, labels), []
+    for member, label, stem, folder in zip(members, labels, stems, folders, strict=True):
         own = [list_prefixes(path) for path in member.paths]
         sure = {p.text for each in own for p in each[:1] if p.worded and p.suffixed}
         possible = {p.text for each in own for p in each[:3] if p.suffixed}

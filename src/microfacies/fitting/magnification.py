@@ -19,9 +19,10 @@ import numpy as np
 
 from microfacies.arrays import Floats, Integers
 from microfacies.embedding.extract import Extracted, ViewRecord
+from microfacies.embedding.neighbours import fit_scaling
 from microfacies.embedding.screen import ScreenRow
 from microfacies.errors import join_names
-from microfacies.methods.ridge import fit_scaling, leave_groups_out
+from microfacies.methods.ridge import leave_groups_out
 
 #: The gauges learn from at most so many views.
 MOST_GAUGED = 300

@@ -9,14 +9,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.arrays import Floats, Integers
 from microfacies.embedding.extract import ViewRecord
-from microfacies.methods.ridge import fit_scaling, invert_cholesky, sample_groups
+from microfacies.embedding.neighbours import fit_scaling
+from microfacies.methods.ridge import invert_cholesky, sample_groups
 
 #: A model keeps the vectors of at most so many views, and spans its space with fewer still.
 MOST_EXAMPLES = 2000
@@ -25,6 +26,8 @@ _PENALTY = 0.1
 _NEAREST = 3
 #: The views by which a specimen is screened, and their vectors.
 Screened = tuple[Sequence[ViewRecord], Floats]
+#: Why a specimen is unfamiliar, if it is, and its nearest training views.
+Novelty = tuple[str | None, list["ExampleView"]]
 
 
 class ExampleView(TypedDict):
@@ -53,14 +56,6 @@ class TrainingRanges:
     colour: tuple[float, float]
 
 
-class Novelty(NamedTuple):
-    """How a specimen compares with the training set."""
-
-    #: Why it is unfamiliar, if it is.
-    reason: str | None = None
-    nearest: Sequence[ExampleView] = ()
-
-
 @dataclass(frozen=True)
 class NoveltyDetector:
     """Holds the vectors of training views, to compare new views with."""
@@ -82,7 +77,7 @@ class NoveltyDetector:
         starts = np.cumsum([len(each) for each in views])[:-1]
         strangeness, distances = (np.split(m, starts) for m in self.measure(np.vstack(vectors)))
         reasons = map(self._find_reason, views, strangeness)
-        return list(map(Novelty, reasons, map(self._find_nearest, distances)))
+        return list(zip(reasons, map(self._find_nearest, distances), strict=True))
 
     def measure(self, vectors: Floats) -> tuple[Floats, Floats]:
         """Each row's strangeness, and its squared distance to each example."""

@@ -26,10 +26,10 @@ def score_answers(
     estimates = np.concatenate([answer.estimates for answer in pure])
     statuses = Counter(answer.columns["status"] for answer in pure)
     metrics: dict[str, Any] = {
-        "views": target.metrics(
+        "views": target.score(
             np.repeat(labels, counts).tolist(), estimates, np.repeat(own_groups, counts)
         ),
-        "specimens": target.metrics(labels, np.stack([a.pooled for a in pure]), own_groups),
+        "specimens": target.score(labels, np.stack([a.pooled for a in pure]), own_groups),
         "decisions": {status: statuses[status] for status in ("accepted", "review", "unfamiliar")},
     }
     if target.names:

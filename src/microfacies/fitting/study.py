@@ -1,7 +1,7 @@
 """From a catalog to labelled specimens that are read, grouped and prepared for a method."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -70,22 +70,11 @@ class LabelledCollection(Collection):
             self._log, on_log = choose_log(self.specimens, catalog.headers.get("label", "label"))
             notes += on_log
         self._make_target().with_options(options)
-        self._methods = {name: methods.create(name, options, runtime.progress) for name in names}
+        # A method that cannot run here is refused before the headers are read too.
+        unsized = [methods.create(name, options, runtime.progress) for name in names]
+        self.stops_early = any(method.stops_early for method in unsized)
         super().__init__(self.specimens, recipe, runtime, options.get("group_by"))
         self.failed, self.notes = failed, notes + self.notes
-        self._screens = {
-            name: choose_screen(
-                self.size_embedder(method).embedding,
-                options.get("backbone"),
-                self.extents,
-                runtime.progress,
-            )
-            for name, method in self._methods.items()
-        }
-
-    @property
-    def stops_early(self) -> bool:
-        return any(method.stops_early for method in self._methods.values())
 
     @cached_property
     def is_synthetic(self) -> bool:
@@ -100,21 +89,23 @@ class LabelledCollection(Collection):
 
     def prepare_study(self, name: str) -> Study:
         """Read the specimens as the method `name` needs them."""
-        unsized, screen, before = self._methods[name], self._screens[name], self._embedded_as
-        method, known = self.size_embedder(unsized), len(self.failed)
-        self.embed(unsized, screen.prepare if screen else None)
-        if before and (failed := self.failed[known:]):
+        options, progress = self._options, self._runtime.progress
+        method = methods.create(name, options, progress, self.extents)
+        screen = choose_screen(method.embedding, options.get("backbone"), self.extents, progress)
+        is_later, known = bool(self.items), len(self.failed)
+        self.embed(method.prepare, method.least_pixels, screen.prepare if screen else None)
+        if is_later and (failed := self.failed[known:]):
             raise MicrofaciesError(
                 f"{name} cannot use {failed[0].specimen.name}, so the methods would not share "
                 f"their folds: {failed[0].problem}"
             )
-        doubts = {item.specimen.name: item.find_doubt(method.doubt) for item in self.items}
-        odd = [f"{specimen} ({doubt})" for specimen, doubt in doubts.items() if doubt]
-        if odd and self._embedded_as != before:
+        own = method.embedding
+        doubts = ((item.specimen.name, own and own.find_doubt(item.views)) for item in self.items)
+        if odd := [f"{specimen} ({doubt})" for specimen, doubt in doubts if doubt]:
             self.notes.append(f"Check the pixel size of {join_names(odd, 3)}.")
-        recipe, seed = self.choose_recipe(unsized), int(self._options.get("seed") or 0)
+        recipe, seed = replace(self.recipe, most_tiles=None), options.get("seed") or 0
         target, groups = self.target, (self.grouping.groups, self.grouping.specimen_groups)
-        return Study(method, screen, target, recipe, self.items, *groups, seed, self._options)
+        return Study(method, screen, target, recipe, self.items, *groups, int(seed), options)
 
     def _find_problem(self, item: Extracted) -> str | None:
         """Nothing can be learnt from a blank field, so it fails as a damaged one does."""

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from microfacies.fitting import fit as fitting
-from microfacies.fitting.fitted import Answer, Assessment, Fitted, zero_blanks
+from microfacies.fitting.fitted import Answer, Assessment, Fitted
 from microfacies.fitting.fold_cache import store_predictor
 from microfacies.fitting.folds import Split
 from microfacies.fitting.magnification import Doubt
@@ -24,30 +25,34 @@ from microfacies.targets.target import Target, restore_target
 class Trial:
     """What the model of one split made of some specimens, by their places in the study."""
 
+    study: Study
     split: Split
     assessments: Mapping[int, Assessment]
+    #: As it was calibrated, without the user's thresholds.
+    target: Target
     history: Mapping[str, list[float]]
     #: Where its predictor is in the work store, if it is.
     key: str | None = None
-    answers: Mapping[int, Answer] = field(default_factory=dict)
 
-    @property
-    def target(self) -> Target:
-        return next(iter(self.answers.values())).target
+    @cached_property
+    def answers(self) -> dict[int, Answer]:
+        study, target = self.study, self.target.with_options(self.study.thresholds)
+        return {
+            at: Answer.of(study.items[at], each, target, study.recipe.kind, scoring=True)
+            for at, each in self.assessments.items()
+        }
 
     @property
     def tested(self) -> list[tuple[int, Answer]]:
         return [(int(at), self.answers[at]) for at in self.split.test]
 
 
-def score_fold(
-    study: Study, split: Split, fitted: Fitted, runtime: Runtime, every_set: bool = False
-) -> Trial:
-    """Run `fitted` on the test specimens, or on `every_set`."""
-    sets = (split.test, split.validation, split.training) if every_set else (split.test,)
-    places = [int(at) for each in sets for at in each]
-    assessments = dict(zip(places, fitting.assess(study, places, fitted, runtime), strict=True))
-    return _answer(study, Trial(split, assessments, fitted.predictor.history), fitted.target)
+def score_fold(study: Study, split: Split, fitted: Fitted, runtime: Runtime) -> Trial:
+    """Try a slow method's one fit. The fold that it stopped on is assessed too, to calibrate on."""
+    test, validation = (
+        fitting.assess(study, places, fitted, runtime) for places in (split.test, split.validation)
+    )
+    return Trial(study, split, test | validation, fitted.target, fitted.predictor.history)
 
 
 def cross_validate(
@@ -77,19 +82,20 @@ def cross_validate(
         stored = runtime.store.get(key(split))
         if stored is None:
             fitted = fitting.fit(study, split, runtime)
-            trial = score_fold(study, split, fitted, runtime, every_set)
+            places = (
+                np.r_[split.test, split.validation, split.training] if every_set else split.test
+            )
+            assessed = fitting.assess(study, places, fitted, runtime)
             store_predictor(runtime.store, key(split), fitted.predictor)
-            rows = {at: (a.scores.tolist(), *a[1:]) for at, a in trial.assessments.items()}
-            stored = json.dumps([rows, fitted.target.to_json(), trial.history]).encode()
+            rows = {at: (a.scores.tolist(), *a[1:]) for at, a in assessed.items()}
+            stored = json.dumps([rows, fitted.target.to_json(), fitted.predictor.history]).encode()
             runtime.store.put(key(split), stored)
         rows, target, history = json.loads(stored)
         assessments = {
             int(at): Assessment(np.array(scores), doubt and Doubt(*doubt), *rest)
             for at, (scores, doubt, *rest) in rows.items()
         }
-        return _answer(
-            study, Trial(split, assessments, history, key(split)), restore_target(target)
-        )
+        return Trial(study, split, assessments, restore_target(target), history, key(split))
 
     if study.method.takes_long:
         left = [split for split in splits if runtime.store.get(key(split)) is None]
@@ -101,18 +107,18 @@ def cross_validate(
             trials.append(trial)
             advance()
     if study.method.stops_early and study.thresholds.get("max_error"):
-        return [_borrow_risks(study, trial, trials) for trial in trials]
+        return [_borrow_risks(trial, trials) for trial in trials]
     return trials
 
 
-def _borrow_risks(study: Study, trial: Trial, trials: Sequence[Trial]) -> Trial:
+def _borrow_risks(trial: Trial, trials: Sequence[Trial]) -> Trial:
     """Set a trial's threshold for `--max-error` on the other folds' test answers.
 
     Its validation fold is too small for that, and flatters the fit, which stopped on it.
     """
-    own = set(study.groups[trial.split.test].tolist())
-    others = {at: each for t in trials for at, each in t.tested if study.groups[at] not in own}
-    return _answer(study, trial, _set_risks(trial.target, others.values()))
+    is_own = np.isin(trial.study.groups, trial.study.groups[trial.split.test])
+    others = {at: answer for each in trials for at, answer in each.tested if not is_own[at]}
+    return replace(trial, target=_set_risks(trial.target, others.values()))
 
 
 def _set_risks(target: Target, answers: Iterable[Answer]) -> Target:
@@ -129,35 +135,18 @@ def _set_risks(target: Target, answers: Iterable[Answer]) -> Target:
     return replace(target, calibration=replace(target.calibration, **risks))
 
 
-def refer_all(study: Study, trial: Trial, reason: str) -> Trial:
+def refer_all(trial: Trial, reason: str) -> Trial:
     """Refer every answer of a trial, for this reason where it has no other."""
-    doubted = {
-        at: a._replace(doubt=a.doubt or Doubt(reason)) for at, a in trial.assessments.items()
-    }
-    return _answer(study, replace(trial, assessments=doubted), trial.target)
+    doubt = Doubt(reason)
+    doubted = {at: a._replace(doubt=a.doubt or doubt) for at, a in trial.assessments.items()}
+    return replace(trial, assessments=doubted)
 
 
 def calibrate_on_trials(fitted: Fitted, study: Study, trials: Sequence[Trial]) -> Fitted:
-    """Calibrate the final fit on the test specimens of `trials`.
-
-    A slow method has one trial, of the final fit itself, so the fold that it stopped on counts too.
-    """
-    fits = [(t.target, {at: t.assessments[at].scores for at, _ in t.tested}) for t in trials]
-    if study.method.takes_long:
-        own = fitted.validation_scores
-        fits.append((fitted.target, {at: zero_blanks(study.items[at], own[at]) for at in own}))
+    """Calibrate the final fit on the held-out specimens that `trials` assessed."""
+    fits = [(t.target, {at: each.scores for at, each in t.assessments.items()}) for t in trials]
     target = fitting.calibrate_target(study, fitted.target, fits)
     if study.method.stops_early:  # A fold that it stopped on would flatter its risks.
-        again = (_answer(study, trial, target) for trial in trials)
+        again = (replace(trial, target=target) for trial in trials)
         target = _set_risks(target, (answer for trial in again for _, answer in trial.tested))
     return replace(fitted, target=target)
-
-
-def _answer(study: Study, trial: Trial, target: Target) -> Trial:
-    """Give a trial the answers that `target` makes of its assessments."""
-    target = target.with_options(study.thresholds)
-    answers = {
-        at: Answer.of(study.items[at], each, target, study.recipe.kind, scoring=True)
-        for at, each in trial.assessments.items()
-    }
-    return replace(trial, answers=answers)

@@ -1,5 +1,6 @@
 """Views to scores. A new method is one module and one line in `METHODS`."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
 
@@ -7,8 +8,9 @@ from microfacies.errors import MicrofaciesError
 from microfacies.methods.method import Method, Parts, Predictor
 from microfacies.options import DEFAULTS, MethodOptions
 from microfacies.runtime.progress import Progress
+from microfacies.views.view import Extent
 
-#: Each module has `create(name, options, progress)` and `restore(parts)`.
+#: Each module has `create(name, options, progress, extents)` and `restore(parts)`.
 METHODS = {
     "texture": "microfacies.methods.texture",
     "mlp": "microfacies.methods.mlp",
@@ -19,10 +21,12 @@ METHODS = {
 }
 
 
-def create(name: str, options: MethodOptions, progress: Progress) -> Method:
-    """Make the method called `name`, ready to fit."""
+def create(
+    name: str, options: MethodOptions, progress: Progress, extents: Sequence[Extent] = ()
+) -> Method:
+    """Make the method called `name`, at a size or scale that suits views of these `extents`."""
     filled = DEFAULTS | {key: value for key, value in options.items() if value is not None}
-    method: Method = _import_method(name).create(name, filled, progress)
+    method: Method = _import_method(name).create(name, filled, progress, extents)
     return method
 
 

@@ -18,8 +18,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.arrays import Mask
 from microfacies.errors import MicrofaciesError
-from microfacies.methods.white_areas import Area, Mask, WhiteAreas, as_bytes, white_areas
+from microfacies.methods.white_areas import Area, WhiteAreas, as_bytes, white_areas
 from microfacies.views.otsu import split_by_otsu
 from microfacies.views.view import View
 

@@ -1,13 +1,14 @@
 """The thin-section paper's method: 23 features, 13 principal components, 9 hidden neurons."""
 
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from operator import itemgetter
 
 import cv2
 import numpy as np
 
 from microfacies.arrays import Floats
-from microfacies.embedding.step import Step
+from microfacies.embedding.extract import Step
 from microfacies.methods.features import NAMES, TOTALS, grey_of, measure
 from microfacies.methods.method import Examples, Method, Parts, Predictor
 from microfacies.methods.perceptron import Perceptron, fit_perceptron
@@ -15,7 +16,7 @@ from microfacies.options import MethodOptions
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import digest
-from microfacies.views.view import View, resize
+from microfacies.views.view import Extent, View, resize
 
 #: The counts, and the limits of 100, 150 and 1,000 pixels, belong to the paper's image size.
 PAPER_PIXELS = 680 * 700
@@ -50,48 +51,21 @@ def prepare_features(view: View) -> Floats:
     return np.hstack([np.sqrt(whole), np.log1p(areas)]).astype(np.float32)
 
 
-@dataclass(frozen=True)
-class MlpPredictor(Predictor):
-    perceptron: Perceptron
+def create(
+    name: str, options: MethodOptions, progress: Progress, extents: Sequence[Extent]
+) -> Method:
+    def fit(training: Examples, validation: Examples | None, seed: int, _: Runtime) -> Predictor:
+        perceptron, history = fit_perceptron(training, validation, options, seed)
+        return restore(Parts({"history": history}, arrays=vars(perceptron)))
 
-    @property
-    def encode(self) -> Step:
-        return Step(_KEY, lambda view: self.encode_prepared(prepare_features(view)))
-
-    def encode_prepared(self, prepared: Floats) -> Floats:
-        return np.asarray(prepared[0])
-
-    def head(self, vectors: Floats) -> Floats:
-        return self.perceptron(vectors)
-
-    def parts(self) -> Parts:
-        return Parts({"history": dict(self.history)}, arrays=asdict(self.perceptron))
+    prepare = Step(digest("turned-1", _KEY), prepare_features)
+    how = options["max_epochs"], options["batch_size"], options["patience"]
+    return Method(digest("mlp-2", prepare.key, how), prepare, fit, PAPER_PIXELS)
 
 
-@dataclass(frozen=True)
-class Mlp(Method):
-    options: MethodOptions
-    least_pixels = PAPER_PIXELS
-
-    @property
-    def key(self) -> str:
-        how = (self.options["max_epochs"], self.options["batch_size"], self.options["patience"])
-        return digest("mlp-2", self.prepare.key, how)
-
-    @property
-    def prepare(self) -> Step:
-        return Step(digest("turned-1", _KEY), prepare_features)
-
-    def fit(
-        self, training: Examples, validation: Examples | None, seed: int, runtime: Runtime
-    ) -> MlpPredictor:
-        perceptron, history = fit_perceptron(training, validation, self.options, seed)
-        return MlpPredictor(perceptron, history=history)
+def restore(parts: Parts) -> Predictor:
+    return Predictor(parts, Step(_KEY, _encode), itemgetter(0), Perceptron(**parts.arrays))
 
 
-def create(name: str, options: MethodOptions, progress: Progress) -> Mlp:
-    return Mlp(options)
-
-
-def restore(parts: Parts) -> MlpPredictor:
-    return MlpPredictor(Perceptron(**parts.arrays), history=parts.settings["history"])
+def _encode(view: View) -> Floats:
+    return np.asarray(prepare_features(view)[0])

@@ -34,7 +34,7 @@ class Network(nn.Module):
         for layer in (self.second, self.third):
             layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last)
 
-    def features(self, images: Tensor) -> Tensor:
+    def extract_features(self, images: Tensor) -> Tensor:
         """Turn (images, 1, rows, columns) into the input of the fully connected layer."""
         if images.is_cpu and len(images) == 1:
             maps = _FirstBlock.apply(images[0, 0], self.first.weight, self.first.bias)
@@ -50,7 +50,7 @@ class Network(nn.Module):
         bins = torch.cat(levels, dim=2).relu()
         return bins.flatten(1) if self.name == "cnn-spp" else bins.mean(dim=2)
 
-    def scores(self, hidden: Tensor, kept: Tensor) -> Tensor:
+    def score(self, hidden: Tensor, kept: Tensor) -> Tensor:
         """Score the hidden layer's sums. `kept` is 1 for the neurons that dropout leaves."""
         return self.output(hidden.relu() * kept / (1 - DROPOUT))  # type: ignore[no-any-return]
 
@@ -68,7 +68,7 @@ class _FirstBlock(torch.autograd.Function):
         # One row a pooled pixel: the 4×4 pixels under its four 3×3 windows.
         padded = functional.pad(image, (1, 1, 1, 1))
         patches = padded.unfold(0, 4, 2).unfold(1, 4, 2).reshape(-1, 16)
-        kernels = _spread(weight)
+        kernels = _spread_filters(weight)
         peaks = image.new_empty(len(patches), len(weight))
         for strip, out in zip(
             torch.split(patches, _STRIP), torch.split(peaks, _STRIP), strict=True
@@ -95,7 +95,7 @@ class _FirstBlock(torch.autograd.Function):
         return None, weight.permute(2, 0, 1)[:, None], gradient.sum(dim=0)  # type: ignore[union-attr]
 
 
-def _spread(weight: Tensor) -> Tensor:
+def _spread_filters(weight: Tensor) -> Tensor:
     """Put each 3×3 filter at its four places in a 4×4 patch, as (16, 4 × filters)."""
     placed = [functional.pad(weight, (x, 1 - x, y, 1 - y)) for y in range(2) for x in range(2)]
     return torch.cat(placed).flatten(1).T.contiguous()

@@ -1,16 +1,14 @@
 """Prediction by the micro-CT paper's networks, from input to scores, with no PyTorch."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import cv2
 import numpy as np
 
 from microfacies.arrays import Floats
+from microfacies.embedding.extract import Step
 from microfacies.embedding.graph import Graph, GraphBuilder
-from microfacies.embedding.step import Step
 from microfacies.errors import UnreadableError
 from microfacies.methods.method import Parts, Predictor
 from microfacies.runtime.workstore import digest
@@ -62,36 +60,34 @@ def _split_bins(side: int, count: int) -> list[slice]:
     return [slice(side * at // count, -(-side * (at + 1) // count)) for at in range(count)]
 
 
-@dataclass(frozen=True)
-class NetworkPredictor(Predictor):
+class _Network:
     """The convolutions run in ONNX Runtime. The vector is the layer of 200 neurons."""
 
-    name: str
-    native_size: bool
-    convolutions: Graph
-    #: `hidden_weight`, `hidden_bias`, `output_weight` and `output_bias`.
-    dense: Mapping[str, Floats]
+    def __init__(self, parts: Parts) -> None:
+        self.name, self.native_size = parts.settings["name"], parts.settings["native_size"]
+        self.convolutions, self.dense = Graph(parts.graphs["convolutions"]), parts.arrays
 
-    @cached_property
-    def encode(self) -> Step:
-        hidden = (self.dense["hidden_weight"], self.dense["hidden_bias"])
-        key = digest("network-1", self.name, self.native_size, self.convolutions.key, *hidden)
-        return Step(key, lambda view: self.encode_prepared(prepare_input(view, self.native_size)))
+    def encode(self, view: View) -> Floats:
+        return self.encode_prepared(prepare_input(view, self.native_size))
 
     def encode_prepared(self, prepared: Floats) -> Floats:
         (maps,) = self.convolutions(prepared.astype(np.float32)[None, None])
         hidden = self.dense["hidden_weight"] @ _pool(self.name, maps[0])
-        return np.maximum(hidden + self.dense["hidden_bias"], 0)
+        return np.asarray(np.maximum(hidden + self.dense["hidden_bias"], 0))
 
-    def head(self, vectors: Floats) -> Floats:
-        return vectors @ self.dense["output_weight"].T + self.dense["output_bias"]
-
-    def parts(self) -> Parts:
-        settings = {"name": self.name, "native_size": self.native_size, "history": self.history}
-        return Parts(settings, {"convolutions": self.convolutions.onnx}, self.dense)
+    def score(self, vectors: Floats) -> Floats:
+        return np.asarray(vectors @ self.dense["output_weight"].T + self.dense["output_bias"])
 
 
-def export_network(name: str, native_size: bool, weights: Mapping[str, Floats]) -> NetworkPredictor:
+def restore(parts: Parts) -> Predictor:
+    network, hidden = _Network(parts), (parts.arrays["hidden_weight"], parts.arrays["hidden_bias"])
+    key = digest("network-1", network.name, network.native_size, network.convolutions.key, *hidden)
+    return Predictor(parts, Step(key, network.encode), network.encode_prepared, network.score)
+
+
+def export_network(
+    name: str, native_size: bool, weights: Mapping[str, Floats], history: object = None
+) -> Predictor:
     """Make a predictor from the weights of a `Network`, by their PyTorch names."""
     graph, maps = GraphBuilder(), "image"
     for layer in ("first", "second", "third"):
@@ -103,4 +99,5 @@ def export_network(name: str, native_size: bool, weights: Mapping[str, Floats]) 
     dense = {
         k.replace(".", "_"): w for k, w in weights.items() if k.startswith(("hidden", "output"))
     }
-    return NetworkPredictor(name, native_size, Graph(graph.finish(1, [maps])), dense)
+    settings = {"name": name, "native_size": native_size, "history": history or {}}
+    return restore(Parts(settings, {"convolutions": graph.finish(1, [maps])}, dense))

@@ -14,11 +14,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from microfacies.arrays import Floats, Integers
-from microfacies.embedding.library_errors import first_line
-from microfacies.errors import MicrofaciesError
-from microfacies.methods.method import Examples
+from microfacies.errors import MicrofaciesError, quote_error
+from microfacies.methods.method import Examples, Predictor
 from microfacies.methods.network_layers import DROPOUT, HIDDEN, Network
-from microfacies.methods.network_predictor import SIDE, NetworkPredictor, export_network
+from microfacies.methods.network_predictor import SIDE, export_network
 from microfacies.options import MethodOptions
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.resources import Runtime
@@ -26,15 +25,11 @@ from microfacies.runtime.resources import Runtime
 LEARNING_RATE = 0.001
 
 
-def weigh_classes(targets: Floats) -> Floats:
-    """Give each class the largest class's count over its own."""
-    counts = targets.sum(axis=0)
-    return np.asarray(counts.max() / counts.clip(min=1), np.float32)
-
-
 def weigh_targets(examples: Examples, training: Examples) -> Floats:
-    """Multiply one-hot rows by their classes' weights in `training`. A number has none."""
-    return examples.targets * (1 if examples.is_number else weigh_classes(training.targets))
+    """Multiply each one-hot row by the largest class's count in `training` over its own class's."""
+    counts = training.targets.sum(axis=0)
+    weights = np.asarray(counts.max() / counts.clip(min=1), np.float32)
+    return examples.targets if examples.is_number else examples.targets * weights
 
 
 def sum_loss(scores: Tensor, targets: Tensor) -> Tensor:
@@ -58,21 +53,17 @@ class OnCores:
         """Set every parameter's gradient, and return the batch's mean weighted loss."""
         network = self.network
 
-        def one(at: int) -> tuple[Tensor, ...]:
+        def differentiate(at: int) -> tuple[Tensor, ...]:
             image = torch.from_numpy(self.inputs[batch[at]]).float()[None, None]
-            features = network.features(image)
+            features = network.extract_features(image)
             sums = network.hidden(features)
-            scores = network.scores(sums, kept[at])
+            scores = network.score(sums, kept[at])
             loss = sum_loss(scores, self.targets[batch[at]][None]) / len(batch)
-            return (
-                loss.detach(),
-                features.detach(),
-                *torch.autograd.grad(loss, [sums, *self.others]),
-            )
+            gradients = torch.autograd.grad(loss, [sums, *self.others])
+            return loss.detach(), features.detach(), *gradients
 
-        losses, features, at_sums, *rest = zip(
-            *self.executor.map(one, range(len(batch))), strict=True
-        )
+        by_image = self.executor.map(differentiate, range(len(batch)))
+        losses, features, at_sums, *rest = zip(*by_image, strict=True)
         for parameter, gradients in zip(self.others, rest, strict=True):
             parameter.grad = torch.empty_like(parameter).copy_(torch.stack(gradients).sum(dim=0))
         # In `cnn` this layer has 6.5 million weights: one product serves the whole batch.
@@ -91,15 +82,13 @@ class OnDevice:
         # bfloat16 needs no loss scaling. Older cards, which lack it, keep full precision.
         self.mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
         one_size = len({image.shape for image in self.images}) == 1
-        self.loss = torch.compile(self._loss) if one_size and device.type == "cuda" else self._loss
+        loss = self.measure_loss
+        self.loss = torch.compile(loss) if one_size and device.type == "cuda" else loss
 
-    def stop_compiling(self) -> None:
-        self.loss = self._loss
-
-    def _loss(self, images: Tensor, targets: Tensor, kept: Tensor) -> Tensor:
+    def measure_loss(self, images: Tensor, targets: Tensor, kept: Tensor) -> Tensor:
         network = self.network
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed):
-            scores = network.scores(network.hidden(network.features(images.float())), kept)
+            scores = network.score(network.hidden(network.extract_features(images.float())), kept)
         return sum_loss(scores.float(), targets)
 
     def backward(self, batch: Integers, kept: Tensor) -> Tensor:
@@ -125,10 +114,10 @@ def train_network(
     options: MethodOptions,
     seed: int,
     runtime: Runtime,
-) -> NetworkPredictor:
+) -> Predictor:
     """Train the network called `name`, and keep the epoch with the least validation loss."""
+    validation = replace(validation, targets=weigh_targets(validation, training))
     history: dict[str, list[float]] = defaultdict(list)
-    weighted = weigh_targets(validation, training)
     best: dict[str, Floats] = {}
     best_epoch, least = 0, math.inf
     with (
@@ -139,17 +128,14 @@ def train_network(
             history["training_loss"].append(run_epoch(len(training.inputs)))
             weights = copy_weights(network)
             scores = _score_validation(network, weights, validation, runtime.executor)
-            loss = validation.loss(scores, weighted)
-            history["validation_loss"].append(loss)
-            if not validation.is_number:
-                right = scores.argmax(axis=1) == validation.targets.argmax(axis=1)
-                history["validation_accuracy"].append(float(right.mean()))
-            if loss < least or not best:
+            for heading, figure in validation.validate(scores).items():
+                history[heading].append(figure)
+            if (loss := history["validation_loss"][-1]) < least or not best:
                 best, best_epoch, least = weights, epoch, loss
             advance()
             if epoch - best_epoch >= options["patience"]:
                 break
-    return replace(export_network(name, options["native_size"], best), history=dict(history))
+    return export_network(name, options["native_size"], best, dict(history))
 
 
 def copy_weights(network: Network) -> dict[str, Floats]:
@@ -171,7 +157,7 @@ def _score_validation(
         scores = []
         for start in range(0, len(inputs), size):
             images = torch.from_numpy(np.stack(inputs[start : start + size])).to(device)
-            hidden = network.hidden(network.features(images.float()[:, None]))
+            hidden = network.hidden(network.extract_features(images.float()[:, None]))
             scores.append(network.output(hidden.relu()))
     return torch.cat(scores).cpu().numpy()
 
@@ -227,30 +213,27 @@ def _start_on_card(
 
     PyTorch calls a card available even where it has no code for it, and compiles only when called.
     """
-    if options["device"] == "cuda" and not torch.cuda.is_available():
+    device = options["device"]
+    if device == "cuda" and not torch.cuda.is_available():
         raise MicrofaciesError("PyTorch finds no CUDA device here. Give --device cpu.")
-    if (
-        options["device"] == "cpu"
-        or "cuda" in runtime.failed_devices
-        or not torch.cuda.is_available()
-    ):
+    if device == "cpu" or "cuda" in runtime.failed_devices or not torch.cuda.is_available():
         return None
     try:
         engine = OnDevice(copy.deepcopy(network), training, torch.device("cuda"))
-        if options["device"] == "cuda":  # It was asked for, and compiling only adds speed.
+        if device == "cuda":  # It was asked for, and compiling only adds speed.
             with suppress(Exception):
                 return _try_steps(engine, options["batch_size"])
-            engine.stop_compiling()
+            engine.loss = engine.measure_loss
         return _try_steps(engine, options["batch_size"])
     except Exception as error:  # CUDA, cuDNN, Triton and the C compiler each have their own.
-        cause = f"The GPU cannot train this network ({first_line(error)})."
+        cause = f"The GPU cannot train this network ({quote_error(error)})."
         remedy = (
             "To use it, install a PyTorch that supports it or, where only compiling fails, give "
             "--device cuda."
         )
         if isinstance(error, torch.OutOfMemoryError):
             remedy = "To use it, give fewer --slices or a smaller --batch-size."
-        if options["device"] == "cuda":
+        if device == "cuda":
             raise MicrofaciesError(f"{cause} Give --device cpu.") from error
         runtime.failed_devices.add("cuda")
         runtime.progress.say(f"{cause} The CPU is used instead. {remedy}")

@@ -66,7 +66,8 @@ def fit_perceptron(
                 continue
             networks.append(now := Perceptron(mean, projection, *descent.copy_averaged()))
             figures = {"epoch": epoch, "training_loss": training.loss(now(vectors), targets)}
-            figures |= _validate(now, validation) if validation else {}
+            if validation:
+                figures |= validation.validate(now(np.array(validation.inputs)[:, 0]))
             for name, figure in figures.items():
                 history[name].append(figure)
             best = int(np.argmin(losses)) if validation else len(losses) - 1
@@ -75,15 +76,6 @@ def fit_perceptron(
         return losses[best], networks[best], {name: history[name] for name in figures}
 
     return min((start() for _ in range(_STARTS)), key=lambda outcome: outcome[0])[1:]
-
-
-def _validate(network: Perceptron, validation: Examples) -> dict[str, float]:
-    scores = network(np.array([copies[0] for copies in validation.inputs]))
-    figures = {"validation_loss": validation.loss(scores, validation.targets)}
-    if not validation.is_number:
-        right = scores.argmax(axis=1) == validation.targets.argmax(axis=1)
-        figures["validation_accuracy"] = float(right.mean())
-    return figures
 
 
 def _find_axes(vectors: Floats) -> tuple[Floats, Floats]:

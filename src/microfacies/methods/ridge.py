@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.arrays import Floats, Integers
+from microfacies.embedding.neighbours import fit_scaling
 from microfacies.embedding.prepared import PreparedRows
 from microfacies.methods.method import Examples
 
@@ -121,14 +122,6 @@ def _weigh_rows(targets: Floats) -> Floats:
         return np.ones(len(targets), np.float32)
     counts = targets.sum(axis=0)
     return np.asarray(targets @ counts.clip(0.5, counts.max() / 2) ** -0.5)
-
-
-def fit_scaling(rows: Floats) -> tuple[Floats, Floats]:
-    """Find what to subtract and then divide by, so that a row ends up about 1 long."""
-    spread = rows.std(axis=0)
-    # Nearly dead channels must not be blown up into noise.
-    floor = 0.05 * np.median(spread[spread > 0]) if spread.any() else 1
-    return rows.mean(axis=0), (spread + floor + 1e-6) * np.float32(np.sqrt(len(spread)))
 
 
 def invert_cholesky(kernel: Floats, penalty: float | Floats) -> Floats:

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Mask = NDArray[np.bool_]
+from microfacies.arrays import Mask
 
 SMALL_DEFICIENCY, LARGE_DEFICIENCY = 100, 1000
 

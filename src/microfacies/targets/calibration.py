@@ -32,7 +32,7 @@ class Calibration:
     def estimates(self, scores: Floats) -> Floats:
         return softmax(self.gain * scores)
 
-    def pooled(self, estimates: Floats) -> Floats:
+    def pool(self, estimates: Floats) -> Floats:
         return _sharpen(estimates.mean(axis=0), len(estimates), self.power)
 
     def find_rival(self, pooled: Floats, lead: float) -> int | None:
@@ -98,13 +98,9 @@ def measure_risks(
     """The fields of a calibration that `--max-error` rests on, from held-out specimens."""
     counts = np.array([len(rows) for rows in estimates])
     owner = np.repeat(np.arange(len(counts)), counts)
-    return {
-        "pooled_risk": _estimate_risks(pooled, truth, np.ones(len(counts)), spare),
-        "single_risk": _estimate_risks(
-            np.concatenate(estimates), truth[owner], 1 / counts[owner], spare
-        ),
-        "specimens": len(counts),
-    }
+    pooled_risk = _estimate_risks(pooled, truth, np.ones(len(counts)), spare)
+    single_risk = _estimate_risks(np.concatenate(estimates), truth[owner], 1 / counts[owner], spare)
+    return {"pooled_risk": pooled_risk, "single_risk": single_risk, "specimens": len(counts)}
 
 
 def _sharpen(means: Floats, views: int | Floats, power: float) -> Floats:

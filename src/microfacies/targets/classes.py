@@ -29,18 +29,17 @@ class Classes:
         return {spelling_key(name): at for at, name in enumerate(self.names)}
 
     @property
-    def held_out(self) -> int:
+    def specimens(self) -> int:
+        """How many held-out specimens it was calibrated on."""
         return self.calibration.specimens
 
     def describe(self) -> dict[str, Any]:
+        """Give its `task`, and whether it works on the `log`."""
         return {"task": "classes", "log": False}
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "classes": self.names,
-            "rule": asdict(self.rule),
-            "calibration": asdict(self.calibration),
-        }
+        stored = asdict(self)
+        return {"classes": stored.pop("names"), **stored}
 
     def parse_label(self, label: str) -> str | None:
         """The class that `label` means, if there is one."""
@@ -48,34 +47,41 @@ class Classes:
         return None if at is None else self.names[at]
 
     def is_transitional(self, label: str) -> bool:
+        """Whether `label` lies between two Dunham textures, and so is scored but not fitted."""
         return not self.parse_label(label) and parse_between(label) is not None
 
-    def strata(self, labels: Sequence[str], folds: int) -> list[str | None]:
+    def stratify(self, labels: Sequence[str], folds: int) -> list[str | None]:
+        """Give what so many folds should share out evenly; None for a transitional label."""
         return [self.parse_label(label) for label in labels]
 
     def codes(self, labels: Sequence[str]) -> Integers:
         return np.array([self._places[spelling_key(label)] for label in labels], int)
 
     def scale_to(self, labels: Sequence[str]) -> "Classes":
+        """Fit any standardisation to these training labels. Only a number has one."""
         return self
 
     def targets(self, labels: Sequence[str]) -> Floats:
+        """Give the row that a method should learn for each label."""
         return np.eye(len(self.names), dtype=np.float32)[self.codes(labels)]
 
     def loss(self, scores: Floats, targets: Floats) -> float:
         """Cross-entropy."""
         return float(-(targets * np.log(softmax(scores) + 1e-12)).sum(axis=1).mean())
 
-    def portable(self, scores: Floats) -> Floats:
+    def unscale(self, scores: Floats) -> Floats:
+        """Bring scores to a scale that the fits of all folds share."""
         return scores
 
-    def calibrate(self, labels: Sequence[str], portable: Sequence[Floats]) -> "Classes":
-        return replace(self, calibration=calibrate(portable, self.targets(labels)))
+    def calibrate(self, labels: Sequence[str], scores: Sequence[Floats]) -> "Classes":
+        """Calibrate on held-out specimens' scores from `unscale`, one row a view."""
+        return replace(self, calibration=calibrate(scores, self.targets(labels)))
 
     def with_options(self, options: Mapping[str, Any]) -> "Classes":
         return replace(self, rule=self.rule.with_options(options))
 
     def caveat(self, views: int) -> str | None:
+        """Say why it cannot keep its promise for a specimen of so many views, if it cannot."""
         rate, known = self.rule.max_error, self.calibration.specimens
         if rate is None or self.calibration.find_threshold(rate, views) is not None:
             return None
@@ -90,13 +96,15 @@ class Classes:
     def estimates(self, scores: Floats) -> Floats:
         return self.calibration.estimates(scores)
 
-    def pooled(self, estimates: Floats) -> Floats:
-        return self.calibration.pooled(estimates)
+    def pool(self, estimates: Floats) -> Floats:
+        """Make one estimate for a specimen from those of its views."""
+        return self.calibration.pool(estimates)
 
     def view_columns(self, estimate: Floats) -> dict[str, Any]:
         return {"predicted": self.names[int(estimate.argmax())]} | self._shares(estimate)
 
     def specimen_columns(self, pooled: Floats, views: int, doubt: str | None) -> dict[str, Any]:
+        """Give a specimen's answer, with its `status`. A `doubt` refers it."""
         rule = self.rule
         if rule.max_error is not None:
             threshold = self.calibration.find_threshold(rule.max_error, views)
@@ -113,11 +121,12 @@ class Classes:
         return columns | self._shares(pooled)
 
     def dispute(self, label: str, pooled: Floats) -> tuple[float, bool]:
-        """The lead of the top class over the label; firm where the paper's rule would accept it."""
+        """Give the top class's lead over `label`, and whether the paper's rule would accept it."""
         lead = float(pooled.max() - pooled[self.codes([label])[0]])
         return lead, lead > 0 and Rule().decide(self.names, pooled)["reason"] is None
 
-    def metrics(self, labels: Sequence[str], estimates: Floats, groups: Integers) -> dict[str, Any]:
+    def score(self, labels: Sequence[str], estimates: Floats, groups: Integers) -> dict[str, Any]:
+        """Tell how good the estimates are, with intervals that resample whole `groups`."""
         truth, predicted = self.codes(labels), estimates.argmax(axis=1)
         return (
             score_classes(self.names, truth, predicted, groups)

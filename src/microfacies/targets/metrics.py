@@ -21,16 +21,11 @@ def score_classes(
     """
     confusion = count_confusions(len(classes), truth, predicted)
     right, support = confusion.diagonal(), confusion.sum(axis=1)
-    draws, shares = (
-        _resample(len(classes), truth, predicted, groups),
-        score_each_class(classes, confusion),
-    )
+    draws = _resample(len(classes), truth, predicted, groups)
+    shares = score_each_class(classes, confusion)
     for at, own in enumerate(shares.values()):
         for name in ("precision", "recall", "f1"):
-            known = own[name] is not None
-            own[f"{name}_interval"] = (
-                _find_interval(draws[name][:, at], own[name]) if known else None
-            )
+            own[f"{name}_interval"] = _find_interval(draws[name][:, at], own[name])
     accuracy = float(right.sum() / len(truth))
     balanced_accuracy = float(np.mean(right[support > 0] / support[support > 0]))
     return {
@@ -73,15 +68,15 @@ def score_each_class(classes: Sequence[str], confusion: Integers) -> dict[str, d
     return {
         name: {
             "count": int(support[at]),
-            "precision": _share(right[at], named[at]),
-            "recall": _share(right[at], support[at]),
-            "f1": _share(2 * right[at], support[at] + named[at]) if support[at] else None,
+            "precision": _divide(right[at], named[at]),
+            "recall": _divide(right[at], support[at]),
+            "f1": _divide(2 * right[at], support[at] + named[at]) if support[at] else None,
         }
         for at, name in enumerate(classes)
     }
 
 
-def _share(part: int, whole: int) -> float | None:
+def _divide(part: int, whole: int) -> float | None:
     return float(part / whole) if whole else None
 
 
@@ -117,9 +112,9 @@ def _resample(
     }
 
 
-def _find_interval(draws: Floats, measured: float) -> list[float]:
-    low, high = np.quantile(draws, [0.025, 0.975])
-    return [min(float(low), measured), max(float(high), measured)]
+def _find_interval(draws: Floats, measured: float | None) -> list[float] | None:
+    low, high = np.quantile(draws, [0.025, 0.975]).tolist()
+    return None if measured is None else [min(low, measured), max(high, measured)]
 
 
 def score_textures(classes: Sequence[str], truth: Integers, predicted: Integers) -> dict[str, Any]:
@@ -132,9 +127,9 @@ def score_textures(classes: Sequence[str], truth: Integers, predicted: Integers)
         return {}
     true, steps = ranks[truth], np.abs(ranks[truth] - ranks[predicted])
     return {
-        "within_one_class": _share((steps <= 1).sum(), np.isfinite(true).sum()),
-        "mud_supported_accuracy": _share((steps[true < 2] == 0).sum(), (true < 2).sum()),
-        "grain_supported_accuracy": _share((steps[true >= 2] == 0).sum(), (true >= 2).sum()),
+        "within_one_class": _divide((steps <= 1).sum(), np.isfinite(true).sum()),
+        "mud_supported_accuracy": _divide((steps[true < 2] == 0).sum(), (true < 2).sum()),
+        "grain_supported_accuracy": _divide((steps[true >= 2] == 0).sum(), (true >= 2).sum()),
     }
 
 

@@ -7,7 +7,8 @@ turned back.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -35,14 +36,8 @@ class Number:
     specimens: int = 0
     #: The least and the greatest value that it learnt from.
     span: tuple[float, float] = (-math.inf, math.inf)
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return ()
-
-    @property
-    def held_out(self) -> int:
-        return self.specimens
+    #: It has no classes.
+    names: ClassVar[tuple[str, ...]] = ()
 
     def describe(self) -> dict[str, Any]:
         return {"task": "number", "log": self.log}
@@ -57,44 +52,36 @@ class Number:
     def is_transitional(self, label: str) -> bool:
         return False
 
-    def strata(self, labels: Sequence[str], folds: int) -> list[str | None]:
+    def stratify(self, labels: Sequence[str], folds: int) -> list[str | None]:
         """Up to six bands of equal count, so that each fold spans the range."""
-        ranks = np.argsort(np.argsort(self._values(labels), kind="stable"))
-        return [
-            str(band) for band in ranks * np.clip(len(labels) // (2 * folds), 1, 6) // len(labels)
-        ]
+        ranks = np.argsort(np.argsort(self._parse(labels), kind="stable"))
+        bands = np.clip(len(labels) // (2 * folds), 1, 6)
+        return [str(band) for band in ranks * bands // len(labels)]
 
     def scale_to(self, labels: Sequence[str]) -> "Number":
-        values = self._values(labels)
-        span = (float(values.min()), float(values.max()))
-        return replace(
-            self, centre=float(values.mean()), spread=float(values.std()) or 1, span=span
-        )
+        values = self._parse(labels)
+        span, spread = (float(values.min()), float(values.max())), float(values.std()) or 1
+        return replace(self, centre=float(values.mean()), spread=spread, span=span)
 
     def targets(self, labels: Sequence[str]) -> Floats:
-        return np.asarray((self._values(labels)[:, None] - self.centre) / self.spread, np.float32)
+        return np.asarray((self._parse(labels)[:, None] - self.centre) / self.spread, np.float32)
 
     def loss(self, scores: Floats, targets: Floats) -> float:
         """Squared error."""
         return float(np.mean((scores - targets) ** 2))
 
-    def portable(self, scores: Floats) -> Floats:
+    def unscale(self, scores: Floats) -> Floats:
         return scores.astype(np.float64) * self.spread + self.centre
 
-    def calibrate(self, labels: Sequence[str], portable: Sequence[Floats]) -> "Number":
+    def calibrate(self, labels: Sequence[str], scores: Sequence[Floats]) -> "Number":
         """Split conformal intervals, in which a specimen's views together count as one."""
-        errors = [rows[:, 0] - y for rows, y in zip(portable, self._values(labels), strict=True)]
+        errors = [rows[:, 0] - y for rows, y in zip(scores, self._parse(labels), strict=True)]
         level = min(1, COVERAGE * (len(errors) + 1) / len(errors))
         weights = np.concatenate([np.full(len(each), 1 / len(each)) for each in errors])
-        single = np.abs(np.concatenate(errors))
-        return replace(
-            self,
-            single_margin=float(np.quantile(single, level, method="inverted_cdf", weights=weights)),
-            pooled_margin=float(
-                np.quantile([abs(each.mean()) for each in errors], level, method="inverted_cdf")
-            ),
-            specimens=len(errors),
-        )
+        quantile = partial(np.quantile, q=level, method="inverted_cdf")
+        single = float(quantile(np.abs(np.concatenate(errors)), weights=weights))
+        pooled = float(quantile([abs(each.mean()) for each in errors]))
+        return replace(self, single_margin=single, pooled_margin=pooled, specimens=len(errors))
 
     def with_options(self, options: Mapping[str, Any]) -> "Number":
         if sets_thresholds(options):
@@ -113,9 +100,9 @@ class Number:
         )
 
     def estimates(self, scores: Floats) -> Floats:
-        return _add_interval(self.portable(scores), self.single_margin)
+        return _add_interval(self.unscale(scores), self.single_margin)
 
-    def pooled(self, estimates: Floats) -> Floats:
+    def pool(self, estimates: Floats) -> Floats:
         margin = self.single_margin if len(estimates) == 1 else self.pooled_margin
         return _add_interval(estimates[:, :1].mean(axis=0), margin)
 
@@ -144,13 +131,13 @@ class Number:
     def dispute(self, label: str, pooled: Floats) -> tuple[float, bool]:
         """How many margins the label lies beyond the interval; firm from one on."""
         margin = float(pooled[2] - pooled[0])
-        beyond = abs(self._values([label])[0] - pooled[0]) / margin - 1 if margin > 0 else 0
+        beyond = abs(self._parse([label])[0] - pooled[0]) / margin - 1 if margin > 0 else 0
         return float(beyond), bool(beyond >= 1)
 
-    def metrics(self, labels: Sequence[str], estimates: Floats, groups: Integers) -> dict[str, Any]:
-        return score_numbers(self._values(labels), estimates, groups)
+    def score(self, labels: Sequence[str], estimates: Floats, groups: Integers) -> dict[str, Any]:
+        return score_numbers(self._parse(labels), estimates, groups)
 
-    def _values(self, labels: Sequence[str]) -> Floats:
+    def _parse(self, labels: Sequence[str]) -> Floats:
         values = np.array([parse_number(label) for label in labels], float)
         return np.log10(values) if self.log else values
 

@@ -15,14 +15,14 @@ from microfacies.targets.dunham import parse_between, sort_classes
 from microfacies.targets.number import Number
 from microfacies.targets.target import Target
 
-Task = Literal["classes", "number"]
+TargetKind = Literal["classes", "number"]
 #: A column of numbers with at most this many values may be a lab's facies codes.
 _MOST_CODES = 12
 #: Values that fall off exponentially gain about 0.3, and permeabilities 1 or more.
 _LOG_GAIN = 0.5
 
 
-def choose_task(specimens: Sequence[Specimen], given: Task | None, log: bool) -> Task:
+def choose_task(specimens: Sequence[Specimen], given: TargetKind | None, log: bool) -> TargetKind:
     """What the user said, or else what the labels plainly are. Class folders are classes."""
     if log and given == "classes":
         raise MicrofaciesError("--log-target is for a number. Leave out it or --task classes.")
@@ -79,7 +79,9 @@ def choose_log(specimens: Sequence[Specimen], name: str) -> tuple[bool, list[str
     return True, [f"{span}, so its logarithm is fitted. --no-log-target fits it as it is."]
 
 
-def make_target(specimens: Sequence[Specimen], task: Task, log: bool, sheet: str | None) -> Target:
+def make_target(
+    specimens: Sequence[Specimen], task: TargetKind, log: bool, sheet: str | None
+) -> Target:
     """A target for the labels of `specimens`. It may have fewer than the two classes needed."""
     labels = [specimen.label or "" for specimen in specimens]
     if task == "classes":
@@ -117,11 +119,8 @@ def _check_one_scale(specimens: Sequence[Specimen], sheet: str | None) -> None:
     percent = [s for s in specimens if s.label and s.label.endswith("%")]
     bare = [s for s in specimens if s.label and not s.label.endswith("%") and parse_number(s.label)]
     if percent and bare and all(abs(parse_number(s.label or "") or 0) < 1 for s in bare):
-        where = (
-            name_rows(sheet, [s.row or 0 for s in bare])
-            if sheet
-            else join_names(s.name for s in bare)
-        )
+        rows = [s.row or 0 for s in bare]
+        where = name_rows(sheet, rows) if sheet else join_names(s.name for s in bare)
         raise MicrofaciesError(
             f'{where}: "{bare[0].label}" may be a fraction, among percentages such as '
             f'"{percent[0].label}". Write them all in one way.'
