@@ -16,8 +16,7 @@ from pylibCZIrw import czi
 
 import microfacies
 from microfacies.catalog.specimen import Source, Specimen
-from microfacies.embedding.extract import extract
-from microfacies.embedding.step import Step
+from microfacies.embedding.extract import Step, extract
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct.detection import detect_ct
 from microfacies.runtime.resources import open_runtime

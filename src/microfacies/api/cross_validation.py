@@ -72,7 +72,7 @@ def record_score(
     """Score the trials. Where they do not beat the baseline, give them back with none accepted."""
     run.metrics[name] = score_trials(study, trials, nested)
     if doubt := find_baseline_doubt(run.metrics[name]):
-        trials = [refer_all(study, trial, doubt) for trial in trials]
+        trials = [refer_all(trial, doubt) for trial in trials]
         run.metrics[name] = score_trials(study, trials, nested)
         run.notes.append(
             f"{name} accepts nothing, because {doubt}. Check the labels, or add specimens."

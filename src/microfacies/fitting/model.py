@@ -75,7 +75,7 @@ class Model(ModelContents):
 
     def describe(self) -> dict[str, Any]:
         """Tell what the model was trained on and what it holds, as the dict that `info` gives."""
-        fitted, settings = self.fitted, self.fitted.predictor.parts().settings
+        fitted, settings = self.fitted, self.fitted.predictor.parts.settings
         counts = Counter(member.label for member in self.training)
         return {
             "method": self.method,

@@ -55,7 +55,7 @@ class ModelContents(Provenance):
 
 def pack_model(model: ModelContents) -> bytes:
     """The bytes of a model's file."""
-    fitted, parts = model.fitted, model.fitted.predictor.parts()
+    fitted, parts = model.fitted, model.fitted.predictor.parts
     novelty, screen, magnification = fitted.novelty, fitted.screen, fitted.magnification
     manifest = Manifest(
         written_by=__version__,

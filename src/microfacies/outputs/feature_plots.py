@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
+from microfacies.arrays import Mask
 from microfacies.methods.features import (
     LARGE_AREA,
     LARGEST,
@@ -19,7 +20,7 @@ from microfacies.methods.features import (
     histogram,
     otsu_threshold,
 )
-from microfacies.methods.white_areas import Area, Mask, as_bytes
+from microfacies.methods.white_areas import Area, as_bytes
 from microfacies.outputs.drawing import load_font, shorten, write_png
 from microfacies.outputs.file_names import make_safe_stem
 from microfacies.views.view import Pixels, View, resize

@@ -86,7 +86,8 @@ def embed_unlabelled(assignment: Assignment, progress: Progress | None) -> Unlab
         catalog = scale_by_bars(catalog, runtime, options.get("bar_um"), options.get("bars"))
         recipe = make_recipe(options, Recipe(catalog.kind))
         collection = Collection(catalog.specimens, recipe, runtime)
-        collection.embed(methods.create("texture", MethodOptions(), runtime.progress))
+        texture = methods.create("texture", MethodOptions(), runtime.progress, collection.extents)
+        collection.embed(texture.prepare, texture.least_pixels)
         failed = (f"Failed: {item.specimen.name}: {item.problem}" for item in collection.failed)
         for note in (*catalog.notes, *collection.notes, *failed):
             runtime.progress.say(note)

@@ -58,9 +58,7 @@ class Learner:
         self._owners = np.repeat(np.arange(len(items)), [len(i.views) for i in self._items])
         self._prepared = [PreparedRows(array) for item in self._items for array in item.arrays]
         self._vectors = np.array([rows.view for rows in self._prepared], np.float32)
-        copies = (PreparedRows(np.array(item.arrays)).with_copies for item in self._items)
-        means = [each.mean(axis=(0, 1), dtype=np.float32) for each in copies]
-        self.neighbours = Neighbours(np.array(means), seed)
+        self.neighbours = Neighbours.of(self._items, seed)
         self._spread = self.neighbours.spread(SPREAD)
 
     def learn(self, labels: Mapping[int, str]) -> Lesson:

@@ -110,12 +110,8 @@ def join_reliefs(fingerprints: Sequence[bytes]) -> NDArray[np.uint8]:
     return np.frombuffer(b"".join(each[SKETCH_BYTES:] or none for each in fingerprints), np.uint8)
 
 
-def restore_fingerprints(
-    sketches: NDArray[np.int8], reliefs: NDArray[np.uint8] | None
-) -> list[bytes]:
+def restore_fingerprints(sketches: NDArray[np.int8], reliefs: NDArray[np.uint8]) -> list[bytes]:
     """Fingerprints from a model's arrays. Raises ValueError where the two do not fit together."""
-    if reliefs is None:
-        return [row.tobytes() for row in sketches]
     content, start, fingerprints = reliefs.tobytes(), 0, []
     for row in sketches:
         header = content[start : start + _HEADER.size].ljust(_HEADER.size, b"\0")

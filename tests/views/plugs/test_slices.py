@@ -88,7 +88,7 @@ def test_where_only_some_sizes_are_known_none_is_used(plugs, tmp_path):
     np.save(data / "Spherulite" / "bare.npy", NEW)
     model = microfacies.train(data, slices=1)
     assert "unknown for Spherulite/bare.npy" in model.run["notes"][0]
-    assert model.fitted.predictor.doubt(None, 50) is None
+    assert model.fitted.predictor.embedding.check_size(None, 50) is None
 
 
 def test_each_bad_plug_fails_alone_with_its_cause(model, tmp_path):
