@@ -22,7 +22,7 @@ def examples(count):
     rng = np.random.default_rng(0)
     images = [rng.standard_normal((256, 256), np.float32).astype(np.float16) for _ in range(count)]
     targets = np.eye(3, dtype=np.float32)[np.arange(count) % 3]
-    return Examples(images, targets, np.arange(count), Classes(("a", "b", "c")).loss)
+    return Examples(images, targets, np.arange(count), Classes(("a", "b", "c")).measure_loss)
 
 
 def best_seconds(work):

@@ -47,12 +47,10 @@ def test_a_rare_class_is_found_or_referred():
     target, labels = Classes(COMMON.names), [COMMON.names[code] for code in codes[:600]]
     inputs = list(np.pad(rows[:600, None], [(0, 0), (0, CONTRASTS), (0, 0)]))
     head, held_out = fit_ridge(
-        Examples(inputs, target.targets(labels), np.arange(600), target.loss), 0
+        Examples(inputs, target.encode_labels(labels), np.arange(600), target.measure_loss), 0
     )
     target = target.calibrate(labels, list(held_out[:, None]))
-    answers = [
-        target.specimen_columns(each, 1, None) for each in target.estimates(head(rows[600:]))
-    ]
+    answers = [target.specimen_columns(each, 1, None) for each in target.estimate(head(rows[600:]))]
     accepted = np.array([each["status"] == "accepted" for each in answers])
     as_common = np.array([each["predicted"] == "common" for each in answers])
     assert accepted.mean() > 0.6

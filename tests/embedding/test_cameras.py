@@ -43,7 +43,7 @@ def test_mud_stays_mud_through_noise_compression_and_sharpening(model_path):
         for view in read_views(Source("mud", each), Recipe("thin-section"))
     ]
     fitted = microfacies.load_model(model_path).fitted
-    assert (fitted.target.estimates(fitted.predictor.head(np.array(vectors)))[:, 0] > 0.6).all()
+    assert (fitted.target.estimate(fitted.predictor.head(np.array(vectors)))[:, 0] > 0.6).all()
 
 
 @pytest.mark.parametrize("size", [(1501, 1123), (2900, 2700)])

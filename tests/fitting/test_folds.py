@@ -21,7 +21,7 @@ def test_no_group_is_in_two_sets_and_each_specimen_is_tested_alike(extra, nested
     rows = [(label, 30 + at) for at, label in enumerate("aaabbbccc")] + extra
     labels, groups = [label for label, _ in rows], np.array([group for _, group in rows])
     folds = make_folds(*specimens(labels), groups, None, 3, seed=0)
-    splits = folds.splits(nested, validated=True)
+    splits = folds.make_splits(nested, validated=True)
     for split in splits:
         sets = [set(groups[part]) for part in (split.training, split.validation, split.test)]
         assert all(sets)
@@ -32,7 +32,7 @@ def test_no_group_is_in_two_sets_and_each_specimen_is_tested_alike(extra, nested
 
 def test_the_papers_sixty_plugs_give_thirty_models_on_even_folds():
     labels = np.repeat(list("gps"), [18, 18, 24])
-    splits = make_folds(*specimens(labels.tolist()), np.arange(60), None, 3, seed=1).splits(
+    splits = make_folds(*specimens(labels.tolist()), np.arange(60), None, 3, seed=1).make_splits(
         True, True
     )
     assert len({(split.fold, split.validation_fold) for split in splits}) == 30
@@ -42,7 +42,7 @@ def test_the_papers_sixty_plugs_give_thirty_models_on_even_folds():
 def test_a_small_class_keeps_the_folds_and_a_lone_specimen_is_only_learnt_from():
     folds = make_folds(*specimens("aaaaaaabbbbc"), np.arange(12), None, 2, seed=0)
     assert len(folds.names) == 6
-    assert all(11 in split.training for split in folds.splits(False, False))
+    assert all(11 in split.training for split in folds.make_splits(False, False))
     assert ['fewer than 2 separate specimens: "c" (1)' in note for note in folds.notes] == [True]
     few = make_folds(*specimens("aaaabbb"), np.arange(7), 6, 2, seed=0)
     assert (len(few.names), few.notes) == (4, ["4 folds, because no class has over 4 to hold out."])
@@ -66,7 +66,7 @@ def test_a_sheets_folds_are_kept_but_cannot_leak():
     folds = make_folds(
         *specimens("ababab", list("112233")), np.array([0, 1, 0, 2, 3, 4]), None, 2, 0
     )
-    first = folds.splits(False, False)[0]
+    first = folds.make_splits(False, False)[0]
     assert (first.test.tolist(), first.training.tolist()) == ([0, 1], [3, 4, 5])
     assert "s0, s2" in folds.notes[0]
 
@@ -79,7 +79,7 @@ def test_too_few_folds_are_refused():
 def test_a_transitional_label_is_tested_once_and_never_learnt_from():
     labels = ["Mudstone", "Packstone"] * 4 + ["W/P", "wackestone-packstone"]
     groups = np.array([*range(9), 0])
-    splits = make_folds(*specimens(labels), groups, None, 3, seed=0).splits(False, True)
+    splits = make_folds(*specimens(labels), groups, None, 3, seed=0).make_splits(False, True)
     assert sorted(np.concatenate([split.test for split in splits])) == list(range(10))
     assert all(max(*split.training, *split.validation) < 8 for split in splits)
     assert all((0 in split.test) == (9 in split.test) for split in splits)
@@ -87,7 +87,7 @@ def test_a_transitional_label_is_tested_once_and_never_learnt_from():
 
 def test_each_fold_of_a_number_spans_its_range():
     labels = [str(n / 7) for n in range(72)]
-    splits = make_folds(*specimens(labels, task="number"), np.arange(72), None, 2, 0).splits(
+    splits = make_folds(*specimens(labels, task="number"), np.arange(72), None, 2, 0).make_splits(
         False, False
     )
     assert [np.bincount(split.test // 12).tolist() for split in splits] == [[2] * 6] * 6

@@ -23,7 +23,7 @@ COUNTS = {"cnn": 6_596_595, "cnn-spp": 177_395, "cnn-gap": 49_395, "cnn-spp-gap"
 RESIZED = [(256, 256)] * 3
 NATIVE = [(61, 90), (45, 38), (45, 38)]
 CASES = [(name, RESIZED) for name in COUNTS] + [(name, NATIVE) for name in list(COUNTS)[1:]]
-LOSS = Classes(("a", "b", "c")).loss
+LOSS = Classes(("a", "b", "c")).measure_loss
 
 
 def twins(name):

@@ -24,7 +24,9 @@ def test_the_head_finds_the_kernel_that_the_classes_need(radial, landmarks):
     rows = np.random.default_rng(1).normal(size=(700, 3)).astype(np.float32)
     codes = (rows[:, 0] * (rows[:, 1] if radial else 1) > 0).astype(int)
     inputs = list(np.pad(rows[:500, None], [(0, 0), (0, CONTRASTS), (0, 0)]))
-    examples = Examples(inputs, np.eye(2)[codes[:500]], np.arange(500), Classes(("a", "b")).loss)
+    examples = Examples(
+        inputs, np.eye(2)[codes[:500]], np.arange(500), Classes(("a", "b")).measure_loss
+    )
     head, _ = ridge.fit_ridge(examples, 0, landmarks)
     assert (head(rows[500:]).argmax(axis=1) == codes[500:]).mean() > 0.88
     assert len(head.landmarks) == min(landmarks, 500) or not radial

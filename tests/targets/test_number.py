@@ -10,7 +10,7 @@ def test_intervals_cover_nine_in_ten(views):
     covered = []
     for _ in range(60):
         target = Number().calibrate(["0"] * 30, list(rng.normal(size=(30, views, 1))))
-        pooled = [target.pool(target.estimates(s)) for s in rng.normal(size=(30, views, 1))]
+        pooled = [target.pool(target.estimate(s)) for s in rng.normal(size=(30, views, 1))]
         covered += [low <= 0 <= high for _, low, high in pooled]
     assert np.mean(covered) == pytest.approx(0.91, abs=0.03)
 
@@ -18,7 +18,9 @@ def test_intervals_cover_nine_in_ten(views):
 def test_a_log_target_answers_in_the_users_units():
     labels = ["1", "10", "100"] * 3
     target = Number(log=True).scale_to(labels)
-    target = target.calibrate(labels, list(target.unscale(target.targets(labels))[:, None] + 1))
-    pooled = target.pool(target.estimates(target.targets(["100"])))
+    target = target.calibrate(
+        labels, list(target.unscale(target.encode_labels(labels))[:, None] + 1)
+    )
+    pooled = target.pool(target.estimate(target.encode_labels(["100"])))
     columns = target.specimen_columns(pooled, 1, None)
     assert [columns[n] for n in ("lower", "predicted", "upper")] == pytest.approx([10, 100, 1000])

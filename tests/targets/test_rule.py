@@ -28,8 +28,10 @@ def test_the_rule_on_both_sides_of_each_threshold(probabilities, status, mixed):
 
 def test_thresholds_can_be_set_but_not_beside_max_error():
     shares = np.array([0.7, 0.3, 0, 0])
-    assert Rule().with_options({"min_confidence": 0.7}).decide(DUNHAM, shares)["status"] == "review"
-    assert Rule().with_options({"mixed_lead": 0.5}).decide(DUNHAM, shares)["mixed"]
-    assert Rule(max_error=0.1).with_options({"min_lead": 0}) == Rule(lead=0)
+    assert (
+        Rule().apply_options({"min_confidence": 0.7}).decide(DUNHAM, shares)["status"] == "review"
+    )
+    assert Rule().apply_options({"mixed_lead": 0.5}).decide(DUNHAM, shares)["mixed"]
+    assert Rule(max_error=0.1).apply_options({"min_lead": 0}) == Rule(lead=0)
     with pytest.raises(MicrofaciesError, match="one or the other"):
-        Rule().with_options({"max_error": 0.1, "min_lead": 0.2})
+        Rule().apply_options({"max_error": 0.1, "min_lead": 0.2})

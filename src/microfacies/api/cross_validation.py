@@ -43,7 +43,7 @@ def plan_folds(
     run.notes += collection.notes
     run.classes = list(target.names)
     run.target = TargetRecord(run.headers.get("label", "label"), **target.describe())
-    run.rule = target.with_options(options).to_json().get("rule")
+    run.rule = target.apply_options(options).to_json().get("rule")
     if between := [s.label for s in specimens if target.is_transitional(s.label or "")]:
         run.notes.append(
             f"{len(between)} specimens lie between two textures "

@@ -87,7 +87,7 @@ def _compare_methods(
         if folds is None:
             record_failures(run, collection.failed, collection.size)
             folds = plan_folds(collection, run, options, nested or collection.stops_early)
-        splits = folds.splits(nested, study.method.stops_early)
+        splits = folds.make_splits(nested, study.method.stops_early)
         trials = cross_validate(study, splits, runtime, f"Scoring {name}", every_set=nested)
         trials = record_score(run, name, study, trials, nested)
         run.fold_models[name] = {t.split.fold: t.key for t in reversed(trials)}
@@ -138,7 +138,7 @@ def _score_model(
         raise MicrofaciesError(f"Nothing is left to score. {' '.join(reasons)}")
     run.notes += reasons + word_caveats((answer.caveat for answer in scored), "The model")
 
-    likeness = leaks.likeness.among(kept)
+    likeness = leaks.likeness.select(kept)
     grouping = group_specimens(
         [items[at] for at in kept], catalog.kind, options.get("group_by"), likeness
     )

@@ -20,8 +20,7 @@ from microfacies.options import DataOptions, FeatureOptions, Labels, PathLike
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.feature_plots import name_plots, write_plot
 from microfacies.outputs.tables import write_csv
-from microfacies.record import Run
-from microfacies.results.rows import Row
+from microfacies.record import Row, Run
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.resources import Runtime

@@ -22,10 +22,10 @@ from microfacies.outputs.bar_listing import PICTURE, describe_bars, list_bars, r
 from microfacies.outputs.contact_sheet import ContactSheet
 from microfacies.outputs.destination import check_folder
 from microfacies.outputs.tables import EXPORTS, SKIPPED, write_csv, write_exports
-from microfacies.record import Run
+from microfacies.record import Row, Run
 from microfacies.results.answers import apply_review
 from microfacies.results.database import STORE_NAME
-from microfacies.results.results import Results, Row, make_view_row
+from microfacies.results.results import Results, make_view_row
 from microfacies.results.rows import Rows
 from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.resources import Runtime

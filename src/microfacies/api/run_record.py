@@ -60,7 +60,7 @@ def open_model(
     """The model, its fit under any thresholds that are given, the specimens, and empty results."""
     path = None if isinstance(model, Model) else str(Path(model).resolve())
     loaded = model if isinstance(model, Model) else load_model(model)
-    fitted = replace(loaded.fitted, target=loaded.fitted.target.with_options(options))
+    fitted = replace(loaded.fitted, target=loaded.fitted.target.apply_options(options))
     learnt = loaded.record.target.name, not loaded.classes
     layout = replace(make_layout(options, loaded.recipe.kind), model_target=learnt)
     catalog = build_catalog(data, options.get("labels"), layout, labelled=command == "evaluate")

@@ -80,7 +80,7 @@ def train(data: Data, output: PathLike | None = None, **options: Unpack[TrainOpt
         fitted = replace(fitted, doubt=doubt, synthetic=collection.is_synthetic)
         record_checks(run, collection, study, trials)
         usual = max(len(item.views) for item in study.items)
-        if caveat := fitted.target.caveat(usual):
+        if caveat := fitted.target.find_caveat(usual):
             run.notes.append(f"The model will refer its answers, because {caveat}")
         else:
             tested = (answer.caveat for trial in trials for _, answer in trial.tested)
@@ -106,7 +106,7 @@ def _fit_final(
     method, nothing = study.method, np.arange(0)
     try:
         folds = plan_folds(collection, run, options, validated=method.stops_early)
-        splits = folds.splits(nested=False, validated=method.stops_early)
+        splits = folds.make_splits(nested=False, validated=method.stops_early)
     except TooFewError as error:
         if method.takes_long:
             raise
@@ -120,7 +120,9 @@ def _fit_final(
     else:
         trials = cross_validate(study, splits, runtime, "Scoring") if splits else []
         every = range(len(study.items))
-        pure = np.flatnonzero([not study.target.is_transitional(x) for x in study.labels(every)])
+        pure = np.flatnonzero(
+            [not study.target.is_transitional(x) for x in study.list_labels(every)]
+        )
         validation = splits[0].validation if splits else nothing
         apart = np.isin(study.groups[pure], study.groups[validation])
         final = Split(pure[~apart], validation, nothing)
@@ -130,7 +132,7 @@ def _fit_final(
         trials = [score_fold(study, final, fitted, runtime)]
         run.scheme = f"1 fold of {len(splits)}"
     fitted = calibrate_on_trials(fitted, study, trials) if trials else fitted
-    return replace(fitted, target=fitted.target.with_options(options)), final, trials
+    return replace(fitted, target=fitted.target.apply_options(options)), final, trials
 
 
 def _build_model(

@@ -68,7 +68,7 @@ class Likeness(NamedTuple):
     #: They have rock in common: one field in two lights, fields that overlap, or a crop.
     overlaps: list[Pair]
 
-    def among(self, places: Sequence[int]) -> "Likeness":
+    def select(self, places: Sequence[int]) -> "Likeness":
         """The pairs within the rising `places`, numbered by their order there."""
         new = {old: at for at, old in enumerate(places)}
         return Likeness(*([(new[a], new[b]) for a, b in p if a in new and b in new] for p in self))

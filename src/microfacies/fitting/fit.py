@@ -22,7 +22,7 @@ from microfacies.targets.target import Target
 
 def fit(study: Study, split: Split, runtime: Runtime) -> Fitted:
     """Fit and calibrate without the split's test specimens, which never reach the method."""
-    target = study.target.scale_to(study.labels(split.training))
+    target = study.target.scale_to(study.list_labels(split.training))
     training = _gather_examples(study, split.training, target)
     validation = (
         _gather_examples(study, split.validation, target) if split.validation.size else None
@@ -52,7 +52,7 @@ def calibrate_target(
     """
     labels, unscaled = [], []
     for own, scores in fits:
-        for label, rows in zip(study.labels(scores), scores.values(), strict=True):
+        for label, rows in zip(study.list_labels(scores), scores.values(), strict=True):
             known = rows[np.isfinite(rows[:, 0])]
             if len(known) and not target.is_transitional(label):
                 labels.append(label)
@@ -87,9 +87,9 @@ def _gather_examples(study: Study, places: Integers, target: Target) -> Examples
         groups = study.specimen_groups[places]
     return Examples(
         [array for at in places for array in study.items[at].arrays],
-        np.repeat(target.targets(study.labels(places)), counts, axis=0),
+        np.repeat(target.encode_labels(study.list_labels(places)), counts, axis=0),
         np.repeat(groups, counts),
-        target.loss,
+        target.measure_loss,
     )
 
 

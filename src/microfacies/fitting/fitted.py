@@ -128,7 +128,7 @@ class Answer:
         cls, item: Extracted, assessment: Assessment, target: Target, kind: Kind, scoring: bool
     ) -> "Answer":
         """For `scoring`, a specimen that does not suit the model is referred with its answer."""
-        estimates = target.estimates(assessment.scores)
+        estimates = target.estimate(assessment.scores)
         pooled, (doubt, withholds) = target.pool(estimates), assessment.doubt or (None, False)
         columns = target.specimen_columns(pooled, len(estimates), doubt)
         if target.names and (kind == "ct" or any(view.is_tile for view in item.views)):
@@ -152,7 +152,7 @@ class Answer:
 
     @property
     def caveat(self) -> str | None:
-        return self.target.caveat(len(self.estimates))
+        return self.target.find_caveat(len(self.estimates))
 
 
 def word_caveats(reasons: Iterable[str | None], who: str) -> list[str]:

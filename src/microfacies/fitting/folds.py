@@ -47,7 +47,7 @@ class Folds:
     #: The specimens that are tested but never learnt from.
     unfitted: NDArray[np.bool_]
 
-    def splits(self, nested: bool, validated: bool) -> list[Split]:
+    def make_splits(self, nested: bool, validated: bool) -> list[Split]:
         """One split a fold, or k×(k−1) where `nested`. `validated` sets the next fold aside."""
         count = len(self.names)
         if nested:

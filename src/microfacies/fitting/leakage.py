@@ -33,7 +33,7 @@ def find_leaks(
     """
     members = [Identity.of(item) for item in items]
     likeness = find_likeness([*training, *members], known=len(training))
-    among_new = likeness.among(range(len(training), len(training) + len(members)))
+    among_new = likeness.select(range(len(training), len(training) + len(members)))
     namesakes = _match_names(training, members, kind) if by_name else {}
     namesakes = {at: why for at, why in namesakes.items() if not _is_nameless(items[at].specimen)}
     shown = _match_pixels(likeness, training, len(members))

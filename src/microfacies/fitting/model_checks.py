@@ -94,7 +94,7 @@ def check_answers(fitted: Fitted, recipe: Recipe) -> None:
         scores, count = fitted.predictor.head(vectors), len(target.names)
         if scores.shape != (1, count or 1) or len(set(target.names)) < count:
             raise ValueError("its classes do not match its weights")
-        target.specimen_columns(target.pool(target.estimates(scores)), 1, None)
+        target.specimen_columns(target.pool(target.estimate(scores)), 1, None)
         if fitted.screen and magnification:
             shots = fitted.screen.encode.run(view)
             vectors = vectors if fitted.screen.shared else shots[[ScreenRow.WHOLE]]

@@ -75,7 +75,7 @@ def _count_confusions(study: Study, trial: Trial, places: Integers) -> dict[str,
     """One model's confusion matrices on `places`: by view, and by the views' majority."""
     target, size = study.target, len(study.target.names)
     answers = [trial.answers[at] for at in places if not trial.answers[at].is_transitional]
-    truth = target.targets([answer.label for answer in answers]).argmax(axis=1)
+    truth = target.encode_labels([answer.label for answer in answers]).argmax(axis=1)
     estimates = [answer.estimates for answer in answers]
     view_truth = np.repeat(truth, [len(rows) for rows in estimates])
     return {

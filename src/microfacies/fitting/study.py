@@ -37,7 +37,7 @@ class Study:
     #: The user's options, of which the target takes its thresholds.
     thresholds: Mapping[str, Any]
 
-    def labels(self, places: Iterable[int]) -> list[str]:
+    def list_labels(self, places: Iterable[int]) -> list[str]:
         return [self.items[at].specimen.label or "" for at in places]
 
 
@@ -69,7 +69,7 @@ class LabelledCollection(Collection):
         if self._task == "number" and options.get("log_target") is None:
             self._log, on_log = choose_log(self.specimens, catalog.headers.get("label", "label"))
             notes += on_log
-        self._make_target().with_options(options)
+        self._make_target().apply_options(options)
         # A method that cannot run here is refused before the headers are read too.
         unsized = [methods.create(name, options, runtime.progress) for name in names]
         self.stops_early = any(method.stops_early for method in unsized)

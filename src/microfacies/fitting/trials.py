@@ -36,7 +36,7 @@ class Trial:
 
     @cached_property
     def answers(self) -> dict[int, Answer]:
-        study, target = self.study, self.target.with_options(self.study.thresholds)
+        study, target = self.study, self.target.apply_options(self.study.thresholds)
         return {
             at: Answer.of(study.items[at], each, target, study.recipe.kind, scoring=True)
             for at, each in self.assessments.items()
@@ -129,7 +129,7 @@ def _set_risks(target: Target, answers: Iterable[Answer]) -> Target:
     pure = [answer for answer in answers if not answer.is_transitional]
     if not (isinstance(target, Classes) and pure):
         return target
-    truth = target.targets([answer.label for answer in pure])
+    truth = target.encode_labels([answer.label for answer in pure])
     estimates = [answer.estimates for answer in pure]
     risks = measure_risks(estimates, np.array([answer.pooled for answer in pure]), truth, spare=2)
     return replace(target, calibration=replace(target.calibration, **risks))

@@ -15,10 +15,10 @@ from microfacies.logs.codes import assign_codes, keep_codes, read_codes
 from microfacies.logs.intervals import DECIMALS, Interval, make_intervals
 from microfacies.logs.wells import Placed, Unplaced, describe_unplaced, place_specimens
 from microfacies.options import ExportOptions
-from microfacies.record import Run
+from microfacies.record import Row, Run
 from microfacies.results.answers import SOURCES, Answers, Verdict, list_specimens
 from microfacies.results.decisions import Decisions
-from microfacies.results.results import Results, Row
+from microfacies.results.results import Results
 
 DISAGREE = "specimens at one depth disagree"
 _REMEDY = (

@@ -20,14 +20,13 @@ from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.logs.depths import Depth, read_depths
 from microfacies.options import DEFAULTS, ExportOptions
-from microfacies.record import Run
-from microfacies.results.results import Row
+from microfacies.record import Row, Run
 
 THICKNESS_M = float(DEFAULTS["thickness"].removesuffix(" m"))
 _THICKNESS_RANGE = (0.002, 1000.0)
 
 
-class GivenError(MicrofaciesError):
+class FlagError(MicrofaciesError):
     """A problem that a flag would mend. The review page has a field for each of those."""
 
     def __init__(self, problem: str, remedy: str, *fields: str) -> None:
@@ -58,9 +57,9 @@ def place_specimens(
     """Sort `rows` into wells. With `strict`, the well and the unit must be known."""
     given_well, given_unit = options.get("well"), options.get("depth_unit")
     if given_unit is not None and not parse_depth_unit(given_unit):
-        raise GivenError(f'The unit is "{given_unit}".', "Give --depth-unit m or ft.", "unit")
+        raise FlagError(f'The unit is "{given_unit}".', "Give --depth-unit m or ft.", "unit")
     if given_well is not None and not given_well.strip():
-        raise GivenError("The well's name is empty.", "Give it with --well.", "well")
+        raise FlagError("The well's name is empty.", "Give it with --well.", "well")
     if in_sheet := run.sheet_rows:  # An unread file in a row's folder has no row itself.
         rows = [row for row in rows if row["specimen"] in in_sheet or row.get("status") != "failed"]
     columns = _Columns(run)
@@ -108,7 +107,7 @@ def place_specimens(
         placed += [one] if one.rows else []
     if strict and unknown:
         missing, flags = zip(*unknown.values(), strict=True)
-        raise GivenError(
+        raise FlagError(
             f"The sheet does not name {' or '.join(missing)}, and microfacies never assumes "
             f"{'them' if len(unknown) > 1 else 'it'}.",
             f"Give {', and '.join(flags)}.",
@@ -151,7 +150,7 @@ class _Columns:
             wanted = {parse_depth_unit(unit)}
             found = [name for name in found if self.find_units(name) == wanted] or found
         if not found:
-            raise GivenError(
+            raise FlagError(
                 f"The results have no depth column. {self._describe_others()}",
                 "Name the right one with --depth-column, or predict again with a sheet (--labels) "
                 "that has `depth`.",
@@ -179,7 +178,7 @@ class _Columns:
             found = [n for n, own in self.headers.items() if header_key(own) == header_key(named)]
             if not found and named not in self.headers:
                 problem = f'The results have no column "{named}". {self._describe_others()}'
-                raise GivenError(
+                raise FlagError(
                     problem, f"Name the right one with --{role}-column.", f"{role}_column"
                 )
             return found or [named]
@@ -192,7 +191,7 @@ class _Columns:
         if len(found) > 1:
             names = join_names(f'"{self.headers[name]}"' for name in found)
             problem = f"{len(found)} columns could hold the {role}: {names}."
-            raise GivenError(problem, f"Choose with --{role}-column.", f"{role}_column")
+            raise FlagError(problem, f"Choose with --{role}-column.", f"{role}_column")
         return found[0]
 
     def _describe_others(self) -> str:
@@ -225,7 +224,7 @@ def _list_wells(rows: Sequence[Row], column: str | None, given: str | None) -> l
         problem = (
             f'The well is given as "{given}", but the sheet names {join_names(spelled.values())}.'
         )
-        raise GivenError(problem, "Leave --well out, or correct the sheet.", "well")
+        raise FlagError(problem, "Leave --well out, or correct the sheet.", "well")
     return [[" ".join(given.split())] for _ in rows]
 
 
@@ -238,7 +237,7 @@ def _choose_unit(said: set[str], flag: str | None, header: str, well: str | None
         )
     if said and flag and said != {parse_depth_unit(flag)}:
         problem = f"The unit is given as {flag}, but the sheet gives {where} in {min(said)}."
-        raise GivenError(problem, "Leave --depth-unit out, or correct the sheet.", "unit")
+        raise FlagError(problem, "Leave --depth-unit out, or correct the sheet.", "unit")
     return min(said) if said else parse_depth_unit(flag or "")
 
 
@@ -252,7 +251,7 @@ def _parse_thickness(given: float | str | None, unit: str | None) -> float:
         value = typed.values[0] * (METRES_IN[min(typed.units)] / metres if typed.units else 1)
         if _THICKNESS_RANGE[0] <= value <= _THICKNESS_RANGE[1]:
             return round(value, 3)
-    raise GivenError(
+    raise FlagError(
         f'The thickness is "{given}". It can be {_THICKNESS_RANGE[0]} to {_THICKNESS_RANGE[1]:g} '
         "in the depths' unit, or a length such as 0.3m or 1ft.",
         "Give another --thickness.",

@@ -13,7 +13,7 @@ from microfacies.embedding.bar_scale import MeasuredField
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.outputs.drawing import GAP, draw_grid, load_font, write_png
 from microfacies.outputs.tables import write_csv
-from microfacies.results.rows import Row
+from microfacies.record import Row
 from microfacies.runtime.atomic import remove
 from microfacies.views.fields.bar_match import check_code, group_codes, is_tiny
 from microfacies.views.fields.field import read_fields

@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from microfacies.results.results import Results, Row
+from microfacies.record import Row
+from microfacies.results.results import Results
 from microfacies.runtime.atomic import remove_partials, write_atomically
 
 SPECIMENS = "specimens.csv"

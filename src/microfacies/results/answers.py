@@ -11,11 +11,11 @@ from itertools import chain
 
 from microfacies.catalog.sheets.sheet import parse_number
 from microfacies.catalog.specimen import spelling_key
-from microfacies.record import ANSWER_COLUMNS
+from microfacies.record import ANSWER_COLUMNS, Row
 from microfacies.results.changes import AnyChange
 from microfacies.results.decisions import Decisions, Standing
 from microfacies.results.results import Results
-from microfacies.results.rows import Row, Rows, keep_firsts
+from microfacies.results.rows import Rows, keep_firsts
 from microfacies.targets import dunham
 
 #: Each wins over those before it.

@@ -15,9 +15,8 @@ from microfacies.errors import MicrofaciesError
 from microfacies.fitting import display
 from microfacies.fitting.fitted import Answer
 from microfacies.fitting.novelty import name_example
-from microfacies.record import NEAREST, RESERVED_COLUMNS, Run
+from microfacies.record import NEAREST, RESERVED_COLUMNS, Row, Run
 from microfacies.results.decisions import Decisions
-from microfacies.results.rows import Row as Row
 from microfacies.results.rows import Rows, keep_firsts
 from microfacies.targets.target import Target
 

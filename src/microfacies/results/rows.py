@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, overload
 
-from microfacies.record import Row as Row
+from microfacies.record import Row
 
 
 class Rows(Sequence[Row]):

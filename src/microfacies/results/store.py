@@ -5,12 +5,12 @@ import os
 from pathlib import Path
 
 from microfacies.errors import MicrofaciesError
-from microfacies.record import Run
+from microfacies.record import Row, Run
 from microfacies.results.answers import apply_review
 from microfacies.results.database import STORE_NAME, begin_writing, connect, has_table, select
 from microfacies.results.history import read_history
 from microfacies.results.results import Results
-from microfacies.results.rows import Row, Rows
+from microfacies.results.rows import Rows
 from microfacies.results.upgrade import upgrade_record, upgrade_rows
 
 #: A row is JSON, because its columns follow the user's classes and sheet.

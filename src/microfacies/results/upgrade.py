@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from microfacies.fitting.manifest import upgrade_run
-from microfacies.record import ANSWER_COLUMNS, RESERVED_COLUMNS, Run
+from microfacies.record import ANSWER_COLUMNS, RESERVED_COLUMNS, Row, Run
 from microfacies.results import memory
 from microfacies.results.changes import (
     AddClasses,
@@ -21,7 +21,7 @@ from microfacies.results.changes import (
     Undo,
 )
 from microfacies.results.results import Results
-from microfacies.results.rows import Row, Rows
+from microfacies.results.rows import Rows
 
 _HINTS = ("raw_shape", "raw_dtype", "raw_offset", "variable")
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from microfacies.catalog.sheets.columns import find_carried
+from microfacies.record import Row
 from microfacies.results.decisions import Decisions
-from microfacies.results.results import Row
 
 
 @dataclass(frozen=True)

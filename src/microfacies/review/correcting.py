@@ -9,11 +9,11 @@ from microfacies.catalog.specimen import Source
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.outputs.evidence_map import tint_evidence
 from microfacies.outputs.report.rows import compare_with_label, rank_doubt
-from microfacies.record import NEAREST
+from microfacies.record import NEAREST, Row
 from microfacies.results.answers import list_specimens
 from microfacies.results.gallery import Gallery
 from microfacies.results.marks import mark_sources
-from microfacies.results.results import Results, Row
+from microfacies.results.results import Results
 from microfacies.results.rows import keep_firsts
 from microfacies.review.cards import Advice, Card, Headings, make_guess
 from microfacies.review.session import Session

@@ -10,8 +10,8 @@ from microfacies.catalog.objectives import find_objectives
 from microfacies.catalog.sheets.sheet import header_key
 from microfacies.catalog.specimen import Source, spelling_key
 from microfacies.outputs.tables import write_csv
+from microfacies.record import Row
 from microfacies.results.decisions import Decisions, Standing
-from microfacies.results.results import Row
 from microfacies.review.cards import Card, Headings
 from microfacies.targets.dunham import parse_between
 

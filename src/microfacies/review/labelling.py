@@ -22,13 +22,13 @@ from microfacies.embedding.extract import Extracted
 from microfacies.embedding.neighbours import Neighbours
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.options import DataOptions, MethodOptions
-from microfacies.record import Run
+from microfacies.record import Row, Run
 from microfacies.results import memory
 from microfacies.results.changes import Save
 from microfacies.results.marks import mark_sources
 from microfacies.results.origin import sample_files
 from microfacies.results.overwrite_guard import choose_own_path, write_own
-from microfacies.results.results import Results, Row, make_view_row
+from microfacies.results.results import Results, make_view_row
 from microfacies.results.store import read_results, read_run
 from microfacies.review.cards import Advice, Card, Headings, make_guess
 from microfacies.review.label_sheet import SHEET_NAME

@@ -72,18 +72,18 @@ class Learner:
         groups = grouping.groups[np.unique(owners, return_inverse=True)[1]]
         # With many views, each can do without its relit copies.
         inputs = [self._prepared[at].limit_copies(_MOST_ROWS // len(chosen)) for at in chosen]
-        targets = target.targets([labels[at] for at in owners])
-        examples = Examples(inputs, targets, groups, target.loss)
+        targets = target.encode_labels([labels[at] for at in owners])
+        examples = Examples(inputs, targets, groups, target.measure_loss)
         head, held_out = fit_ridge(examples, self._seed, _MOST_ROWS)
 
         others = np.flatnonzero(~np.isin(self._owners, owners))
         scores = np.concatenate([held_out, head(self._vectors[others])])
         sums = np.zeros((len(self._items), len(names)))
-        np.add.at(sums, self._owners[np.concatenate([chosen, others])], target.estimates(scores))
+        np.add.at(sums, self._owners[np.concatenate([chosen, others])], target.estimate(scores))
         probabilities = sums / sums.sum(axis=1, keepdims=True)
 
         fitted = np.unique(owners)
-        truth = target.codes([labels[at] for at in fitted])
+        truth = target.number_labels([labels[at] for at in fitted])
         score = _score(names, truth, probabilities[fitted].argmax(axis=1), grouping)
         if len(labels) < SPREAD:
             return Lesson(self._spread, True, target, probabilities, score)
@@ -107,7 +107,7 @@ class Learner:
             specimen = replace(item.specimen, label=labels[at])
             items.append(Extracted(specimen, [item.views[view] for view in own - start]))
         return chosen, group_specimens(
-            items, self._kind, likeness=self._likeness.among(places.tolist())
+            items, self._kind, likeness=self._likeness.select(places.tolist())
         )
 
 

@@ -9,7 +9,7 @@ from msgspec import Meta
 from numpy.typing import NDArray
 from starlette.responses import Response
 
-from microfacies.results.results import Row
+from microfacies.record import Row
 from microfacies.review.session import Session
 from microfacies.review.web import Routes, Side, pick, send_jpeg
 from microfacies.targets.beds import find_beds

@@ -15,7 +15,7 @@ from starlette.responses import Response
 
 from microfacies.api.export import export_log
 from microfacies.errors import MicrofaciesError, UnreadableError
-from microfacies.logs.wells import GivenError
+from microfacies.logs.wells import FlagError
 from microfacies.options import ExportOptions
 from microfacies.results.changes import Annotate, AnyChange
 from microfacies.review import editing, payloads
@@ -172,7 +172,7 @@ def _add_exporting(routes: Routes, session: Session) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             try:
                 _, files, notes = export_log(session.folder, [Path(scratch, "log", name)], given)
-            except GivenError as error:
+            except FlagError as error:
                 columns = list(dict.fromkeys(key for card in session.cards for key in card.facts))
                 told = {"error": error.problem, "fields": error.fields, "columns": columns}
                 return send_json(told, 400)

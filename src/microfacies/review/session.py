@@ -13,11 +13,11 @@ from msgspec.structs import replace
 
 from microfacies.catalog.specimen import Source, spelling_key
 from microfacies.errors import MicrofaciesError
+from microfacies.record import Row
 from microfacies.results.changes import AnyChange
 from microfacies.results.decisions import Decisions
 from microfacies.results.history import append_change, identify_subjects, read_history
 from microfacies.results.overwrite_guard import choose_own_path, write_own
-from microfacies.results.rows import Row
 from microfacies.review.cards import Advice, Card, Headings
 from microfacies.review.label_sheet import SHEET_NAME, write_sheet
 from microfacies.targets.dunham import choose_colours, sort_classes

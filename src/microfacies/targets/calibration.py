@@ -29,7 +29,7 @@ class Calibration:
     #: The mean probability of each class: how common the method takes it to be.
     shares: Sequence[float] = ()
 
-    def estimates(self, scores: Floats) -> Floats:
+    def estimate(self, scores: Floats) -> Floats:
         return softmax(self.gain * scores)
 
     def pool(self, estimates: Floats) -> Floats:

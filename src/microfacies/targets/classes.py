@@ -54,18 +54,18 @@ class Classes:
         """Give what so many folds should share out evenly; None for a transitional label."""
         return [self.parse_label(label) for label in labels]
 
-    def codes(self, labels: Sequence[str]) -> Integers:
+    def number_labels(self, labels: Sequence[str]) -> Integers:
         return np.array([self._places[spelling_key(label)] for label in labels], int)
 
     def scale_to(self, labels: Sequence[str]) -> "Classes":
         """Fit any standardisation to these training labels. Only a number has one."""
         return self
 
-    def targets(self, labels: Sequence[str]) -> Floats:
+    def encode_labels(self, labels: Sequence[str]) -> Floats:
         """Give the row that a method should learn for each label."""
-        return np.eye(len(self.names), dtype=np.float32)[self.codes(labels)]
+        return np.eye(len(self.names), dtype=np.float32)[self.number_labels(labels)]
 
-    def loss(self, scores: Floats, targets: Floats) -> float:
+    def measure_loss(self, scores: Floats, targets: Floats) -> float:
         """Cross-entropy."""
         return float(-(targets * np.log(softmax(scores) + 1e-12)).sum(axis=1).mean())
 
@@ -75,12 +75,12 @@ class Classes:
 
     def calibrate(self, labels: Sequence[str], scores: Sequence[Floats]) -> "Classes":
         """Calibrate on held-out specimens' scores from `unscale`, one row a view."""
-        return replace(self, calibration=calibrate(scores, self.targets(labels)))
+        return replace(self, calibration=calibrate(scores, self.encode_labels(labels)))
 
-    def with_options(self, options: Mapping[str, Any]) -> "Classes":
-        return replace(self, rule=self.rule.with_options(options))
+    def apply_options(self, options: Mapping[str, Any]) -> "Classes":
+        return replace(self, rule=self.rule.apply_options(options))
 
-    def caveat(self, views: int) -> str | None:
+    def find_caveat(self, views: int) -> str | None:
         """Say why it cannot keep its promise for a specimen of so many views, if it cannot."""
         rate, known = self.rule.max_error, self.calibration.specimens
         if rate is None or self.calibration.find_threshold(rate, views) is not None:
@@ -93,8 +93,8 @@ class Classes:
             "specimens, or raise --max-error."
         )
 
-    def estimates(self, scores: Floats) -> Floats:
-        return self.calibration.estimates(scores)
+    def estimate(self, scores: Floats) -> Floats:
+        return self.calibration.estimate(scores)
 
     def pool(self, estimates: Floats) -> Floats:
         """Make one estimate for a specimen from those of its views."""
@@ -122,12 +122,12 @@ class Classes:
 
     def dispute(self, label: str, pooled: Floats) -> tuple[float, bool]:
         """Give the top class's lead over `label`, and whether the paper's rule would accept it."""
-        lead = float(pooled.max() - pooled[self.codes([label])[0]])
+        lead = float(pooled.max() - pooled[self.number_labels([label])[0]])
         return lead, lead > 0 and Rule().decide(self.names, pooled)["reason"] is None
 
     def score(self, labels: Sequence[str], estimates: Floats, groups: Integers) -> dict[str, Any]:
         """Tell how good the estimates are, with intervals that resample whole `groups`."""
-        truth, predicted = self.codes(labels), estimates.argmax(axis=1)
+        truth, predicted = self.number_labels(labels), estimates.argmax(axis=1)
         return (
             score_classes(self.names, truth, predicted, groups)
             | score_textures(self.names, truth, predicted)

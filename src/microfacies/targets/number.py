@@ -63,10 +63,10 @@ class Number:
         span, spread = (float(values.min()), float(values.max())), float(values.std()) or 1
         return replace(self, centre=float(values.mean()), spread=spread, span=span)
 
-    def targets(self, labels: Sequence[str]) -> Floats:
+    def encode_labels(self, labels: Sequence[str]) -> Floats:
         return np.asarray((self._parse(labels)[:, None] - self.centre) / self.spread, np.float32)
 
-    def loss(self, scores: Floats, targets: Floats) -> float:
+    def measure_loss(self, scores: Floats, targets: Floats) -> float:
         """Squared error."""
         return float(np.mean((scores - targets) ** 2))
 
@@ -83,7 +83,7 @@ class Number:
         pooled = float(quantile([abs(each.mean()) for each in errors]))
         return replace(self, single_margin=single, pooled_margin=pooled, specimens=len(errors))
 
-    def with_options(self, options: Mapping[str, Any]) -> "Number":
+    def apply_options(self, options: Mapping[str, Any]) -> "Number":
         if sets_thresholds(options):
             raise MicrofaciesError(
                 "--max-error and the other thresholds are for classes. A number comes with its "
@@ -91,7 +91,7 @@ class Number:
             )
         return self
 
-    def caveat(self, views: int) -> str | None:
+    def find_caveat(self, views: int) -> str | None:
         if self.specimens >= _FEWEST:
             return None
         return (
@@ -99,7 +99,7 @@ class Number:
             f"{_FEWEST}. Measure more specimens."
         )
 
-    def estimates(self, scores: Floats) -> Floats:
+    def estimate(self, scores: Floats) -> Floats:
         return _add_interval(self.unscale(scores), self.single_margin)
 
     def pool(self, estimates: Floats) -> Floats:

@@ -32,7 +32,7 @@ class Rule:
     #: Where set, the calibration gives the threshold, in place of the first two.
     max_error: float | None = None
 
-    def with_options(self, options: Mapping[str, Any]) -> "Rule":
+    def apply_options(self, options: Mapping[str, Any]) -> "Rule":
         """This rule, with the thresholds that the user gave."""
         given = {own: options[n] for n, own in _OPTIONS.items() if options.get(n) is not None}
         if given.keys() & {"confidence", "lead"}:

@@ -20,8 +20,8 @@ from microfacies.outputs.report.rows import (
     has_answer,
     rank_doubt,
 )
-from microfacies.record import NEAREST, Run
-from microfacies.results.results import Results, Row
+from microfacies.record import NEAREST, Row, Run
+from microfacies.results.results import Results
 from microfacies.runtime.workstore import digest
 
 MOST_CARDS = 2000

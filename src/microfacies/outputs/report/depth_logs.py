@@ -13,7 +13,8 @@ from microfacies.logs.log import build_log
 from microfacies.logs.plot import draw_svg
 from microfacies.logs.wells import make_well_key
 from microfacies.outputs.report.rows import get_fact
-from microfacies.results.results import Results, Row
+from microfacies.record import Row
+from microfacies.results.results import Results
 from microfacies.results.rows import Rows
 from microfacies.runtime.workstore import WorkStore, digest
 

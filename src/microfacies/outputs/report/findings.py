@@ -15,8 +15,8 @@ from microfacies.outputs.report.words import (
     format_percent,
     format_r2,
 )
-from microfacies.record import Run, Scoring
-from microfacies.results.results import Results, Row
+from microfacies.record import Row, Run, Scoring
+from microfacies.results.results import Results
 from microfacies.targets.metrics import beats_baseline
 
 #: With fewer specimens than this, a score is called rough.

@@ -11,9 +11,10 @@ from microfacies.errors import UnreadableError
 from microfacies.outputs.file_names import make_safe_stem
 from microfacies.outputs.report.picture_cache import PictureCache
 from microfacies.outputs.report.rows import group_views
+from microfacies.record import Row
 from microfacies.results.gallery import Gallery
 from microfacies.results.overwrite_guard import is_free, is_own, write_own
-from microfacies.results.results import Results, Row
+from microfacies.results.results import Results
 from microfacies.runtime.atomic import remove
 from microfacies.views.scans.tiles import is_section
 

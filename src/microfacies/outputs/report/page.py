@@ -26,9 +26,10 @@ from microfacies.outputs.report.review import (
     update_checks,
 )
 from microfacies.outputs.report.rows import get_fact, has_answer
+from microfacies.record import Row
 from microfacies.results.answers import Answers
 from microfacies.results.overwrite_guard import write_own
-from microfacies.results.results import Results, Row
+from microfacies.results.results import Results
 from microfacies.results.rows import Rows
 from microfacies.runtime.atomic import remove_partials
 from microfacies.targets.dunham import choose_colours, sort_classes

@@ -16,8 +16,8 @@ import numpy as np
 from PIL import Image
 
 from microfacies.outputs.evidence_map import tint_evidence
+from microfacies.record import Row
 from microfacies.results.gallery import Gallery
-from microfacies.results.results import Row
 from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import digest
 from microfacies.views.jpeg import encode_jpeg

@@ -11,8 +11,8 @@ import numpy as np
 from microfacies.outputs.report.chart import Chart, ChartAxis
 from microfacies.outputs.report.rows import get_measurement, has_answer
 from microfacies.outputs.report.words import format_percent
-from microfacies.record import Run
-from microfacies.results.results import Results, Row
+from microfacies.record import Row, Run
+from microfacies.results.results import Results
 from microfacies.results.rows import Rows
 from microfacies.targets.rule import Rule
 

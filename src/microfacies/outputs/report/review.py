@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from microfacies.catalog.specimen import spelling_key
+from microfacies.record import Row
 from microfacies.results.answers import Answers, list_specimens
 from microfacies.results.decisions import Standing
-from microfacies.results.results import Results, Row
+from microfacies.results.results import Results
 
 
 def find_status(row: Row) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from microfacies.catalog.sheets.columns import find_carried
-from microfacies.record import Run
-from microfacies.results.results import Results, Row
+from microfacies.record import Row, Run
+from microfacies.results.results import Results
 from microfacies.targets.dunham import is_either
 
 _DOUBTFUL_FIRST = ("review", "unfamiliar", "failed", "accepted")
