@@ -195,7 +195,7 @@ def test_the_command_names_what_it_could_not_place(stored, tmp_path):
     assert "plugs.csv, rows 3, 4 (b, c): no depth." in done.output
     assert 'plugs.csv, row 5 (d): a depth that is not a number ("top").' in done.output
     assert "plugs.csv, row 6 (e): no well." in done.output
-    assert re.search("no longer among the specimens.*: removed", done.output)
+    assert re.search("not among these specimens.*: removed", done.output)
     assert at_specimens(tmp_path / "log.las").index.tolist() == [1]
 
 

@@ -97,7 +97,7 @@ def test_simultaneous_changes_each_see_those_before(tmp_path):
         (
             {"a": "9", "c": "3"},
             {"c": "Y"},
-            [("a", "X", "the picture has"), ("b", "X", "no longer")],
+            [("a", "X", "the picture has"), ("b", "X", "not among")],
         ),
     ],
     ids=["moved", "swapped", "copied", "pooled", "pooled with a conflict", "replaced and gone"],
@@ -120,6 +120,27 @@ def test_a_pooled_specimens_decision_settles_its_fields_and_goes_to_each():
 def test_a_picture_that_every_folder_holds_carries_no_decision():
     assert labels_of(replay({"b": "0 3", "c": "0 4"}, decide("a", "0 1", "X"))) == {}
     assert labels_of(replay({"a": "0 2", "c": "0 4"}, decide("a", "0 1", "X"))) == {}
+
+
+@pytest.mark.parametrize(
+    ("now", "labels"),
+    [
+        ({"A/x": "1"}, {"A/x": "A"}),
+        ({"new/A/x": "1", "new/B/x": "1"}, {"new/A/x": "A", "new/B/x": "B"}),
+        ({"new/B/x": "1"}, {"new/B/x": "B"}),
+        ({"C/x": "1", "D/x": "1"}, {}),
+    ],
+)
+def test_copies_never_take_each_others_decisions(now, labels):
+    history = (Decide((Subject(f"{a}/x", "1", copies=(f"{b}/x",)),), a) for a, b in ("AB", "BA"))
+    decisions = replay(now, *history)
+    assert (labels_of(decisions), len(decisions.unmatched)) == (labels, 2 - len(labels))
+
+
+def test_a_mixture_of_merged_classes_is_that_class():
+    mixture = Decide((Subject("a"),), "X + Y", mixed=True)
+    decision = replay({"a": ""}, mixture, Rename("X", "Y")).standing["a"].decision
+    assert (decision.label, decision.action) == ("Y", "labelled")
 
 
 def test_a_note_keeps_its_author_under_anothers_decision():

@@ -14,8 +14,10 @@ import microfacies
 from microfacies.api.delivery import update_outputs
 from microfacies.fitting.fitted import SYNTHETIC_NOTICE
 from microfacies.readers.ct.scan import Hints
-from microfacies.results.decisions import OUTDATED
+from microfacies.results.cards import Card
+from microfacies.results.decisions import OUTDATED, Decisions
 from microfacies.results.gallery import Gallery
+from microfacies.results.history import identify_subjects, read_history
 from microfacies.results.overwrite_guard import adopt
 from microfacies.results.store import read_run
 from microfacies.results.upgrade import upgrade_record
@@ -70,6 +72,13 @@ def test_its_labelling_goes_on_and_follows_the_files_from_then_on(folder, tmp_pa
         (data / f"{n}.bmp").rename(data / f"new {n}.bmp")
     sheet.write_text(sheet.read_text().replace("\n", "\nnew "))
     assert session_of(folder).list_labels() == labels
+
+
+def test_its_decisions_pass_to_a_folder_over_their_files(folder):
+    fields = Card("pooled", [{"path": "0.bmp"}, {"path": "2.bmp"}], marks="a b")
+    identify_subjects(folder, [fields])
+    pooled = Decisions(read_history(folder), {"pooled": "a b"}).standing["pooled"]
+    assert (pooled.decision.label, pooled.note) == ("fine", "By the first")
 
 
 def test_results_of_format_1_take_decisions_and_keep_their_rows(tmp_path):

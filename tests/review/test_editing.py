@@ -41,6 +41,9 @@ class Lab:
         self.rows = microfacies.predict(
             self.model, self.data, self.folder, labels=sheet
         ).specimen_rows
+        if (kept := self.folder / "labels.csv").exists():  # Before any page can mend it.
+            sheet = {row["path"]: row["label"] or None for row in read(kept)}
+            assert sheet == {self.paths[n]: label for n, label in self.expect()[0].items()}
         self.restart()
 
     def restart(self):
@@ -152,7 +155,7 @@ def test_digit_keys_never_shift(lab):
     assert keys(rename=["Oolite", "oolite"])["5"] == "oolite"
     merged = {"2": "Wackestone", "3": "Grainstone", "5": "oolite"}
     assert keys(rename=["Mudstone", "wackestone"]) == merged
-    lab.predict()
+    lab.restart()
     assert keys(add=["Chalk"]) == merged | {"1": "Chalk"}
     lab.tab.change("undo").raise_for_status()
     assert keys(add=[]) == merged | {"1": "Chalk", "4": "Mudstone"}
@@ -165,6 +168,14 @@ def test_undo_takes_back_only_ones_own_change(lab):
     assert "since been changed by Bo" in lab.tab.change("undo").json()["error"]
     (state,) = lab.tab.change("undo", who="Bo").json()["states"]
     assert (state["label"], state["decision"]["who"]) == ("Mudstone", "Ana")
+
+
+def test_undo_goes_on_past_what_a_colleague_has_built_on(lab):
+    lab.decide("Mudstone", 0)
+    lab.rename("Wackestone", "Wacke")
+    lab.tab.decide("Wacke", 1, who="Bo").raise_for_status()
+    assert "since been used by Bo" in lab.tab.change("undo").json()["error"]
+    assert lab.tab.change("undo").json()["undone"]["numbers"] == [0]
 
 
 def test_a_mixture_is_an_answer_but_no_class_to_train_on(lab):

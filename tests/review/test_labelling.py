@@ -1,6 +1,7 @@
 """Labelling from nothing, through to the saved model and its log."""
 
 import csv
+import shutil
 import signal
 import time
 
@@ -89,6 +90,26 @@ def test_a_class_that_is_merged_away_or_emptied_reaches_no_log(arguments):
         assert not tab.change("undo").json()["outdated"]
         tab.decide("fine", 1, 3, 5, 7).raise_for_status()
         assert export()[-1] == ""
+
+
+def test_a_replaced_picture_or_an_edited_sheet_outdates_the_model_and_the_label_sheet(arguments):
+    data, folder, sheet = arguments
+    with serving(session_of(*arguments)) as address:
+        label(tab := Tab(address), ["1,5", "2,5"])
+        assert save(tab)["advice"]["guesses"][0]["predicted"] == "1,5"
+    assert not session_of(folder).is_outdated
+    edited = shutil.copytree(folder, folder.with_name("edited"))
+    for path in data.glob("[0-7].bmp"):
+        path.write_bytes(path.read_bytes()[:-1] + b"\0")
+    with serving(session := session_of(folder)):
+        assert (session.is_outdated, len(session.decisions.unmatched)) == (True, 8)
+    assert (folder / "labels.csv").read_text().split() == ["path,label"]
+    with pytest.warns(UserWarning, match="Save it again"):
+        microfacies.export(folder)
+    shutil.rmtree(data)
+    write_checks(data)
+    sheet.write_text(sheet.read_text().replace("answer", "label"))
+    assert session_of(edited).is_outdated
 
 
 def test_a_failed_save_is_told_until_one_works(arguments, monkeypatch):

@@ -104,7 +104,7 @@ def test_failed_saves_warnings_and_lost_matches_stay_in_view(visit, lab, tmp_pat
     with serving(session := session_of(folder)) as address:
         page = visit(address)
         page.click("#unmatched-title")
-        expect(page.locator("#unmatched li")).to_have_text(re.compile(rf"{gone} \(A\)\. No longer"))
+        expect(page.locator("#unmatched li")).to_have_text(re.compile(rf"{gone} \(A\)\. Not among"))
         page.click("#save")
         expect(page.locator("#problems")).to_contain_text("The disk is full.")
         press(page, "1")

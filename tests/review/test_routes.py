@@ -11,7 +11,7 @@ from threading import Event
 import httpx
 import pytest
 from PIL import Image
-from reviewing import Tab, command, decisions_in, serving, session_of
+from reviewing import Tab, command, decide, decisions_in, serving, session_of
 
 import microfacies
 from microfacies.errors import MicrofaciesError
@@ -242,5 +242,12 @@ def test_an_evaluations_sheet_keeps_rare_classes_and_unreadable_specimens(sectio
     session = session_of(tmp_path / "scores")
     assert session.draw(session.cards[session.numbers["Rare/TS-0"]].views[0], 64).shape[1] == 64
     session.write_sheet(tmp_path / "labels.csv")
+    decide(tmp_path / "scores", "Rare/TS-0", "Mudstone")
+    last = microfacies.load_results(tmp_path / "scores").specimen_rows[-1]
+    assert (last["specimen"], last["answer"], last["status"]) == (
+        "Rare/TS-0",
+        "Mudstone",
+        "unscored",
+    )
     model = microfacies.train(data, labels=tmp_path / "labels.csv")
     assert ("Rare" in model.classes, list(model.run["failed"])) == (True, ["Wackestone/TS-1"])

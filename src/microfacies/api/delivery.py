@@ -11,11 +11,13 @@ from microfacies.errors import MicrofaciesError
 from microfacies.fitting.model import Model
 from microfacies.options import Labels, PathLike
 from microfacies.outputs.destination import check_folder
+from microfacies.outputs.label_sheet import SHEET_NAME, write_sheet
 from microfacies.outputs.report.maps import MAPS, can_write_maps, find_scan_tiles, write_maps
 from microfacies.outputs.report.picture_cache import PictureCache
 from microfacies.outputs.tables import EXPORTS, SKIPPED, SPECIMENS, write_exports, write_rows
 from microfacies.results import memory
 from microfacies.results.answers import apply_review
+from microfacies.results.cards import Headings, make_cards
 from microfacies.results.database import STORE_NAME
 from microfacies.results.gallery import Gallery, record_readings
 from microfacies.results.history import identify_subjects, read_history
@@ -56,7 +58,7 @@ def deliver_results(
     run.sheet_folds = {s.name: s.fold for s in specimens if s.fold}
     if output is None:
         return apply_review(results)
-    run.marks = {s.name: mark_sources(s.sources) for s in specimens}
+    run.marks = {s.name: mark_sources(s.name, s.sources) for s in specimens}
     answered = {view["specimen"] for view in results.view_rows}
     unread = (specimen for specimen in specimens if specimen.name not in answered)
     run.paths = {s.name: [source.name for source in s.sources] for s in unread}
@@ -81,13 +83,18 @@ def publish(
     if scans and not can_write_maps(folder, run.data):
         run.notes.append(f"No class maps are written, as {MAPS} is in use. Give -o a new folder.")
         scans = []
-    identify_subjects(folder, run.marks)
+    identify_subjects(folder, make_cards(results, pictures.gallery))
     store_results(results, folder)
     results = apply_review(results, read_history(folder))
     write_exports(results, folder)
     adopt(folder, folder / SPECIMENS)
+    if run.classes and _list_own(folder, "labels*.csv"):  # Files may have moved.
+        cards, gallery = list(make_cards(results, pictures.gallery)), pictures.gallery
+        headings = Headings(run.headers, run.units)
+        with write_own(folder, choose_own_path(folder, SHEET_NAME)) as partial:
+            write_sheet(partial, cards, results.decisions, gallery.describe_source, headings)
     # An earlier report must not outlast its results, even if this run is stopped here.
-    for earlier in _list_reports(folder):
+    for earlier in _list_own(folder, "report*.html"):
         remove(earlier)
     remove_partials(page)
     maps = write_maps(scans, folder, pictures)
@@ -108,18 +115,28 @@ def update_outputs(folder: Path) -> list[str]:
     try:
         with lock_folder(folder):
             results = load_results(folder)
+            cards = list(make_cards(results, gallery := Gallery(results.record)))
+            identify_subjects(folder, cards)
             notes = _update_table(results, folder)
-            if _list_reports(folder):
-                _update_report(results, folder)
+            page = choose_own_path(folder, _REPORT)
+            is_gone = not all(card.marks for card in cards if card.views)
+            if is_gone and page.exists() and b"<img" in page.read_bytes():
+                return [
+                    *notes,
+                    f"{page} is as it was, or it would lose its pictures. Predict again.",
+                ]
+            if page.exists() or page.name != _REPORT:
+                _update_report(results, page, gallery)
+                notes += [f"The report with the decisions is {page}."] * (page.name != _REPORT)
             memory.revise(folder, "published", lambda _: revision)
     except (MicrofaciesError, OSError) as error:  # The decisions are safe, and a log can be had.
         return [f"{SPECIMENS} and the report do not show the last decisions yet. {error}"]
     return notes
 
 
-def _list_reports(folder: Path) -> list[Path]:
-    """The reports in `folder` that we wrote and nobody has edited."""
-    return [path for path in folder.glob("report*.html") if is_own(folder, path)]
+def _list_own(folder: Path, pattern: str) -> list[Path]:
+    """The files in `folder` that we wrote and nobody has edited."""
+    return [path for path in folder.glob(pattern) if is_own(folder, path)]
 
 
 def _update_table(results: Results, folder: Path) -> list[str]:
@@ -136,13 +153,13 @@ def _update_table(results: Results, folder: Path) -> list[str]:
     return [f"You have edited {usual}, so the answers are in {path.name}."] * (path != usual)
 
 
-def _update_report(results: Results, folder: Path) -> None:
+def _update_report(results: Results, page: Path, gallery: Gallery) -> None:
     from microfacies.outputs.report.page import write_report
 
     with open_runtime(None, None) as runtime:
-        pictures = PictureCache(Gallery(results.record), runtime)
-        scans = find_scan_tiles(results, pictures.gallery)
+        pictures, folder = PictureCache(gallery, runtime), page.parent
+        scans = find_scan_tiles(results, gallery)
         # Where the scans have moved, their maps stay as they are.
         is_mapped = scans and can_write_maps(folder, results.record.data)
         maps = write_maps(scans, folder, pictures) if is_mapped else {}
-        write_report(results, choose_own_path(folder, _REPORT), pictures, maps)
+        write_report(results, page, pictures, maps)

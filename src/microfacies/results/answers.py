@@ -152,7 +152,10 @@ def apply_review(results: Results, history: Sequence[AnyChange] = ()) -> Results
         answer = dict(zip(ANSWER_COLUMNS, columns[row["specimen"]], strict=True))
         return {"specimen": None} | answer | row | answer
 
-    return replace(results, specimen_rows=Rows(map(add_answer, results.specimen_rows)))
+    standing = results.decisions.standing
+    reviewed = (row | {"status": "unscored"} for row in run.unscored if row["specimen"] in standing)
+    every = chain(results.specimen_rows, reviewed)
+    return replace(results, specimen_rows=Rows(map(add_answer, every)))
 
 
 def list_specimens(results: Results) -> Rows:

@@ -12,6 +12,8 @@ class Subject(Struct, frozen=True, omit_defaults=True):
     #: What the model said, and the label that came with the data.
     predicted: str | None = None
     previous: str | None = None
+    #: Other specimens of the same content, to which its changes must not pass.
+    copies: tuple[str, ...] = ()
 
 
 class Change(Struct, frozen=True, kw_only=True, omit_defaults=True, tag=str.lower):
@@ -65,8 +67,11 @@ class Save(Change, frozen=True):
     """A model was trained on the labels as they stood at the revision `upto`."""
 
     sha256: str
-    data: str
     upto: int
 
 
-AnyChange = Decide | Annotate | AddClasses | RemoveClass | Rename | Undo | Identify | Save
+class Outdate(Change, frozen=True):
+    """The files, or the sheet's labels, are no longer those that the last model was saved from."""
+
+
+AnyChange = Decide | Annotate | AddClasses | RemoveClass | Rename | Undo | Identify | Save | Outdate

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import join_names
 from microfacies.results import changes
-from microfacies.results.changes import AddClasses, AnyChange, RemoveClass, Rename, Subject, Undo
+from microfacies.results.changes import AnyChange, Subject
+from microfacies.results.class_list import ClassList
 from microfacies.results.marks import Marks, Matcher
 
 Action = Literal["accepted", "corrected", "labelled", "kept", "mixed", "unrecognisable"]
-OUTDATED = (
-    "The labels have changed since this model was saved. Save it again to bring it up to date."
-)
+OUTDATED = "The labels have changed since this model was saved. Save it again on the review page."
 
 
 @dataclass(frozen=True)
@@ -50,65 +49,6 @@ class Unmatched(NamedTuple):
     why: str
 
 
-@dataclass
-class ClassList:
-    """Classes go by their spelling keys, so that letter case makes no second one."""
-
-    #: The class under each digit key and beyond. One that goes leaves a gap, so no key shifts.
-    places: list[str | None] = field(default_factory=list)
-    #: The classes that a reviewer named, in her spelling.
-    own: dict[str, str] = field(default_factory=dict)
-    #: What each renamed or merged class is called now.
-    renamed: dict[str, str] = field(default_factory=dict)
-    #: By its revision, the key that a rename replaced, where that stood, and what it put there.
-    _replaced: dict[int, tuple[str, int, str | None]] = field(default_factory=dict)
-
-    def copy(self) -> "ClassList":
-        return ClassList(*(part.copy() for part in vars(self).values()))
-
-    def follow(self, name: str) -> str:
-        """What the class `name` is called now."""
-        return self.renamed.get(spelling_key(name), name) if self.renamed else name
-
-    def place(self, names: Iterable[str]) -> None:
-        """Give each of `names` that has no place the first free one."""
-        for key in map(spelling_key, names):
-            if key not in self.places:
-                at = [*self.places, None].index(None)
-                self.places[at : at + 1] = [key]
-
-    def apply(self, change: AnyChange, is_live: bool) -> None:
-        """Take in a change. One that was undone still fixes the keys that were on the page."""
-        self.place(change.listed)
-        match change:
-            case AddClasses(names):
-                for name in names:
-                    self.own.setdefault(spelling_key(name), name)
-                    self.renamed.pop(spelling_key(name), None)
-            case RemoveClass(name):
-                self.own.pop(key := spelling_key(name), None)
-                self.places = [None if each == key else each for each in self.places]
-            case Rename():
-                self._rename(change, is_live)
-            case Undo(undoes) if undoes in self._replaced:
-                key, at, successor = self._replaced[undoes]
-                if self.places[at] == successor and key not in self.places:
-                    self.places[at] = key
-
-    def _rename(self, change: Rename, is_live: bool) -> None:
-        was, now = spelling_key(change.old), spelling_key(change.new)
-        self.place([was])
-        at, is_merge = self.places.index(was), was != now and now in self.places
-        self.places[at] = None if is_merge else now
-        self._replaced[change.revision] = was, at, self.places[at]
-        if is_live:
-            self.own.pop(was, None)
-            self.own |= {} if is_merge else {now: change.new}
-            self.renamed.pop(now, None)
-            earlier = [key for key, name in self.renamed.items() if spelling_key(name) == was]
-            self.renamed |= dict.fromkeys([*earlier, was], change.new)
-
-
 #: A specimen's name, or the subject of changes that match no specimen.
 _Place = str | Subject
 #: A change, and those files of one specimen for which no later change of its kind was made.
@@ -129,19 +69,19 @@ class Decisions:
         self.is_outdated = False
         #: Those classes of such a model that no specimen is labelled with any more.
         self.withdrawn: frozenset[str] = frozenset()
-        self._matcher = Matcher(marks or {})
+        self.matcher = Matcher(marks or {})
         self._claims: dict[_Place, list[_Claim]] = {}
         self._unmatched: dict[_Place, Unmatched] = {}
         self._renames: list[changes.Rename] = []
         self._undone = {c.undoes for c in history if isinstance(c, changes.Undo)}
         identified = (s for c in history if isinstance(c, changes.Identify) for s in c.subjects)
-        self._identified = {subject.specimen: subject.marks for subject in identified}
+        self._identified = {subject.specimen: subject for subject in identified}
         self._replay(history)
 
     def extend(self, added: Sequence[AnyChange]) -> "Decisions":
         """These decisions after more changes. Only an undo needs a replay from the start."""
         if any(isinstance(change, changes.Undo | changes.Identify) for change in added):
-            return Decisions([*self.history, *added], self._matcher.marks)
+            return Decisions([*self.history, *added], self.matcher.marks)
         new = copy(self)
         for name in ("history", "classes", "standing", "_claims", "_unmatched", "_renames"):
             setattr(new, name, getattr(self, name).copy())
@@ -181,7 +121,7 @@ class Decisions:
         return any(
             c.revision in taken_back if c.revision <= revision else c.revision not in self._undone
             for c in self.history
-            if isinstance(c, changes.Decide | changes.Rename)
+            if isinstance(c, changes.Decide | changes.Rename | changes.Outdate)
         )
 
     @property
@@ -204,8 +144,8 @@ class Decisions:
         ]
 
     def _match(self, subject: Subject) -> dict[str, frozenset[str]]:
-        name = subject.specimen
-        return self._matcher.match(name, subject.marks or self._identified.get(name, ""))
+        known = subject if subject.marks else self._identified.get(subject.specimen, subject)
+        return self.matcher.match(known.specimen, known.marks, known.copies)
 
     def _replay(self, history: Iterable[AnyChange]) -> None:
         revisions: dict[_Place, int] = {}
@@ -251,8 +191,8 @@ class Decisions:
         label = " / ".join(name or "not recognisable" for name in labels) or None
         self._unmatched.pop(place, None)
         if isinstance(place, Subject):
-            is_there = place.specimen in self._matcher.marks
-            why = "the picture has been replaced" if is_there else "no longer among the specimens"
+            is_there = place.specimen in self.matcher.marks
+            why = "the picture has been replaced" if is_there else "not among these specimens"
             if made or note:
                 self._unmatched[place] = Unmatched(place.specimen, label, note, why)
             return
@@ -275,11 +215,12 @@ class Decisions:
             action = "accepted"
         elif spelling_key(label) == spelling_key(previous or ""):
             action = "kept"
-        decision = Decision(label, action, change.who, change.when, predicted, previous)
         for rename in self._renames:
             if label and rename.revision > change.revision:
                 old = spelling_key(rename.old)
                 parts = label.split(" + ") if change.mixed else [label]
                 renamed = (rename.new if spelling_key(part) == old else part for part in parts)
                 label = " + ".join(dict.fromkeys(renamed))
-        return decision if label == change.label else replace(decision, label=label)
+                if len(parts) > 1 and " + " not in label:  # Its classes are now one.
+                    action = "labelled"
+        return Decision(label, action, change.who, change.when, predicted, previous)

@@ -1,15 +1,17 @@
 """The stored history of a review. It only grows: undo is a change too."""
 
 import json
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import msgspec
 
+from microfacies.results.cards import Card
 from microfacies.results.changes import AnyChange, Identify, Subject
 from microfacies.results.database import begin_writing, select
-from microfacies.results.marks import Marks
+from microfacies.results.marks import Matcher
 from microfacies.results.upgrade import upgrade_history
 
 #: Format 3 leaves `specimen` empty, as one change may concern many specimens or none.
@@ -38,13 +40,27 @@ def append_change(folder: Path, make: Callable[[], AnyChange]) -> int:
         return added.lastrowid or 0
 
 
-def identify_subjects(folder: Path, marks: Marks) -> None:
-    """Tie the changes that know a specimen only by name to its files, before those can move."""
+def identify_subjects(folder: Path, cards: Iterable[Card]) -> None:
+    """Tie the changes that know a specimen only by name to its files, before those can move.
+
+    That name may now be a card's, that of one of its files, or that of a folder over them.
+    """
     unmarked: set[str] = set()
     for change in read_history(folder):
         if isinstance(change, Identify):
             unmarked -= {subject.specimen for subject in change.subjects}
         else:
             unmarked |= {s.specimen for s in getattr(change, "subjects", ()) if not s.marks}
-    if found := tuple(Subject(name, marks[name]) for name in sorted(unmarked) if marks.get(name)):
-        append_change(folder, lambda: Identify(found))
+    marks: dict[str, str] = {}
+    inside = defaultdict(list)
+    for card in cards if unmarked else ():
+        marks[card.name] = card.marks
+        for path, mark in zip(map(PurePosixPath, card.paths), card.marks.split(), strict=False):
+            for name in unmarked.intersection(map(str, (path, *path.parents))):
+                inside[name].append(mark)
+    matcher = Matcher(marks)
+    found = {name: Subject(name, " ".join(own)) for name, own in inside.items()}
+    for name in filter(marks.get, unmarked):
+        found[name] = Subject(name, marks[name], copies=matcher.find_copies(name))
+    if found:
+        append_change(folder, lambda: Identify(tuple(found.values())))

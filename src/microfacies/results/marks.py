@@ -1,7 +1,7 @@
 """Know a specimen by its content, whatever it is called and however its files are pooled."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from os.path import commonprefix
 
@@ -12,15 +12,19 @@ from microfacies.runtime.workstore import digest
 
 #: By specimen: a short hash of each of its files, with spaces between.
 Marks = Mapping[str, str]
-_SAMPLE_BYTES, _WHOLE_ARRAY_BYTES, _DIGITS = 1 << 16, 1 << 26, 16
+_PART_BYTES, _PARTS, _WHOLE_ARRAY_BYTES, _DIGITS = 1 << 16, 16, 1 << 26, 16
+#: Steps of this share of a file's length fall in no rhythm with its slices, whose edges are air.
+_GOLDEN = 0.6180339887
 
 
-def mark_sources(sources: Iterable[Source]) -> str:
-    return " ".join(mark[:_DIGITS] for source in sources if (mark := hash_source(source)))
+def mark_sources(name: str, sources: Iterable[Source]) -> str:
+    """One mark a file. What is missing or empty has one that its repair will not have."""
+    marks = [hash_source(source, _PARTS) or digest(source.name) for source in sources]
+    return " ".join(mark[:_DIGITS] for mark in marks or [digest(name)])
 
 
-def hash_source(source: Source) -> str | None:
-    """Hash the middle of its largest file, since a scan may be gigabytes with air at both ends."""
+def hash_source(source: Source, parts: int = 1) -> str | None:
+    """Hash some `parts` of its largest file, the middle first, since a scan may be gigabytes."""
     if isinstance(array := source.content, np.ndarray):
         return digest(array if array.nbytes <= _WHOLE_ARRAY_BYTES else array[len(array) // 2])
     files = source.files
@@ -31,8 +35,13 @@ def hash_source(source: Source) -> str | None:
         if not (size and path and path.is_file()):
             return None
         with path.open("rb") as file:
-            file.seek(max(size - _SAMPLE_BYTES, 0) // 2)
-            return digest(size, file.read(_SAMPLE_BYTES))
+            if size <= parts * _PART_BYTES:
+                return digest(size, file.read())
+            read = []
+            for at in range(parts):
+                file.seek(int((0.5 + at * _GOLDEN) % 1 * (size - _PART_BYTES)))
+                read.append(file.read(_PART_BYTES))
+            return digest(size, *read)
     except OSError:
         return None
 
@@ -51,10 +60,17 @@ class Matcher:
                 owners[mark].append(name)
         return owners
 
-    def match(self, name: str, marks: str) -> dict[str, frozenset[str]]:
+    def find_copies(self, name: str) -> tuple[str, ...]:
+        """A few other specimens whose files are all the same as this one's."""
+        marks = self.marks[name]
+        owners = self._owners[marks.split()[0]] if marks else ()
+        return tuple(other for other in owners if other != name and self.marks[other] == marks)[:8]
+
+    def match(self, name: str, marks: str, copies: Sequence[str]) -> dict[str, frozenset[str]]:
         """Each specimen that now holds files of `name`, with the marks of those files.
 
-        Where either side has no marks, the name decides.
+        Where either side has no marks, the name decides. So it does between `name` and the
+        `copies` that it had.
         """
         own = self.marks.get(name)
         if own is not None and (own == marks or not (own and marks)):
@@ -62,8 +78,11 @@ class Matcher:
         wanted = set(marks.split())
         found = defaultdict(set)
         for mark in wanted:
-            if owners := self._owners.get(mark):  # Several hold copies of one picture.
-                found[max(owners, key=lambda other: _compare_names(name, other))].add(mark)
+            likeness = {other: _compare_names(name, other) for other in self._owners.get(mark, ())}
+            for other in sorted(likeness, key=likeness.__getitem__, reverse=True):
+                if all(likeness[other] > _compare_names(copy, other) for copy in copies):
+                    found[other].add(mark)
+                    break
         # A picture of a label or a standard in every folder makes no two of them one specimen.
         return {
             other: frozenset(shared)

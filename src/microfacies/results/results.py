@@ -126,7 +126,7 @@ class Results:
         """One row a specimen: the first method's and, when nested, the first model's to test it."""
         if self.record.command != "evaluate":
             return self.specimen_rows
-        return Rows(keep_firsts(self.specimen_rows, "specimen"))
+        return Rows(keep_firsts((row for row in self.specimen_rows if "method" in row), "specimen"))
 
     def add(self, answer: Answer, **where: str | None) -> None:
         """Add a specimen and its views. `where` adds columns."""

@@ -82,7 +82,7 @@ def upgrade_history(folder: Path, rows: Sequence[tuple[int, str, str]]) -> list[
             c.revision for c in changes if datetime.fromisoformat(c.when).timestamp() <= saved
         )
         upto = max(before, default=0)
-        changes += [Save(sha256, data, upto) for sha256, data in runs]
+        changes += [Save(sha256, upto) for sha256, _ in runs]
     if named := memory.recall(folder, "classes"):
         changes.insert(0, AddClasses(tuple(named)))
     return changes

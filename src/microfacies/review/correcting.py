@@ -1,8 +1,5 @@
 """Reviewing what `predict` or `evaluate` wrote."""
 
-from collections import defaultdict
-from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 from microfacies.catalog.specimen import Source
@@ -11,11 +8,10 @@ from microfacies.outputs.evidence_map import tint_evidence
 from microfacies.outputs.report.rows import compare_with_label, rank_doubt
 from microfacies.record import NEAREST, Row
 from microfacies.results.answers import list_specimens
+from microfacies.results.cards import Headings, make_cards
 from microfacies.results.gallery import Gallery
-from microfacies.results.marks import mark_sources
 from microfacies.results.results import Results
-from microfacies.results.rows import keep_firsts
-from microfacies.review.cards import Advice, Card, Headings, make_guess
+from microfacies.review.advice import Advice, make_guess
 from microfacies.review.session import Session
 from microfacies.review.web import pick
 from microfacies.views.view import Pixels
@@ -37,12 +33,8 @@ class Correcting(Session):
                 f"classes. To deliver them by depth, run `microfacies export {folder} -o log.las`."
             )
         self._rows = list(list_specimens(results))
-        views: defaultdict[str, list[Row]] = defaultdict(list)
-        every = chain(results.view_rows, run.unscored_views)
-        for view in keep_firsts(every, "specimen", "path", "index"):
-            views[view["specimen"]].append(view)
         self._gallery = Gallery.of(results, examples=examples)
-        cards = [self._make_card(row, views[row["specimen"]]) for row in self._rows]
+        cards = list(make_cards(results, self._gallery))
         super().__init__(folder, self._gallery.recipe, cards, run.classes, reviewer)
         self.command = run.command
         self.notes = run.find_notes("synthetic")
@@ -59,8 +51,8 @@ class Correcting(Session):
             return
         guesses, ranks = [], []
         for row in self._rows:
-            if "status" not in row:
-                reason = f"it was not scored, because {run.left_out.get(row['specimen'])}"
+            if row["specimen"] in run.left_out:
+                reason = f"it was not scored, because {run.left_out[row['specimen']]}"
                 guesses.append(make_guess({"status": "unscored", "reason": reason}, decisions))
                 ranks.append((2, *rank_doubt({"status": "failed"}, run)))
                 continue
@@ -75,19 +67,6 @@ class Correcting(Session):
         order = sorted(range(len(ranks)), key=ranks.__getitem__)
         self.advice = Advice(order, guesses, self.advice.version + 1)
         self._advised_at = decisions.renamed_at
-
-    def _make_card(self, row: Row, views: list[Row]) -> Card:
-        run, name = self._run, row["specimen"]
-        facts = {key: row[key] or "" for key in run.sheet_columns if key in row}
-        fold, unread = run.sheet_folds.get(name), run.paths.get(name, ())
-        card = Card(name, views, row.get("label"), facts, fold, unread=unread)
-        if name in run.marks:
-            return replace(card, marks=run.marks[name])
-        try:  # The results hold no marks for it, but its files may still be there.
-            sources = [self._gallery.find_source({"path": path}) for path in card.paths]
-        except MicrofaciesError:
-            return card
-        return replace(card, marks=mark_sources(sources))
 
     def draw(self, view: Row, side: int, evidence: str | None = None) -> Pixels:
         picture = self._gallery.read_picture(view, side)

@@ -8,7 +8,7 @@ from microfacies.catalog.sheets.cells import is_name
 from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.results import changes
-from microfacies.results.decisions import Decisions, Standing
+from microfacies.results.decisions import Standing
 from microfacies.review.session import Session
 from microfacies.review.web import pick
 
@@ -37,7 +37,8 @@ def make_subject(session: Session, shown: Seen) -> changes.Subject:
             "window. To replace that, dismiss this message and try again."
         )
     previous = card.given and decisions.rename(card.given)
-    return changes.Subject(card.name, card.marks, shown.predicted, previous)
+    copies = decisions.matcher.find_copies(card.name)
+    return changes.Subject(card.name, card.marks, shown.predicted, previous, copies)
 
 
 def make_decision(
@@ -50,21 +51,26 @@ def make_decision(
     return changes.Decide(tuple(make_subject(session, each) for each in shown), label, not is_class)
 
 
-def make_undo(decisions: Decisions, who: str, of_tab: Sequence[int]) -> changes.Undo:
+def make_undo(session: Session, who: str, of_tab: Sequence[int]) -> changes.Undo:
     """Take back the last change that `who` made in this tab, or else anywhere."""
-    live = decisions.live
-    own = [change for change in live if change.who == who]
+    decisions, live = session.decisions, session.decisions.live
+    own = [c for c in live if c.who == who and c.revision not in session.refused]
     if not own:
         raise MicrofaciesError(f"{who} has no change to undo.")
     last = ([change for change in own if change.revision in of_tab] or own)[-1]
     reached = decisions.find_specimens(last)
     for later in live[live.index(last) + 1 :]:
         shared = sorted(reached & decisions.find_specimens(later))
-        if type(later) is type(last) and (shared or isinstance(last, changes.Rename)):
-            raise ConflictError(
-                f"{join_names(shared, 3) or 'A class'} has since been changed by {later.who}, "
-                "so it stays as it is."
-            )
+        is_in_the_way = bool(shared) and type(later) is type(last)
+        if isinstance(last, changes.Rename):
+            is_used = getattr(later, "label", None) == last.new
+            is_used &= not decisions.classes.was_merge(last)
+            is_in_the_way = is_used or type(later) is type(last)
+        if is_in_the_way:
+            session.refused.add(last.revision)
+            what = f"{join_names(shared, 3)} has since been changed"
+            what = what if shared else "The class has since been used"
+            raise ConflictError(f"{what} by {later.who}, so it stays as it is.")
     return changes.Undo(last.revision)
 
 

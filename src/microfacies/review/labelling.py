@@ -22,16 +22,17 @@ from microfacies.embedding.extract import Extracted
 from microfacies.embedding.neighbours import Neighbours
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.options import DataOptions, MethodOptions
+from microfacies.outputs.label_sheet import SHEET_NAME
 from microfacies.record import Row, Run
 from microfacies.results import memory
-from microfacies.results.changes import Save
+from microfacies.results.cards import Card, Headings
+from microfacies.results.changes import Outdate, Save
 from microfacies.results.marks import mark_sources
 from microfacies.results.origin import sample_files
 from microfacies.results.overwrite_guard import choose_own_path, write_own
 from microfacies.results.results import Results, make_view_row
 from microfacies.results.store import read_results, read_run
-from microfacies.review.cards import Advice, Card, Headings, make_guess
-from microfacies.review.label_sheet import SHEET_NAME
+from microfacies.review.advice import Advice, make_guess
 from microfacies.review.learner import Learner, Lesson
 from microfacies.review.session import Session
 from microfacies.runtime.lock import lock_folder
@@ -102,7 +103,7 @@ def _make_card(item: Extracted) -> Card:
     s = item.specimen
     views = [make_view_row(s.name, view) for view in item.views]
     unread = [source.name for source in s.sources if not views]
-    return Card(s.name, views, s.label, s.facts, s.fold, mark_sources(s.sources), unread)
+    return Card(s.name, views, s.label, s.facts, s.fold, mark_sources(s.name, s.sources), unread)
 
 
 class _Stoppable(Progress):
@@ -130,7 +131,7 @@ class Labelling(Session):
         cards = [_make_card(item) for item in items]
         super().__init__(folder, recipe, cards, (), reviewer)
         self.headings = collection.headings
-        self._assignment, self._root = assignment, collection.root
+        self._assignment = assignment
         self._sources = {s.name: s for item in items for s in item.specimen.sources}
         self._problems = {at: item.problem for at, item in enumerate(items) if item.problem}
         #: The learner knows only the specimens that could be read, by their places in this list.
@@ -223,9 +224,11 @@ class Labelling(Session):
             path = choose_own_path(self.folder, MODEL_NAME)
             with write_own(self.folder, path) as partial:
                 model.save(partial)
-        self.record(self.reviewer, lambda: Save(model.sha256, str(self._root), upto))
-        predict(path, data, self.folder, labels=labels, **options)
+        self.record(self.reviewer, lambda: Save(model.sha256, upto))
         self.refresh()
+        predict(path, data, self.folder, labels=labels, **options)
+        self._written_to = 0  # `predict` wrote the sheet too, perhaps just before a new label.
+        self._wake.set()
         self._read_saved()
         self.refit()
         text = (
@@ -237,15 +240,20 @@ class Labelling(Session):
         return {"text": text, "worked": True, "warnings": warnings}
 
     def _read_saved(self) -> None:
-        """Take in the saved model's answers for the specimens whose files are as they were."""
+        """Take in the saved model's answers. Record it if the data or its labels have changed."""
         results = read_results(self.folder) if read_run(self.folder) else Results()
-        marks = results.record.marks
+        marks, rows = results.record.marks, {row["specimen"]: row for row in results.specimen_rows}
         self._saved_rows = {
             number: row
-            for row in results.specimen_rows
-            if (number := self.numbers.get(row["specimen"])) is not None
-            and marks.get(row["specimen"]) in (None, self.cards[number].marks)
+            for number, card in enumerate(self.cards)
+            if (row := rows.get(card.name))
+            and marks.get(card.name, card.marks) == card.marks
+            and spelling_key(row.get("label") or "") == spelling_key(card.given or "")
         }
+        is_same = len(self._saved_rows) == len(rows) == len(self.cards)
+        if rows and not is_same and not isinstance(self.refresh().history[-1], Outdate):
+            self.record(self.reviewer, Outdate)
+            self.refresh()
         self._saved_sha256 = results.record.model_sha256
         self.saved_classes = results.record.classes
 

@@ -81,4 +81,4 @@ def _load_predictions(folder: Path) -> Results | None:
     if not (run := read_run(folder)):
         return None
     save = Decisions(read_history(folder)).find_save(run.model_sha256)
-    return None if save and save.data == run.data else load_results(folder)
+    return None if save else load_results(folder)

@@ -10,9 +10,9 @@ from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import join_names, round_decimals
 from microfacies.logs.depths import read_depths
 from microfacies.record import Row
+from microfacies.results.cards import Card
 from microfacies.results.changes import Rename
 from microfacies.results.decisions import Decisions, Standing
-from microfacies.review.cards import Card
 from microfacies.review.session import Session
 from microfacies.runtime.workstore import digest
 from microfacies.synthetic.plugs import LITHOLOGIES

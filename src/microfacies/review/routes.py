@@ -17,11 +17,11 @@ from microfacies.api.export import export_log
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.logs.wells import FlagError
 from microfacies.options import ExportOptions
+from microfacies.outputs.label_sheet import SHEET_NAME
 from microfacies.results.changes import Annotate, AnyChange
 from microfacies.review import editing, payloads
 from microfacies.review.grid import add_grid
 from microfacies.review.guards import Guard, Tokens
-from microfacies.review.label_sheet import SHEET_NAME
 from microfacies.review.plugs import add_plugs
 from microfacies.review.session import Session
 from microfacies.review.web import Routes, Side, pick, send_jpeg, send_json
@@ -136,7 +136,7 @@ def _add_changing(routes: Routes, session: Session) -> None:
 
     @routes.add("/api/undo", "POST")
     def undo(form: UndoForm) -> dict[str, Any]:
-        news = store(form, lambda: editing.make_undo(session.decisions, form.who.strip(), form.own))
+        news = store(form, lambda: editing.make_undo(session, form.who.strip(), form.own))
         return news | {"undone": payloads.describe_undo(session, news["made"])}
 
     @routes.add("/api/classes", "POST")

@@ -13,13 +13,14 @@ from msgspec.structs import replace
 
 from microfacies.catalog.specimen import Source, spelling_key
 from microfacies.errors import MicrofaciesError
+from microfacies.outputs.label_sheet import SHEET_NAME, write_sheet
 from microfacies.record import Row
+from microfacies.results.cards import Card, Headings
 from microfacies.results.changes import AnyChange
 from microfacies.results.decisions import Decisions
 from microfacies.results.history import append_change, identify_subjects, read_history
 from microfacies.results.overwrite_guard import choose_own_path, write_own
-from microfacies.review.cards import Advice, Card, Headings
-from microfacies.review.label_sheet import SHEET_NAME, write_sheet
+from microfacies.review.advice import Advice
 from microfacies.targets.dunham import choose_colours, sort_classes
 from microfacies.views.view import Pixels, Recipe
 
@@ -67,9 +68,10 @@ class Session(ABC):
         self._learnt_to, self._written_to = -1, 0
         self._lock = threading.Lock()
         self._wake = threading.Event()
-        marks = {card.name: card.marks for card in cards}
-        identify_subjects(folder, marks)
-        self.decisions = Decisions(read_history(folder), marks)
+        identify_subjects(folder, cards)
+        self.decisions = Decisions(read_history(folder), {card.name: card.marks for card in cards})
+        #: The revisions whose undo was refused. The next undo goes on past them.
+        self.refused: set[int] = set()
 
     @abstractmethod
     def draw(self, view: Row, side: int, evidence: str | None = None) -> Pixels:
@@ -204,10 +206,7 @@ class Session(ABC):
                 revision = self.write_sheet(partial)
             self.sheet, self._written_to = path, revision
 
-        decisions = self.decisions
-        if not (decisions.standing or decisions.renamed_at):
-            self._written_to = decisions.revision
-        elif self._written_to != decisions.revision:
+        if self._written_to != self.decisions.revision:
             self._attempt("Your decisions are stored, but the label sheet is behind", write)
 
     def _attempt(self, failure: str, work: Callable[[], None]) -> None:

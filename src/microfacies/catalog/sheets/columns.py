@@ -148,7 +148,9 @@ class LabelTable:
     def _respell_numbers(self, labelled: bool) -> None:
         rows, label = self.sheet.rows, self.header["label"]
         doubtful = find_point_groups(rows, label) if label and labelled else []
-        columns = [*self.carried, *filter(None, [label])]
+        # In the sheet from `review`, "1,5" is a class's name.
+        is_named = label == "label" and "review_action" in self.carried
+        columns = [*self.carried, *filter(None, [None if is_named else label])]
         with_commas = [column for column in columns if to_decimal_points(rows, column)]
         if doubtful and with_commas:
             raise MicrofaciesError(

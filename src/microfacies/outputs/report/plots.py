@@ -41,7 +41,7 @@ def plot_score(results: Results, method: str) -> list[Chart]:
     (unit, view), columns = run.nouns, {name: f"p_{name}" for name in run.classes}
 
     def select(rows: Rows) -> Rows:
-        own = (row for row in rows if row["method"] == method and row["predicted"] is not None)
+        own = (row for row in rows if row.get("method") == method and row["predicted"] is not None)
         return Rows(row for row in own if row.get("label") in columns)
 
     rows, views = select(results.specimen_rows), select(results.view_rows)
@@ -108,7 +108,7 @@ def plot_training(curves: Sequence[Mapping[str, Any]]) -> list[Chart]:
 def _plot_against_measured(results: Results, method: str) -> Chart:
     """Estimates, with their intervals, against the measurements."""
     target = results.record.target
-    own = {r["specimen"]: r for r in reversed(results.specimen_rows) if r["method"] == method}
+    own = {r["specimen"]: r for r in reversed(results.specimen_rows) if r.get("method") == method}
     estimated = (row for row in own.values() if row["predicted"] is not None)
     rows = sorted((r for r in estimated if get_measurement(r) is not None), key=itemgetter("label"))
     shown = [(row["label"], row) for row in _thin(rows, _MOST_POINTS)]

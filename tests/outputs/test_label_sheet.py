@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.catalog.specimen import Source
+from microfacies.outputs.label_sheet import write_sheet
 from microfacies.readers.ct.scan import Hints
+from microfacies.results.cards import Card, Headings
 from microfacies.results.changes import Annotate, Decide, Subject
 from microfacies.results.decisions import Decisions
-from microfacies.review.cards import Card, Headings
-from microfacies.review.label_sheet import write_sheet
 
 texts = st.tuples(
     st.sampled_from(["", "=", "-", "+", "@", "'"]), st.text('aé,;"<(', max_size=4)

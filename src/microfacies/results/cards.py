@@ -1,13 +1,19 @@
-"""A specimen as the page shows it, and the model's answer for it."""
+"""A specimen as the review page and the label sheet know it."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from microfacies.catalog.sheets.columns import find_carried
+from microfacies.errors import MicrofaciesError
 from microfacies.record import Row
-from microfacies.results.decisions import Decisions
+from microfacies.results.answers import list_specimens
+from microfacies.results.gallery import Gallery
+from microfacies.results.marks import mark_sources
+from microfacies.results.results import Results
+from microfacies.results.rows import keep_firsts
 
 
 @dataclass(frozen=True)
@@ -32,20 +38,6 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Advice:
-    """All that the model has to say. A refit replaces it whole."""
-
-    #: Specimens' numbers, in the order in which they are offered.
-    order: Sequence[int]
-    guesses: Sequence[Mapping[str, Any] | None]
-    version: int = 0
-    #: Whether the order is still the opening spread.
-    spreading: bool = False
-    #: None until a head has been fitted.
-    score: Mapping[str, Any] | None = None
-
-
-@dataclass(frozen=True)
 class Headings:
     """What the sheet said above the columns that the cards carry, as a catalog has it."""
 
@@ -63,19 +55,20 @@ class Headings:
         return card.facts.get(find_carried(role, card.facts, self.headers)) or None
 
 
-def make_guess(row: Row, decisions: Decisions, disagrees: bool = False) -> dict[str, Any]:
-    """The model's answer in a row of `specimens.csv`, with its classes as they are called now."""
-    shares: defaultdict[str, float] = defaultdict(float)
-    for name in filter(None, (row.get("predicted"), row.get("second"))):
-        shares[decisions.rename(name)] += row[f"p_{name}"]
-    first, second, *_ = *shares.items(), (None, None), (None, None)
-    mixed = list(dict.fromkeys(map(decisions.rename, (row.get("mixed") or "").split(" + "))))
-    return {
-        "predicted": first[0],
-        "confidence": row.get("confidence") if len(shares) > 1 else first[1],
-        "second": second,
-        "mixed": " + ".join(mixed) if len(shares) > 1 and row.get("mixed") else None,
-        "status": row.get("status"),
-        "reason": row.get("reason"),
-        "disagrees": disagrees,
-    }
+def make_cards(results: Results, gallery: Gallery) -> Iterator[Card]:
+    """A card for each row of `list_specimens`. Any that has no marks gets them from its files."""
+    run, views = results.record, defaultdict(list)
+    for view in keep_firsts(
+        chain(results.view_rows, run.unscored_views), "specimen", "path", "index"
+    ):
+        views[view["specimen"]].append(view)
+    for row in list_specimens(results):
+        name = row["specimen"]
+        facts = {key: row[key] or "" for key in run.sheet_columns if key in row}
+        rest = run.sheet_folds.get(name), run.marks.get(name, ""), run.paths.get(name, ())
+        card = Card(name, views[name], row.get("label"), facts, *rest)
+        with suppress(MicrofaciesError):  # Its files have moved.
+            if card.paths and not card.marks:
+                sources = [gallery.find_source({"path": path}) for path in card.paths]
+                card = replace(card, marks=mark_sources(name, sources))
+        yield card

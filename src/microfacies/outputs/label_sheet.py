@@ -11,8 +11,8 @@ from microfacies.catalog.sheets.sheet import header_key
 from microfacies.catalog.specimen import Source, spelling_key
 from microfacies.outputs.tables import write_csv
 from microfacies.record import Row
+from microfacies.results.cards import Card, Headings
 from microfacies.results.decisions import Decisions, Standing
-from microfacies.review.cards import Card, Headings
 from microfacies.targets.dunham import parse_between
 
 SHEET_NAME = "labels.csv"
