@@ -13,7 +13,7 @@ import microfacies
 from microfacies.catalog.specimen import Source
 from microfacies.runtime.executor import Executor, usable_cores
 from microfacies.synthetic.plugs import LITHOLOGIES, draw_plug
-from microfacies.views.plugs.slices import open_plug
+from microfacies.views.plugs.slices import apply_window, open_plug
 from microfacies.views.view import Recipe
 
 SCALE_UM = 45
@@ -23,12 +23,11 @@ SLAB = 64
 def views(label, seed, vertical):
     made, recipe = draw_plug(label, seed, (160, 320, 320), vertical), Recipe("ct", slices=8)
     with open_plug(Source("plug", made.volume), recipe) as found:
-        across, lengthwise = [view.pixels for view in found.views(recipe)], []
+        across, lengthwise = [view.pixels for view in found.cut_views()], []
         for start in (found.rock.first, found.rock.last + 1 - SLAB):
-            boxes = [(z, *found.rock.box(z)) for z in range(start, start + SLAB)]
-            slab = found.windowed(
-                np.stack([made.volume[z, y : y + h, x : x + w] for z, x, y, w, h in boxes])
-            )
+            boxes = [(z, *found.rock.locate_box(z)) for z in range(start, start + SLAB)]
+            slab = np.stack([made.volume[z, y : y + h, x : x + w] for z, x, y, w, h in boxes])
+            slab = apply_window(slab, found.rock.window)
             for axis in (1, 2):
                 lengthwise += [slab.take(slab.shape[axis] * at // 4, axis) for at in (1, 3)]
     zoom = made.voxel_um / SCALE_UM

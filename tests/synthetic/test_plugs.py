@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -6,11 +5,11 @@ import pytest
 from scipy import ndimage
 
 from microfacies.synthetic import bodies
-from microfacies.synthetic.fabrics import FABRICS, draw_deposit
+from microfacies.synthetic.bodies import pack_spheres
+from microfacies.synthetic.fabrics import FABRICS, Deposit
 from microfacies.synthetic.noise import mottle_3d
-from microfacies.synthetic.packing import pack_spheres
 from microfacies.synthetic.plugs import LITHOLOGIES, DrawnPlug, draw_plug
-from microfacies.synthetic.scanner import draw_mount, scan_plug
+from microfacies.synthetic.scanner import Mount, scan_plug
 
 SMALL = (24, 96, 96)
 
@@ -72,7 +71,7 @@ def test_rock_is_brighter_than_its_surroundings_and_the_corners_are_blank():
 
 
 def test_the_scanner_adds_a_sleeve_cupping_and_noise():
-    mount = draw_mount(seeded(), (24, 160, 160))
+    mount = Mount(seeded(), (24, 160, 160))
     volume = scan_plug(seeded(), np.ones(mount.rock.shape, np.float32), mount, voxel_um=40)
     distances = np.hypot(*(np.indices((160, 160)) - mount.axis[12][:, None, None]))
 
@@ -88,7 +87,7 @@ def test_the_scanner_adds_a_sleeve_cupping_and_noise():
 @pytest.mark.parametrize("lithology", LITHOLOGIES)
 def test_a_finer_voxel_shows_the_fabric_larger(lithology):
     def typical_roughness(voxel_um: float) -> float:
-        deposits = [draw_deposit(seeded(s), (48, 64, 64), voxel_um) for s in range(6)]
+        deposits = [Deposit(seeded(s), (48, 64, 64), voxel_um) for s in range(6)]
         fabrics = [FABRICS[lithology](seeded(s), deposit) for s, deposit in enumerate(deposits)]
         return sum(roughness(fabric, axis) for fabric in fabrics for axis in range(3))
 
@@ -97,14 +96,14 @@ def test_a_finer_voxel_shows_the_fabric_larger(lithology):
 
 @pytest.mark.parametrize("axis", [0, 1, 2])
 def test_laminae_follow_the_bedding(axis):
-    deposit = draw_deposit(seeded(), (48, 48, 48), voxel_um=40)
-    level = replace(deposit, height=np.indices((48, 48, 48), np.float32)[axis])
-    crust = FABRICS["Stromatolite"](seeded(2), level)
+    deposit = Deposit(seeded(), (48, 48, 48), voxel_um=40)
+    deposit.height = np.indices((48, 48, 48), np.float32)[axis]
+    crust = FABRICS["Stromatolite"](seeded(2), deposit)
     assert roughness(crust, axis) > 1.3 * roughness(crust, (axis + 1) % 3)
 
 
 def test_bedding_takes_every_orientation():
-    ups = np.abs([draw_deposit(seeded(s), (4, 4, 4), 40).frame[0] for s in range(60)])
+    ups = np.abs([Deposit(seeded(s), (4, 4, 4), 40).frame[0] for s in range(60)])
     assert (ups.max(axis=0) > 0.95).all()
     assert (ups.min(axis=0) < 0.1).all()
 

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,12 +24,12 @@ _PLAINER = str.maketrans(
 _LONGEST_TEXT, _LONGEST_MNEMONIC = 160, 20
 
 
-@dataclass(frozen=True)
-class _Curve:
+class _Curve(NamedTuple):
     mnemonic: str
     description: str
-    format: str
-    value: Callable[[Verdict], float | None]
+    #: One for each of the well's intervals.
+    values: Sequence[object]
+    format: str = "%.0f"
     unit: str = ""
 
 
@@ -45,13 +45,12 @@ def write_las(log: Log, well: WellLog, path: Path) -> None:
     if "DLM" in las.version:
         del las.version["DLM"]  # It belongs to LAS 3.
     las.well["NULL"].value = NULL
-    las.well["WELL"].value = ascii_text(str(well.name))
+    las.well["WELL"].value = to_ascii(str(well.name))
     las.append_curve("DEPT", depths, unit=unit, descr="Depth")
-    curves = _curves(log)
+    curves = _list_curves(log, [found for _, found in well.intervals])
     for curve in curves:
-        values = np.array([*(curve.value(found) for _, found in well.intervals), None], float)
-        description = ascii_text(curve.description)
-        las.append_curve(curve.mnemonic, values[places], unit=curve.unit, descr=description)
+        values = np.array([*curve.values, None], float)[places]
+        las.append_curve(curve.mnemonic, values, curve.unit, to_ascii(curve.description))
     counts = {cover.depth: len(found.specimens) for cover, found in well.intervals}
     taken = np.array([counts.get(depth) for depth, _ in rows], float)
     las.append_curve("SPECIMENS", taken, descr="Number of specimens taken at this very depth")
@@ -61,12 +60,12 @@ def write_las(log: Log, well: WellLog, path: Path) -> None:
         ("PROG", "", f"microfacies {__version__}", "Written by"),
         ("THICK", unit, well.thickness, "Thickness that one specimen covers"),
         *([("MODEL", "", f"sha256 {model['sha256']}", "Model")] if model.get("sha256") else []),
-        *((f"FACIES_{code}", "", code, ascii_text(name)) for name, code in log.legend.items()),
+        *((f"FACIES_{code}", "", code, to_ascii(name)) for name, code in log.legend.items()),
     ]
     for parameter in parameters:
         las.params.append(lasio.HeaderItem(*parameter))
     las.other = "\n".join(
-        ascii_text(f"Null at {cover.depth} {unit}, {DISAGREE} - {', '.join(found.specimens)}")
+        to_ascii(f"Null at {cover.depth} {unit}, {DISAGREE} - {', '.join(found.specimens)}")
         for cover, found in well.intervals
         if found.reason == DISAGREE
     )
@@ -86,10 +85,10 @@ def write_las(log: Log, well: WellLog, path: Path) -> None:
         )
 
 
-def ascii_text(text: str) -> str:
+def to_ascii(text: str) -> str:
     r"""`text` as one line that a header can hold. Other scripts are written as escapes.
 
-    >>> print(ascii_text("Grès:\nfin"), ascii_text("井"))
+    >>> print(to_ascii("Grès:\nfin"), to_ascii("井"))
     Gres; fin \u4e95
     """
     letters = unicodedata.normalize("NFKD", " ".join(text.split())).translate(_PLAINER)
@@ -97,64 +96,52 @@ def ascii_text(text: str) -> str:
     return plain.encode("ascii", "backslashreplace").decode()[:_LONGEST_TEXT]
 
 
-def _curves(log: Log) -> list[_Curve]:
-    sources = ", ".join(f"{at} {name}" for at, name in enumerate(SOURCES, start=1))
+def _list_curves(log: Log, found: Sequence[Verdict]) -> list[_Curve]:
+    """The curves between the depth and the count of specimens, for a well's answers."""
+    legend = ", ".join(f"{at} {name}" for at, name in enumerate(SOURCES, start=1))
+    sources = [SOURCES.index(each.source) + 1 if each.source else None for each in found]
     provenance = [
-        _Curve("REVIEWED", "1 where a person has reviewed it", "%.0f", lambda v: v.reviewed),
-        _Curve(
-            "SOURCE",
-            f"Who gave the answer ({sources})",
-            "%.0f",
-            lambda v: SOURCES.index(v.source) + 1 if v.source else None,
-        ),
+        _Curve("REVIEWED", "1 where a person has reviewed it", [each.reviewed for each in found]),
+        _Curve("SOURCE", f"Who gave the answer ({legend})", sources),
     ]
+    figures = {name: [each.figures.get(name) for each in found] for name in log.figures}
     if log.quantity:
-        return _number_curves(log.quantity) + provenance
-    stems = {name: _mnemonic(name) for name in log.run.get("classes") or ()}
+        stem, unit = _split_quantity(log.quantity)
+        answers = [each.answer if isinstance(each.answer, float) else None for each in found]
+        meaning = f"{log.quantity}, as measured or else as predicted"
+        return [
+            _Curve(stem, meaning, answers, "%.10g", unit),
+            _Curve(f"{stem}_PRED", "Model's prediction", figures["predicted"], "%.6g", unit),
+            _Curve(f"{stem}_LO", "Lower end of its 90% interval", figures["lower"], "%.6g", unit),
+            _Curve(f"{stem}_HI", "Upper end of its 90% interval", figures["upper"], "%.6g", unit),
+            *provenance,
+        ]
+    stems = {name: _abbreviate(name) for name in log.run.get("classes") or ()}
     uses = Counter(stems.values())
     if any(not stem or uses[stem] > 1 for stem in stems.values()):
         stems = {name: str(log.legend[name]) for name in stems}
+    codes = [log.legend[each.answer] if isinstance(each.answer, str) else None for each in found]
+    confidences = [each.confidence for each in found]
     return [
-        _Curve(
-            "FACIES",
-            "Facies code, see the parameters for the legend",
-            "%.0f",
-            lambda v: log.legend[v.answer] if isinstance(v.answer, str) else None,
-        ),
-        _Curve("CONF", "Model's confidence, if it gave this code", "%.4f", lambda v: v.confidence),
+        _Curve("FACIES", "Facies code, see the parameters for the legend", codes),
+        _Curve("CONF", "Model's confidence, if it gave this code", confidences, "%.4f"),
         *provenance,
         *(
-            _Curve(f"P_{stem}", f"Model's probability of {name}", "%.4f", _figure(f"p_{name}"))
+            _Curve(f"P_{stem}", f"Model's probability of {name}", figures[f"p_{name}"], "%.4f")
             for name, stem in stems.items()
         ),
     ]
 
 
-def _number_curves(quantity: str) -> list[_Curve]:
+def _split_quantity(quantity: str) -> tuple[str, str]:
+    """The mnemonic and the unit of a quantity such as "Porosity (%)"."""
     name, unit = quantity, ""
     if bracketed := re.fullmatch(r"(.+?)\s*[(\[]([^()\[\]]{1,12})[)\]]", quantity):
-        name, unit = bracketed[1], re.sub(r"[ .;]", "", ascii_text(bracketed[2]))
-    stem = _mnemonic(name)
-    if stem in ("", "DEPT", "REVIEWED", "SOURCE", "SPECIMENS"):
-        stem = "VALUE"
-    return [
-        _Curve(
-            stem,
-            f"{quantity}, as measured or else as predicted",
-            "%.10g",
-            lambda v: v.answer if isinstance(v.answer, float) else None,
-            unit,
-        ),
-        _Curve(f"{stem}_PRED", "Model's prediction", "%.6g", _figure("predicted"), unit),
-        _Curve(f"{stem}_LO", "Lower end of its 90% interval", "%.6g", _figure("lower"), unit),
-        _Curve(f"{stem}_HI", "Upper end of its 90% interval", "%.6g", _figure("upper"), unit),
-    ]
+        name, unit = bracketed[1], re.sub(r"[ .;]", "", to_ascii(bracketed[2]))
+    stem = _abbreviate(name)
+    return "VALUE" if stem in ("", "DEPT", "REVIEWED", "SOURCE", "SPECIMENS") else stem, unit
 
 
-def _figure(name: str) -> Callable[[Verdict], float | None]:
-    return lambda found: found.figures.get(name)
-
-
-def _mnemonic(name: str) -> str:
-    letters = re.sub(r"\\(x..|u.{4}|U.{8})", " ", ascii_text(name)).upper()
+def _abbreviate(name: str) -> str:
+    letters = re.sub(r"\\(x..|u.{4}|U.{8})", " ", to_ascii(name)).upper()
     return "_".join(re.findall(r"[A-Z0-9]+", letters))[:_LONGEST_MNEMONIC].strip("_")

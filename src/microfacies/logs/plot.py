@@ -8,13 +8,13 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from matplotlib import style
+from matplotlib.figure import Figure
 
 from microfacies.catalog.sheets.units import METRES_IN
 from microfacies.logs.log import Log, WellLog
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from microfacies.logs.tracks import LogPage, measure_tracks
 
 _WRITER = "microfacies log"
 _SCALES = (20, 50, 100, 200, 500, 1000)
@@ -29,8 +29,8 @@ _DRAWING = threading.Lock()
 def draw_svg(log: Log, well: WellLog) -> str:
     """A well's plot, to go inside a page."""
     text, unsigned = io.StringIO(), dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    with _drawing():
-        _overview(log, well).savefig(text, format="svg", metadata=unsigned)
+    with _use_own_style():
+        _draw_overview(log, well).savefig(text, format="svg", metadata=unsigned)
     # Every figure numbers its groups alike, and a page's ids must differ.
     svg = re.sub(r'<g id="\w+"', "<g", text.getvalue())
     return svg[svg.index("<svg") :]
@@ -38,9 +38,9 @@ def draw_svg(log: Log, well: WellLog) -> str:
 
 def write_plot(log: Log, wells: Sequence[WellLog], suffix: str, path: Path) -> None:
     """A PNG takes one well, and a PDF any number."""
-    with _drawing():
+    with _use_own_style():
         if suffix == ".png":
-            figure = _overview(log, wells[0])
+            figure = _draw_overview(log, wells[0])
             figure.savefig(path, format="png", dpi=200, metadata={"Software": _WRITER})
             return
         from matplotlib.backends.backend_pdf import PdfPages
@@ -49,44 +49,38 @@ def write_plot(log: Log, wells: Sequence[WellLog], suffix: str, path: Path) -> N
         content = io.BytesIO()
         with PdfPages(content, metadata={"Creator": _WRITER, "CreationDate": None}) as pdf:
             for well in wells:
-                pdf.savefig(_overview(log, well))
-                for page in _at_true_scale(log, well):
+                pdf.savefig(_draw_overview(log, well))
+                for page in _draw_at_true_scale(log, well):
                     pdf.savefig(page)
         path.write_bytes(content.getvalue())
 
 
 @contextmanager
-def _drawing() -> Iterator[None]:
+def _use_own_style() -> Iterator[None]:
     """Matplotlib's settings are global, and a user's own should not change a log."""
-    from matplotlib import style
-
     with _DRAWING, style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
 
 
-def _extent(well: WellLog) -> tuple[float, float]:
+def _find_extent(well: WellLog) -> tuple[float, float]:
     top, base = well.intervals[0][0].top, well.intervals[-1][0].base
     margin = max((base - top) / 50, well.thickness)
     return top - margin, base + margin
 
 
-def _overview(log: Log, well: WellLog) -> "Figure":
-    from microfacies.logs.tracks import draw_page
-
+def _draw_overview(log: Log, well: WellLog) -> Figure:
     caption = f"Left out for want of a depth or well: {len(log.unplaced)}" if log.unplaced else ""
-    return draw_page(log, well, *_extent(well), caption)
+    return LogPage(log, well, *_find_extent(well)).draw(caption)
 
 
-def _at_true_scale(log: Log, well: WellLog) -> Iterator["Figure"]:
+def _draw_at_true_scale(log: Log, well: WellLog) -> Iterator[Figure]:
     """Pages at a usual scale, where the overview is too small. Empty ones are omitted."""
-    from microfacies.logs.tracks import draw_page, track_height
-
-    top, base = _extent(well)
+    top, base = _find_extent(well)
     per_point = _METRES_IN_POINT / METRES_IN[str(well.unit)]
     legible = sum(scale * per_point * _LEGIBLE <= well.thickness for scale in _SCALES)
     for scale in _SCALES[max(legible - 1, 0) :]:
-        span = scale * per_point * track_height(log)
+        span = scale * per_point * measure_tracks(log)
         if span >= base - top:
             return
         starts = [-math.inf]
@@ -96,5 +90,5 @@ def _at_true_scale(log: Log, well: WellLog) -> Iterator["Figure"]:
         if len(starts) - 1 <= _MOST_PAGES:
             for number, start in enumerate(starts[1:], start=1):
                 caption = f"Scale 1:{scale} on A4, part {number} of {len(starts) - 1}"
-                yield draw_page(log, well, start, start + span, caption)
+                yield LogPage(log, well, start, start + span).draw(caption)
             return

@@ -20,23 +20,23 @@ def write_workbook(log: Log, path: Path) -> None:
     workbook = Workbook(content := io.BytesIO(), {"in_memory": True, "nan_inf_to_errors": True})
     workbook.set_properties({"author": "microfacies"})
     rows = log.rows
-    _add(workbook, "Intervals", list(rows[0]), [list(row.values()) for row in rows])
+    _add_sheet(workbook, "Intervals", list(rows[0]), [list(row.values()) for row in rows])
     if log.legend:
         colours = dunham.choose_colours(log.legend)
         entries = [(code, name, colours[name]) for name, code in log.legend.items()]
-        sheet = _add(workbook, "Legend", ["code", "facies", "colour"], entries)
+        sheet = _add_sheet(workbook, "Legend", ["code", "facies", "colour"], entries)
         for at, (*_, colour) in enumerate(entries, start=1):
             sheet.write_blank(at, 3, None, workbook.add_format({"bg_color": colour}))
     numbers = log.run.get("sheet_rows") or {}
     missing = [(u.specimen, numbers.get(u.specimen), u.problem, u.typed) for u in log.unplaced]
     missing += [(u.specimen, None, f"reviewed, but {u.why}", "") for u in log.decisions.unmatched]
     if missing:
-        _add(workbook, "Left out", ["specimen", "sheet_row", "reason", "typed"], missing)
+        _add_sheet(workbook, "Left out", ["specimen", "sheet_row", "reason", "typed"], missing)
     workbook.close()
     path.write_bytes(content.getvalue())
 
 
-def _add(
+def _add_sheet(
     workbook: Any, title: str, header: Sequence[str], rows: Sequence[Sequence[str | float | None]]
 ) -> Any:
     sheet, bold = workbook.add_worksheet(title), workbook.add_format({"bold": True})

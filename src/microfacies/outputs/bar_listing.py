@@ -5,13 +5,13 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageOps
 
 from microfacies.catalog.bar_table import COLUMNS, read_bar_table
 from microfacies.catalog.specimen import Source
 from microfacies.embedding.bar_scale import MeasuredField
 from microfacies.errors import MicrofaciesError, UnreadableError
-from microfacies.outputs.drawing import GAP, draw_grid, load_font, write_png
+from microfacies.outputs.drawing import draw_grid, stack_parts, write_png
 from microfacies.outputs.tables import write_csv
 from microfacies.results.rows import Row
 from microfacies.runtime.atomic import remove
@@ -22,7 +22,7 @@ from microfacies.views.fields.scale_bar import RECIPE, Bar
 
 TABLE, PICTURE = "bars.csv", "bars.png"
 _MOST_NOTES, _MOST_BARS, _MOST_TINY = 8, 200, 100
-_ACROSS, _WIDTH, _HEIGHT, _TITLE = 5, 260, 76, 22
+_ACROSS, _WIDTH, _HEIGHT = 5, 260, 76
 
 #: The fields that have one distinct bar, the most typical first.
 Members = Sequence[tuple[Source, Bar]]
@@ -118,19 +118,13 @@ def _name_bar(row: Row) -> str:
 def _draw_bars(bars: Sequence[tuple[Row, Members]]) -> Image.Image:
     """Under each bar's title, its most typical member and those least like it."""
     grids = []
-    for _, members in bars:
+    for row, members in bars:
         # Where the letters are too small to be compared, the user must see them all.
         most = _MOST_TINY if is_tiny(members[0][1].code) else _ACROSS
         shown = [members[0], *members[:0:-1]][:most]
         pictures = [(_cut_out(s, bar), s.name, f"{bar.length:.0f} px") for s, bar in shown]
-        grids.append(draw_grid(pictures, _WIDTH, _ACROSS))
-    width = max(2 * _WIDTH, *(grid.width for grid in grids))
-    page, top = Image.new("RGB", (width, GAP + sum(_TITLE + g.height for g in grids)), "white"), GAP
-    for (row, _), grid in zip(bars, grids, strict=True):
-        ImageDraw.Draw(page).text((GAP, top), _name_bar(row), "black", load_font(15))
-        page.paste(grid, (0, top + _TITLE))
-        top += _TITLE + grid.height
-    return page
+        grids.append((_name_bar(row), draw_grid(pictures, _WIDTH, _ACROSS)))
+    return stack_parts(grids, 15)
 
 
 def _cut_out(source: Source, bar: Bar) -> Image.Image:

@@ -1,54 +1,72 @@
-"""What the pictures that Pillow draws have in common: the font, captions and the file."""
+"""What the pictures that Pillow draws have in common: the font, grids, keys and the file."""
 
 from collections.abc import Sequence
 from functools import cache
-from importlib.util import find_spec
+from importlib.metadata import distribution
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import ImageDraw, ImageFont
+from PIL.Image import Image, new
 
 from microfacies.runtime.atomic import write_atomically
 
 #: A picture, with the name and the detail that go under it.
-Captioned = tuple[Image.Image, str, str]
-GAP, _LINE = 10, 18
+Captioned = tuple[Image, str, str]
+#: Colours, as red, green and blue, each with its meaning.
+Key = Sequence[tuple[tuple[int, ...], str]]
+GAP = 10
 
 
 @cache
-def load_font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def load_font(size: int) -> ImageFont.FreeTypeFont:
     """Matplotlib's font, found without importing it. Pillow's own has no accents and no µ."""
-    spec = find_spec("matplotlib")
-    folder = Path(spec.origin).parent if spec and spec.origin else Path()
-    try:
-        return ImageFont.truetype(folder / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
-    except OSError:  # Some distributions unbundle the fonts.
-        return ImageFont.load_default(size)
+    # Where a distribution unbundles the font, Pillow finds it by name among the system's.
+    path = distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")
+    return ImageFont.truetype(str(path), size)
 
 
-def shorten(text: str, size: int, room: int) -> str:
-    """`text` on one line, with its middle cut out where that is wider than `room` pixels."""
+def write_line(page: Image, x: int, y: int, text: str, size: int, room: int, grey: int = 0) -> None:
+    """Write `text` on one line, with its middle cut out where it is wider than `room` pixels."""
     text = whole = " ".join(text.split())
     ends = min(len(whole) // 2, room // 8)
     while load_font(size).getlength(text) > room and ends:
         text, ends = f"{whole[:ends]}…{whole[-ends:]}", ends - 1
-    return text
+    ImageDraw.Draw(page).text((x, y), text, (grey,) * 3, load_font(size))
 
 
-def draw_grid(pictures: Sequence[Captioned], width: int, columns: int) -> Image.Image:
-    """Pictures of at most `width` pixels in rows, each with its two lines under it."""
-    across, down = width + GAP, max(each[0].height for each in pictures) + 2 * _LINE + GAP
-    size = GAP + across * min(len(pictures), columns), GAP + down * -(-len(pictures) // columns)
-    page = Image.new("RGB", size, "white")
-    draw = ImageDraw.Draw(page)
+def draw_grid(pictures: Sequence[Captioned], width: int, columns: int, size: int = 12) -> Image:
+    """Pictures of at most `width` pixels in rows, each over two lines in type of `size`."""
+    across, down = width + GAP, max(each[0].height for each in pictures) + 3 * size + GAP
+    area = GAP + across * min(len(pictures), columns), GAP + down * -(-len(pictures) // columns)
+    page = new("RGB", area, "white")
     for at, (picture, name, detail) in enumerate(pictures):
         left, top = GAP + at % columns * across, GAP + at // columns * down
         page.paste(picture, (left, top))
-        for text, colour, below in (name, "black", 3), (detail, "dimgray", 1 + _LINE):
-            place = left, top + picture.height + below
-            draw.text(place, shorten(text, 12, width), colour, load_font(12))
+        write_line(page, left, top + picture.height + 3, name, size, width)
+        write_line(page, left, top + picture.height + size + 7, detail, size, width, grey=105)
     return page
 
 
-def write_png(page: Image.Image, path: Path) -> None:
+def stack_parts(parts: Sequence[tuple[str, Image]], size: int) -> Image:
+    """One page of `parts`, each under its title in type of `size`."""
+    width, top = max(32 * size, *(part.width for _, part in parts)), GAP
+    page = new("RGB", (width, GAP + sum(size + GAP + p.height for _, p in parts)), "white")
+    for title, part in parts:
+        write_line(page, GAP, top, title, size, width - 2 * GAP)
+        page.paste(part, (0, top + size + GAP))
+        top += size + GAP + part.height
+    return page
+
+
+def draw_key(entries: Key, width: int) -> Image:
+    """A column of swatches, each with its meaning."""
+    key = new("RGB", (width, 28 * len(entries)), "white")
+    for at, (colour, meaning) in enumerate(entries):
+        key.paste(colour, (0, 28 * at, 19, 28 * at + 19))
+        write_line(key, 28, 28 * at, meaning, 16, width - 28)
+    return key
+
+
+def write_png(page: Image, path: Path) -> None:
     with write_atomically(path) as partial:
         page.save(partial, "PNG", compress_level=1)

@@ -1,14 +1,17 @@
-"""The solid bodies of pre-salt carbonates in 3D: grains, spherulites and shrubs.
+"""The bodies of pre-salt carbonates in 3D (grains, spherulites and shrubs), and their packing.
 
 Lengths are in voxels. Values are X-ray attenuation, with air at 0 and calcite at 1.
 """
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from microfacies.arrays import Floats
+from microfacies.synthetic.noise import find_overlap
 
 #: A small cube around one body. Each voxel's high byte is its depth inside the body, 0 outside,
 #: and its low byte the attenuation. One `maximum` then both draws a body and settles overlaps:
@@ -17,9 +20,11 @@ Body = NDArray[np.uint16]
 Points = NDArray[np.float64]
 
 _STEPS_PER_CALCITE = 200
+#: In the periodic box from which a packing is repeated.
+_SPHERES = 300
 
 
-def draw_worn_grain(rng: np.random.Generator, radius: float, up: Points, reworked: float) -> Body:
+def draw_worn_grain(rng: Generator, radius: float, up: Points, reworked: float) -> Body:
     """A worn grain. With chance `reworked` it is a piece of a spherulite or of a crust."""
     flat = rng.uniform(1, 1.3)
     stretch = rng.uniform(1, 1.25)
@@ -41,7 +46,7 @@ def draw_worn_grain(rng: np.random.Generator, radius: float, up: Points, reworke
     return _encode(depth, tone)
 
 
-def draw_spherulite(rng: np.random.Generator, radius: float, leached: float) -> Body:
+def draw_spherulite(rng: Generator, radius: float, leached: float) -> Body:
     """A ball of calcite fibres grown from a centre. `leached`, 0 to 1, opens gaps between them."""
     a, b, c = _make_coordinates(np.eye(3), 1.12 * radius)
     fibres = _draw_fibres(rng, a, b, c, 6)
@@ -54,7 +59,7 @@ def draw_spherulite(rng: np.random.Generator, radius: float, leached: float) -> 
     return _encode(1 - distance - 0.035 * fibres, tone)
 
 
-def draw_shrub(rng: np.random.Generator, height: float, up: Points, spread: float) -> Body:
+def draw_shrub(rng: Generator, height: float, up: Points, spread: float) -> Body:
     """A fan of calcite that branches upward, `spread` radians to each side. Centred at mid-height.
 
     It grows as a spherulite does, but from the floor and so only upward.
@@ -71,7 +76,7 @@ def draw_shrub(rng: np.random.Generator, height: float, up: Points, spread: floa
     return _encode(depth, 1.01 - rng.uniform(0.04, 0.14) * bands - 0.08 * branches.clip(0))
 
 
-def draw_frame(rng: np.random.Generator, up: Points) -> Points:
+def draw_frame(rng: Generator, up: Points) -> Points:
     """Three unit vectors at right angles, as rows: `up`, then two at a random bearing."""
     up = up / np.linalg.norm(up)
     across = np.cross(up, rng.normal(size=3))
@@ -82,22 +87,49 @@ def draw_frame(rng: np.random.Generator, up: Points) -> Points:
 def embed(ground: Floats, centres: Points, reach: float, body_of: Callable[[int], Body]) -> Floats:
     """`ground` with `body_of(i)` at each centre i. No body extends further than `reach`."""
     claims = np.zeros(ground.shape, np.uint16)
-    depth, rows, columns = ground.shape
     near = np.flatnonzero(((centres > -reach) & (centres < np.add(ground.shape, reach))).all(1))
-    for at, (z, y, x) in zip(near.tolist(), centres[near].astype(int).tolist(), strict=True):
+    for at, centre in zip(near.tolist(), centres[near].astype(int).tolist(), strict=True):
         body = body_of(at)
-        half = len(body) // 2
-        z, y, x = z - half, y - half, x - half
-        part = body[
-            max(-z, 0) : max(depth - z, 0),
-            max(-y, 0) : max(rows - y, 0),
-            max(-x, 0) : max(columns - x, 0),
-        ]
-        z, y, x = max(z, 0), max(y, 0), max(x, 0)
-        here = claims[z : z + part.shape[0], y : y + part.shape[1], x : x + part.shape[2]]
-        np.maximum(here, part, out=here)
+        here, part = find_overlap(claims.shape, body.shape, [c - len(body) // 2 for c in centre])
+        np.maximum(claims[here], body[part], out=claims[here])
     tones = claims.astype(np.uint8) * np.float32(1 / _STEPS_PER_CALCITE)
     return np.where(claims > 0, tones, ground)
+
+
+def pack_spheres(
+    rng: Generator, shape: tuple[int, ...], radii: Points, share: float
+) -> tuple[Points, NDArray[np.int64]]:
+    """Centres of spheres that take `share` of the space, and each one's index into `radii`.
+
+    Pushing every sphere apart would cost more than the rest of the plug. One periodic box is
+    packed instead, and repeated at a slant to the voxels so that no slice shows the period.
+    """
+    sizes = rng.integers(len(radii), size=_SPHERES)
+    side = float((4 / 3 * np.pi * (radii[sizes] ** 3).sum() / share) ** (1 / 3))
+    box = _push_apart(rng.uniform(0, side, (_SPHERES, 3)), radii[sizes], side) - side / 2
+    turn = draw_frame(rng, rng.normal(size=3))
+    half = np.array(shape) / 2
+    count = int(np.linalg.norm(half) / side) + 2
+    origins = side * np.array(list(itertools.product(range(-count, count + 1), repeat=3))) @ turn
+    origins = origins[(np.abs(origins) < half + 0.87 * side + 2 * radii.max()).all(axis=1)]
+    centres = (origins[:, None] + box @ turn + half).reshape(-1, 3)
+    return centres, np.tile(sizes, len(origins))
+
+
+def _push_apart(centres: Points, radii: Points, side: float) -> Points:
+    def wrap(offsets: Points) -> Points:
+        return np.asarray(offsets - side * np.rint(offsets / side))
+
+    for _ in range(3):
+        apart = np.linalg.norm(wrap(centres[:, None] - centres), axis=2)
+        i, j = np.nonzero(np.triu(apart < 1.4 * (radii[:, None] + radii), 1))
+        for _ in range(10):
+            offsets = wrap(centres[i] - centres[j])
+            distances = np.linalg.norm(offsets, axis=1) + 1e-9
+            pushes = 0.45 * offsets.T * ((radii[i] + radii[j]) / distances - 1).clip(0)
+            for axis, push in enumerate(pushes):
+                centres[:, axis] += np.bincount(i, push, _SPHERES) - np.bincount(j, push, _SPHERES)
+    return centres % side
 
 
 def _make_coordinates(frame: Points, reach: float) -> tuple[Floats, Floats, Floats]:
@@ -109,9 +141,7 @@ def _make_coordinates(frame: Points, reach: float) -> tuple[Floats, Floats, Floa
     return a, b, c
 
 
-def _draw_fibres(
-    rng: np.random.Generator, a: Floats, b: Floats, c: Floats, fineness: float
-) -> Floats:
+def _draw_fibres(rng: Generator, a: Floats, b: Floats, c: Floats, fineness: float) -> Floats:
     """Noise of unit variance that depends on direction alone, and so radiates from the origin."""
     inverse = np.float32(fineness) / np.sqrt(a**2 + b**2 + c**2 + 0.1)
     total = np.zeros_like(a)
@@ -120,7 +150,7 @@ def _draw_fibres(
     return total * np.float32(3**-0.5)
 
 
-def _encode(depth: NDArray[np.floating], tone: NDArray[np.floating]) -> Body:
+def _encode(depth: Floats, tone: Floats) -> Body:
     high = (depth * 254 + 1).clip(1, 255).astype(np.uint16) << 8
     low = (tone * _STEPS_PER_CALCITE).clip(0, 255).astype(np.uint16)
     return np.asarray((high | low) * (depth > 0), np.uint16)

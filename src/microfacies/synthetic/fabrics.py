@@ -5,64 +5,48 @@ on purpose: a coarse grainstone is as coarse as a fine spherulite, and a squat s
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from statistics import NormalDist
 
 import numpy as np
+from numpy.random import Generator
 
 from microfacies.arrays import Floats
 from microfacies.synthetic import bodies
-from microfacies.synthetic.bodies import Body, Points
+from microfacies.synthetic.bodies import Body, Points, pack_spheres
 from microfacies.synthetic.noise import mottle_3d
-from microfacies.synthetic.packing import pack_spheres
 
 
-@dataclass(frozen=True)
 class Deposit:
     """What all the fabrics in one plug share. Lengths are in voxels."""
 
-    #: Voxels in a millimetre.
-    mm: float
-    #: Unit vectors as rows: up across the bedding, then two along it.
-    frame: Points
-    #: Height above the bed through the volume's centre, and the part of it due to doming.
-    height: Floats
-    doming: Floats
-    #: Unit noise in patches of about 0.1 mm and 0.5 mm.
-    fine: Floats
-    patchy: Floats
-    #: Attenuation of what fills the space between bodies: clay, silica, dolomite or calcite.
-    infill: float
+    def __init__(
+        self, rng: Generator, shape: tuple[int, ...], voxel_um: float, vertical: bool = False
+    ) -> None:
+        #: Voxels in a millimetre.
+        self.mm = mm = 1000 / voxel_um
+        # Even in dip rather than over the sphere, where plugs cut across the bedding would be rare.
+        dip, bearing = rng.uniform(0, np.pi), rng.uniform(0, 2 * np.pi)
+        dip = dip / 18 if vertical else dip
+        up = np.array([np.cos(dip), np.sin(dip) * np.sin(bearing), np.sin(dip) * np.cos(bearing)])
+        #: Unit vectors as rows: up across the bedding, then two along it.
+        self.frame = bodies.draw_frame(rng, up)
+        self.doming = mottle_3d(rng, shape, rng.uniform(1.6, 3.2) * mm)
+        self.doming *= rng.uniform(0.06, 0.3) * mm
+        z, y, x = (
+            ((np.arange(n) - n / 2) * step).astype(np.float32)
+            for n, step in zip(shape, self.frame[0], strict=True)
+        )
+        #: Height above the bed through the volume's centre, `doming` included.
+        self.height: Floats = self.doming + (y[:, None] + x) + z[:, None, None]
+        #: Unit noise in patches of about 0.1 mm and 0.5 mm.
+        self.fine = mottle_3d(rng, shape, rng.uniform(0.08, 0.14) * mm)
+        self.patchy = mottle_3d(rng, shape, rng.uniform(0.35, 0.7) * mm)
+        #: Attenuation of what fills the space between bodies: clay, silica, dolomite or calcite.
+        self.infill = rng.uniform(0.55, 0.83)
 
 
-def draw_deposit(
-    rng: np.random.Generator, shape: tuple[int, int, int], voxel_um: float, vertical: bool = False
-) -> Deposit:
-    mm = 1000 / voxel_um
-    # Even in dip rather than over the sphere, where plugs cut across the bedding would be rare.
-    dip, bearing = rng.uniform(0, np.pi), rng.uniform(0, 2 * np.pi)
-    dip = dip / 18 if vertical else dip
-    up = np.array([np.cos(dip), np.sin(dip) * np.sin(bearing), np.sin(dip) * np.cos(bearing)])
-    frame = bodies.draw_frame(rng, up)
-    doming = mottle_3d(rng, shape, rng.uniform(1.6, 3.2) * mm)
-    doming *= rng.uniform(0.06, 0.3) * mm
-    z, y, x = (
-        ((np.arange(n) - n / 2) * step).astype(np.float32)
-        for n, step in zip(shape, frame[0], strict=True)
-    )
-    return Deposit(
-        mm=mm,
-        frame=frame,
-        height=doming + (y[:, None] + x) + z[:, None, None],
-        doming=doming,
-        fine=mottle_3d(rng, shape, rng.uniform(0.08, 0.14) * mm),
-        patchy=mottle_3d(rng, shape, rng.uniform(0.35, 0.7) * mm),
-        infill=rng.uniform(0.55, 0.83),
-    )
-
-
-def _draw_grainstone(rng: np.random.Generator, deposit: Deposit) -> Floats:
+def _draw_grainstone(rng: Generator, deposit: Deposit) -> Floats:
     """Sand-sized grains resting on each other, many of them reworked from the other fabrics."""
     radius = _draw_log_uniform(rng, 0.15, 0.4) * deposit.mm
     radii = radius * np.exp(rng.uniform(0.15, 0.45) * np.linspace(-1.3, 1, 6))
@@ -71,14 +55,14 @@ def _draw_grainstone(rng: np.random.Generator, deposit: Deposit) -> Floats:
     variants = rng.integers(6, size=len(sizes))
 
     @cache
-    def body(size: int, variant: int) -> Body:
+    def draw(size: int, variant: int) -> Body:
         return bodies.draw_worn_grain(rng, 1.08 * float(radii[size]), deposit.frame[0], reworked)
 
     ground = _fill_between(deposit, rng.uniform(0.2, 1))
-    return bodies.embed(ground, centres, 1.4 * radii[-1], lambda i: body(sizes[i], variants[i]))
+    return bodies.embed(ground, centres, 1.4 * radii[-1], lambda i: draw(sizes[i], variants[i]))
 
 
-def _draw_spherulites(rng: np.random.Generator, deposit: Deposit) -> Floats:
+def _draw_spherulites(rng: Generator, deposit: Deposit) -> Floats:
     """Spherulites from floating to coalesced, in a laminated clay that is partly dissolved."""
     radius = _draw_log_uniform(rng, 0.3, 0.7) * deposit.mm
     radii = radius * np.exp(rng.uniform(0.12, 0.35) * np.linspace(-1.5, 0.8, 6))
@@ -88,19 +72,19 @@ def _draw_spherulites(rng: np.random.Generator, deposit: Deposit) -> Floats:
     centres += rng.normal(0, 0.2 * radius, centres.shape)
 
     @cache
-    def body(size: int) -> Body:
+    def draw(size: int) -> Body:
         return bodies.draw_spherulite(rng, float(radii[size]), leached)
 
-    def turned(at: int) -> Body:
+    def turn(at: int) -> Body:
         z, y = rng.choice([-1, 1], 2)
-        return body(sizes[at]).swapaxes(0, rng.integers(2))[::z, ::y]
+        return draw(sizes[at]).swapaxes(0, rng.integers(2))[::z, ::y]
 
     ground = _fill_between(deposit, rng.uniform(0.02, 0.7))
     ground *= 1 + rng.uniform(0, 0.07) * _draw_laminae(rng, deposit, 0.12)
-    return bodies.embed(ground, centres, 1.1 * radii[-1], turned)
+    return bodies.embed(ground, centres, 1.1 * radii[-1], turn)
 
 
-def _draw_stromatolite(rng: np.random.Generator, deposit: Deposit) -> Floats:
+def _draw_stromatolite(rng: Generator, deposit: Deposit) -> Floats:
     """Crinkly laminae with pores along them or, half the time, beds of shrubs on thin crusts."""
     laminae = _draw_laminae(rng, deposit, _draw_log_uniform(rng, 0.07, 0.2))
     weakness = 0.75 * laminae + 0.55 * deposit.patchy + 0.35 * deposit.fine
@@ -123,14 +107,14 @@ def _draw_stromatolite(rng: np.random.Generator, deposit: Deposit) -> Floats:
     variants = rng.integers(4, size=len(centres))
 
     @cache
-    def body(variant: int) -> Body:
+    def draw(variant: int) -> Body:
         own = height * (0.75 + 0.09 * int(variant))
         return bodies.draw_shrub(rng, own, deposit.frame[0], spread)
 
-    return bodies.embed(ground, centres, 0.7 * height, lambda i: body(variants[i]))
+    return bodies.embed(ground, centres, 0.7 * height, lambda i: draw(variants[i]))
 
 
-FABRICS: dict[str, Callable[[np.random.Generator, Deposit], Floats]] = {
+FABRICS: dict[str, Callable[[Generator, Deposit], Floats]] = {
     "Grainstone": _draw_grainstone,
     "Spherulite": _draw_spherulites,
     "Stromatolite": _draw_stromatolite,
@@ -143,7 +127,7 @@ def _fill_between(deposit: Deposit, open_share: float) -> Floats:
     return np.asarray(filled * (deposit.infill - 0.035 * deposit.fine), np.float32)
 
 
-def _draw_laminae(rng: np.random.Generator, deposit: Deposit, thickness_mm: float) -> Floats:
+def _draw_laminae(rng: Generator, deposit: Deposit, thickness_mm: float) -> Floats:
     """Unit noise that follows the bedding, in laminae of uneven thickness."""
     steps = 8
     crinkled = deposit.height + rng.uniform(0.01, 0.06) * deposit.mm * deposit.patchy
@@ -157,7 +141,7 @@ def _draw_laminae(rng: np.random.Generator, deposit: Deposit, thickness_mm: floa
 
 
 def _place_in_beds(
-    rng: np.random.Generator, deposit: Deposit, level: float, spacing: float, apart: float
+    rng: Generator, deposit: Deposit, level: float, spacing: float, apart: float
 ) -> Points:
     """Points about `apart` from each other on beds `spacing` apart, one of them at `level`."""
     shape = np.array(deposit.height.shape)
@@ -176,5 +160,5 @@ def _find_level(share: float) -> float:
     return -NormalDist().inv_cdf(share)
 
 
-def _draw_log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+def _draw_log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(low * (high / low) ** rng.random())

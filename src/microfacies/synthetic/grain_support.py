@@ -5,9 +5,11 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.random import Generator
 
 from microfacies.arrays import Floats, Mask
 from microfacies.synthetic.grains import Grain
+from microfacies.synthetic.noise import find_overlap
 
 #: Gives the specimen's next grain, at its natural size or, if one is given, at that radius.
 Supply = Callable[[float | None], Grain]
@@ -30,7 +32,7 @@ class Bed:
 
     def lay(self, grain: Grain, top: int, left: int, limit: float = 1.0) -> None:
         """Add a grain, unless it would take the share of grains past `limit`."""
-        here, part = self._overlap(grain.layers.shape, top, left)
+        here, part = find_overlap(self.taken.shape, grain.layers.shape[:2], [top, left])
         fresh = grain.outline[part] & ~self.taken[here]
         area = self.area + int(np.count_nonzero(fresh))
         if area <= limit * self.taken.size:
@@ -39,22 +41,11 @@ class Bed:
             self.layers[here] += grain.layers[part] * (1 - self.layers[here][..., :1])
 
     def is_clear(self, outline: Mask, top: int, left: int) -> bool:
-        here, part = self._overlap(outline.shape, top, left)
+        here, part = find_overlap(self.taken.shape, outline.shape, [top, left])
         return not (self.taken[here] & outline[part]).any()
 
-    def _overlap(
-        self, shape: tuple[int, ...], top: int, left: int
-    ) -> tuple[tuple[slice, slice], tuple[slice, slice]]:
-        rows, columns = self.taken.shape
-        y0, x0 = max(top, 0), max(left, 0)
-        y1, x1 = max(min(top + shape[0], rows), y0), max(min(left + shape[1], columns), x0)
-        here = slice(y0, y1), slice(x0, x1)
-        return here, (slice(y0 - top, y1 - top), slice(x0 - left, x1 - left))
 
-
-def scatter_grains(
-    rng: np.random.Generator, shape: tuple[int, int], supply: Supply, share: float
-) -> Bed:
+def scatter_grains(rng: Generator, shape: tuple[int, int], supply: Supply, share: float) -> Bed:
     """Lay grains at random places, none touching another, as in mud-supported rock."""
     bed = Bed(shape)
     for _ in range(1000):
@@ -71,9 +62,7 @@ def scatter_grains(
     return bed
 
 
-def settle_grains(
-    rng: np.random.Generator, shape: tuple[int, int], supply: Supply, share: float
-) -> Bed:
+def settle_grains(rng: Generator, shape: tuple[int, int], supply: Supply, share: float) -> Bed:
     """Let each grain sink onto others, then fill the gaps, as in grain-supported rock."""
     bed = Bed(shape)
     rows, columns = shape

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from microfacies.arrays import Floats, Mask
 from microfacies.synthetic.noise import blur_floats, mottle
@@ -15,9 +14,8 @@ _RADIUS = 32
 _HALF = 60
 _Y, _X = np.mgrid[-_HALF : _HALF + 1, -_HALF : _HALF + 1] / _RADIUS
 
-_Values = NDArray[np.floating]
 #: Where the grain is, its optical density (micrite is 1), and where it is made of spar.
-_Drawing = tuple[Mask, _Values, _Values]
+_Drawing = tuple[Mask, Floats, Floats]
 
 
 @dataclass(frozen=True)
@@ -28,40 +26,35 @@ class Grain:
     """
 
     layers: Floats
-    radius: float
 
     @property
     def outline(self) -> Mask:
         return self.layers[..., 0] > 0.5
 
     def pose(self, radius: float, degrees: float) -> "Grain":
-        """The grain scaled to `radius`, turned, and cropped to its outline."""
-        scale = radius / self.radius
+        """A grain from `draw_grain` scaled to `radius`, turned, and cropped to its outline."""
+        scale = radius / _RADIUS
         rows, columns = self.layers.shape[:2]
         side = int(np.hypot(rows, columns) * scale) + 3
         centre = np.array([columns - 1, rows - 1]) / 2
         pose = cv2.getRotationMatrix2D(tuple(centre), degrees, scale)
         pose[:, 2] += side // 2 - centre
-        return _crop_grain(
-            np.asarray(cv2.warpAffine(self.layers, pose, (side, side)), np.float32), radius
-        )
+        return _crop_grain(np.asarray(cv2.warpAffine(self.layers, pose, (side, side)), np.float32))
 
 
 def draw_grain(kind: str, rng: np.random.Generator) -> Grain:
     """A new grain of one of `KINDS`, lying flat."""
     inside, density, sparriness = KINDS[kind](rng)
     layers = np.dstack([inside, density * inside, sparriness * inside]).astype(np.float32)
-    return _crop_grain(blur_floats(layers, 0.6), _RADIUS)
+    return _crop_grain(blur_floats(layers, 0.6))
 
 
-def _crop_grain(layers: Floats, radius: float) -> Grain:
+def _crop_grain(layers: Floats) -> Grain:
     x, y, width, height = cv2.boundingRect((layers[..., 0] > 0.2).view(np.uint8))
-    return Grain(layers[y : y + max(height, 1), x : x + max(width, 1)], radius)
+    return Grain(layers[y : y + max(height, 1), x : x + max(width, 1)])
 
 
-def _draw_outline(
-    rng: np.random.Generator, stretch: float, lumps: float
-) -> tuple[_Values, _Values]:
+def _draw_outline(rng: np.random.Generator, stretch: float, lumps: float) -> tuple[Floats, Floats]:
     """Distance from the centre, 1 on the outline of a lumpy ellipse, and the angle."""
     x, y = (_X / stretch).astype(np.float32), (_Y * stretch).astype(np.float32)
     angle = np.arctan2(y, x)

@@ -1,8 +1,7 @@
-"""Random fields with a chosen grain, from which both kinds of rock get their irregularity."""
+"""What both kinds of rock are drawn with: random fields of a chosen grain, blur and pasting."""
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from microfacies.arrays import Floats
 
@@ -17,7 +16,7 @@ def mottle(rng: np.random.Generator, shape: tuple[int, ...], scale: float) -> Fl
     return np.asarray(1.15 * fine[:rows, :columns], np.float32)
 
 
-def blur_floats(image: NDArray[np.floating], sigma: float) -> Floats:
+def blur_floats(image: Floats, sigma: float) -> Floats:
     """A 2D Gaussian blur."""
     return np.asarray(cv2.GaussianBlur(image, (0, 0), sigma), np.float32)
 
@@ -40,3 +39,14 @@ def mottle_3d(rng: np.random.Generator, shape: tuple[int, ...], scale: float) ->
             dst=plane,
         )
     return volume
+
+
+def find_overlap(
+    whole: tuple[int, ...], piece: tuple[int, ...], corner: list[int]
+) -> list[tuple[slice, ...]]:
+    """Where arrays of two shapes meet, as an index into each, with `piece` laid at `corner`."""
+    sides = list(zip(whole, piece, corner, strict=True))
+    return [
+        tuple(slice(max(at, 0), max(at + length, 0)) for _, length, at in sides),
+        tuple(slice(max(-at, 0), max(room - at, 0)) for room, _, at in sides),
+    ]

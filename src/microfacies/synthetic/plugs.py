@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.arrays import Floats, Mask
-from microfacies.synthetic.fabrics import FABRICS, Deposit, draw_deposit
+from microfacies.synthetic.fabrics import FABRICS, Deposit
 from microfacies.synthetic.noise import mottle_3d
-from microfacies.synthetic.scanner import draw_mount, scan_plug
+from microfacies.synthetic.scanner import Mount, scan_plug
 
-LITHOLOGIES = ("Grainstone", "Spherulite", "Stromatolite")
+LITHOLOGIES = tuple(FABRICS)
 
 _VOXEL_UM = (27, 50)
 #: This share of plugs has a bed of another lithology, which takes `_MINOR_SHARE` of the rock.
@@ -59,8 +59,8 @@ def draw_plug(
     rng = np.random.default_rng([seed, LITHOLOGIES.index(lithology)])
     site, sediment, burial, lab = rng.spawn(4)
     voxel_um = round(site.uniform(*_VOXEL_UM), 1)
-    deposit = draw_deposit(site, shape, voxel_um, vertical)
-    mount = draw_mount(lab, shape)
+    deposit = Deposit(site, shape, voxel_um, vertical)
+    mount = Mount(lab, shape)
     attenuation = FABRICS[lithology](sediment, deposit)
     if site.random() < _MIXED:
         other = site.choice([name for name in LITHOLOGIES if name != lithology])

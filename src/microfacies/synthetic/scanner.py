@@ -1,8 +1,7 @@
 """A plug in its sleeve, and what a micro-CT scanner makes of it. Nothing here knows the class."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from microfacies.arrays import Floats, Mask
@@ -10,45 +9,37 @@ from microfacies.synthetic.bodies import Points
 from microfacies.synthetic.noise import blur_floats, mottle
 
 
-@dataclass(frozen=True)
 class Mount:
-    """How the plug stands in the scanner. Lengths are in voxels."""
+    """A plug as it stands in the scanner: off centre, tilted, chipped and broken. In voxels."""
 
-    rock: Mask
-    #: The plug's axis, as (y, x) in each slice.
-    axis: Points
-    radius: float
-    #: The sleeve's inner and outer radius.
-    sleeve: tuple[float, float]
+    def __init__(self, rng: Generator, shape: tuple[int, int, int]) -> None:
+        depth, rows, columns = shape
+        field = min(rows, columns) / 2
+        self.radius = radius = field * rng.uniform(0.7, 0.82)
+        # A long plug can lean less before it leaves the field of view.
+        lean = min(np.tan(np.radians(3)), 0.08 * field / depth) * rng.uniform(-0.7, 0.7, 2)
+        centre = (np.array([rows, columns]) - 1) / 2 + field * rng.uniform(-0.035, 0.035, 2)
+        #: The plug's axis, as (y, x) in each slice.
+        self.axis = centre + lean * (np.arange(depth)[:, None] - depth / 2)
 
+        def draw_end() -> Floats:
+            relief = mottle(rng, shape[1:], field) + 0.2 * mottle(rng, shape[1:], field / 6)
+            relief = (relief - relief.min()) / np.ptp(relief)
+            return np.asarray(1 + depth * (rng.uniform(0, 0.04) + rng.uniform(0.02, 0.07) * relief))
 
-def draw_mount(rng: np.random.Generator, shape: tuple[int, int, int]) -> Mount:
-    """A cylinder, off-centre and tilted, with a chipped side and broken ends."""
-    depth, rows, columns = shape
-    field = min(rows, columns) / 2
-    radius = field * rng.uniform(0.7, 0.82)
-    # A long plug can lean less before it leaves the field of view.
-    lean = min(np.tan(np.radians(3)), 0.08 * field / depth) * rng.uniform(-0.7, 0.7, 2)
-    centre = (np.array([rows, columns]) - 1) / 2 + field * rng.uniform(-0.035, 0.035, 2)
-    axis = centre + lean * (np.arange(depth)[:, None] - depth / 2)
-
-    def broken_end() -> Floats:
-        relief = mottle(rng, (rows, columns), field) + 0.2 * mottle(rng, (rows, columns), field / 6)
-        relief = (relief - relief.min()) / np.ptp(relief)
-        return np.asarray(1 + depth * (rng.uniform(0, 0.04) + rng.uniform(0.02, 0.07) * relief))
-
-    first, last = broken_end(), depth - 1 - broken_end()
-    chips = 0.012 * radius * (mottle(rng, (rows, columns), field / 8) - 0.3).clip(0)
-    rock = np.empty(shape, bool)
-    for z in range(depth):
-        within = _measure_distances(rock[z].shape, axis[z]) + chips < radius
-        rock[z] = within & (first <= z) & (z <= last)
-    inner = radius + field * rng.uniform(0, 0.025)
-    return Mount(rock, axis, radius, (inner, inner + field * rng.uniform(0.03, 0.065)))
+        first, last = draw_end(), depth - 1 - draw_end()
+        chips = 0.012 * radius * (mottle(rng, (rows, columns), field / 8) - 0.3).clip(0)
+        self.rock: Mask = np.empty(shape, bool)
+        for z in range(depth):
+            within = _measure_distances(shape[1:], self.axis[z]) + chips < radius
+            self.rock[z] = within & (first <= z) & (z <= last)
+        inner = radius + field * rng.uniform(0, 0.025)
+        #: The sleeve's inner and outer radius.
+        self.sleeve = inner, inner + field * rng.uniform(0.03, 0.065)
 
 
 def scan_plug(
-    rng: np.random.Generator, attenuation: Floats, mount: Mount, voxel_um: float
+    rng: Generator, attenuation: Floats, mount: Mount, voxel_um: float
 ) -> NDArray[np.uint16]:
     """Reconstructed slices of the rock `attenuation`, cut to the plug, with the usual artefacts."""
     depth, rows, columns = attenuation.shape
@@ -78,7 +69,7 @@ def scan_plug(
     return volume
 
 
-def _stage_plug(rng: np.random.Generator, attenuation: Floats, mount: Mount) -> Floats:
+def _stage_plug(rng: Generator, attenuation: Floats, mount: Mount) -> Floats:
     """The plug in air and its sleeve, darker toward its axis where the beam has hardened."""
     cupping, plastic = rng.uniform(0.03, 0.22), rng.uniform(0.12, 0.4)
     inner, outer = mount.sleeve
@@ -91,7 +82,7 @@ def _stage_plug(rng: np.random.Generator, attenuation: Floats, mount: Mount) -> 
     return scene
 
 
-def _add_dense_minerals(rng: np.random.Generator, scene: Floats, mount: Mount, mm: float) -> None:
+def _add_dense_minerals(rng: Generator, scene: Floats, mount: Mount, mm: float) -> None:
     """Specks of pyrite or barite, each with streaks across the slices that cut it."""
     depth, rows, columns = scene.shape
     per_cubic_mm = max(rng.uniform(-0.02, 0.08), 0)

@@ -10,12 +10,13 @@ from enum import IntEnum
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.random import Generator
 
 from microfacies.arrays import Floats, Mask
 from microfacies.synthetic.grain_support import Bed, scatter_grains, settle_grains
 from microfacies.synthetic.grains import KINDS, Grain, draw_grain
 from microfacies.synthetic.noise import blur_floats, mottle
+from microfacies.views.view import Pixels
 
 TEXTURES = ("Mudstone", "Wackestone", "Packstone", "Grainstone")
 
@@ -43,32 +44,36 @@ class Phase(IntEnum):
 class MappedField:
     """One field of view: RGB `pixels`, and the true `Phase` of each."""
 
-    pixels: NDArray[np.uint8]
-    phases: NDArray[np.uint8]
+    pixels: Pixels
+    phases: Pixels
 
 
-@dataclass(frozen=True)
 class _Appearance:
     """What a specimen's fields share and its class does not affect. Lengths are in pixels."""
 
-    grains: tuple[Grain, ...]
-    grain_radius: float
-    sorting: float
-    bedding: float
-    mud_density: float
-    mud_clots: float
-    silt: float
-    crystal: float
-    absorption: Floats
-    gains: Floats
-    gamma: float
-    vignette: float
-    focus: float
+    def __init__(self, rng: Generator, shape: tuple[int, int]) -> None:
+        # More pixels show the same rock in more detail, as a better camera would.
+        zoom = float(np.sqrt(shape[0] * shape[1] / (480 * 360)))
+        mix = rng.dirichlet([2, 1.7, 1.3, 0.45, 0.35])
+        brown = rng.uniform(0.08, 0.26)
+        self.grains = [draw_grain(kind, rng) for kind in rng.choice(list(KINDS), 24, p=mix)]
+        self.grain_radius = zoom * rng.uniform(16, 29)
+        self.sorting = rng.uniform(0.15, 0.36)
+        self.bedding = rng.uniform(0, 180)
+        self.mud_density = rng.uniform(0.75, 1.25)
+        self.mud_clots = rng.uniform(0.03, 0.08)
+        self.silt = rng.uniform(0, 1)
+        self.crystal = zoom * rng.uniform(13, 26)
+        self.absorption = np.array([1 - brown, 1 - rng.uniform(0, 0.03), 1 + 1.4 * brown], "f4")
+        self.gains = (rng.uniform(0.92, 1.1) * rng.uniform(0.965, 1.035, 3)).astype(np.float32)
+        self.gamma = float(np.exp(rng.uniform(-0.2, 0.25)))
+        self.vignette = rng.uniform(0.02, 0.2)
+        self.focus = rng.uniform(0.4, 0.75)
 
 
 def draw_section(
     texture: str, seed: int, fields: int = 3, size: tuple[int, int] = (480, 360)
-) -> list[NDArray[np.uint8]]:
+) -> list[Pixels]:
     """RGB fields of one specimen, each of `size` (width, height).
 
     The same arguments give the same pixels. One seed with two textures gives unrelated specimens.
@@ -92,13 +97,13 @@ def draw_mapped_section(
         )
     rng = np.random.default_rng([seed, TEXTURES.index(texture)])
     shape = size[1], size[0]
-    appearance = _draw_appearance(rng, shape)
+    appearance = _Appearance(rng, shape)
     low, high = _GRAIN_SHARES[texture]
     typical = rng.uniform(low, high)
     washed = {"Packstone": max(rng.uniform(-0.4, _MOST_WASHED), 0), "Grainstone": 1}.get(texture, 0)
     arrange = scatter_grains if texture in ("Mudstone", "Wackestone") else settle_grains
 
-    def supply(radius: float | None) -> Grain:
+    def supply_grain(radius: float | None) -> Grain:
         natural = appearance.grain_radius * np.exp(appearance.sorting * rng.uniform(-1.7, 1.7))
         grain = appearance.grains[rng.integers(len(appearance.grains))]
         degrees = appearance.bedding + rng.normal(0, 40) + 180 * rng.integers(2)
@@ -107,7 +112,7 @@ def draw_mapped_section(
     section = []
     for _ in range(fields):
         share = float(np.clip(typical + rng.normal(0, 0.08 * (high - low)), low, high))
-        bed = arrange(rng, shape, supply, share)
+        bed = arrange(rng, shape, supply_grain, share)
         spar = _wash_out(rng, bed, washed, appearance)
         phases = np.where(bed.taken, Phase.GRAIN, np.where(spar, Phase.SPAR, Phase.MUD))
         pixels = _photograph(rng, _draw_density(rng, bed, spar, appearance), appearance)
@@ -115,29 +120,7 @@ def draw_mapped_section(
     return section
 
 
-def _draw_appearance(rng: np.random.Generator, shape: tuple[int, int]) -> _Appearance:
-    # More pixels show the same rock in more detail, as a better camera would.
-    zoom = float(np.sqrt(shape[0] * shape[1] / (480 * 360)))
-    mix = rng.dirichlet([2, 1.7, 1.3, 0.45, 0.35])
-    brown = rng.uniform(0.08, 0.26)
-    return _Appearance(
-        grains=tuple(draw_grain(kind, rng) for kind in rng.choice(list(KINDS), 24, p=mix)),
-        grain_radius=zoom * rng.uniform(16, 29),
-        sorting=rng.uniform(0.15, 0.36),
-        bedding=rng.uniform(0, 180),
-        mud_density=rng.uniform(0.75, 1.25),
-        mud_clots=rng.uniform(0.03, 0.08),
-        silt=rng.uniform(0, 1),
-        crystal=zoom * rng.uniform(13, 26),
-        absorption=np.array([1 - brown, 1 - rng.uniform(0, 0.03), 1 + 1.4 * brown], np.float32),
-        gains=(rng.uniform(0.92, 1.1) * rng.uniform(0.965, 1.035, 3)).astype(np.float32),
-        gamma=float(np.exp(rng.uniform(-0.2, 0.25))),
-        vignette=rng.uniform(0.02, 0.2),
-        focus=rng.uniform(0.4, 0.75),
-    )
-
-
-def _wash_out(rng: np.random.Generator, bed: Bed, washed: float, appearance: _Appearance) -> Mask:
+def _wash_out(rng: Generator, bed: Bed, washed: float, appearance: _Appearance) -> Mask:
     """Where currents took the mud away and left room for spar."""
     shape = bed.taken.shape
     if washed in (0, 1):
@@ -146,9 +129,7 @@ def _wash_out(rng: np.random.Generator, bed: Bed, washed: float, appearance: _Ap
     return np.asarray(patches < np.quantile(patches[~bed.taken], washed))
 
 
-def _draw_density(
-    rng: np.random.Generator, bed: Bed, spar: Mask, appearance: _Appearance
-) -> Floats:
+def _draw_density(rng: Generator, bed: Bed, spar: Mask, appearance: _Appearance) -> Floats:
     shape = bed.taken.shape
     cover, grains, sparry_grains = np.moveaxis(bed.layers, 2, 0)
     mosaic = _draw_spar(rng, bed, appearance)
@@ -161,7 +142,7 @@ def _draw_density(
     return np.asarray(density + speckle * np.minimum(density + 0.08, 1.1), np.float32)
 
 
-def _draw_mud(rng: np.random.Generator, shape: tuple[int, ...], appearance: _Appearance) -> Floats:
+def _draw_mud(rng: Generator, shape: tuple[int, ...], appearance: _Appearance) -> Floats:
     radius = appearance.grain_radius
     clots = 0.8 * mottle(rng, shape, 5 * radius) + 0.6 * mottle(rng, shape, radius)
     clots += 0.7 * mottle(rng, shape, radius / 4)
@@ -172,7 +153,7 @@ def _draw_mud(rng: np.random.Generator, shape: tuple[int, ...], appearance: _App
     return np.asarray(mud + 1.5 * (-specks - 2.6).clip(0, 0.8), np.float32)
 
 
-def _draw_spar(rng: np.random.Generator, bed: Bed, appearance: _Appearance) -> Floats:
+def _draw_spar(rng: Generator, bed: Bed, appearance: _Appearance) -> Floats:
     """Drusy calcite: a fringe of small crystals on the grains, and large ones beyond it."""
     shape = bed.taken.shape
     fringe = (cv2.dilate(bed.taken.view(np.uint8), np.ones((5, 5), np.uint8)) > 0) & ~bed.taken
@@ -187,9 +168,7 @@ def _draw_spar(rng: np.random.Generator, bed: Bed, appearance: _Appearance) -> F
     return np.asarray(0.12 * tones**2 + 0.42 * np.sqrt(steps) - 0.03, np.float32)
 
 
-def _photograph(
-    rng: np.random.Generator, density: Floats, appearance: _Appearance
-) -> NDArray[np.uint8]:
+def _photograph(rng: Generator, density: Floats, appearance: _Appearance) -> Pixels:
     rows, columns = density.shape
     y, x = np.linspace(-1, 1, rows, dtype=np.float32), np.linspace(-1, 1, columns, dtype=np.float32)
     falloff = appearance.vignette * (y[:, None] ** 2 + x**2) / 2

@@ -12,14 +12,13 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.arrays import Mask
-from microfacies.views.view import View, resize
+from microfacies.views.view import Pixels, Raster, View, resize
 
 SKETCH_SIDE = 16
 SKETCH_BYTES = SKETCH_SIDE * SKETCH_SIDE
@@ -132,7 +131,7 @@ def restore_fingerprints(
     return fingerprints
 
 
-def _take_sketch(grey: NDArray[Any]) -> bytes:
+def _take_sketch(grey: Raster) -> bytes:
     # Whole-number shrinking takes OpenCV's fast path, so step to a multiple of the grid first.
     fine = 8 * (SKETCH_SIDE + 2)
     grey = cv2.resize(grey, (4 * fine, 4 * fine), interpolation=cv2.INTER_LINEAR)
@@ -144,7 +143,7 @@ def _take_sketch(grey: NDArray[Any]) -> bytes:
     return bytes(np.sign(contrast - np.median(contrast)).astype(np.int8).tobytes())
 
 
-def _take_relief(grey: NDArray[np.uint8], view: View) -> bytes:
+def _take_relief(grey: Pixels, view: View) -> bytes:
     """The relief of a view in `grey`, as bytes. There are none where the view is too small.
 
     Specks, cracks and grain boundaries are dark in either light, whatever a crystal's tone.

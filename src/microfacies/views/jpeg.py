@@ -1,11 +1,11 @@
 """A picture as the bytes of a JPEG file."""
 
 import cv2
-import numpy as np
-from numpy.typing import NDArray
+
+from microfacies.views.view import Pixels
 
 
-def encode_jpeg(pixels: NDArray[np.uint8], quality: int = 80) -> bytes:
+def encode_jpeg(pixels: Pixels, quality: int = 80) -> bytes:
     """Encode grey or RGB `pixels`."""
     stored = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
     settings = [cv2.IMWRITE_JPEG_QUALITY, quality]

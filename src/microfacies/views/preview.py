@@ -45,10 +45,10 @@ def open_preview(source: Source, recipe: Recipe) -> Iterator[tuple[Preview, Iter
     if recipe.kind == "ct":
         with open_plug(source, recipe) as plug:
             name = content.format if isinstance(content, Scan) else name
-            yield _preview_plug(plug, name), plug.views(recipe)
+            yield _preview_plug(plug, name), plug.cut_views()
     elif is_section(source, recipe):
         with open_tiling(source, recipe) as tiling:
-            yield _preview_section(tiling, name), tiling.views()
+            yield _preview_section(tiling, name), tiling.cut_views()
     else:
         fields = list(read_fields(source, recipe))
         yield _preview_fields(fields, name), (field.view for field in fields)
@@ -59,7 +59,7 @@ def _preview_fields(fields: Sequence[Field], name: str) -> Preview:
     first, thumbnails, shares = fields[0], {}, []
     for field in fields:
         caption, rock = f"field {field.view.index}" if fields[1:] else "", field.mark_rock()
-        thumbnails[caption] = _draw_thumbnail(field.whole, field.overlays.crop.box(1, 1), rock)
+        thumbnails[caption] = _draw_thumbnail(field.whole, field.overlays.crop.to_box(1, 1), rock)
         shares.append(1 - rock.mean())
     return Preview(
         name,
@@ -89,7 +89,7 @@ def _preview_plug(plug: Plug, name: str) -> Preview:
         grey = np.nan_to_num(apply_window(plug.across.read(at), plug.rock.window), nan=-np.inf)
         floor = min(0.0, float(np.quantile(grey[::4, ::4].clip(min=-3), 0.02)))
         pixels = ((grey.clip(floor, 1) - floor) * (255 / (1 - floor))).astype(np.uint8)
-        thumbnails[f"slice {plug.places[at]}"] = _draw_thumbnail(pixels, plug.rock.box(at))
+        thumbnails[f"slice {plug.places[at]}"] = _draw_thumbnail(pixels, plug.rock.locate_box(at))
     shape, dtype = plug.stored.shape[::-1], str(plug.stored.dtype)
     return Preview(name, shape, dtype, plug.scale, plug.across.notes, thumbnails)
 

@@ -1,12 +1,11 @@
 """Three plain measures of a picture's quality, by which to say what is wrong with it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from microfacies.views.view import View, resize, to_grey
+from microfacies.views.view import Raster, View, resize, to_grey
 
 _SIDE = 128
 
@@ -25,7 +24,7 @@ class Quality(NamedTuple):
         return self.contrast < 0.5
 
 
-def _measure_roughness(grey: NDArray[Any], step: int) -> float:
+def _measure_roughness(grey: Raster, step: int) -> float:
     down = cv2.norm(grey[step:], grey[:-step], cv2.NORM_L1)
     return down + cv2.norm(grey[:, step:], grey[:, :-step], cv2.NORM_L1)
 

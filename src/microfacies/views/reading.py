@@ -27,10 +27,10 @@ def read_views(source: Source, recipe: Recipe) -> Iterator[View]:
     """Yield a source's views one at a time. Raises UnreadableError where it cannot be used."""
     if recipe.kind == "ct":
         with open_plug(source, recipe) as plug:
-            yield from plug.views(recipe)
+            yield from plug.cut_views()
     elif is_section(source, recipe):
         with open_tiling(source, recipe) as tiling:
-            yield from tiling.views()
+            yield from tiling.cut_views()
     else:
         yield from (field.view for field in read_fields(source, recipe))
 
@@ -60,7 +60,7 @@ def read_view(source: Source, recipe: Recipe, index: int, box: Box) -> View:
         view = read_slice(source, index, box, recipe.axis)
     elif is_section(source, recipe):
         with open_tiling(source, recipe) as tiling:
-            view = tiling.view(index, box)
+            view = tiling.read_tile(index, box)
     else:
         view = next((field.view for field in read_fields(source, recipe, index)), None)
     if view is None:

@@ -17,6 +17,8 @@ from microfacies.views.scale import Scale
 cv2.setNumThreads(1)
 
 Pixels = NDArray[np.uint8]
+#: A picture in any type of number.
+Raster = NDArray[Any]
 Box = tuple[int, int, int, int]
 Axis = Literal["z", "y", "x"]
 
@@ -60,7 +62,7 @@ class View:
     """A field, a tile of a whole-section scan, or a slice of a plug."""
 
     #: A field is uint8, grey or RGB. A slice is float32, with the plug's grey window as 0 to 1.
-    pixels: NDArray[Any]
+    pixels: Raster
     #: The `x`, `y`, `width` and `height` that it covers, in the source's own pixels.
     box: Box
     #: The slice or tile number, or 0 for a field.
@@ -92,28 +94,28 @@ class View:
             return self.pixels
         return np.asarray(self.pixels.clip(0, 1) * 255 + 0.5, np.uint8)
 
-    def grey(self) -> NDArray[Any]:
+    def grey(self) -> Raster:
         return to_grey(self.pixels)
 
 
-def to_grey(pixels: NDArray[Any]) -> NDArray[Any]:
+def to_grey(pixels: Raster) -> Raster:
     """The BT.601 luma of RGB pixels, in their own type. Grey pixels are given back."""
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
 
 
-def crop(pixels: NDArray[Any], box: Box) -> NDArray[Any]:
+def crop(pixels: Raster, box: Box) -> Raster:
     x, y, width, height = box
     return pixels[y : y + height, x : x + width]
 
 
-def fit_within(pixels: NDArray[Any], side: int, enlarge: bool = False) -> NDArray[Any]:
+def fit_within(pixels: Raster, side: int, enlarge: bool = False) -> Raster:
     """Shrink `pixels` so that no side is longer than `side`, or `enlarge` them up to that."""
     zoom = side / max(*pixels.shape[:2], 0 if enlarge else side)
     width, height = (max(1, round(length * zoom)) for length in pixels.shape[1::-1])
     return resize(np.ascontiguousarray(pixels), width, height)
 
 
-def fill_masked(pixels: NDArray[Any], mask: Mask | None) -> NDArray[Any]:
+def fill_masked(pixels: Raster, mask: Mask | None) -> Raster:
     """`pixels` with all that is outside `mask` set to the mean of the rest."""
     if mask is None:
         return pixels
@@ -129,7 +131,7 @@ def fill_masked(pixels: NDArray[Any], mask: Mask | None) -> NDArray[Any]:
     return pixels
 
 
-def resize(pixels: NDArray[Any], width: int, height: int) -> NDArray[Any]:
+def resize(pixels: Raster, width: int, height: int) -> Raster:
     """Resample without aliasing.
 
     OpenCV's area averaging is quick only for whole-number factors. The rest of a shrink is done

@@ -121,7 +121,7 @@ def purity_and_coverage(rock, truth):
     """The least share of rock in a box, and the box's share of the largest possible."""
     shares = []
     for index in {rock.first, (rock.first + rock.last) // 2, rock.last}:
-        x, y, width, height = rock.box(index)
+        x, y, width, height = rock.locate_box(index)
         shares.append(truth(index)[y : y + height, x : x + width].sum() / (width * height))
     return min(shares), width * height / largest_box_area(truth((rock.first + rock.last) // 2))
 
@@ -136,7 +136,7 @@ def assert_found(phantom, coverage=0.85):
 
 def is_whole(rock, volume):
     count, rows, columns = volume.shape
-    return (rock.first, rock.last, rock.box(0)) == (0, count - 1, (0, 0, columns, rows))
+    return (rock.first, rock.last, rock.locate_box(0)) == (0, count - 1, (0, 0, columns, rows))
 
 
 MOUNTS = {
@@ -171,7 +171,7 @@ def test_the_box_is_all_rock_and_nearly_the_largest(mount):
 
 def test_the_box_follows_a_tilted_plug():
     rock = assert_found(Phantom(count=200, radius=0.28, drift=(0.3, -0.1)))
-    (x0, y0, *size0), (x1, y1, *size1) = rock.box(rock.first), rock.box(rock.last)
+    (x0, y0, *size0), (x1, y1, *size1) = rock.locate_box(rock.first), rock.locate_box(rock.last)
     assert size0 == size1
     assert (x1 - x0, y1 - y0) == pytest.approx((0.3 * 128, -0.1 * 128), abs=2)
 
@@ -237,7 +237,7 @@ def test_a_tiny_slice():
 def test_a_huge_oblong_slice():
     phantom = Phantom(side=250, count=1)
     grey = (phantom.slice(0)[15:-15] * 100 + 50).astype(np.uint8)
-    box = find_rock(stack([grey.repeat(16, axis=0).repeat(16, axis=1)])).box(0)
+    box = find_rock(stack([grey.repeat(16, axis=0).repeat(16, axis=1)])).locate_box(0)
     x, y, width, height = (round(value / 16) for value in box)
     assert phantom.rock(0)[15:-15][y : y + height, x : x + width].all()
     assert width * height > 0.85 * largest_box_area(phantom.rock(0))
@@ -247,7 +247,7 @@ def test_the_window_spans_the_rock_and_ignores_holder_and_nan():
     slices = [Phantom(sleeve=(3, 0.02, 0.04), outside=np.nan).slice(i) for i in range(3)]
     slices[1][60:63, 60:63] = np.nan
     rock = find_rock(stack(slices))
-    x, y, width, height = rock.box(1)
+    x, y, width, height = rock.locate_box(1)
     inside = np.array(slices)[:, y : y + height, x : x + width]
     assert rock.window == pytest.approx(np.nanpercentile(inside, [0.5, 99.5]), abs=0.02)
 
@@ -288,7 +288,7 @@ def test_type_and_grey_window_do_not_matter(seed, dtype, span, place):
     plain = find_rock(phantom.volume())
     rock = find_rock(phantom.volume(lambda grey: convert(grey).astype(dtype)))
     assert (rock.first, rock.last) == pytest.approx((plain.first, plain.last), abs=1)
-    assert rock.box(5) == pytest.approx(plain.box(5), abs=2)
+    assert rock.locate_box(5) == pytest.approx(plain.locate_box(5), abs=2)
     assert rock.window == pytest.approx(convert(np.array(plain.window)), abs=0.02 * (high - low))
 
 
@@ -349,7 +349,7 @@ def test_real_plugs(name, circle, top):
     rock = find_rock(stack(slices))
     rows, columns = np.indices(slices[0].shape)
     truth = (np.hypot(columns - circle[0], rows - circle[1]) <= circle[2]) & (rows >= top)
-    x, y, width, height = rock.box(0)
+    x, y, width, height = rock.locate_box(0)
     assert (rock.first, rock.last) == (0, len(slices) - 1)
     assert truth[y : y + height, x : x + width].mean() > 0.999
     assert width * height > 0.85 * 16 * largest_box_area(truth[::4, ::4])

@@ -1,14 +1,13 @@
 """Find where a scale bar ends, also where it runs into a grain or a stain of its own tone."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from microfacies.views.fields.rectangle import Rectangle
 from microfacies.views.fields.ruled_edges import extend_run
-from microfacies.views.view import Pixels
+from microfacies.views.view import Pixels, Raster
 
 #: Rock is looked for in this share of a line, at either end.
 _OVERRUN = 0.2
@@ -53,7 +52,7 @@ def find_ends(
 
 
 def _find_right_end(
-    plane: Pixels, profile: NDArray[Any], bar: Rectangle, level: float, tone: Tone
+    plane: Pixels, profile: Raster, bar: Rectangle, level: float, tone: Tone
 ) -> float | None:
     if (stop := _find_end(profile, bar.right - 1, level)) is None:
         return None
@@ -62,7 +61,7 @@ def _find_right_end(
     return _cut_rock(plane, profile, bar, tone, stop)
 
 
-def _find_end(profile: NDArray[Any], last: int, level: float) -> float | None:
+def _find_end(profile: Raster, last: int, level: float) -> float | None:
     """Where `profile` falls halfway to the rock, by the inked pixel `last`.
 
     None where the bar leaves the picture, or fades out and does not end.
@@ -79,9 +78,7 @@ def _find_end(profile: NDArray[Any], last: int, level: float) -> float | None:
     return last + 0.5 + float((inner - half) / max(inner - outer, 1))
 
 
-def _cut_rock(
-    plane: Pixels, profile: NDArray[Any], bar: Rectangle, tone: Tone, stop: float
-) -> float:
+def _cut_rock(plane: Pixels, profile: Raster, bar: Rectangle, tone: Tone, stop: float) -> float:
     """`stop`, or the true end before it where the last of the line is rock.
 
     Ink is even and stands above what lies beside it. A grain does neither.

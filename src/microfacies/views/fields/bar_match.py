@@ -11,15 +11,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from microfacies.arrays import Floats
 from microfacies.catalog.bar_table import VERSION
 from microfacies.errors import MicrofaciesError
+from microfacies.views.view import Pixels, Raster
 
 #: A bar with no lettering is known by its length in pixels, which follows this in its code.
 PLAIN = f"{VERSION}plain-"
@@ -39,7 +38,7 @@ _LETTER = 9
 @dataclass(frozen=True, eq=False)
 class Lettering:
     #: One line of text with margins, from 0 where there is no ink to 15.
-    ink: NDArray[np.uint8]
+    ink: Pixels
     #: The height of `ink` in the source's pixels.
     height: int
 
@@ -114,12 +113,12 @@ def group_codes(codes: Sequence[str], known: Sequence[str] = ()) -> dict[str, li
     The `known` codes are used where they fit. The largest group is first, and its likest member.
     """
 
-    def shape(code: str) -> tuple[int, ...]:
+    def measure(code: str) -> tuple[int, ...]:
         lettering = _decode(code)
         return (lettering.height, lettering.ink.shape[1]) if lettering else (1 << 16,)
 
     compare, leaders = lru_cache(maxsize=None)(compare_codes), list(known)
-    shapes = {code: shape(code) for code in codes}
+    shapes = {code: measure(code) for code in codes}
     counts = Counter(map(shapes.get, codes))
     # Rock beside the letters gives an odd shape, so a lettering of a common one is clean.
     rest = sorted(shapes, key=lambda code: (-counts[shapes[code]], shapes[code]))
@@ -168,11 +167,11 @@ def _compare_at(small: Lettering, large: Lettering, zoom: float) -> float:
     found = field[y + 1 : y + 3 + len(word), x : x + 4 + word.shape[1]]
     shifted = np.lib.stride_tricks.sliding_window_view(found, word.shape)
 
-    def by_letter(products: NDArray[Any]) -> NDArray[Any]:
+    def sum_letters(products: Raster) -> Raster:
         sums = products.sum(axis=-2).cumsum(axis=-1)
         return np.asarray(sums[..., _LETTER:] - sums[..., :-_LETTER])
 
-    own, its, shared = by_letter(word**2), by_letter(shifted**2), by_letter(word * shifted)
+    own, its, shared = sum_letters(word**2), sum_letters(shifted**2), sum_letters(word * shifted)
     gain = math.sqrt((own.mean() + 1) / (its.mean() + 1))
     total = own + gain**2 * its
     # Where one is blank, it takes more than a speck of rock in the other to part them.
@@ -183,7 +182,7 @@ def _compare_at(small: Lettering, large: Lettering, zoom: float) -> float:
     return float(unlike.min(axis=(0, 1)).max()) / same
 
 
-def _resize(ink: NDArray[Any], zoom: float) -> Floats:
+def _resize(ink: Raster, zoom: float) -> Floats:
     size = [max(1, round(side * zoom)) for side in ink.shape[::-1]]
     how = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(ink.astype(np.float32), size, interpolation=how), np.float32)

@@ -8,9 +8,8 @@ import math
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from microfacies.arrays import Mask
+from microfacies.arrays import Floats, Integers, Mask
 from microfacies.views.fields.text import measure_chroma
 from microfacies.views.scans.glass import find_glass
 from microfacies.views.scans.slide import SQUARE, Slide, reduce_picture
@@ -92,7 +91,7 @@ def _has_dye_colour(colour: Pixels) -> Mask:
     return np.asarray(is_cool | ((red >= _BRIGHT) & (measure_chroma(colour) >= _DYED)))
 
 
-def _find_dye(slide: Slide, covered: Mask) -> NDArray[np.float32] | None:
+def _find_dye(slide: Slide, covered: Mask) -> Floats | None:
     """The colour of the even, dyed area that has most of the outline of what covers the glass."""
     if slide.colour.ndim == 2:
         return None
@@ -105,7 +104,7 @@ def _find_dye(slide: Slide, covered: Mask) -> NDArray[np.float32] | None:
     return np.asarray(np.median(slide.colour[labels == counts.argmax() + 1], axis=0), np.float32)
 
 
-def _match_dye(slide: Slide, dye: NDArray[np.float32]) -> Mask:
+def _match_dye(slide: Slide, dye: Floats) -> Mask:
     """Cells of the dye's hue, from a third of its strength up, since epoxy thins to its edge."""
     colour = slide.colour.astype(np.float32)
     tints, tint = colour - colour.mean(axis=2, keepdims=True), dye - dye.mean()
@@ -129,7 +128,7 @@ def _keep_outer(bare: Mask, edge: Mask) -> Mask:
     return np.asarray(bare & is_outer[labels.astype(int)])
 
 
-def _split_bodies(cells: Mask) -> NDArray[np.int32]:
+def _split_bodies(cells: Mask) -> Integers:
     """Number the bodies in `cells` from 1, each with its pores, and without thin lines."""
     width = max(3, round(_NARROW * math.sqrt(cells.size)) | 1)
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
@@ -142,7 +141,7 @@ def _split_bodies(cells: Mask) -> NDArray[np.int32]:
     return bodies
 
 
-def _share_by_body(bodies: NDArray[np.int32], part: Mask, cells: Mask) -> NDArray[np.float64]:
+def _share_by_body(bodies: Integers, part: Mask, cells: Mask) -> Floats:
     """For each body, the share of its `part` that lies in `cells`."""
     count = bodies.max() + 1
     sizes = np.bincount(bodies[part], minlength=count).clip(min=1)

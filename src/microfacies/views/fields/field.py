@@ -7,7 +7,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from microfacies.arrays import Mask
 from microfacies.catalog.specimen import Source
@@ -18,7 +17,7 @@ from microfacies.readers.pixels import mend_stuck_pixels, to_eight_bit
 from microfacies.views.fields.overlays import Overlays, find_overlays
 from microfacies.views.fields.rectangle import Rectangle
 from microfacies.views.scale import Scale, decide_scale
-from microfacies.views.view import Pixels, Recipe, View, fill_masked
+from microfacies.views.view import Pixels, Raster, Recipe, View, fill_masked
 
 SMALLEST_SIDE = 16
 
@@ -74,12 +73,12 @@ def read_fields(
         pixels = mend_stuck_pixels(picture.pixels)
         if recipe.reduces_all and pixels.shape[1] == picture.width:
             factor = choose_reduction(picture.width, picture.height, recipe.least_pixels)
-            pixels = _average_blocks(pixels, factor)
+            pixels = _reduce_like_jpeg(pixels, factor)
         scale = decide_scale(source, stated.get(picture.index))
         yield _cut_field(replace(picture, pixels=pixels), name, scale, recipe)
 
 
-def _average_blocks(pixels: NDArray[Any], side: int) -> NDArray[Any]:
+def _reduce_like_jpeg(pixels: Raster, side: int) -> Raster:
     """Average blocks of 2, 4 or 8 pixels a side, as a JPEG decoder does at a reduced size."""
     if side == 1 or np.atleast_3d(pixels).shape[2] > 4:
         return pixels
@@ -126,7 +125,7 @@ def _cut_field(picture: Picture, name: str, scale: Scale | None, recipe: Recipe)
     if stored.dtype != np.uint8:  # A bar of full white must not set a 12-bit camera's range.
         pixels = to_eight_bit(mend_stuck_pixels(fill_masked(stored[crop.slices], mask)))
     pixels = np.ascontiguousarray(overlays.cover(pixels))
-    box = crop.box(picture.width / whole.shape[1], picture.height / whole.shape[0])
+    box = crop.to_box(picture.width / whole.shape[1], picture.height / whole.shape[0])
     view = replace(view, pixels=pixels, box=box, mask=mask)
     return replace(untouched, view=view, overlays=overlays)
 
@@ -137,7 +136,7 @@ def _add_speckle(pixels: Pixels, visible: Mask) -> Pixels:
     return np.where(visible.T, pixels.T, noise.T).T.copy()
 
 
-def _split_alpha(pixels: NDArray[Any], name: str) -> tuple[NDArray[Any], Mask | None]:
+def _split_alpha(pixels: Raster, name: str) -> tuple[Raster, Mask | None]:
     channels = pixels.shape[2]
     if not 1 <= channels <= 4:
         raise UnreadableError(

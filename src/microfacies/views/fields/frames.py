@@ -1,6 +1,6 @@
 """Find what surrounds a field: a frame, a caption strip, or the round edge of an eyepiece."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,8 +18,7 @@ _DEEPEST = 0.4
 _COARSE = 128
 
 
-@dataclass(frozen=True)
-class Circle:
+class Circle(NamedTuple):
     x: float
     y: float
     radius: float
@@ -35,9 +34,7 @@ def find_inside_frame(grey: Pixels) -> Rectangle:
     for _ in range(3):
         part = grey[inside.slices]
         left, top, right, bottom = map(_measure_band, (part.T, part, part.T[::-1], part[::-1]))
-        rest = Rectangle(
-            inside.left + left, inside.top + top, inside.right - right, inside.bottom - bottom
-        )
+        rest = inside.locate(Rectangle(left, top, inside.width - right, inside.height - bottom))
         if rest == inside or min(rest.width, rest.height) < min(grey.shape) // 5:
             break
         inside = rest

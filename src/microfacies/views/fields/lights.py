@@ -47,7 +47,7 @@ def read_both_lights(sources: Sequence[Source], recipe: Recipe) -> View:
     )
     scale, other = plane.view.scale, crossed.view.scale
     scale = scale or (other and Scale(other.um * crossed.width / plane.width, other.origin))
-    box = crop.box(plane.width / columns, plane.height / rows)
+    box = crop.to_box(plane.width / columns, plane.height / rows)
     return replace(plane.view, pixels=first, crossed=second, box=box, mask=mask, scale=scale)
 
 

@@ -102,15 +102,13 @@ def find_overlays(pixels: Pixels) -> Overlays:
     if circle:
         x, y, radius = round(circle.x), round(circle.y), int(circle.radius)
         disc = Rectangle(x, y, x + 1, y + 1).grow(radius, radius, grey[crop.slices])
-        crop = disc.move(crop.left, crop.top)
+        crop = crop.locate(disc)
         circle = Circle((x - disc.left) * factor, (y - disc.top) * factor, radius * factor)
     marks = _find_marks(small[crop.slices], grey[crop.slices])
     padding = find_padding(small[crop.slices], grey[crop.slices], marks) if mount is None else None
     if padding is not None and marks and not padding.all():
         marks = _find_marks_beside(padding, small[crop.slices], marks)
-    kept = crop.scale(factor)
-    if crop == Rectangle.around(grey):
-        kept = whole.crop
+    kept = whole.crop if crop == Rectangle.around(grey) else crop.scale(factor)
     # A mark at the edge also takes the few pixels that shrinking dropped.
     marks = [m.scale(factor).grow(factor - 1, factor - 1, pixels[kept.slices]) for m in marks]
     if sum(mark.width * mark.height for mark in marks) > kept.width * kept.height / 2:
@@ -143,13 +141,9 @@ def _enlarge(area: Mask, to: Rectangle) -> Mask:
 def _crop_to_chip(found: Overlays, mount: Mask) -> Overlays:
     """Narrow the crop to the chip, so that it fills the view as the rock of a field does."""
     chip = Rectangle.bounding(~mount)
-    return replace(
-        found,
-        crop=chip.move(found.crop.left, found.crop.top),
-        marks=tuple(mark.move(-chip.left, -chip.top) for mark in found.marks),
-        mount=mount[chip.slices],
-        slide=found.crop,
-    )
+    marks = tuple(mark.move(-chip.left, -chip.top) for mark in found.marks)
+    crop, mount = found.crop.locate(chip), mount[chip.slices]
+    return replace(found, crop=crop, marks=marks, mount=mount, slide=found.crop)
 
 
 def _find_marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
@@ -169,15 +163,11 @@ def _find_marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
     def add_bars(plane: Pixels, within: Rectangle, palest: int = 0) -> None:
         turned = np.asarray(cv2.transpose(plane), np.uint8)
         for rows, columns, upright in ((plane, turned, False), (turned, plane, True)):
-
-            def placed(part: Rectangle, upright: bool = upright) -> Rectangle:
-                return (part.transpose() if upright else part).move(within.left, within.top)
-
             for run in find_ruled_runs(columns, stride):
-                if any(place.holds(placed(run)) for place in bars):
+                if any(place.holds(within.locate(run, upright)) for place in bars):
                     continue
                 if drawn := trace_shape(rows, run, max(grey.shape), palest):
-                    bar = placed(drawn.place)
+                    bar = within.locate(drawn.place, upright)
                     # A hollow or chequered bar has something in it too, but is slimmer.
                     if not drawn.written or drawn.place.width > 7 * drawn.place.height:
                         bar = _add_surroundings(pixels, grey, bar)
@@ -188,7 +178,7 @@ def _find_marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
         chroma = measure_chroma(pixels[within.slices])
         add_bars(chroma, within, _VIVID * 2 // 3)
         for text in find_coloured_texts(pixels[within.slices], chroma):
-            add(text.move(within.left, within.top))
+            add(within.locate(text))
     add_bars(grey, Rectangle.around(grey))
     for text in find_plain_texts(grey, found):
         add(add_box(grey, text))
@@ -198,11 +188,8 @@ def _find_marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
 def _add_surroundings(pixels: Pixels, grey: Pixels, bar: Rectangle) -> Rectangle:
     """`bar` with its box or, where that leaves no room for text, with its label."""
     boxed = add_box(grey, bar)
-    return (
-        boxed
-        if boxed.height > bar.height + max(6, len(grey) // 30)
-        else boxed.join(add_label(pixels, grey, bar))
-    )
+    has_room = boxed.height > bar.height + max(6, len(grey) // 30)
+    return boxed if has_room else boxed.join(add_label(pixels, grey, bar))
 
 
 def _find_vivid_parts(pixels: Pixels) -> Iterator[Rectangle]:
@@ -214,8 +201,8 @@ def _find_vivid_parts(pixels: Pixels) -> Iterator[Rectangle]:
     sample = np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST), np.uint8)
     vivid = measure_chroma(sample) >= _VIVID
     if np.count_nonzero(vivid) >= 4:
-        x, y, width, height = cv2.boundingRect(vivid.view(np.uint8))
-        part = Rectangle(7 * x, 2 * y, 7 * (x + width), 2 * (y + height))
+        left, top, right, bottom = Rectangle.bounding(vivid)
+        part = Rectangle(7 * left, 2 * top, 7 * right, 2 * bottom)
         yield part.grow(columns // 10, rows // 16, pixels)
 
 

@@ -7,15 +7,13 @@ lines: the level and upright sides of a tile, or the slanted sides of a turned p
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from microfacies.arrays import Mask
+from microfacies.arrays import Floats, Mask
 from microfacies.views.fields.rectangle import Rectangle
-from microfacies.views.view import Pixels, fill_masked
+from microfacies.views.view import Pixels, Raster, fill_masked
 
 #: How far a fill may stray from its tone. JPEG needs the last, and rock near that tone the first.
 _SLACKS = (0, 4, 12)
@@ -62,13 +60,8 @@ def find_fills(
                 padding |= wedge
         if padding.any():
             padding |= steps
-            padding |= (
-                np.asarray(
-                    cv2.dilate(padding, _make_square(2 * _RINGING // fineness + 1)), np.uint8
-                )
-                & fill
-            )
-            yield np.asarray(cv2.dilate(padding, _make_square(5)) > 0)
+            ringing = cv2.dilate(padding, _make_square(2 * _RINGING // fineness + 1)) > 0
+            yield cv2.dilate(padding | (fill & ringing), _make_square(5)) > 0
 
 
 def mirror_rock(pixels: Pixels, rock: Mask) -> Pixels:
@@ -123,7 +116,7 @@ def _measure_contrast(pixels: Pixels, grey: Pixels, tone: int) -> Pixels:
     return np.asarray(cv2.medianBlur(away, 3), np.uint8)
 
 
-def _find_tiles(fill: Pixels, rock: Mask, side: int, area: float) -> Iterator[list[NDArray[Any]]]:
+def _find_tiles(fill: Pixels, rock: Mask, side: int, area: float) -> Iterator[list[Raster]]:
     """The outlines of each part of `fill` that run level or upright, `side` pixels at a time."""
     # Fill is taken to go on beyond the picture, so that a shallow step there is wide enough.
     wide = cv2.copyMakeBorder(fill, side, side, side, side, cv2.BORDER_CONSTANT, value=(1,))
@@ -141,7 +134,7 @@ def _find_tiles(fill: Pixels, rock: Mask, side: int, area: float) -> Iterator[li
             yield rings
 
 
-def _measure_outline(corners: NDArray[Any], rock: Mask, side: int) -> NDArray[np.float64]:
+def _measure_outline(corners: Raster, rock: Mask, side: int) -> Floats:
     """An outline's length: ruled against rock, inside the picture, and along its border."""
     last = np.array(rock.shape[::-1]) - 1
     ends = np.roll(corners, -1, axis=0)

@@ -4,15 +4,14 @@ Rock has bright, dark and straight things. It does not have two sharp edges that
 the rows, with one even tone between them, and that start and stop together.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from microfacies.arrays import Mask
 from microfacies.views.fields.rectangle import Rectangle
-from microfacies.views.view import Pixels
+from microfacies.views.view import Pixels, Raster
 
 #: The least step in tone across a ruled edge.
 _STEP = 20
@@ -64,7 +63,7 @@ def find_ruled_runs(columns: Pixels, stride: int) -> list[Rectangle]:
     return [Rectangle(*run) for run in runs[best].tolist()]
 
 
-def _slide_extreme(extreme: np.ufunc, line: NDArray[Any], spacing: int) -> NDArray[Any]:
+def _slide_extreme(extreme: np.ufunc, line: Raster, spacing: int) -> Raster:
     """The extreme of each `_RUN` values that lie `spacing` apart, by doubling."""
     for span in (spacing, 2 * spacing, 4 * spacing):
         line = extreme(line[span:], line[:-span])
@@ -152,7 +151,7 @@ def _trace_below(plane: Pixels, edge: Rectangle, tone: int, slack: int) -> Drawn
     return DrawnShape(found, written) if square and _is_ruled(plane, found, tone, slack) else None
 
 
-def _sum_rows(block: Pixels) -> NDArray[Any]:
+def _sum_rows(block: Pixels) -> Raster:
     return cv2.reduce(block, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[:, 0]
 
 
@@ -183,7 +182,7 @@ def _is_ruled(
 ) -> bool:
     """Whether the top and bottom keep to their rows. Those of a crack or a grain wander."""
 
-    def ruled(rows: Pixels) -> bool:
+    def is_straight(rows: Pixels) -> bool:
         off = np.abs(rows[1:4, found.left : found.right].astype(np.int16) - tone)
         # Black on dark, fine rock has little contrast, but none of the next row is as black.
         if found.width >= 80 and slack <= 16 and (off[0] <= slack // 2).mean() < 0.1:
@@ -197,7 +196,7 @@ def _is_ruled(
         return bool(min(blends[len(blends) * 5 // 6], 1) - blends[len(blends) // 6] <= wander)
 
     sides = [rows for rows in (plane[found.top :: -1], plane[found.bottom - 1 :]) if len(rows) >= 4]
-    return (all if both else any)(map(ruled, sides))
+    return (all if both else any)(map(is_straight, sides))
 
 
 def add_box(grey: Pixels, drawn: Rectangle) -> Rectangle:
@@ -216,7 +215,7 @@ def add_box(grey: Pixels, drawn: Rectangle) -> Rectangle:
                 left, right = extend_run(line, inner.left, inner.right)
                 edge = Rectangle(left, row + 1, right, row + 2)
                 found = found.join(_trace_box(block, edge, inner, sign * (inner.top > row or -1)))
-    return found.move(near.left, near.top)
+    return near.locate(found)
 
 
 def add_cut_rim(grey: Pixels, mark: Rectangle, reach: int) -> Rectangle:

@@ -58,7 +58,7 @@ def measure_bar(pixels: Pixels, overlays: Overlays, reduced: int = 1) -> Bar | N
     Of several, it is the longest that has lettering. The source is `reduced` times as large.
     """
     side, whole, crop = max(pixels.shape[:2]), Rectangle.around(pixels), overlays.crop
-    marks = (mark.move(crop.left, crop.top) for mark in overlays.marks)
+    marks = map(crop.locate, overlays.marks)
     parts: list[tuple[Rectangle, Rectangle | None]]
     parts = [(mark.grow(side // 40, side // 30, pixels), mark) for mark in marks]
     crop = overlays.slide or crop
@@ -89,10 +89,7 @@ def _measure_in(
     if line is None:
         return None
     text, label = find_label(line, inks, max(20, side // zoom // 14)) or (None, line.place)
-    bar, label = (
-        (each.transpose() if line.upright else each).scale(zoom).move(near.left, near.top)
-        for each in (line.place, label)
-    )
+    bar, label = (near.locate(each.scale(zoom), line.upright) for each in (line.place, label))
     overlay, length = mark or near, line.length * zoom
     # A tick or a letter's stem is a short line too, and a strip has edges.
     least = max(overlay.width, overlay.height) / 2

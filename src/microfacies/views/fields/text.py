@@ -52,8 +52,7 @@ def _find_glyphs(
         outline += np.count_nonzero(patch[:, 1:] > patch[:, :-1])
         stroke = area / outline
         if stroke <= boldest * height:
-            place = Rectangle(x, y, x + width, y + height).move(within.left, within.top)
-            glyphs.append(Glyph(place, area, stroke))
+            glyphs.append(Glyph(within.locate(Rectangle.bounding(contour)), area, stroke))
     return glyphs
 
 
@@ -109,17 +108,13 @@ def find_plain_texts(grey: Pixels, known: list[Rectangle]) -> Iterator[Rectangle
         upright = pure[2 * width :] & pure[width:-width] & pure[: -2 * width]
         stems = upright.view(np.uint8).reshape(-1, width)
         for place in known:
-            stems[_locate_in_sample(place.grow(4, 4, grey))] = 0
+            left, top, right, bottom = place.grow(4, 4, grey)
+            stems[top // _ROW_STRIDE : bottom // _ROW_STRIDE, left:right] = 0
         for spot in _find_crowds(stems, max(grey.shape) // 12):
             if any(place.holds(spot) for place in known):
                 continue
             if text := _find_text_near(grey, spot, tone):
                 yield text
-
-
-def _locate_in_sample(place: Rectangle) -> tuple[slice, slice]:
-    rows = slice(place.top // _ROW_STRIDE, place.bottom // _ROW_STRIDE)
-    return rows, slice(place.left, place.right)
 
 
 def _find_crowds(stems: Pixels, side: int) -> Iterator[Rectangle]:
@@ -275,7 +270,7 @@ def _add_hairline(chroma: Pixels, text: Rectangle) -> Rectangle:
     found = text
     for row in np.flatnonzero(ridges[:, start:stop].mean(axis=1) > 0.85).tolist():
         left, right = extend_run(ridges[row], start, stop)
-        line = Rectangle(left, row + 3, right, row + 4).move(band.left, band.top)
+        line = band.locate(Rectangle(left, row + 3, right, row + 4))
         found = found.join(line.grow(3, text.height // 3, chroma))
     return found
 

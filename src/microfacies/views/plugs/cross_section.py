@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from microfacies.arrays import Mask
+from microfacies.arrays import Floats, Mask
 from microfacies.errors import UnreadableError
 from microfacies.views.plugs.outline import (
     BLUR,
@@ -21,19 +19,26 @@ from microfacies.views.plugs.outline import (
 from microfacies.views.plugs.probe import Probe
 
 
-@dataclass(frozen=True)
 class Tilt:
-    """How far the plug lies from where it is on slice `index`, in pixels of a probe."""
+    """How far the plug lies from where it is on its middle slice, in pixels of a probe."""
 
-    index: int
-    slope: NDArray[np.float64]
+    def __init__(self, plug: Sequence[Probe]) -> None:
+        """Fit it as the median slope between the outlines' centres (Theil and Sen)."""
+        indices = np.array([p.index for p in plug])
+        moments = [cv2.moments(p.outline.inside.astype(np.uint8)) for p in plug]
+        centres = np.array([(m["m10"] / m["m00"], m["m01"] / m["m00"]) for m in moments])
+        a, b = np.triu_indices(len(plug), 1)
+        slopes = (centres[b] - centres[a]) / (indices[b] - indices[a])[:, None]
+        self._middle = plug[len(plug) // 2].index
+        self._slope: Floats = np.median(slopes, axis=0) if a.size else np.zeros(2)
+        self._slope[np.abs(self._slope) * np.ptp(indices) < 1] = 0
 
-    def offset(self, index: int) -> NDArray[np.float64]:
-        return self.slope * (index - self.index)
+    def find_offset(self, index: int) -> Floats:
+        return self._slope * (index - self._middle)
 
     def move(self, mask: Mask, index: int, sign: int = 1) -> Mask:
         """Carry `mask` along the axis to slice `index`, or with `sign` -1 back from it."""
-        shift = np.column_stack([np.eye(2), np.rint(sign * self.offset(index))])
+        shift = np.column_stack([np.eye(2), np.rint(sign * self.find_offset(index))])
         if not shift[:, 2].any():
             return mask
         size = mask.shape[::-1]
@@ -75,32 +80,15 @@ def select_whole_slices(probes: Sequence[Probe]) -> list[Probe]:
     return [p for p, agrees in zip(probes, alike[best], strict=True) if agrees]
 
 
-def _are_within(values: NDArray[np.float64], factor: float) -> Mask:
+def _are_within(values: Floats, factor: float) -> Mask:
     return (values <= factor * values[:, None]) & (values[:, None] <= factor * values)
-
-
-def fit_tilt(plug: Sequence[Probe]) -> Tilt:
-    """Fit the plug's tilt as the median slope between the outlines' centres (Theil and Sen)."""
-    indices = np.array([p.index for p in plug])
-    centres = np.array([_find_centre(p.outline.inside) for p in plug])
-    a, b = np.triu_indices(len(plug), 1)
-    slope = np.zeros(2)
-    if a.size:
-        slope = np.median((centres[b] - centres[a]) / (indices[b] - indices[a])[:, None], axis=0)
-        slope[np.abs(slope) * np.ptp(indices) < 1] = 0
-    return Tilt(int(indices[len(plug) // 2]), slope)
-
-
-def _find_centre(mask: Mask) -> tuple[float, float]:
-    moments = cv2.moments(mask.astype(np.uint8))
-    return moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
 
 
 class CrossSection:
     """What a slice through the whole plug looks like, to hold other slices against."""
 
-    def __init__(self, plug: Sequence[Probe], probes: Sequence[Probe], tilt: Tilt) -> None:
-        self.tilt = tilt
+    def __init__(self, plug: Sequence[Probe], probes: Sequence[Probe]) -> None:
+        self.tilt = tilt = Tilt(plug)
         # Pores at the surface dent each outline in another place, so a few may dissent.
         outlines = [tilt.move(p.outline.inside, p.index, -1) for p in plug]
         self.inside: Mask = np.sum(outlines, axis=0) > 0.7 * len(plug)
@@ -131,7 +119,7 @@ class CrossSection:
         solid = self.mark_solid(probe) & self.inner
         spanned = fill_hull(open_mask(solid, 1)) & self.inner
         sectors = (self.tilt.move(sector, probe.index) for sector in self.sectors)
-        plainest = min((probe.measure_texture(sector) for sector in sectors), default=0.0)
+        plainest = min(map(probe.measure_texture, sectors), default=0.0)
         return int(np.count_nonzero(spanned)), int(np.count_nonzero(solid)), plainest
 
     def is_whole(self, probe: Probe) -> bool:

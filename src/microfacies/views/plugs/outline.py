@@ -7,11 +7,9 @@ greys of the same slice, which makes the outline independent of bit depth and gr
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from microfacies.arrays import Floats, Mask
 from microfacies.views.otsu import split_by_otsu
@@ -66,8 +64,8 @@ def find_outline(grey: Floats, padding: Mask, padding_grey: float | None) -> Out
         if field.any() and (certain or edge.encloses or edge.cuts):
             inside = erode(field, 1)
             # A window that clips air to one value looks like padding. The reconstruction circle
-            # differs in that it reaches the frame.
-            if not _reaches_frame(field):
+            # differs in that it spans the frame's shorter side.
+            if max(cv2.boundingRect(field.view(np.uint8))[2:]) < 0.96 * min(field.shape):
                 air = padding_grey
     for _ in range(_MOST_LAYERS):
         if np.count_nonzero(inside) < 25:
@@ -94,15 +92,15 @@ def find_outline(grey: Floats, padding: Mask, padding_grey: float | None) -> Out
 def fill_hull(mask: Mask) -> Mask:
     """The convex hull, which takes in vugs and fractures even where they reach the surface."""
     filled = np.zeros(mask.shape, np.uint8)
-    contours, _ = cv2.findContours(_as_bytes(mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if contours:
         cv2.fillConvexPoly(filled, cv2.convexHull(np.concatenate(contours)), (1,))
     return filled > 0
 
 
-def measure_depth(mask: Mask) -> NDArray[Any]:
+def measure_depth(mask: Mask) -> Floats:
     """Each pixel's distance from the outside of `mask`. The frame is no outside."""
-    distance = cv2.distanceTransform(_as_bytes(mask), cv2.DIST_L2, cv2.DIST_MASK_5)
+    distance = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
     return np.asarray(np.minimum(distance, max(mask.shape)))
 
 
@@ -112,13 +110,14 @@ def erode(mask: Mask, by: float) -> Mask:
         return measure_depth(mask) > by
     # For a thin rim, erosion gives the same many times faster.
     steps = np.arange(-int(by), int(by) + 1)
-    return cv2.erode(_as_bytes(mask), _as_bytes(np.hypot(steps, steps[:, None]) <= by)) > 0
+    disc = np.hypot(steps, steps[:, None]) <= by
+    return cv2.erode(mask.view(np.uint8), disc.view(np.uint8)) > 0
 
 
 def open_mask(mask: Mask, radius: int) -> Mask:
     """`mask` less its specks and threads."""
     square = np.ones((2 * radius + 1,) * 2, np.uint8)
-    return cv2.morphologyEx(_as_bytes(mask), cv2.MORPH_OPEN, square) > 0
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, square) > 0
 
 
 def close_mask(mask: Mask, radius: float) -> Mask:
@@ -145,12 +144,10 @@ def is_noise(grey: Floats, where: Mask, lags: tuple[int, ...] = (6, 16)) -> bool
 def _measure_bends(grey: Floats, where: Mask, lag: int) -> Floats:
     """Second differences down and across, which are blind to the slope of beam hardening."""
     before, middle, after = slice(None, -2 * lag), slice(lag, -lag), slice(2 * lag, None)
-    bends = [
-        (values[before] - 2 * values[middle] + values[after])[
-            valid[before] & valid[middle] & valid[after]
-        ]
-        for values, valid in ((grey, where), (grey.T, where.T))
-    ]
+    bends = []
+    for values, valid in ((grey, where), (grey.T, where.T)):
+        bend = values[before] - 2 * values[middle] + values[after]
+        bends.append(bend[valid[before] & valid[middle] & valid[after]])
     return np.concatenate(bends)
 
 
@@ -242,7 +239,7 @@ def _list_thresholds(values: Floats) -> list[float]:
     return sorted({middle, *(_find_threshold(side) for side in sides if side.size > 1)})
 
 
-def _find_threshold(ranked: NDArray[np.float64]) -> float:
+def _find_threshold(ranked: Floats) -> float:
     """Halfway between Otsu's two classes, since his criterion is flat across an empty gap."""
     dark = split_by_otsu(ranked, np.ones(ranked.size))
     return float(ranked[:dark].mean() + ranked[dark:].mean()) / 2
@@ -252,15 +249,15 @@ def _keep_thickest(mask: Mask) -> Mask:
     """The thickest piece of `mask`, without the trays and rods that touch it or lie beside it."""
     depths = measure_depth(close_mask(mask[::2, ::2], 1))
     radius = 0.3 * float(depths.max())
-    _, pieces = cv2.connectedComponents(_as_bytes(depths > radius))
+    _, pieces = cv2.connectedComponents((depths > radius).view(np.uint8))
     piece = ~erode(pieces != pieces.flat[depths.argmax()], radius + 1)
-    enlarged = cv2.resize(_as_bytes(piece), mask.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    enlarged = cv2.resize(piece.view(np.uint8), mask.shape[::-1], interpolation=cv2.INTER_NEAREST)
     return mask & (enlarged > 0)
 
 
 def _measure_edge(grey: Floats, body: Mask, region: Mask, step: float) -> _Edge:
     """Walk around `body` and see where the grey falls by `step` on the way out."""
-    contours, _ = cv2.findContours(_as_bytes(body), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    contours, _ = cv2.findContours(body.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     if not contours:
         return _Edge(0, 0, 0)
     points = contours[0][:, 0].astype(np.float32)
@@ -276,13 +273,3 @@ def _measure_edge(grey: Floats, body: Mask, region: Mask, step: float) -> _Edge:
         return _Edge(0, 0, 0)
     weak, strong = np.linalg.eigvalsh(normals[sharp].T @ normals[sharp])
     return _Edge(float(free.mean()), sharp.sum() / free.sum(), weak / max(strong, 1e-6))
-
-
-def _reaches_frame(mask: Mask) -> bool:
-    """Whether `mask` spans the frame's shorter side."""
-    _, _, width, height = cv2.boundingRect(_as_bytes(mask))
-    return bool(max(width, height) >= 0.96 * min(mask.shape))
-
-
-def _as_bytes(mask: Mask) -> NDArray[np.uint8]:
-    return np.ascontiguousarray(mask).view(np.uint8)

@@ -1,33 +1,44 @@
 """A slice reduced to what finding the rock needs, so that no full-size slice is kept."""
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from microfacies.arrays import Floats, Mask
+from microfacies.arrays import Floats, Integers, Mask
 from microfacies.views.plugs.outline import Outline, find_outline, is_noise, measure_depth
+from microfacies.views.view import Raster
 
 _SIDE = 256
 _PATCH = 96
 
 
-@dataclass(frozen=True)
 class Probe:
-    """One slice, at most 256 pixels on a side."""
+    """Slice number `index`, at most 256 pixels on a side. Only so many `pixels` are touched."""
 
-    index: int
-    #: Averaged and free of NaN, for finding shapes.
-    grey: Floats
-    #: Single voxels on the same grid, since averaging narrows the range and blends labels.
-    voxels: Floats
-    #: The middle of the slice at full size, where grains too fine for `grey` still show.
-    patch: Floats
-    #: The value that fills the corners, if one does.
-    padding_grey: float | None
+    def __init__(self, index: int, pixels: Raster) -> None:
+        self.index, (rows, columns) = index, pixels.shape
+        shrink = max(1.0, max(rows, columns) / _SIDE)
+        size = (max(1, round(columns / shrink)), max(1, round(rows / shrink)))
+        # Two by two samples for each pixel halve the noise at a fraction of the cost of them all.
+        samples = 1 if shrink == 1 else 2
+        lines = pixels.take(_space_samples(rows, size[1] * samples), axis=0)
+        picked = _mark_missing(lines.take(_space_samples(columns, size[0] * samples), axis=1))
+        #: Single voxels on the grid of `grey`, since averaging narrows the range and blends labels.
+        self.voxels = picked[::samples, ::samples].copy()
+        missing = np.isnan(picked)
+        if missing.any():
+            picked[missing] = 0 if missing.all() else np.median(picked[~missing])
+        #: Averaged and free of NaN, for finding shapes.
+        self.grey = np.asarray(cv2.resize(picked, size, interpolation=cv2.INTER_AREA), np.float32)
+        corners, counts = np.unique(self.voxels[[0, 0, -1, -1], [0, -1, 0, -1]], return_counts=True)
+        corner = float(corners[counts.argmax()])
+        #: The value that fills the corners, if one does.
+        self.padding_grey = corner if counts.max() > 1 and not np.isnan(corner) else None
+        side = min(_PATCH, rows // 3, columns // 3)
+        top, left = (rows - side) // 2, (columns - side) // 2
+        #: The middle of the slice at full size, where grains too fine for `grey` still show.
+        self.patch = _mark_missing(pixels[top : top + side, left : left + side])
 
     @cached_property
     def smooth(self) -> Floats:
@@ -73,41 +84,12 @@ class Probe:
         return float(self.roughness[where].mean()) if where.any() else 0.0
 
 
-def reduce_slice(index: int, pixels: NDArray[Any]) -> Probe:
-    """Make the probe of slice number `index`, touching only a bounded number of its `pixels`."""
-    rows, columns = pixels.shape
-    shrink = max(1.0, max(rows, columns) / _SIDE)
-    size = (max(1, round(columns / shrink)), max(1, round(rows / shrink)))
-    # Two by two samples for each pixel halve the noise at a fraction of the cost of all of them.
-    samples = 1 if shrink == 1 else 2
-    picked = _as_floats(
-        pixels.take(_space_samples(rows, size[1] * samples), axis=0).take(
-            _space_samples(columns, size[0] * samples), axis=1
-        )
-    )
-    voxels = picked[::samples, ::samples].copy()
-    missing = np.isnan(picked)
-    if missing.any():
-        picked[missing] = 0 if missing.all() else np.median(picked[~missing])
-    corners, counts = np.unique(voxels[[0, 0, -1, -1], [0, -1, 0, -1]], return_counts=True)
-    corner = float(corners[counts.argmax()])
-    side = min(_PATCH, rows // 3, columns // 3)
-    top, left = (rows - side) // 2, (columns - side) // 2
-    return Probe(
-        index,
-        np.asarray(cv2.resize(picked, size, interpolation=cv2.INTER_AREA), np.float32),
-        voxels,
-        _as_floats(pixels[top : top + side, left : left + side]),
-        corner if counts.max() > 1 and not np.isnan(corner) else None,
-    )
-
-
-def _space_samples(length: int, count: int) -> NDArray[np.intp]:
+def _space_samples(length: int, count: int) -> Integers:
     return ((np.arange(count) + 0.5) * length / count).astype(np.intp)
 
 
-def _as_floats(pixels: NDArray[Any]) -> Floats:
+def _mark_missing(pixels: Raster) -> Floats:
+    """`pixels` as floats, with NaN for infinities and for the huge fill values of float formats."""
     values = pixels.astype(np.float32)
-    # Infinities and the huge fill values of float formats both mean "no voxel".
     values[np.abs(values) > 1e15] = np.nan
     return values

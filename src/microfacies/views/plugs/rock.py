@@ -6,22 +6,24 @@ from that group to each end, and stops where rock no longer fills the cross-sect
 """
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from microfacies.arrays import Mask
+from microfacies.arrays import Floats, Mask
 from microfacies.errors import UnreadableError, join_names
 from microfacies.readers.ct.volume import Volume
-from microfacies.views.plugs.cross_section import CrossSection, Tilt, fit_tilt, select_whole_slices
-from microfacies.views.plugs.probe import Probe, reduce_slice
+from microfacies.views.plugs.cross_section import CrossSection, Tilt, select_whole_slices
+from microfacies.views.plugs.probe import Probe
+from microfacies.views.view import Box, Raster, crop
 
 _PROBES = 16
 _END_PROBES = 8
 _MOST_LABELS = 8
 _SMALLEST_SIDE = 16
+#: The greys that are shown as black and as white.
+Window = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -34,15 +36,14 @@ class Rock:
     #: The width and height of the box.
     size: tuple[int, int]
     #: The box's top left corner, as x and y, on the first slice and on the last.
-    start: tuple[int, int]
-    end: tuple[int, int]
+    corners: Sequence[Sequence[int]] = ((0, 0), (0, 0))
     #: The 0.5 and 99.5 percentiles of the grey inside the boxes.
-    window: tuple[float, float]
+    window: Window = (0, 1)
 
-    def box(self, index: int) -> tuple[int, int, int, int]:
+    def locate_box(self, index: int) -> Box:
         """The x, y, width and height of the box on slice `index`. It follows a tilted plug."""
         along = min(max((index - self.first) / max(self.last - self.first, 1), 0), 1)
-        x, y = (round(a + along * (b - a)) for a, b in zip(self.start, self.end, strict=True))
+        x, y = (round(a + along * (b - a)) for a, b in zip(*self.corners, strict=True))
         return x, y, *self.size
 
 
@@ -57,15 +58,10 @@ def find_rock(volume: Volume) -> Rock:
             f"The volume has {count} slices of {columns}×{rows} pixels, and the rock must span at "
             f"least {_SMALLEST_SIDE} pixels each way. Check the volume's shape and axis."
         )
-
-    def probe(index: int) -> Probe:
-        return reduce_slice(index, volume.read(index))
-
-    probes = [probe(index) for index in space_slices(0, count - 1, _PROBES)]
+    probes = [Probe(at, volume.read(at)) for at in space_slices(0, count - 1, _PROBES)]
     _check_greyscale(probes)
     plug = select_whole_slices(probes)
-    tilt = fit_tilt(plug)
-    section = CrossSection(plug, probes, tilt)
+    section = CrossSection(plug, probes)
     fills_frame = bool(section.inside.all())
     ends = []
     for outward in (probes[::-1], probes):
@@ -73,20 +69,18 @@ def find_rock(volume: Volume) -> Rock:
             # With no air to be seen, a dark patch on an end slice is a pore.
             ends.append(outward[-1].index)
         else:
-            ends.append(_find_end(outward, plug, section.is_whole, probe))
+            ends.append(_find_end(volume, outward, plug[len(plug) // 2], section))
     first, last = ends
     usable = [p for p in probes if first <= p.index <= last]
-    if fills_frame:
-        size, start, end = (columns, rows), (0, 0), (0, 0)
-    else:
-        size, start, end = _place_box(section.trim(usable), tilt, (first, last), (columns, rows))
-    if min(size) < _SMALLEST_SIDE:
+    rock = Rock(first, last, (columns, rows))
+    if not fills_frame:
+        rock = _narrow_box(rock, section.trim(usable), section.tilt)
+    if min(size := rock.size) < _SMALLEST_SIDE:
         raise UnreadableError(
             f"The largest box of rock is {size[0]}×{size[1]} pixels, and {_SMALLEST_SIDE} each way "
             "is the least that shows a texture. Use a reconstruction with smaller voxels."
         )
-    placed = Rock(first, last, size, start, end, (0.0, 1.0))
-    return Rock(first, last, size, start, end, _measure_window(usable, placed, (columns, rows)))
+    return replace(rock, window=_measure_window(usable, rock, (columns, rows)))
 
 
 def space_slices(first: int, last: int, most: int) -> list[int]:
@@ -115,22 +109,16 @@ def _check_greyscale(probes: Sequence[Probe]) -> None:
     )
 
 
-def _find_end(
-    outward: Sequence[Probe],
-    plug: Sequence[Probe],
-    is_whole: Callable[[Probe], bool],
-    probe: Callable[[int], Probe],
-) -> int:
+def _find_end(volume: Volume, outward: list[Probe], middle: Probe, section: CrossSection) -> int:
     """The last whole slice in the direction in which `outward` runs."""
     # The plug's middle probe always counts, so that the two ends cannot cross.
-    middle = plug[len(plug) // 2]
-    whole = [i for i, p in enumerate(outward) if p is middle or is_whole(p)]
+    whole = [i for i, p in enumerate(outward) if p is middle or section.is_whole(p)]
     end = outward[whole[-1]].index
     if whole[-1] == len(outward) - 1:
         return end
     beyond = outward[whole[-1] + 1].index
     gap = space_slices(min(end, beyond), max(end, beyond), _END_PROBES + 2)[1:-1]
-    verdicts = {index: is_whole(probe(index)) for index in gap}
+    verdicts = {index: section.is_whole(Probe(index, volume.read(index))) for index in gap}
     for index in gap if beyond > end else gap[::-1]:
         if not verdicts[index]:
             break
@@ -141,22 +129,21 @@ def _find_end(
     return end + int(math.copysign(clearance, to_middle))
 
 
-def _place_box(
-    section: Mask, tilt: Tilt, ends: tuple[int, int], frame: tuple[int, int]
-) -> tuple[tuple[int, int], tuple[int, int], tuple[int, int]]:
-    """The largest box in `section` at full size: its size, and its corner at each end."""
+def _narrow_box(rock: Rock, section: Mask, tilt: Tilt) -> Rock:
+    """`rock`, whose box is the whole frame, with the largest box in `section` in its place."""
+    ends, frame = (rock.first, rock.last), rock.size
     for index in ends:
         section = section & tilt.move(np.ones_like(section), index, -1)
     scale = np.divide(frame, section.shape[::-1])
     corner, size = _find_largest_box(section)
     size = np.floor(size * scale)
-    start, end = (
-        np.clip(np.rint((corner + tilt.offset(index)) * scale), 0, frame - size) for index in ends
+    corners = np.rint([(corner + tilt.find_offset(at)) * scale for at in ends]).clip(
+        0, frame - size
     )
-    return (int(size[0]), int(size[1])), (int(start[0]), int(start[1])), (int(end[0]), int(end[1]))
+    return Rock(*ends, (int(size[0]), int(size[1])), corners.astype(int).tolist())
 
 
-def _find_largest_box(mask: Mask) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _find_largest_box(mask: Mask) -> tuple[Floats, Floats]:
     """The corner and size of the largest box in `mask` that spans its middle column."""
     if not mask.any():
         return np.zeros(2), np.zeros(2)
@@ -173,20 +160,22 @@ def _find_largest_box(mask: Mask) -> tuple[NDArray[np.float64], NDArray[np.float
     return np.array([middle - left[top, bottom], top]), np.array([width, heights[top, bottom]])
 
 
-def _measure_window(
-    probes: Sequence[Probe], rock: Rock, frame: tuple[int, int]
-) -> tuple[float, float]:
-    crops = []
-    for probe in probes:
-        scale = np.divide(probe.voxels.shape[::-1], frame)
-        x, y, width, height = np.rint(np.tile(scale, 2) * rock.box(probe.index)).astype(int)
-        crops.append(probe.voxels[y : y + height, x : x + width].ravel())
-    values = np.concatenate(crops)
-    values = values[np.isfinite(values)]
-    if values.size == 0 or values.min() == values.max():
+def _measure_window(probes: Sequence[Probe], rock: Rock, frame: tuple[int, int]) -> Window:
+    scale = np.tile(np.divide(probes[0].voxels.shape[::-1], frame), 2)
+    boxes = (np.rint(scale * rock.locate_box(p.index)).astype(int).tolist() for p in probes)
+    values = np.hstack([crop(p.voxels, box).ravel() for p, box in zip(probes, boxes, strict=True)])
+    if (window := choose_window(values)) is None:
         raise UnreadableError(
             "The plug has one grey throughout, so it shows no texture. Export the reconstruction "
             "again, with a grey window that covers the rock."
         )
+    return window
+
+
+def choose_window(values: Raster) -> Window | None:
+    """The 0.5 and 99.5 percentiles of the finite `values`. None where all of those are alike."""
+    values = values[np.isfinite(values)]
+    if values.size == 0 or values.min() == values.max():
+        return None
     low, high = np.percentile(values, [0.5, 99.5])
     return (float(low), float(high)) if low < high else (float(values.min()), float(values.max()))

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from microfacies.arrays import Floats
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
 from microfacies.readers.ct.formats import open_scan
@@ -20,21 +19,18 @@ from microfacies.readers.ct.projections import (
 from microfacies.readers.ct.reslice import reslice
 from microfacies.readers.ct.scan import Scan
 from microfacies.readers.ct.volume import Volume
-from microfacies.views.plugs.rock import Rock, find_rock, space_slices
+from microfacies.views.plugs.rock import Window, choose_window, find_rock, space_slices
 from microfacies.views.scale import Scale, decide_scale
-from microfacies.views.view import Axis, Box, Recipe, View, crop, fill_masked
+from microfacies.views.view import Axis, Box, Raster, Recipe, View, crop, fill_masked
 
 
-@dataclass(frozen=True)
 class Plug:
     """An open scan, turned so that its slices cross the plug, with the rock found."""
 
-    stored: Volume
-    across: Volume
-    #: The place in the stored stack of each slice of `across`.
-    places: range | list[int]
-    rock: Rock
-    scale: Scale | None
+    def __init__(self, source: Source, stored: Volume, recipe: Recipe) -> None:
+        self.stored, self.recipe = stored, recipe
+        self.across, self.places = turn_volume(stored, recipe)
+        self.rock, self.scale = find_rock(self.across), decide_scale(source, self.across.voxel)
 
     def choose_slices(self, count: int) -> list[int]:
         """Equally spaced slices of `across`, from end to end of the rock; one is the middle."""
@@ -46,10 +42,10 @@ class Plug:
             return [(first + last) // 2]
         return space_slices(first, last, count)
 
-    def views(self, recipe: Recipe) -> Iterator[View]:
+    def cut_views(self) -> Iterator[View]:
         found = 0
-        for at in self.choose_slices(recipe.slices):
-            box = self.rock.box(at)
+        for at in self.choose_slices(self.recipe.slices):
+            box = self.rock.locate_box(at)
             values = crop(self.across.read(at), box)
             if view := _make_view(values, self.rock.window, box, self.places[at], self.scale):
                 yield view if found else replace(view, notes=self.across.notes)
@@ -58,7 +54,7 @@ class Plug:
             raise UnreadableError("Every slice taken is blank. Export the reconstruction again.")
 
 
-def apply_window(values: NDArray[Any], window: tuple[float, float]) -> NDArray[np.float32]:
+def apply_window(values: Raster, window: Window) -> Floats:
     """Scale `values` so that `window` is 0 to 1, which takes out the scan's bit depth."""
     low, high = window
     pixels = values.astype(np.float32)
@@ -74,16 +70,12 @@ def read_slice(source: Source, index: int, box: Box, axis: Axis) -> View | None:
             return None
         across, at = (volume, index) if axis == "z" else (reslice(volume, axis, [index]), 0)
         values, scale = crop(across.read(at), box), decide_scale(source, across.voxel)
-    sample = values.ravel()[:: 1 + values.size // 50_000]
-    sample = np.sort(sample[np.isfinite(sample)])
-    if not sample.size:
-        return None
-    low, high = (float(sample[int(share * len(sample))]) for share in (0.005, 0.995))
-    return _make_view(values, (low, high if high > low else low + 1), box, index, scale)
+    window = choose_window(values.ravel()[:: 1 + values.size // 50_000]) or (0, 1)
+    return _make_view(values, window, box, index, scale) if values.size else None
 
 
 def _make_view(
-    values: NDArray[Any], window: tuple[float, float], box: Box, index: int, scale: Scale | None
+    values: Raster, window: Window, box: Box, index: int, scale: Scale | None
 ) -> View | None:
     """The view of a cropped slice. None where it is blank, or mostly without values."""
     pixels = apply_window(values, window)
@@ -127,5 +119,4 @@ def open_plug(source: Source, recipe: Recipe) -> Iterator[Plug]:
                 f"These look like X-ray projections, not slices. {RECONSTRUCT} If they are slices, "
                 'add "_rec" to the name of their folder.'
             )
-        across, places = turn_volume(volume, recipe)
-        yield Plug(volume, across, places, find_rock(across), decide_scale(source, across.voxel))
+        yield Plug(source, volume, recipe)

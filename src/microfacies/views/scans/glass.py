@@ -10,9 +10,8 @@ from itertools import compress
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from microfacies.arrays import Mask
+from microfacies.arrays import Floats, Integers, Mask
 from microfacies.views.scans.slide import SQUARE, Slide
 from microfacies.views.view import Pixels
 
@@ -35,8 +34,8 @@ _SURELY_BLACK, _SURELY_WHITE = 22, 218
 class _EvenArea:
     """Even cells that touch each other."""
 
-    cells: NDArray[np.intp]
-    tone: NDArray[np.float64]
+    cells: Integers
+    tone: Floats
     grey: float
     #: The grey of its most shaded part.
     dimmest: float

@@ -1,14 +1,11 @@
 """A slide seen from afar, in cells, with a way to look at any place closely."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from microfacies.arrays import Mask
+from microfacies.arrays import Floats, Mask
 from microfacies.readers.sections import Section
 from microfacies.views.fields.padding import find_fills
 from microfacies.views.view import Pixels, to_grey
@@ -24,30 +21,21 @@ _CLOSE_LOOKS, _CLOSE_SIDE = 7, 96
 SQUARE = np.ones((3, 3), np.uint8)
 
 
-@dataclass(frozen=True)
 class Slide:
-    #: Each cell's tone, grey or RGB.
-    colour: Pixels
-    #: False where nothing was scanned.
-    scanned: Mask
-    #: A cell's side, in pixels.
-    zoom: float
-    #: Gives the square of pixels about an `x` and a `y` that has a `side`.
-    read_close: Callable[[float, float, int], Pixels]
+    """`read_close` gives the square of pixels about an `x` and a `y` that has a `side`."""
 
-    @cached_property
-    def grey(self) -> Pixels:
-        return to_grey(self.colour)
-
-    @cached_property
-    def even(self) -> Mask:
-        return (cv2.morphologyEx(self.grey, cv2.MORPH_GRADIENT, SQUARE) <= _EVEN) & self.scanned
-
-    @cached_property
-    def edge(self) -> Mask:
-        """The outermost cells of what was scanned."""
-        inner = cv2.erode(self.scanned.view(np.uint8), SQUARE, iterations=3, borderValue=(0,))
-        return np.asarray(self.scanned & (inner == 0))
+    def __init__(
+        self, colour: Pixels, scanned: Mask, width: int, read_close: Callable[..., Pixels]
+    ) -> None:
+        #: Each cell's tone, grey or RGB, and whether it was scanned.
+        self.colour, self.grey, self.scanned = colour, to_grey(colour), scanned
+        #: A cell's side, in pixels.
+        self.zoom, self.read_close = width / colour.shape[1], read_close
+        steps = cv2.morphologyEx(self.grey, cv2.MORPH_GRADIENT, SQUARE)
+        self.even: Mask = scanned & (steps <= _EVEN)
+        inner = cv2.erode(scanned.view(np.uint8), SQUARE, iterations=3, borderValue=(0,))
+        #: The outermost cells of what was scanned.
+        self.edge: Mask = scanned & (inner == 0)
 
     def shows_only_noise(self, area: Pixels) -> bool:
         """Whether most of a few places have no more fabric at full detail than noise explains."""
@@ -70,45 +58,41 @@ class Slide:
 def reduce_scan(section: Section) -> Slide:
     """A whole-section scan in cells. Its padding counts as not scanned."""
     overview = section.overview()
+    grey = to_grey(overview.pixels)
     cell = max(_LEAST_CELL, max(section.width, section.height) / _MOST_CELLS)
-    colour = _average_cells(overview.pixels, section.width / cell, section.height / cell)
-    scanned: Mask = np.ones(overview.pixels.shape[:2], bool)
-    if overview.scanned is not None:
-        scanned &= overview.scanned
+    colour = _make_cells(overview.pixels, section.width / cell, section.height / cell)
+    scanned = np.ones(grey.shape, bool) if overview.scanned is None else overview.scanned
     zoom = section.width / scanned.shape[1]
 
     def read_close(x: float, y: float, side: int) -> Pixels:
         return section.read(section.around(x, y, side)).pixels
 
-    for fill in find_fills(overview.pixels, to_grey(overview.pixels), fineness=4):
+    for fill in find_fills(overview.pixels, grey, fineness=4):
         # From afar a sawn chip of mudstone is as flat and as square.
         y, x = divmod(int(_measure_depth(fill.view(np.uint8)).argmax()), fill.shape[1])
         if to_grey(read_close(x * zoom, y * zoom, 16)).std() < 0.5:
-            scanned &= ~fill
-    share = cv2.resize(
-        scanned.astype(np.float32), colour.shape[1::-1], interpolation=cv2.INTER_AREA
-    )
-    return Slide(colour, share > 0.99, section.width / colour.shape[1], read_close)
+            scanned = scanned & ~fill
+    share = cv2.resize(scanned.astype("f4"), colour.shape[1::-1], interpolation=cv2.INTER_AREA)
+    return Slide(colour, share > 0.99, section.width, read_close)
 
 
 def reduce_picture(pixels: Pixels) -> Slide:
     """An ordinary picture of a whole slide, in cells."""
     cell = max(2, max(pixels.shape[:2]) / 320)
-    colour = _average_cells(pixels, pixels.shape[1] / cell, pixels.shape[0] / cell)
-    return Slide(
-        colour,
-        np.ones(colour.shape[:2], bool),
-        pixels.shape[1] / colour.shape[1],
-        lambda x, y, side: np.asarray(cv2.getRectSubPix(pixels, (side, side), (x // 1, y // 1))),
-    )
+    colour = _make_cells(pixels, pixels.shape[1] / cell, pixels.shape[0] / cell)
+
+    def read_close(x: float, y: float, side: int) -> Pixels:
+        return np.asarray(cv2.getRectSubPix(pixels, (side, side), (x // 1, y // 1)))
+
+    return Slide(colour, np.ones(colour.shape[:2], bool), pixels.shape[1], read_close)
 
 
-def _measure_depth(area: Pixels) -> NDArray[np.float32]:
+def _measure_depth(area: Pixels) -> Floats:
     """How far each pixel lies within `area`, row after row."""
     return np.ravel(cv2.distanceTransform(np.pad(area, 1), cv2.DIST_C, 3)[1:-1, 1:-1])
 
 
-def _average_cells(pixels: Pixels, columns: float, rows: float) -> Pixels:
+def _make_cells(pixels: Pixels, columns: float, rows: float) -> Pixels:
     size = max(1, round(columns)), max(1, round(rows))
     shrunk = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
     return np.asarray(cv2.medianBlur(shrunk, 3), np.uint8)

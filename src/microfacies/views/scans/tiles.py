@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -21,7 +21,7 @@ from microfacies.views.fields.padding import find_padding, mirror_rock
 from microfacies.views.scale import Scale, decide_scale
 from microfacies.views.scans.glass import find_glass
 from microfacies.views.scans.slide import reduce_scan
-from microfacies.views.view import Box, Recipe, View, fill_masked, to_grey
+from microfacies.views.view import Box, Raster, Recipe, View, fill_masked, to_grey
 
 SMALLEST_TILE = 64
 #: A wider tile is read from coarser pixels, so that the few in hand stay small.
@@ -31,13 +31,14 @@ MAX_TILES = 250_000
 _LEAST_ROCK = 0.5
 
 
-@dataclass(frozen=True)
 class Tiling:
     """An open scan, and how it is cut."""
 
-    section: Section
-    recipe: Recipe
-    scale: Scale | None
+    def __init__(self, section: Section, recipe: Recipe, scale: Scale | None) -> None:
+        self.section, self.recipe, self.scale = section, recipe, scale
+        um = recipe.tile_um
+        wanted = round(um / scale.um) if um and scale else recipe.tile_pixels
+        self.side = max(SMALLEST_TILE, wanted or 0)
 
     @cached_property
     def rock(self) -> Mask:
@@ -46,12 +47,6 @@ class Tiling:
         bare = find_glass(slide)
         chip = find_chip(slide, bare)
         return ~bare if chip is None else chip & slide.scanned
-
-    @cached_property
-    def side(self) -> int:
-        um, scale = self.recipe.tile_um, self.scale
-        wanted = round(um / scale.um) if um and scale else self.recipe.tile_pixels
-        return max(SMALLEST_TILE, wanted or 0)
 
     @cached_property
     def grid(self) -> list[Box]:
@@ -84,11 +79,11 @@ class Tiling:
         tiled = f"A whole-section scan: {self.caption} of {self.side} pixels show rock."
         return (tiled, *self.section.notes)
 
-    def views(self) -> Iterator[View]:
+    def cut_views(self) -> Iterator[View]:
         found = False
         tiles = _sample_tiles(self.on_rock, self.recipe.most_tiles)
         for light, tile in product(range(len(self.section.lights)), tiles):
-            if view := self.view(light * len(self.grid) + tile, self.grid[tile]):
+            if view := self.read_tile(light * len(self.grid) + tile, self.grid[tile]):
                 yield view if found else replace(view, notes=self.notes)
                 found = True
         if not found:
@@ -102,7 +97,7 @@ class Tiling:
         lights = self.section.lights
         return lights[min(index // len(self.grid), len(lights) - 1)]
 
-    def view(self, index: int, box: Box) -> View | None:
+    def read_tile(self, index: int, box: Box) -> View | None:
         """Read one tile. None where it has nothing in it, such as a scanner's filling."""
         least = self.recipe.least_pixels
         coarseness = math.sqrt(box[2] * box[3] / least) if least else 1
@@ -117,9 +112,9 @@ class Tiling:
             if padding.mean() > 1 - _LEAST_ROCK:
                 return None
             mask = ~padding
-        if mask is not None and not mask.any():
-            return None
         if mask is not None:
+            if not mask.any():
+                return None
             pixels = (mirror_rock if self.recipe.mirrors_tiles else fill_masked)(pixels, mask)
         if (pixels[0] == pixels[0, 0]).all() and (pixels == pixels[0]).all():
             return None
@@ -129,11 +124,20 @@ class Tiling:
         """A small picture of the whole scan: True where there is rock in an analysed tile."""
         tiled = np.zeros_like(self.rock)
         for index in self.on_rock:
-            tiled[locate_box(self.grid[index], self.section, tiled.shape)] = True
+            tiled[self.locate_tile(self.grid[index], tiled)] = True
         return tiled & self.rock
 
+    def locate_tile(self, box: Box, picture: Raster) -> tuple[slice, ...]:
+        """The rows and columns of `box`, at least one each, in a `picture` of the whole scan."""
+        (x, y, width, height), spans = box, []
+        sides = (y, height, self.section.height), (x, width, self.section.width)
+        for (start, length, whole), cells in zip(sides, picture.shape, strict=False):
+            first = min(round(start * cells / whole), cells - 1)
+            spans.append(slice(first, max(first + 1, round((start + length) * cells / whole))))
+        return tuple(spans)
+
     def _crop_rock(self, box: Box) -> Mask:
-        return self.rock[locate_box(box, self.section, self.rock.shape)]
+        return self.rock[self.locate_tile(box, self.rock)]
 
 
 def read_scan_header(source: Source, recipe: Recipe) -> Header | None:
@@ -155,17 +159,6 @@ def open_tiling(source: Source, recipe: Recipe) -> Iterator[Tiling]:
     header = read_scan_header(source, recipe)
     with open_section(source.files[0]) as section:
         yield Tiling(section, recipe, decide_scale(source, header.pixel_size if header else None))
-
-
-def locate_box(box: Box, section: Section, shape: tuple[int, ...]) -> tuple[slice, slice]:
-    """The rows and columns of `box`, at least one each, in a picture of the scan of `shape`."""
-
-    def span(start: int, length: int, whole: int, cells: int) -> slice:
-        first = min(round(start * cells / whole), cells - 1)
-        return slice(first, max(first + 1, round((start + length) * cells / whole)))
-
-    x, y, width, height = box
-    return span(y, height, section.height, shape[0]), span(x, width, section.width, shape[1])
 
 
 def _place_tiles(length: int, side: int) -> list[int]:
