@@ -13,7 +13,7 @@ from microfacies.targets.dunham import choose_colours
 
 CLASSES = ["Mudstone", "Grainstone", "Calcário $x$\n" + "long " * 40]
 #: The map's corner and zoom, under an overview of 800×200.
-LEFT, TOP, ZOOM = 16, 260, 1 / 3
+LEFT, TOP, ZOOM = 10, 247, 1 / 3
 
 
 @pytest.fixture(scope="module")

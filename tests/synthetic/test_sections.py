@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from microfacies.synthetic.grains import KINDS, draw_grain
+from microfacies.synthetic.grains import KINDS, RADIUS, draw_grain
 from microfacies.synthetic.sections import (
     TEXTURES,
     MappedField,
@@ -102,7 +102,7 @@ def test_colour_varies_between_specimens_more_than_within_one():
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_posed_grain_keeps_its_area_in_proportion(kind):
     grain = draw_grain(kind, np.random.default_rng(0))
-    half = grain.pose(grain.radius / 2, degrees=50)
+    half = grain.pose(RADIUS / 2, degrees=50)
     assert half.outline.sum() == pytest.approx(grain.outline.sum() / 4, rel=0.1)
 
 

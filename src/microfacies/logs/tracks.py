@@ -125,9 +125,8 @@ class LogPage(Paper):
         """A column for each class, so that no reader has to tell classes by colour alone."""
         self._write_title(left, right, "Class")
         used = {found.answer for _, found in self.well.intervals}
-        names = sorted(
-            (n for n in dunham.sort_classes(self.log.legend) if n in used), key=_rank_class
-        )
+        names = [name for name in dunham.sort_classes(self.log.legend) if name in used]
+        names.sort(key=_rank_class)
         step = (right - left) / max(len(names), 1)
         xs = {name: left + (at + 0.5) * step for at, name in enumerate(names)}
         self._draw_scale([(x, "") for x in xs.values()])

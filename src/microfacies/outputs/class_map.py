@@ -64,8 +64,8 @@ def _colour_numbers(values: list[float]) -> tuple[Pixels, Key]:
     low, high = min(values, default=0), max(values, default=0)
     steps = np.linspace(high, low, 9 if high > low else 1).tolist()
     levels = [255 * (each - low) / (high - low) if high > low else 128 for each in values + steps]
-    ramp = cv2.applyColorMap(np.rint(levels).astype(np.uint8), cv2.COLORMAP_VIRIDIS)
-    tones, shown = np.split(ramp.reshape(-1, 3)[:, ::-1], [len(values)])
+    ramp = cv2.applyColorMap(np.rint(levels).astype(np.uint8)[:, None], cv2.COLORMAP_VIRIDIS)
+    tones, shown = np.split(ramp[:, 0, ::-1].astype(np.uint8), [len(values)])
     return tones, [(tuple(tone), f"{step:.4g}") for tone, step in zip(shown, steps, strict=True)]
 
 

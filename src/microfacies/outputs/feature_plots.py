@@ -4,6 +4,7 @@ They are drawn with Pillow, in a small part of the time that Matplotlib's axes w
 """
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -63,14 +64,12 @@ def write_plot(view: View, found: Measurement, title: str, path: Path) -> None:
 def _draw_whole_field(view: View, found: Measurement) -> list[drawing.Captioned]:
     figures, white = found.features, found.white
     height = round(_WIDE * min(max(white.shape[0] / white.shape[1], 0.55), 1.1))
-
-    def frame(pixels: Pixels) -> Image.Image:
-        if found.mask is not None:
-            pixels[~found.mask] = _LEFT_OUT
-        return _fit_panel(pixels, _WIDE, height)
-
+    left_out = [] if found.mask is None else [(~found.mask, _LEFT_OUT)]
+    frame = partial(_fit_panel, width=_WIDE, height=height)
     photo = np.broadcast_to(np.atleast_3d(view.eight_bit()), (*white.shape, 3)).copy()
-    largest = _paint(_INK, (white, _FAINT))
+    for where, colour in left_out:
+        photo[where] = colour
+    largest = _paint(_INK, (white, _FAINT), *left_out)
     for area, colour in zip(found.largest, _AREAS, strict=False):
         largest[area.box][area.inside] = colour
     # In a small image the line of a hull would hide the area.
@@ -78,15 +77,15 @@ def _draw_whole_field(view: View, found: Measurement) -> list[drawing.Captioned]
         outline = cv2.convexHull(cv2.findNonZero(area.inside.view(np.uint8)))
         corner = area.box[1].start, area.box[0].start
         cv2.polylines(largest, [outline + corner], True, _WHITE, max(2, max(white.shape) // 350))
-    edges = _paint(_WHITE, (found.edges, _SILVER), (found.edges & ~white, _INK))
-    perimeter = _paint(_PAPER, (white, _WHITE), (found.perimeter, _BLUE))
+    edges = _paint(_WHITE, (found.edges, _SILVER), (found.edges & ~white, _INK), *left_out)
+    perimeter = _paint(_PAPER, (white, _WHITE), (found.perimeter, _BLUE), *left_out)
     modal = f"{figures['mode_share']:.1%} within ±8 levels of the mode (blue)"
     whites = f"White areas: {figures['white_areas']:,}, with {figures['white_pixels']:,} pixels"
     large = f"Areas of over {LARGE_AREA} pixels: {figures['large_areas']:,}"
     return [
         (frame(photo), "Image", f"{white.shape[1]:,}×{white.shape[0]:,} pixels"),
         (_draw_histogram(found, _WIDE, height), "Histogram", modal),
-        (frame(_paint(_INK, (white, _WHITE))), "Otsu mask", whites),
+        (frame(_paint(_INK, (white, _WHITE), *left_out)), "Otsu mask", whites),
         (frame(edges), "Canny edges", f"{figures['grey_edges']:,} pixels in grey areas (black)"),
         (frame(perimeter), "Perimeter", f"{figures['perimeter']:,} white pixels beside grey"),
         (frame(largest), "The largest white areas and their hulls", large),
@@ -108,7 +107,8 @@ def _draw_area(area: Area, rank: int) -> drawing.Captioned:
 def _paint(ground: _Rgb, *layers: tuple[Mask, _Rgb]) -> Pixels:
     """Paint each layer's mask in its colour, over those before it."""
     codes = np.max([where * np.uint8(code) for code, (where, _) in enumerate(layers, 1)], axis=0)
-    return np.array([ground, *(colour for _, colour in layers)], np.uint8).take(codes, axis=0)
+    palette = np.array([ground, *(colour for _, colour in layers)], np.uint8)
+    return np.asarray(palette.take(codes, axis=0))
 
 
 def _fit_panel(pixels: Pixels, width: int, height: int) -> Image.Image:

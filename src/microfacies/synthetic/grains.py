@@ -10,9 +10,9 @@ from microfacies.arrays import Floats, Mask
 from microfacies.synthetic.noise import blur_floats, mottle
 
 # Every kind is drawn once on this grid, where a typical grain has radius 1, then scaled to size.
-_RADIUS = 32
+RADIUS = 32
 _HALF = 60
-_Y, _X = np.mgrid[-_HALF : _HALF + 1, -_HALF : _HALF + 1] / _RADIUS
+_Y, _X = np.mgrid[-_HALF : _HALF + 1, -_HALF : _HALF + 1] / RADIUS
 
 #: Where the grain is, its optical density (micrite is 1), and where it is made of spar.
 _Drawing = tuple[Mask, Floats, Floats]
@@ -33,7 +33,7 @@ class Grain:
 
     def pose(self, radius: float, degrees: float) -> "Grain":
         """A grain from `draw_grain` scaled to `radius`, turned, and cropped to its outline."""
-        scale = radius / _RADIUS
+        scale = radius / RADIUS
         rows, columns = self.layers.shape[:2]
         side = int(np.hypot(rows, columns) * scale) + 3
         centre = np.array([columns - 1, rows - 1]) / 2

@@ -119,9 +119,8 @@ def restore_fingerprints(
     for row in sketches:
         header = content[start : start + _HEADER.size].ljust(_HEADER.size, b"\0")
         level, rows, columns = _HEADER.unpack(header)
-        if rows and (
-            min(rows, columns) < LEAST_CELLS or rows * columns > _MOST_CELLS or level > 64
-        ):
+        fits = min(rows, columns) >= LEAST_CELLS and rows * columns <= _MOST_CELLS and level <= 64
+        if rows and not fits:
             raise ValueError(f"it has a relief of {rows}×{columns} cells at level {level}")
         end = start + _HEADER.size + math.ceil(rows * columns // _THINNING / 8)
         fingerprints.append(row.tobytes() + (content[start:end] if rows else b""))

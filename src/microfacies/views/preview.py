@@ -61,16 +61,11 @@ def _preview_fields(fields: Sequence[Field], name: str) -> Preview:
         caption, rock = f"field {field.view.index}" if fields[1:] else "", field.mark_rock()
         thumbnails[caption] = _draw_thumbnail(field.whole, field.overlays.crop.to_box(1, 1), rock)
         shares.append(1 - rock.mean())
-    return Preview(
-        name,
-        (first.width, first.height),
-        f"{first.dtype} {'colour' if first.whole.ndim == 3 else 'grey'}",
-        first.view.scale,
-        first.view.notes,
-        thumbnails,
-        tuple(dict.fromkeys(what for field in fields for what in field.left_out)),
-        float(np.mean(shares)),
-    )
+    shape, view = (first.width, first.height), first.view
+    dtype = f"{first.dtype} {'colour' if first.whole.ndim == 3 else 'grey'}"
+    left_out = tuple(dict.fromkeys(what for field in fields for what in field.left_out))
+    share = float(np.mean(shares))
+    return Preview(name, shape, dtype, view.scale, view.notes, thumbnails, left_out, share)
 
 
 def _preview_section(tiling: Tiling, name: str) -> Preview:

@@ -68,7 +68,7 @@ def test_a_field_keeps_the_epoxy_along_its_side_and_between_its_grains():
         for y in range(80, 600, 220):
             cv2.circle(grains, (x, y), 85, 1, -1)
     for is_rock in (grains > 0, np.tri(600, 900, 400, bool)):
-        assert find_overlays(np.where(is_rock[..., None], ROCK[SIZE], field)).mount is None
+        assert find_overlays(np.where(is_rock[..., None], ROCK[SIZE], field)).slide is None
 
 
 @pytest.mark.parametrize("dye", [BLUE, DYES[3]])
@@ -84,7 +84,7 @@ def test_a_scan_and_its_map_show_only_the_chip(tmp_path, dye):
     assert kept[800:1000, 1300:1450].all()
     rows = [{"x": 0, "y": 0, "width": 2250, "height": 1500, "predicted": 1.0}]
     page = Image.open(io.BytesIO(draw_class_map(source(tmp_path / "a.tif", saved(scan)), rows, [])))
-    painted = np.ptp(np.asarray(page.crop((16, 593, 816, 1126)).resize((900, 600))), axis=2) > 30
+    painted = np.ptp(np.asarray(page.crop((10, 580, 810, 1113)).resize((900, 600))), axis=2) > 30
     assert np.mean(painted == CHIP) > 0.98
 
 

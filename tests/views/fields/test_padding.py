@@ -63,7 +63,7 @@ def test_padding_is_found_in_a_large_picture_and_beside_rock_of_its_own_tone():
 def test_clipped_rock_is_no_padding(texture, gain, offset):
     clipped = (rock(texture) * float(gain) + offset).clip(0, 255).astype(np.uint8)
     for pixels in (clipped, compressed(clipped, 60)):
-        assert find_overlays(pixels).padding is None
+        assert find_overlays(pixels).blank is None
 
 
 def test_one_crystal_face_across_a_corner_is_no_wedge():

@@ -54,18 +54,11 @@ def find_ends(
 def _find_right_end(
     plane: Pixels, profile: Raster, bar: Rectangle, level: float, tone: Tone
 ) -> float | None:
-    if (stop := _find_end(profile, bar.right - 1, level)) is None:
-        return None
-    if tone.blur > 2:
-        return _cut_stain(plane, bar, tone, stop)
-    return _cut_rock(plane, profile, bar, tone, stop)
-
-
-def _find_end(profile: Raster, last: int, level: float) -> float | None:
-    """Where `profile` falls halfway to the rock, by the inked pixel `last`.
+    """Where `profile` falls halfway from `level` to the rock, less any rock that the bar runs into.
 
     None where the bar leaves the picture, or fades out and does not end.
     """
+    last = bar.right - 1
     beyond = profile[last + 1 : last + 4]
     if not len(beyond) or level - beyond.min() < 12:
         return None
@@ -75,11 +68,13 @@ def _find_end(profile: Raster, last: int, level: float) -> float | None:
     while last and profile[last] <= half:
         last -= 1
     inner, outer = profile[last : last + 2]
-    return last + 0.5 + float((inner - half) / max(inner - outer, 1))
+    stop = last + 0.5 + float((inner - half) / max(inner - outer, 1))
+    cut = _find_stain(plane, bar, tone) if tone.blur > 2 else _find_grain(plane, profile, bar, tone)
+    return stop if cut is None else float(cut)
 
 
-def _cut_rock(plane: Pixels, profile: Raster, bar: Rectangle, tone: Tone, stop: float) -> float:
-    """`stop`, or the true end before it where the last of the line is rock.
+def _find_grain(plane: Pixels, profile: Raster, bar: Rectangle, tone: Tone) -> int | None:
+    """The true right end of `bar`, where the last of its line is a grain.
 
     Ink is even and stands above what lies beside it. A grain does neither.
     """
@@ -89,15 +84,15 @@ def _cut_rock(plane: Pixels, profile: Raster, bar: Rectangle, tone: Tone, stop: 
     lasting = np.flatnonzero(np.convolve(is_even, np.ones(5))[: len(line)] == 5)
     end = bar.left + int(lasting.max(initial=0)) + 1
     if not 5 < bar.right - end <= _OVERRUN * bar.width or is_even[end - bar.left :].mean() > 0.4:
-        return stop
+        return None
     sides = [side[1:3, end : bar.right] for side in bar.split_sides(plane) if len(side) > 2]
     beside = max((float(np.median(side)) for side in sides), default=0)
     is_rock = np.median(profile[end : bar.right]) - beside < tone.contrast / 3
-    return float(end) if is_rock else stop
+    return end if is_rock else None
 
 
-def _cut_stain(plane: Pixels, bar: Rectangle, tone: Tone, stop: float) -> float:
-    """`stop`, or the last tick of a coloured line where only fainter colour lies beyond it.
+def _find_stain(plane: Pixels, bar: Rectangle, tone: Tone) -> int | None:
+    """The last tick of a coloured line, where only fainter colour lies beyond it.
 
     JPEG makes such a line as uneven as a stain, so its tone alone does not tell.
     """
@@ -106,10 +101,10 @@ def _cut_stain(plane: Pixels, bar: Rectangle, tone: Tone, stop: float) -> float:
     ticks = np.flatnonzero(np.median(strokes, axis=0)[bar.slices[1]] >= 0.4 * tone.contrast)
     end = bar.left + int(ticks.max(initial=0)) + 1
     if not tone.blur + 1 < bar.right - end <= _OVERRUN * bar.width:
-        return stop
+        return None
     line = plane[bar.slices[0]].max(axis=0)
     is_stain = np.median(line[end : bar.right]) < 0.75 * np.median(line[bar.left : end])
-    return float(end) if is_stain else stop
+    return end if is_stain else None
 
 
 def is_buried(plane: Pixels, bar: Rectangle, tone: Tone) -> bool:

@@ -88,12 +88,8 @@ def _find_words(strokes: Floats, bar: RuledLine, tallest: int) -> list[Rectangle
         place = Rectangle.bounding(runs == number)
         thickness, length = sorted((place.width, place.height))
         is_near = max(place.gaps(bar.place)) <= max(8, 2.5 * thickness)
-        if (
-            number
-            and is_near
-            and (4 if bar.box else 6) <= thickness <= 1.5 * tallest
-            and 1.3 <= length / thickness <= 40
-        ):
+        is_word = (4 if bar.box else 6) <= thickness <= 1.5 * tallest
+        if number and is_near and is_word and 1.3 <= length / thickness <= 40:
             words.append((masses[number], place))
     return sorted(place for mass, place in words if mass >= 0.25 * words[0][0])
 

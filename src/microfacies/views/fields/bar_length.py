@@ -71,22 +71,14 @@ def split_inks(pixels: Pixels) -> list[Ink]:
 
 def find_bar(inks: list[Ink], shortest: int) -> RuledLine | None:
     """The bar, level or upright, if there is one of at least `shortest` pixels."""
-    lines = [
-        line
-        for upright in (False, True)
-        for ink in inks
-        for line in _find_lines(ink, upright, shortest)
-    ]
+    ways = product((False, True), inks)
+    lines = [line for upright, ink in ways for line in _find_lines(ink, upright, shortest)]
     lines = [line for line in lines if not any(_is_cell(line, other) for other in lines)]
     bars = [line for line in lines if not any(_is_outline(line, other) for other in lines)]
-    # One bar may give several lines. Its lettering is plainest by the coloured or the boxed one.
-    best = max(
-        bars,
-        key=lambda bar: bar.length * (1.1 if bar.ink.is_coloured else 1.02 if bar.box else 1),
-        default=None,
-    )
-    if best is None:
+    if not bars:
         return None
+    # One bar may give several lines. Its lettering is plainest by the coloured or the boxed one.
+    best = max(bars, key=lambda b: b.length * (1.1 if b.ink.is_coloured else 1.02 if b.box else 1))
     # A level and an upright bar that agree outvote a line that runs on into the rock.
     twins = (
         bar
@@ -141,10 +133,11 @@ def _find_lines(ink: Ink, upright: bool, shortest: int) -> Iterator[RuledLine]:
     ]
     known: list[Rectangle] = []
     for seed in sorted(seeds, key=lambda seed: -int(lasting[seed.slices].sum()))[:_MOST_EDGES]:
-        if not (found := _follow(plane, seed, ink.is_coloured)):
+        if not (found := _follow_row(plane, seed, ink.is_coloured)):
             continue
-        body = _find_body(plane, *found)
-        ends = body and find_ends(plane, found[0], body, found[1])
+        row, tone = found
+        body = _find_body(plane, row, tone)
+        ends = body and find_ends(plane, row, body, tone)
         if body and ends and (length := ends[1] - ends[0]) >= shortest:
             place = _add_soft_edges(plane, body._replace(left=round(ends[0]), right=round(ends[1])))
             # A fainter row at the edge of a bar gives the same bar again.
@@ -154,13 +147,12 @@ def _find_lines(ink: Ink, upright: bool, shortest: int) -> Iterator[RuledLine]:
             box = None if ink.is_coloured else _find_box(plane, place)
             # A margin of a tinted box has a bright row or two, where JPEG rings at the bar.
             middle = np.median(plane[place.slices]) if place.height > 5 else 255
-            is_pure = ink.is_coloured or bool(min(found[1].level, middle) >= 235)
-            yield RuledLine(
-                place, length, ink, upright, is_pure, box, is_buried(plane, place, found[1])
-            )
+            is_pure = ink.is_coloured or bool(min(tone.level, middle) >= 235)
+            buried = is_buried(plane, place, tone)
+            yield RuledLine(place, length, ink, upright, is_pure, box, buried)
 
 
-def _follow(plane: Pixels, seed: Rectangle, is_coloured: bool) -> tuple[Rectangle, Tone] | None:
+def _follow_row(plane: Pixels, seed: Rectangle, is_coloured: bool) -> tuple[Rectangle, Tone] | None:
     """The row of even ink that `seed` is a part of, and its tone. None where it is rock."""
     y, middle, row = seed.top, (seed.left + seed.right) // 2, seed
     for _ in range(2):  # The seed may be the strongest part of a faint line.
@@ -262,19 +254,17 @@ def _find_box(plane: Pixels, bar: Rectangle) -> Rectangle | None:
     off[bar.grow(1, 1, plane).slices] = 0
     flat, pale = off <= 12, off <= min(40, (plane[bar.slices].max() - ground) / 3)
 
-    def span(part: tuple[slice, slice], axis: int, start: int, stop: int) -> tuple[int, int]:
+    def find_span(part: tuple[slice, ...], axis: int, start: int, stop: int) -> tuple[int, int]:
         """Out through the lines that letters break, to the last that is nearly all ground."""
         first, last = extend_run(flat[part].mean(axis) > 0.1, start, stop, pause=1)
         plain = np.flatnonzero(flat[part].mean(axis)[first:last] > 0.7) + first
         return int(plain.min(initial=start)), int(plain.max(initial=stop - 1)) + 1
 
-    top, bottom = span(np.s_[:, columns], 1, bar.top, bar.bottom)
-    left, right = span(np.s_[top:bottom, :], 0, bar.left, bar.right)
+    top, bottom = find_span(np.s_[:, columns], 1, bar.top, bar.bottom)
+    left, right = find_span(np.s_[top:bottom, :], 0, bar.left, bar.right)
     box = Rectangle(left, top, right, bottom)
-    is_roomy = box.height >= bar.height + 6 and box.width > bar.width + 1
+    if box.height < bar.height + 6 or box.width <= bar.width + 1:
+        return None
     # Mud is even too, but it has a grain.
-    is_roomy = (
-        is_roomy
-        and np.mean(np.abs(plane[box.slices] - np.float32(ground))[pale[box.slices]] <= 1) > 0.35
-    )
-    return box if is_roomy and np.count_nonzero(~pale[box.slices][2:-2, 2:-2]) >= 10 else None
+    is_flat = np.mean(np.abs(plane[box.slices] - np.float32(ground))[pale[box.slices]] <= 1) > 0.35
+    return box if is_flat and np.count_nonzero(~pale[box.slices][2:-2, 2:-2]) >= 10 else None

@@ -11,8 +11,7 @@ import numpy as np
 
 from microfacies.arrays import Floats, Integers, Mask
 from microfacies.views.fields.text import measure_chroma
-from microfacies.views.scans.glass import find_glass
-from microfacies.views.scans.slide import SQUARE, Slide, reduce_picture
+from microfacies.views.scans.glass import SQUARE, Slide, find_glass, reduce_picture
 from microfacies.views.view import Pixels
 
 #: The least difference between a dye's largest and smallest channels.

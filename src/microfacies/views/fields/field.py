@@ -1,9 +1,8 @@
 """A photomicrograph to a view."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -22,24 +21,40 @@ from microfacies.views.view import Pixels, Raster, Recipe, View, fill_masked
 SMALLEST_SIDE = 16
 
 
-@dataclass(frozen=True)
 class Field:
-    """A photomicrograph's view, with the whole picture that it was cut from."""
+    """A photomicrograph's `view`, with the `whole` picture that it was cut from."""
 
-    view: View
-    #: In 8 bits, overlays and all. It may be reduced from the file's `width` and `height`.
-    whole: Pixels
-    width: int
-    height: int
-    #: The type of the stored values.
-    dtype: np.dtype[Any]
-    overlays: Overlays
-    #: Whether some pixels are transparent or NaN.
-    has_holes: bool
+    def __init__(self, picture: Picture, name: str, scale: Scale | None, recipe: Recipe) -> None:
+        """Bring `picture` to 8 bits, and mask its holes and, as the recipe says, its overlays."""
+        #: The file's own size, and the type of its values.
+        self.width, self.height, self.dtype = picture.width, picture.height, picture.pixels.dtype
+        stored, visible = _split_alpha(np.atleast_3d(picture.pixels), name)
+        if visible is not None and not visible.any():
+            raise UnreadableError(f"{name} has no visible pixels. Export it again.")
+        #: In 8 bits, overlays and all. It may be reduced from the file's size.
+        self.whole = np.ascontiguousarray(to_eight_bit(fill_masked(stored, visible)))
+        box = 0, 0, self.width, self.height
+        self.view = View(self.whole, box, picture.index, visible, scale, notes=picture.notes)
+        self.overlays = Overlays(Rectangle.around(self.whole))
+        if recipe.masks_overlays:
+            self._mask_overlays(stored, visible)
+        self.left_out = self.overlays.names + ["transparency"] * (visible is not None)
 
-    @property
-    def left_out(self) -> list[str]:
-        return self.overlays.names + ["transparency"] * self.has_holes
+    def _mask_overlays(self, stored: Raster, visible: Mask | None) -> None:
+        """Narrow the view to the rock, unless there is no overlay or no rock would be left."""
+        whole = self.whole
+        overlays = find_overlays(whole if visible is None else _add_speckle(whole, visible))
+        crop, mask = overlays.crop, overlays.mark_rock()
+        if visible is not None:
+            mask = visible[crop.slices] if mask is None else mask & visible[crop.slices]
+        if not overlays.names or (mask is not None and not mask.any()):
+            return
+        pixels = whole[crop.slices]
+        if stored.dtype != np.uint8:  # A bar of full white must not set a 12-bit camera's range.
+            pixels = to_eight_bit(mend_stuck_pixels(fill_masked(stored[crop.slices], mask)))
+        pixels = np.ascontiguousarray(overlays.cover(pixels))
+        box = crop.to_box(self.width / whole.shape[1], self.height / whole.shape[0])
+        self.view, self.overlays = replace(self.view, pixels=pixels, box=box, mask=mask), overlays
 
     def mark_rock(self) -> Mask:
         """True where the pixels of the whole picture are analysed."""
@@ -75,7 +90,7 @@ def read_fields(
             factor = choose_reduction(picture.width, picture.height, recipe.least_pixels)
             pixels = _reduce_like_jpeg(pixels, factor)
         scale = decide_scale(source, stated.get(picture.index))
-        yield _cut_field(replace(picture, pixels=pixels), name, scale, recipe)
+        yield Field(replace(picture, pixels=pixels), name, scale, recipe)
 
 
 def _reduce_like_jpeg(pixels: Raster, side: int) -> Raster:
@@ -102,34 +117,6 @@ def _read_pictures(source: Source, recipe: Recipe, index: int | None) -> Iterabl
     return [Picture(array, array.shape[1], array.shape[0])]
 
 
-def _cut_field(picture: Picture, name: str, scale: Scale | None, recipe: Recipe) -> Field:
-    """Bring `picture` to 8 bits, and mask its holes and, if the recipe says so, its overlays."""
-    stored, visible = _split_alpha(np.atleast_3d(picture.pixels), name)
-    if visible is not None and not visible.any():
-        raise UnreadableError(f"{name} has no visible pixels. Export it again.")
-    whole = np.ascontiguousarray(to_eight_bit(fill_masked(stored, visible)))
-    size, none = (picture.width, picture.height), Overlays(Rectangle.around(whole))
-    view = View(whole, (0, 0, *size), picture.index, visible, scale, notes=picture.notes)
-    untouched = Field(view, whole, *size, picture.pixels.dtype, none, visible is not None)
-    if not recipe.masks_overlays:
-        return untouched
-    overlays = find_overlays(whole if visible is None else _add_speckle(whole, visible))
-    if not overlays.names:
-        return untouched
-    crop, mask = overlays.crop, overlays.mark_rock()
-    if visible is not None:
-        mask = visible[crop.slices] if mask is None else mask & visible[crop.slices]
-    if mask is not None and not mask.any():
-        return untouched
-    pixels = whole[crop.slices]
-    if stored.dtype != np.uint8:  # A bar of full white must not set a 12-bit camera's range.
-        pixels = to_eight_bit(mend_stuck_pixels(fill_masked(stored[crop.slices], mask)))
-    pixels = np.ascontiguousarray(overlays.cover(pixels))
-    box = crop.to_box(picture.width / whole.shape[1], picture.height / whole.shape[0])
-    view = replace(view, pixels=pixels, box=box, mask=mask)
-    return replace(untouched, view=view, overlays=overlays)
-
-
 def _add_speckle(pixels: Pixels, visible: Mask) -> Pixels:
     """Put noise where nothing is `visible`, since a flat fill there would pass for a box."""
     noise = np.random.default_rng(0).integers(64, 192, visible.shape, np.uint8)
@@ -144,7 +131,7 @@ def _split_alpha(pixels: Raster, name: str) -> tuple[Raster, Mask | None]:
         )
     mask = pixels[..., -1] > 0 if channels in (2, 4) else None
     if pixels.dtype.kind == "f":
-        finite = np.isfinite(pixels).all(axis=2)
+        finite = np.asarray(np.isfinite(pixels).all(axis=2))
         mask = finite if mask is None else mask & finite
     colour = pixels[..., 0] if channels < 3 else pixels[..., :3]
     return colour, None if mask is None or mask.all() else mask

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -37,26 +37,20 @@ class Overlays:
     circle: Circle | None = None
     #: Scale bars and text, each with a margin.
     marks: tuple[Rectangle, ...] = ()
-    #: True on the flat fill of a mosaic or of a turned picture.
-    padding: Mask | None = None
-    #: True on all that lies round a whole chip in dyed epoxy. Marks may then lie beyond the crop.
-    mount: Mask | None = None
-    #: The part of the picture within the frame, where `crop` is only the chip in it.
+    #: True on the padding of a mosaic or a turned picture, or on all that lies round a chip.
+    blank: Mask | None = None
+    #: All within the frame, where `crop` is only a chip in dyed epoxy. Marks may lie beyond that.
     slide: Rectangle | None = None
 
     @property
     def names(self) -> list[str]:
         found = {"frame": self.framed, "vignette": self.circle, "scale bar or text": self.marks}
-        found |= {"padding": self.padding is not None, "epoxy": self.mount is not None}
+        found |= {"epoxy" if self.slide else "padding": self.blank is not None}
         return [name for name, present in found.items() if present]
-
-    @property
-    def _areas(self) -> list[Mask]:
-        return [area for area in (self.padding, self.mount) if area is not None]
 
     def mark_rock(self) -> Mask | None:
         """True where the cropped picture shows rock; None where all of it does."""
-        if self.circle is None and not self.marks and not self._areas:
+        if self.circle is None and not self.marks and self.blank is None:
             return None
         mask = np.full((self.crop.height, self.crop.width), self.circle is None)
         if self.circle:
@@ -64,16 +58,14 @@ class Overlays:
             cv2.circle(mask.view(np.uint8), centre, int(self.circle.radius), (1,), cv2.FILLED)
         for mark in self.marks:
             mask[Rectangle(*(max(0, side) for side in mark)).slices] = False
-        for area in self._areas:
-            mask &= ~area
-        return mask
+        return mask if self.blank is None else mask & ~self.blank
 
     def cover(self, cropped: Pixels) -> Pixels:
         """The cropped picture, with the rock beside each overlay mirrored over it.
 
         A flat patch would be as plain to a network as the bar that it hides.
         """
-        if self._areas and (rock := self.mark_rock()) is not None:
+        if self.blank is not None and (rock := self.mark_rock()) is not None:
             return mirror_rock(cropped, rock)
         if self.circle is None and not self.marks:
             return cropped
@@ -113,10 +105,15 @@ def find_overlays(pixels: Pixels) -> Overlays:
     marks = [m.scale(factor).grow(factor - 1, factor - 1, pixels[kept.slices]) for m in marks]
     if sum(mark.width * mark.height for mark in marks) > kept.width * kept.height / 2:
         marks = []  # This is a drawing or a grid, not a field with a bar on it.
-    found = Overlays(kept, framed, circle, tuple(marks))
-    if mount is not None:
-        return _crop_to_chip(found, _enlarge(mount[crop.slices], kept))
-    return found if padding is None else replace(found, padding=_enlarge(padding, kept))
+    blank = padding if mount is None else mount[crop.slices]
+    if blank is not None:
+        blank = cv2.resize(blank.astype(np.uint8), (kept.width, kept.height)) > 0
+    if blank is None or mount is None:
+        return Overlays(kept, framed, circle, tuple(marks), blank)
+    # The crop is narrowed to the chip, so that it fills the view as the rock of a field does.
+    chip = Rectangle.bounding(~blank)
+    moved = tuple(mark.move(-chip.left, -chip.top) for mark in marks)
+    return Overlays(kept.locate(chip), framed, None, moved, blank[chip.slices], slide=kept)
 
 
 def _find_marks_beside(padding: Mask, pixels: Pixels, marks: list[Rectangle]) -> list[Rectangle]:
@@ -132,18 +129,6 @@ def _find_marks_beside(padding: Mask, pixels: Pixels, marks: list[Rectangle]) ->
     rock = mirror_rock(pixels, ~padding)
     others = (m for m in _find_marks(rock, to_grey(rock)) if padding[m.slices].mean() < 0.5)
     return written + [m for m in others if all(max(m.gaps(each)) > 0 for each in written)]
-
-
-def _enlarge(area: Mask, to: Rectangle) -> Mask:
-    return np.asarray(cv2.resize(area.astype(np.uint8), (to.width, to.height)) > 0)
-
-
-def _crop_to_chip(found: Overlays, mount: Mask) -> Overlays:
-    """Narrow the crop to the chip, so that it fills the view as the rock of a field does."""
-    chip = Rectangle.bounding(~mount)
-    marks = tuple(mark.move(-chip.left, -chip.top) for mark in found.marks)
-    crop, mount = found.crop.locate(chip), mount[chip.slices]
-    return replace(found, crop=crop, marks=marks, mount=mount, slide=found.crop)
 
 
 def _find_marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:

@@ -40,34 +40,23 @@ def find_ruled_runs(columns: Pixels, stride: int) -> list[Rectangle]:
     count, height = samples.shape
     if count <= _RUN or height < 5:
         return []
-    # As one long line, which is twice as quick. The two rows at each end then mean nothing.
-    line = samples.ravel()
-    steps = np.maximum(line[2:], line[:-2]) - np.minimum(line[2:], line[:-2])
-    steps = np.maximum(steps[2:], steps[:-2])
+    steps = cv2.absdiff(samples[:, 2:], samples[:, :-2])
+    steps = cv2.max(steps[:, 2:], steps[:, :-2])
+    run = np.ones((_RUN, 1), np.uint8)
     # Where a grain of the bar's own tone touches it, one sample has no step.
-    steps = _slide_extreme(np.minimum, np.maximum(steps[height:], steps[:-height]), height)
-    inner = line[height + 2 : -2]
-    ranges = _slide_extreme(np.maximum, inner, height) - _slide_extreme(np.minimum, inner, height)
-    places = np.flatnonzero((ranges <= _ROUGHEST) & (steps >= ranges + ranges + ranges + _STEP))
-    if not len(places := places[places % height < height - 4]):
+    steps = cv2.erode(cv2.max(steps[1:], steps[:-1]), run, anchor=(0, 0))[: 1 - _RUN]
+    ranges = cv2.morphologyEx(samples[1:, 2:-2], cv2.MORPH_GRADIENT, run, anchor=(0, 0))[: 1 - _RUN]
+    is_ruled = (ranges <= _ROUGHEST) & (steps >= 3 * ranges + _STEP)
+    if not is_ruled.any():
         return []
-    clear = steps[places].clip(max=_STEP + 3 * _ROUGHEST) - 3 * ranges[places].astype(np.int32)
-    starts, rows = np.divmod(places, height)
-    order = np.lexsort((starts, rows))
-    starts, rows, clear = starts[order], rows[order], clear[order]
+    rows, starts = at = np.divmod(np.flatnonzero(is_ruled.T), len(steps))
+    clear = steps.T[at].clip(max=_STEP + 3 * _ROUGHEST) - 3 * ranges.T[at].astype(np.int32)
     firsts = np.flatnonzero(np.diff(rows * 2 * count + starts, prepend=-9) > 3)
     lasts = np.append(firsts[1:], len(rows)) - 1
     best = np.argsort(-np.add.reduceat(clear, firsts), kind="stable")[:_MOST_RUNS]
     lefts, rights = (starts[firsts] + 1) * stride, (starts[lasts] + _RUN) * stride + 1
     runs = np.column_stack([lefts, rows[firsts] + 2, rights, rows[firsts] + 3])
     return [Rectangle(*run) for run in runs[best].tolist()]
-
-
-def _slide_extreme(extreme: np.ufunc, line: Raster, spacing: int) -> Raster:
-    """The extreme of each `_RUN` values that lie `spacing` apart, by doubling."""
-    for span in (spacing, 2 * spacing, 4 * spacing):
-        line = extreme(line[span:], line[:-span])
-    return line
 
 
 def trace_shape(plane: Pixels, run: Rectangle, scale: int, palest: int = 0) -> DrawnShape | None:
@@ -242,11 +231,9 @@ def _measure_rises(block: Pixels, sign: int) -> Pixels:
 def _trace_box(block: Pixels, edge: Rectangle, inner: Rectangle, inward: int) -> Rectangle:
     """The box that `edge` is the top or bottom of, if it turns a corner. A lamina does not."""
     box, span = inner, edge.join(inner)
-    for start, stop, sign in (
-        (max(edge.left - 4, 0), inner.left + 3, inward),
-        (inner.right - 3, edge.right + 4, -inward),
-    ):
-        columns = np.asarray(cv2.transpose(block[:, start:stop]), np.uint8)
+    ends = slice(max(edge.left - 4, 0), inner.left + 3), slice(inner.right - 3, edge.right + 4)
+    for end, sign in zip(ends, (inward, -inward), strict=True):
+        columns = np.ascontiguousarray(block[:, end].T)
         if len(columns) < 3:
             continue
         steps = _measure_rises(columns, sign)

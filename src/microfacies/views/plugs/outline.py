@@ -6,7 +6,7 @@ layers are peeled from the frame inwards until none is left. Every test compares
 greys of the same slice, which makes the outline independent of bit depth and grey window.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -19,8 +19,7 @@ BLUR = 2
 _MOST_LAYERS = 4
 
 
-@dataclass(frozen=True)
-class Outline:
+class Outline(NamedTuple):
     """What is left of a slice when the layers are gone."""
 
     inside: Mask
@@ -28,8 +27,7 @@ class Outline:
     air: float | None
 
 
-@dataclass(frozen=True)
-class _Edge:
+class _Edge(NamedTuple):
     """The part of a hull that runs free of the region around it."""
 
     #: Its share of the hull's perimeter.
@@ -42,9 +40,8 @@ class _Edge:
     @property
     def encloses(self) -> bool:
         """Whether it goes round something. The shorter it is, the more it must curve."""
-        return (
-            self.sharp > 0.5 and self.curved > 0.2 and self.free * self.sharp * self.curved > 0.08
-        )
+        is_rounded = self.sharp > 0.5 and self.curved > 0.2
+        return is_rounded and self.free * self.sharp * self.curved > 0.08
 
     @property
     def cuts(self) -> bool:

@@ -19,7 +19,7 @@ from microfacies.readers.ct.projections import (
 from microfacies.readers.ct.reslice import reslice
 from microfacies.readers.ct.scan import Scan
 from microfacies.readers.ct.volume import Volume
-from microfacies.views.plugs.rock import Window, choose_window, find_rock, space_slices
+from microfacies.views.plugs.rock import Window, find_rock, space_slices
 from microfacies.views.scale import Scale, decide_scale
 from microfacies.views.view import Axis, Box, Raster, Recipe, View, crop, fill_masked
 
@@ -57,10 +57,7 @@ class Plug:
 def apply_window(values: Raster, window: Window) -> Floats:
     """Scale `values` so that `window` is 0 to 1, which takes out the scan's bit depth."""
     low, high = window
-    pixels = values.astype(np.float32)
-    pixels -= low
-    pixels /= high - low
-    return pixels
+    return np.asarray(np.subtract(values, low, dtype=np.float32) / (high - low))
 
 
 def read_slice(source: Source, index: int, box: Box, axis: Axis) -> View | None:
@@ -70,8 +67,12 @@ def read_slice(source: Source, index: int, box: Box, axis: Axis) -> View | None:
             return None
         across, at = (volume, index) if axis == "z" else (reslice(volume, axis, [index]), 0)
         values, scale = crop(across.read(at), box), decide_scale(source, across.voxel)
-    window = choose_window(values.ravel()[:: 1 + values.size // 50_000]) or (0, 1)
-    return _make_view(values, window, box, index, scale) if values.size else None
+    sample = values.ravel()[:: 1 + values.size // 50_000]
+    sample = np.sort(sample[np.isfinite(sample)])
+    if not sample.size:
+        return None
+    low, high = (float(sample[int(share * len(sample))]) for share in (0.005, 0.995))
+    return _make_view(values, (low, high if high > low else low + 1), box, index, scale)
 
 
 def _make_view(

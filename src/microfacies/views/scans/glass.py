@@ -1,20 +1,30 @@
-"""Where a whole-section scan shows bare glass.
+"""A slide seen from afar, in cells, and where it shows bare glass.
 
 Glass is white in plane light and black under crossed polars, but so are pores, cement and opaque
 grains, and from afar a mudstone is as even as glass. So an area is glass only if it is even, has
 the tone of glass, lies at the edge or is very large, and shows nothing but noise from close up.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from itertools import compress
 
 import cv2
 import numpy as np
 
 from microfacies.arrays import Floats, Integers, Mask
-from microfacies.views.scans.slide import SQUARE, Slide
-from microfacies.views.view import Pixels
+from microfacies.readers.sections import Section
+from microfacies.views.fields.padding import find_fills
+from microfacies.views.view import Pixels, to_grey
 
+#: A scan is judged in square cells of at least this many pixels a side.
+_LEAST_CELL = 8
+_MOST_CELLS = 768
+#: The most that neighbouring cells of an even area differ by.
+_EVEN = 8
+#: Grey levels of fabric, beyond noise, that make an area rock. JPEG's blocks alone stay below it.
+_FABRIC = 0.8
+_CLOSE_LOOKS, _CLOSE_SIDE = 7, 96
+SQUARE = np.ones((3, 3), np.uint8)
 #: Grey levels. Between the two lies most rock, and dimly lit glass.
 _BLACK, _WHITE = 45, 195
 #: The most that the channels of tinted glass differ by; blue epoxy is far beyond it.
@@ -30,18 +40,93 @@ _LEAST_ENCLOSED, _LEAST_GLASS = 0.02, 0.01
 _SURELY_BLACK, _SURELY_WHITE = 22, 218
 
 
-@dataclass(frozen=True)
-class _EvenArea:
-    """Even cells that touch each other."""
+class Slide:
+    """A slide `width` pixels wide. `read_close(x, y, side)` gives a square in full detail."""
 
-    cells: Integers
-    tone: Floats
-    grey: float
-    #: The grey of its most shaded part.
-    dimmest: float
-    #: Its share of the scan.
-    share: float
-    is_at_edge: bool
+    def __init__(
+        self, colour: Pixels, scanned: Mask, width: int, read_close: Callable[..., Pixels]
+    ) -> None:
+        #: Each cell's tone, grey or RGB, and whether it was scanned.
+        self.colour, self.grey, self.scanned = colour, to_grey(colour), scanned
+        #: A cell's side, in pixels.
+        self.zoom, self.read_close = width / colour.shape[1], read_close
+        steps = cv2.morphologyEx(self.grey, cv2.MORPH_GRADIENT, SQUARE)
+        self.even: Mask = scanned & (steps <= _EVEN)
+        inner = cv2.erode(scanned.view(np.uint8), SQUARE, iterations=3, borderValue=(0,))
+        #: The outermost cells of what was scanned.
+        self.edge: Mask = scanned & (inner == 0)
+
+    def shows_only_noise(self, area: Pixels) -> bool:
+        """Whether most of a few places have no more fabric at full detail than noise explains."""
+        depth = _measure_depth(area)
+        room = min(float(depth.max()), _CLOSE_SIDE / 2 / self.zoom + 1)
+        deep = np.flatnonzero(depth >= room)
+        side = int(np.clip(2 * room * self.zoom, 32, _CLOSE_SIDE))
+        excess = []
+        for cell in deep[np.linspace(0, len(deep) - 1, _CLOSE_LOOKS + 2).astype(int)[1:-1]]:
+            row, column = divmod(int(cell), area.shape[1])
+            near = self.read_close((column + 0.5) * self.zoom, (row + 0.5) * self.zoom, side)
+            grey = to_grey(near).astype(np.float32)
+            smooth = cv2.GaussianBlur(grey, (0, 0), 2)
+            fabric = float((smooth - cv2.GaussianBlur(smooth, (0, 0), 6)).std())
+            # White noise leaves 0.13 of itself in that band, and a little more once compressed.
+            excess.append(fabric - 0.2 * float((grey - smooth).std()))
+        return bool(np.median(excess) < _FABRIC)
+
+
+def reduce_scan(section: Section) -> Slide:
+    """A whole-section scan in cells. Its padding counts as not scanned."""
+    overview = section.overview()
+    grey = to_grey(overview.pixels)
+    cell = max(_LEAST_CELL, max(section.width, section.height) / _MOST_CELLS)
+    colour = _make_cells(overview.pixels, section.width / cell, section.height / cell)
+    scanned = np.ones(grey.shape, bool) if overview.scanned is None else overview.scanned
+    zoom = section.width / scanned.shape[1]
+
+    def read_close(x: float, y: float, side: int) -> Pixels:
+        return section.read(section.around(x, y, side)).pixels
+
+    for fill in find_fills(overview.pixels, grey, fineness=4):
+        # From afar a sawn chip of mudstone is as flat and as square.
+        y, x = divmod(int(_measure_depth(fill.view(np.uint8)).argmax()), fill.shape[1])
+        if to_grey(read_close(x * zoom, y * zoom, 16)).std() < 0.5:
+            scanned = scanned & ~fill
+    share = cv2.resize(scanned.astype("f4"), colour.shape[1::-1], interpolation=cv2.INTER_AREA)
+    return Slide(colour, share > 0.99, section.width, read_close)
+
+
+def reduce_picture(pixels: Pixels) -> Slide:
+    """An ordinary picture of a whole slide, in cells."""
+    cell = max(2, max(pixels.shape[:2]) / 320)
+    colour = _make_cells(pixels, pixels.shape[1] / cell, pixels.shape[0] / cell)
+
+    def read_close(x: float, y: float, side: int) -> Pixels:
+        return np.asarray(cv2.getRectSubPix(pixels, (side, side), (x // 1, y // 1)))
+
+    return Slide(colour, np.ones(colour.shape[:2], bool), pixels.shape[1], read_close)
+
+
+def _measure_depth(area: Pixels) -> Floats:
+    """How far each pixel lies within `area`, row after row."""
+    return np.ravel(cv2.distanceTransform(np.pad(area, 1), cv2.DIST_C, 3)[1:-1, 1:-1])
+
+
+def _make_cells(pixels: Pixels, columns: float, rows: float) -> Pixels:
+    size = max(1, round(columns)), max(1, round(rows))
+    shrunk = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.medianBlur(shrunk, 3), np.uint8)
+
+
+class _EvenArea:
+    """Even `cells` of a slide that touch each other, by their flat indices."""
+
+    def __init__(self, slide: Slide, cells: Integers) -> None:
+        some, count = cells[:: 1 + len(cells) // 1000], slide.grey.size
+        self.cells, self.share = cells, len(cells) / count
+        self.tone = np.median(slide.colour.reshape(count, -1)[some], axis=0)
+        #: Its usual grey, and that of its most shaded part.
+        self.grey, self.dimmest = np.percentile(slide.grey.flat[some], (50, 2))
+        self.is_at_edge = bool(slide.edge.flat[cells].any())
 
 
 def find_glass(slide: Slide) -> Mask:
@@ -63,23 +148,15 @@ def _spread_glass(glass: list[_EvenArea], scanned: Mask) -> Mask:
 
 def _find_even_areas(slide: Slide) -> list[_EvenArea]:
     """The even areas with a tone that glass can have, the likeliest to be glass first."""
-    grey, even, edge = slide.grey, slide.even, slide.edge.ravel()
-    tones = slide.colour.reshape(grey.size, -1)
-    areas = []
+    grey, areas = slide.grey, []
     for band in (grey <= _BLACK, (grey > _BLACK) & (grey < _WHITE), grey >= _WHITE):
-        solid = cv2.morphologyEx((even & band).astype(np.uint8), cv2.MORPH_OPEN, SQUARE)
+        solid = cv2.morphologyEx((slide.even & band).astype(np.uint8), cv2.MORPH_OPEN, SQUARE)
         labels = cv2.connectedComponents(solid, connectivity=4)[1].ravel()
         order = np.argsort(labels, kind="stable")
-        for cells in np.split(order, np.cumsum(np.bincount(labels))[:-1])[1:]:
-            some = cells[:: 1 + len(cells) // 1000]
-            tone = np.median(tones[some], axis=0)
-            if np.ptp(tone) <= _TINT:
-                share = len(cells) / grey.size
-                level, dimmest = np.percentile(grey.flat[some], (50, 2))
-                areas.append(_EvenArea(cells, tone, level, dimmest, share, bool(edge[cells].any())))
-    return sorted(
-        areas, key=lambda area: (_BLACK < area.grey < _WHITE, not area.is_at_edge, -area.share)
-    )
+        parts = np.split(order, np.cumsum(np.bincount(labels))[:-1])[1:]
+        areas += [_EvenArea(slide, cells) for cells in parts]
+    areas = [area for area in areas if np.ptp(area.tone) <= _TINT]
+    return sorted(areas, key=lambda a: (_BLACK < a.grey < _WHITE, not a.is_at_edge, -a.share))
 
 
 def _select_glass(areas: list[_EvenArea], slide: Slide) -> list[_EvenArea]:

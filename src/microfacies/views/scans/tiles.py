@@ -19,8 +19,7 @@ from microfacies.readers.sections import Section, open_section
 from microfacies.views.fields.epoxy import find_chip
 from microfacies.views.fields.padding import find_padding, mirror_rock
 from microfacies.views.scale import Scale, decide_scale
-from microfacies.views.scans.glass import find_glass
-from microfacies.views.scans.slide import reduce_scan
+from microfacies.views.scans.glass import find_glass, reduce_scan
 from microfacies.views.view import Box, Raster, Recipe, View, fill_masked, to_grey
 
 SMALLEST_TILE = 64
