@@ -5,6 +5,8 @@ from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 
+import cv2
+import numpy as np
 from PIL import ImageDraw, ImageFont
 from PIL.Image import Image, new
 
@@ -68,5 +70,6 @@ def draw_key(entries: Key, width: int) -> Image:
 
 
 def write_png(page: Image, path: Path) -> None:
-    with write_atomically(path) as partial:
-        page.save(partial, "PNG", compress_level=1)
+    with write_atomically(path) as partial:  # OpenCV encodes faster than Pillow.
+        stored = cv2.cvtColor(np.asarray(page), cv2.COLOR_RGB2BGR)
+        partial.write_bytes(cv2.imencode(".png", stored)[1].tobytes())

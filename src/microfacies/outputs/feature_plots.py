@@ -113,10 +113,11 @@ def _paint(ground: _Rgb, *layers: tuple[Mask, _Rgb]) -> Pixels:
 
 def _fit_panel(pixels: Pixels, width: int, height: int) -> Image.Image:
     """Centre `pixels` in a framed panel. A small picture shows its pixels as squares."""
-    zoom = min((width - 2) / pixels.shape[1], (height - 2) / pixels.shape[0])
+    zoom = min(width / pixels.shape[1], height / pixels.shape[0])
     picture = Image.fromarray(fit_within(pixels, round(zoom * max(pixels.shape[:2]))))
-    panel = ImageOps.pad(picture, (width - 2, height - 2), Image.Resampling.NEAREST, _PAPER)
-    return ImageOps.expand(panel, 1, _SILVER)
+    panel = ImageOps.pad(picture, (width, height), Image.Resampling.NEAREST, _PAPER)
+    ImageDraw.Draw(panel).rectangle((0, 0, width - 1, height - 1), outline=_SILVER)
+    return panel
 
 
 def _draw_histogram(found: Measurement, width: int, height: int) -> Image.Image:
