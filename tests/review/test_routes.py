@@ -15,6 +15,7 @@ from reviewing import Tab, command, decisions_in, serving, session_of
 
 import microfacies
 from microfacies.errors import MicrofaciesError
+from microfacies.record import TargetRecord
 from microfacies.results.history import read_history
 from microfacies.results.store import store_results
 from microfacies.review import session as session_module
@@ -93,7 +94,7 @@ def test_only_the_collections_pictures_are_served(tab):
     [
         ("decide", {"label": "Granite"}, "no class"),
         ("decide", {"label": None, "run": "earlier"}, "Reload"),
-        ("note", {"note": "x" * 2001}, "at most 2000"),
+        ("note", {"note": "x" * 2001}, "length <= 2000"),
         ("undo", {}, "no change to undo"),
         ("classes", {"add": [" - "]}, "as blank"),
         ("classes", {"remove": "Mudstone"}, "in use"),
@@ -174,7 +175,7 @@ def test_what_cannot_be_reviewed_is_refused_with_the_remedy(folder, sections, tm
     with pytest.raises(MicrofaciesError, match="no predictions yet"):
         microfacies.load_results(tmp_path / "taken")
     results = microfacies.load_results(folder)
-    results.run |= {"classes": [], "target": {"name": "porosity", "task": "number", "log": False}}
+    results.record.classes, results.record.target = [], TargetRecord("porosity", "number", False)
     store_results(results, folder)
     with pytest.raises(MicrofaciesError, match=r"porosity.*microfacies export"):
         session_of(folder)
@@ -239,7 +240,7 @@ def test_an_evaluations_sheet_keeps_rare_classes_and_unreadable_specimens(sectio
     run = microfacies.evaluate(data, tmp_path / "scores", report=False).run
     assert (list(run["left_out"]), list(run["failed"])) == (["Rare/TS-0"], ["Wackestone/TS-1"])
     session = session_of(tmp_path / "scores")
-    assert session.picture(session.numbers["Rare/TS-0"], 0, 64, None).shape[1] == 64
+    assert session.draw(session.cards[session.numbers["Rare/TS-0"]].views[0], 64).shape[1] == 64
     session.write_sheet(tmp_path / "labels.csv")
     model = microfacies.train(data, labels=tmp_path / "labels.csv")
     assert ("Rare" in model.classes, list(model.run["failed"])) == (True, ["Wackestone/TS-1"])

@@ -169,7 +169,7 @@ class LogPage(Paper):
         found = [each for _, each in self.well.intervals]
         cells = (value for each in found for value in (each.answer, *each.figures.values()))
         everything = [value for value in cells if isinstance(value, float)] or [1.0]
-        logarithmic = self.log.run["target"].get("log") and max(everything) > 0
+        logarithmic = self.log.run.target.log and max(everything) > 0
         least = min(value for value in everything if value > 0 or not logarithmic)
         note = "log scale" if least == min(everything) else "log scale, with zero at its left end"
 
@@ -250,9 +250,9 @@ class LogPage(Paper):
             note += f" At this scale, marks are up to {self.shown:,.2f} {unit} thick."
         self.write(_LEFT, HEIGHT - 42, note, 6.5, color=GREY)
         made = f"microfacies {__version__}"
-        if digest := (self.log.run.get("model") or {}).get("sha256"):
+        if digest := self.log.run.model_sha256:
             made += f", model {digest[:12]}."
-        elif self.log.run.get("command") == "evaluate":
+        elif self.log.run.command == "evaluate":
             made += ". The model's figures come from cross-validation."
         self.write(_LEFT, HEIGHT - 32, made, 6.5, color=GREY)
 
