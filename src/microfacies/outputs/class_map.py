@@ -11,7 +11,7 @@ from PIL import Image, ImageColor, ImageOps
 
 from microfacies.catalog.specimen import Source
 from microfacies.outputs.drawing import GAP, Key, draw_key, stack_parts, write_line
-from microfacies.results.rows import Row
+from microfacies.record import Row
 from microfacies.targets.dunham import choose_colours
 from microfacies.views.scans.tiles import Tiling, open_tiling
 from microfacies.views.view import Pixels, Recipe, fit_within, to_grey
