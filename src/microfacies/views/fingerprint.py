@@ -12,14 +12,13 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.arrays import Mask
-from microfacies.views.view import View, resize
+from microfacies.views.view import Pixels, Raster, View, resize
 
 SKETCH_SIDE = 16
 SKETCH_BYTES = SKETCH_SIDE * SKETCH_SIDE
@@ -116,9 +115,8 @@ def restore_fingerprints(sketches: NDArray[np.int8], reliefs: NDArray[np.uint8])
     for row in sketches:
         header = content[start : start + _HEADER.size].ljust(_HEADER.size, b"\0")
         level, rows, columns = _HEADER.unpack(header)
-        if rows and (
-            min(rows, columns) < LEAST_CELLS or rows * columns > _MOST_CELLS or level > 64
-        ):
+        fits = min(rows, columns) >= LEAST_CELLS and rows * columns <= _MOST_CELLS and level <= 64
+        if rows and not fits:
             raise ValueError(f"it has a relief of {rows}×{columns} cells at level {level}")
         end = start + _HEADER.size + math.ceil(rows * columns // _THINNING / 8)
         fingerprints.append(row.tobytes() + (content[start:end] if rows else b""))
@@ -128,7 +126,7 @@ def restore_fingerprints(sketches: NDArray[np.int8], reliefs: NDArray[np.uint8])
     return fingerprints
 
 
-def _take_sketch(grey: NDArray[Any]) -> bytes:
+def _take_sketch(grey: Raster) -> bytes:
     # Whole-number shrinking takes OpenCV's fast path, so step to a multiple of the grid first.
     fine = 8 * (SKETCH_SIDE + 2)
     grey = cv2.resize(grey, (4 * fine, 4 * fine), interpolation=cv2.INTER_LINEAR)
@@ -140,7 +138,7 @@ def _take_sketch(grey: NDArray[Any]) -> bytes:
     return bytes(np.sign(contrast - np.median(contrast)).astype(np.int8).tobytes())
 
 
-def _take_relief(grey: NDArray[np.uint8], view: View) -> bytes:
+def _take_relief(grey: Pixels, view: View) -> bytes:
     """The relief of a view in `grey`, as bytes. There are none where the view is too small.
 
     Specks, cracks and grain boundaries are dark in either light, whatever a crystal's tone.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -37,26 +37,20 @@ class Overlays:
     circle: Circle | None = None
     #: Scale bars and text, each with a margin.
     marks: tuple[Rectangle, ...] = ()
-    #: True on the flat fill of a mosaic or of a turned picture.
-    padding: Mask | None = None
-    #: True on all that lies round a whole chip in dyed epoxy. Marks may then lie beyond the crop.
-    mount: Mask | None = None
-    #: The part of the picture within the frame, where `crop` is only the chip in it.
+    #: True on the padding of a mosaic or a turned picture, or on all that lies round a chip.
+    blank: Mask | None = None
+    #: All within the frame, where `crop` is only a chip in dyed epoxy. Marks may lie beyond that.
     slide: Rectangle | None = None
 
     @property
     def names(self) -> list[str]:
         found = {"frame": self.framed, "vignette": self.circle, "scale bar or text": self.marks}
-        found |= {"padding": self.padding is not None, "epoxy": self.mount is not None}
+        found |= {"epoxy" if self.slide else "padding": self.blank is not None}
         return [name for name, present in found.items() if present]
-
-    @property
-    def _areas(self) -> list[Mask]:
-        return [area for area in (self.padding, self.mount) if area is not None]
 
     def mark_rock(self) -> Mask | None:
         """True where the cropped picture shows rock; None where all of it does."""
-        if self.circle is None and not self.marks and not self._areas:
+        if self.circle is None and not self.marks and self.blank is None:
             return None
         mask = np.full((self.crop.height, self.crop.width), self.circle is None)
         if self.circle:
@@ -64,16 +58,14 @@ class Overlays:
             cv2.circle(mask.view(np.uint8), centre, int(self.circle.radius), (1,), cv2.FILLED)
         for mark in self.marks:
             mask[Rectangle(*(max(0, side) for side in mark)).slices] = False
-        for area in self._areas:
-            mask &= ~area
-        return mask
+        return mask if self.blank is None else mask & ~self.blank
 
     def cover(self, cropped: Pixels) -> Pixels:
         """The cropped picture, with the rock beside each overlay mirrored over it.
 
         A flat patch would be as plain to a network as the bar that it hides.
         """
-        if self._areas and (rock := self.mark_rock()) is not None:
+        if self.blank is not None and (rock := self.mark_rock()) is not None:
             return mirror_rock(cropped, rock)
         if self.circle is None and not self.marks:
             return cropped
@@ -102,23 +94,26 @@ def find_overlays(pixels: Pixels) -> Overlays:
     if circle:
         x, y, radius = round(circle.x), round(circle.y), int(circle.radius)
         disc = Rectangle(x, y, x + 1, y + 1).grow(radius, radius, grey[crop.slices])
-        crop = disc.move(crop.left, crop.top)
+        crop = crop.locate(disc)
         circle = Circle((x - disc.left) * factor, (y - disc.top) * factor, radius * factor)
     marks = _find_marks(small[crop.slices], grey[crop.slices])
     padding = find_padding(small[crop.slices], grey[crop.slices], marks) if mount is None else None
     if padding is not None and marks and not padding.all():
         marks = _find_marks_beside(padding, small[crop.slices], marks)
-    kept = crop.scale(factor)
-    if crop == Rectangle.around(grey):
-        kept = whole.crop
+    kept = whole.crop if crop == Rectangle.around(grey) else crop.scale(factor)
     # A mark at the edge also takes the few pixels that shrinking dropped.
     marks = [m.scale(factor).grow(factor - 1, factor - 1, pixels[kept.slices]) for m in marks]
     if sum(mark.width * mark.height for mark in marks) > kept.width * kept.height / 2:
         marks = []  # This is a drawing or a grid, not a field with a bar on it.
-    found = Overlays(kept, framed, circle, tuple(marks))
-    if mount is not None:
-        return _crop_to_chip(found, _enlarge(mount[crop.slices], kept))
-    return found if padding is None else replace(found, padding=_enlarge(padding, kept))
+    blank = padding if mount is None else mount[crop.slices]
+    if blank is not None:
+        blank = cv2.resize(blank.astype(np.uint8), (kept.width, kept.height)) > 0
+    if blank is None or mount is None:
+        return Overlays(kept, framed, circle, tuple(marks), blank)
+    # The crop is narrowed to the chip, so that it fills the view as the rock of a field does.
+    chip = Rectangle.bounding(~blank)
+    moved = tuple(mark.move(-chip.left, -chip.top) for mark in marks)
+    return Overlays(kept.locate(chip), framed, None, moved, blank[chip.slices], slide=kept)
 
 
 def _find_marks_beside(padding: Mask, pixels: Pixels, marks: list[Rectangle]) -> list[Rectangle]:
@@ -134,22 +129,6 @@ def _find_marks_beside(padding: Mask, pixels: Pixels, marks: list[Rectangle]) ->
     rock = mirror_rock(pixels, ~padding)
     others = (m for m in _find_marks(rock, to_grey(rock)) if padding[m.slices].mean() < 0.5)
     return written + [m for m in others if all(max(m.gaps(each)) > 0 for each in written)]
-
-
-def _enlarge(area: Mask, to: Rectangle) -> Mask:
-    return np.asarray(cv2.resize(area.astype(np.uint8), (to.width, to.height)) > 0)
-
-
-def _crop_to_chip(found: Overlays, mount: Mask) -> Overlays:
-    """Narrow the crop to the chip, so that it fills the view as the rock of a field does."""
-    chip = Rectangle.bounding(~mount)
-    return replace(
-        found,
-        crop=chip.move(found.crop.left, found.crop.top),
-        marks=tuple(mark.move(-chip.left, -chip.top) for mark in found.marks),
-        mount=mount[chip.slices],
-        slide=found.crop,
-    )
 
 
 def _find_marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
@@ -169,15 +148,11 @@ def _find_marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
     def add_bars(plane: Pixels, within: Rectangle, palest: int = 0) -> None:
         turned = np.asarray(cv2.transpose(plane), np.uint8)
         for rows, columns, upright in ((plane, turned, False), (turned, plane, True)):
-
-            def placed(part: Rectangle, upright: bool = upright) -> Rectangle:
-                return (part.transpose() if upright else part).move(within.left, within.top)
-
             for run in find_ruled_runs(columns, stride):
-                if any(place.holds(placed(run)) for place in bars):
+                if any(place.holds(within.locate(run, upright)) for place in bars):
                     continue
                 if drawn := trace_shape(rows, run, max(grey.shape), palest):
-                    bar = placed(drawn.place)
+                    bar = within.locate(drawn.place, upright)
                     # A hollow or chequered bar has something in it too, but is slimmer.
                     if not drawn.written or drawn.place.width > 7 * drawn.place.height:
                         bar = _add_surroundings(pixels, grey, bar)
@@ -188,7 +163,7 @@ def _find_marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
         chroma = measure_chroma(pixels[within.slices])
         add_bars(chroma, within, _VIVID * 2 // 3)
         for text in find_coloured_texts(pixels[within.slices], chroma):
-            add(text.move(within.left, within.top))
+            add(within.locate(text))
     add_bars(grey, Rectangle.around(grey))
     for text in find_plain_texts(grey, found):
         add(add_box(grey, text))
@@ -198,11 +173,8 @@ def _find_marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
 def _add_surroundings(pixels: Pixels, grey: Pixels, bar: Rectangle) -> Rectangle:
     """`bar` with its box or, where that leaves no room for text, with its label."""
     boxed = add_box(grey, bar)
-    return (
-        boxed
-        if boxed.height > bar.height + max(6, len(grey) // 30)
-        else boxed.join(add_label(pixels, grey, bar))
-    )
+    has_room = boxed.height > bar.height + max(6, len(grey) // 30)
+    return boxed if has_room else boxed.join(add_label(pixels, grey, bar))
 
 
 def _find_vivid_parts(pixels: Pixels) -> Iterator[Rectangle]:
@@ -214,8 +186,8 @@ def _find_vivid_parts(pixels: Pixels) -> Iterator[Rectangle]:
     sample = np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST), np.uint8)
     vivid = measure_chroma(sample) >= _VIVID
     if np.count_nonzero(vivid) >= 4:
-        x, y, width, height = cv2.boundingRect(vivid.view(np.uint8))
-        part = Rectangle(7 * x, 2 * y, 7 * (x + width), 2 * (y + height))
+        left, top, right, bottom = Rectangle.bounding(vivid)
+        part = Rectangle(7 * left, 2 * top, 7 * right, 2 * bottom)
         yield part.grow(columns // 10, rows // 16, pixels)
 
 
