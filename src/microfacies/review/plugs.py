@@ -37,7 +37,7 @@ def add_plugs(routes: Routes, session: Session) -> None:
         """`stamp` changes with the scan's files, so that a replaced scan is read again."""
         rows = list(list_slices(number, first).values())
         slices, box = [row["index"] for row in rows], _get_box(rows[len(rows) // 2])
-        return PlugOverview.of(session.find_source(rows[0]), session.recipe.axis, slices, box)
+        return PlugOverview(session.find_source(rows[0]), session.recipe.axis, slices, box)
 
     def identify(number: int, view: int) -> tuple[int, int, str | None]:
         first, row = next(iter(list_slices(number, view).items()))

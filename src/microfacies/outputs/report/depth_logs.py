@@ -10,7 +10,6 @@ from msgspec import structs
 
 from microfacies.errors import MicrofaciesError
 from microfacies.logs.log import build_log
-from microfacies.logs.plot import draw_svg
 from microfacies.logs.wells import make_well_key
 from microfacies.outputs.report.rows import get_fact
 from microfacies.record import Row
@@ -62,6 +61,8 @@ def _draw_wells(results: Results, folder: Path) -> list[DrawnWell]:
         log = build_log(results, folder, {}, deliver=False)
     except MicrofaciesError:  # `export` is where the user learns what a log lacks.
         return []
+    from microfacies.logs.plot import draw_svg
+
     wells = []
     for well in log.wells:
         # Inside HTML an SVG needs no namespaces, and they read like links.
