@@ -1,7 +1,7 @@
 import pytest
 
 from microfacies.catalog.sheets.units import parse_size
-from microfacies.readers.ct.spacing import Spacing
+from microfacies.readers.units import Spacing
 
 
 @pytest.mark.parametrize(

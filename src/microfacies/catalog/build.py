@@ -18,13 +18,12 @@ from microfacies.catalog.sheets.columns import Columns
 from microfacies.catalog.sheets.sheet import Sheet, header_key
 from microfacies.catalog.sheets.table import read_sheet
 from microfacies.catalog.specimen import Catalog, Kind, Source, Specimen, spelling_key
-from microfacies.catalog.splits import find_splits
+from microfacies.catalog.stems import find_splits
 from microfacies.catalog.typos import describe_typos
 from microfacies.catalog.unused_files import describe_skipped, fail_unread, group_by_reason
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.options import Labels, PathLike
-from microfacies.readers.ct.detection import detect_ct
-from microfacies.readers.ct.folder import is_preview
+from microfacies.readers.ct.detection import detect_ct, is_preview
 from microfacies.readers.ct.scan import NO_HINTS, Hints
 
 Arrays = NDArray[Any] | Sequence[NDArray[Any]]
@@ -124,8 +123,8 @@ def _match_sheet(sheet: Sheet, listing: Listing, layout: Layout, labelled: bool)
     columns, is_foreign = layout.columns, False
     name, is_number = layout.model_target or ("label", False)
     if not columns.get("label") and header_key(name) != "label":
-        is_foreign = is_number and not sheet.column(name)
-        if sheet.column(name) or (is_foreign and labelled):
+        is_foreign = is_number and not sheet.find_column(name)
+        if sheet.find_column(name) or (is_foreign and labelled):
             columns = columns | {"label": name}
     catalog = catalog_sheet(sheet, listing, columns, labelled)
     if not (is_foreign and "label" in catalog.headers):
@@ -135,6 +134,11 @@ def _match_sheet(sheet: Sheet, listing: Listing, layout: Layout, labelled: bool)
         for each in catalog.specimens
     )
     return replace(catalog, specimens=tuple(specimens))
+
+
+def detect_array_kind(array: NDArray[Any]) -> Kind:
+    """A 3D array is a plug, unless its last axis is short enough to be a picture's channels."""
+    return "ct" if array.ndim == 3 and array.shape[2] > 4 else "thin-section"
 
 
 def _detect_kind(data: Path) -> Kind:
@@ -156,7 +160,7 @@ def _catalog_folders(listing: Listing, layout: Layout, labelled: bool | None) ->
         classes = sum(bool(slash) for _, slash in tops)
         labelled = classes > (0 if splits else max(1, len(tops) / 2))
 
-    def class_of(name: str) -> str | None:
+    def find_class(name: str) -> str | None:
         top, slash, _ = inner.get(name, name).partition("/")
         return top if labelled and slash else None
 
@@ -166,7 +170,7 @@ def _catalog_folders(listing: Listing, layout: Layout, labelled: bool | None) ->
     skipped, unread = list(listing.skipped), dict(listing.unread)
     for source in listing.sources:
         name, parts = source.name, source.name.split("/")
-        if labelled and class_of(name) is None:
+        if labelled and find_class(name) is None:
             if is_preview(Path(name)):
                 skipped.append((name, "a preview"))
             else:
@@ -185,11 +189,11 @@ def _catalog_folders(listing: Listing, layout: Layout, labelled: bool | None) ->
             * (listing.kind == "ct")
         )
     specimens = [
-        Specimen(name, tuple(sources), class_of(sources[0].name), named=name != sources[0].name)
+        Specimen(name, tuple(sources), find_class(sources[0].name), named=name != sources[0].name)
         for name, sources in members.items()
     ]
     failed = fail_unread(unread, listing.kind == "ct")
-    specimens += [replace(each, label=class_of(each.name)) for each in failed]
+    specimens += [replace(each, label=find_class(each.name)) for each in failed]
     notes = describe_skipped(skipped)
     if splits and labelled:
         notes.append(
@@ -225,8 +229,7 @@ def _catalog_arrays(
         arrays = _list_arrays(content)
         if not arrays or not all(isinstance(array, np.ndarray) for array in arrays):
             raise MicrofaciesError(f'"{name}" is not a NumPy array or a list of them.')
-        is_volume = arrays[0].ndim == 3 and arrays[0].shape[2] > 4
-        kind = kind or ("ct" if is_volume else "thin-section")
+        kind = kind or detect_array_kind(arrays[0])
         text = None if label is None or label != label else str(label).strip() or None
         sources = tuple(Source(name, array) for array in arrays)
         specimens.append(Specimen(name, sources, text, named=isinstance(data, Mapping)))

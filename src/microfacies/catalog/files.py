@@ -5,7 +5,7 @@ import os
 import re
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -48,6 +48,8 @@ class Listing:
     skipped: list[tuple[str, str]]
     #: The pictures and scans that cannot be used, each with the cause and the remedy.
     unread: dict[str, str] = field(default_factory=dict)
+    #: Counts the typed paths that named nothing.
+    _faults: Iterator[int] = field(default_factory=count)
 
     def match(self, typed: str) -> tuple[str, list[Source]]:
         """The true name of the file or folder that a sheet calls `typed`, and its sources.
@@ -57,18 +59,16 @@ class Listing:
         that a spreadsheet drops from a name that is a number.
         """
         path = PurePosixPath(typed.strip('"').replace("\\", "/"))
-        if str(path) in self._own_names:
-            return str(path), self._by_name[str(path)]
-        # One slice of a series is a scan too, and a data file finds its header.
-        is_ct_file = self.kind == "ct" and os.path.isfile(self.folder / path)  # noqa: PTH113
-        if is_ct_file and (found := list_data(self.folder / path, "ct", self.root).sources):
-            return found[0].name, found
-        if str(path) in self._by_name:
-            return str(path), self._by_name[str(path)]
-        # A folder whose scan gave way to its copy in another format.
-        is_ct_folder = self.kind == "ct" and str(path) in self._skipped_folders
-        if is_ct_folder and (found := list_data(self.folder / path, "ct", self.root).sources):
-            return found[0].name, found
+        known = self._by_name.get(str(path), [])
+        if self.kind == "ct" and all(source.name != str(path) for source in known):
+            # One slice of a series is a scan too, and a data file finds its header. A skipped
+            # folder holds a scan that gave way to its copy in another format.
+            is_skipped = not known and str(path) in self._skipped_folders
+            is_scan = is_skipped or os.path.isfile(self.folder / path)  # noqa: PTH113
+            if is_scan and (found := list_data(self.folder / path, "ct", self.root).sources):
+                return found[0].name, found
+        if known:
+            return str(path), known
         elsewhere = path.is_absolute() or ".." in path.parts or bool(PureWindowsPath(typed).drive)
         if elsewhere:
             if os.path.exists(self.folder / path):  # noqa: PTH110 - never raises on a typed name
@@ -78,10 +78,10 @@ class Listing:
                     return _name_under(self.folder / path, self.root), other.sources
                 for name, problem in other.unread.items():
                     raise UnreadFileError(name, problem, _name_under(self.folder / path, self.root))
-            tails = ("/".join(path.parts[start:]) for start in range(len(path.parts)))
+            tails = _list_tails(path.parts)
         else:
             inside = path.parts[1:] if path.parts[:1] == (self.root.name,) else ()
-            tails = (tail for tail in (str(path), "/".join(inside)))
+            tails = [str(path), "/".join(inside)]
         for tail in tails:
             key = spelling_key(tail)
             if key not in self._by_spelling and re.fullmatch(r"\d+([.,]\d+)?", key):
@@ -105,7 +105,7 @@ class Listing:
                 name, meant = self._unread_by_spelling[key]
                 raise UnreadFileError(name, self.unread[name], meant)
         raise UnreadableError(
-            f'no file or folder "{typed}" under {self.root.name}/. {self._suggest(path)}'
+            f'no file or folder "{typed}" under {self.root.name}/. {self._suggest_name(path)}'
         )
 
     def has(self, typed: str) -> bool:
@@ -115,25 +115,15 @@ class Listing:
         except UnreadableError as error:
             return isinstance(error, UnreadFileError)
 
-    def _suggest(self, path: PurePosixPath) -> str:
+    def _suggest_name(self, path: PurePosixPath) -> str:
         # Only the first faults get one, and only neighbours in sorted order are compared, or a
         # sheet of wrong paths would take hours.
-        if next(self._hints) >= _MOST_HINTS:
+        if next(self._faults) >= _MOST_HINTS:
             return _NO_HINT
         key = spelling_key(str(path))[:300]
         at = bisect(self._spellings, key)
         near = difflib.get_close_matches(key, self._spellings[max(0, at - 100) : at + 100], 1, 0.7)
-        if near:
-            return f'The nearest name is "{self._by_spelling[near[0]][0]}".'
-        return _NO_HINT
-
-    @cached_property
-    def _hints(self) -> Iterator[int]:
-        return count()
-
-    @cached_property
-    def _own_names(self) -> set[str]:
-        return {source.name for source in self.sources}
+        return f'The nearest name is "{self._by_spelling[near[0]][0]}".' if near else _NO_HINT
 
     @cached_property
     def _skipped_folders(self) -> set[str]:
@@ -146,8 +136,7 @@ class Listing:
             key: (name, meant)
             for name in reversed(self.unread)
             for meant in (name.rpartition("/")[0], name)
-            for parts in [spelling_key(meant).split("/")]
-            for tail in ("/".join(parts[start:]) for start in range(len(parts)))
+            for tail in _list_tails(spelling_key(meant).split("/"))
             for key in (tail, strip_suffix(tail))
             if key
         }
@@ -179,16 +168,19 @@ class Listing:
             parts = spelling_key(name).split("/")
             whole["/".join(parts)].append(name)
             inside = tuple(source.name for source in sources)
-            for start in range(len(parts)):
-                tail = "/".join(parts[start:])
+            for tail in _list_tails(parts):
                 bare = strip_suffix(tail)
                 for key in (tail, bare, _strip_zeros(bare)):
                     # `P1/` and `P1/P1.tif` are two names for one thing, not two candidates.
-                    meaning = (key, inside)
-                    if meaning not in meant:
-                        meant.add(meaning)
+                    if (key, inside) not in meant:
+                        meant.add((key, inside))
                         shortened[key].append(name)
         return shortened | whole
+
+
+def _list_tails(parts: Sequence[str]) -> list[str]:
+    """A path, then the same without its first folder, and so on."""
+    return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
 def _strip_zeros(name: str) -> str:
@@ -246,12 +238,12 @@ def list_data(data: Path, kind: Kind, root: Path | None = None) -> Listing:
 def _walk(folder: Path, problems: dict[Path, str]) -> list[Path]:
     """The files under `folder`. A folder that cannot be listed goes into `problems`."""
 
-    def refused(error: OSError) -> None:
+    def note_refusal(error: OSError) -> None:
         cause = f"cannot be listed ({error.strerror}). Check its permissions."
         problems[Path(error.filename)] = cause
 
     files = []
-    for parent, folders, names in os.walk(folder, onerror=refused, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=note_refusal, followlinks=True):
         here = Path(parent)
         above = {path.resolve() for path in (here, *here.parents)} if folders else set()
         # A link back to a folder above would never end.

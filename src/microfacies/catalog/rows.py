@@ -2,14 +2,21 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from microfacies.catalog.files import Listing, UnreadFileError
 from microfacies.catalog.objectives import parse_objective
-from microfacies.catalog.sheets.cells import has_value, is_unmeasured, parse_light
 from microfacies.catalog.sheets.columns import Columns, LabelTable
-from microfacies.catalog.sheets.sheet import Sheet, SheetRow, is_numeral
+from microfacies.catalog.sheets.sheet import (
+    Sheet,
+    SheetRow,
+    has_value,
+    is_numeral,
+    is_unmeasured,
+    parse_light,
+)
 from microfacies.catalog.sheets.units import parse_bar_length, parse_size
 from microfacies.catalog.specimen import Catalog, Source, Specimen, spelling_key
 from microfacies.catalog.unused_files import describe_skipped, fail_unread
@@ -35,7 +42,9 @@ def catalog_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled: bo
     unread = {name: problem for name, problem in listing.unread.items() if name not in meant}
     missed = {n: p for n, p in unread.items() if meant & set(map(str, PurePosixPath(n).parents))}
     unlisted += [name for name in unread if name not in missed]
-    skipped = _list_skipped(listing, specimens)
+    # A row may name slices that the listing skipped, as a scan's copy in a second format.
+    files = {file for each in specimens for source in each.sources for file in source.files}
+    skipped = [(name, why) for name, why in listing.skipped if listing.root / name not in files]
     specimens += fail_unread(missed, listing.kind == "ct")
     notes = [*table.notes, *describe_skipped(skipped)]
     if odd := list(reader.unread_objectives.values()):
@@ -52,14 +61,6 @@ def catalog_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled: bo
     headers = {r: name for r in ("label", "well", "depth") if (name := table.header[r])}
     units = {table.carried[c]: unit for c, unit in table.units.items() if c in table.carried}
     return Catalog(*found, sheet.name, headers, units)
-
-
-def _list_skipped(listing: Listing, specimens: list[Specimen]) -> list[tuple[str, str]]:
-    """The listing's skipped files, less the slices in a second format that a row names."""
-    if listing.kind != "ct":
-        return list(listing.skipped)
-    files = {file for specimen in specimens for source in specimen.sources for file in source.files}
-    return [(name, why) for name, why in listing.skipped if listing.root / name not in files]
 
 
 class _SpecimenReader:
@@ -110,42 +111,38 @@ class _SpecimenReader:
             return Specimen(given or typed, (), named=bool(given), problem=problem)
         self.names.add(name)
         is_folder = name != sources[0].name and (self.listing.kind != "ct" or len(sources) > 1)
-        described = tuple(self._described(source, row) for source in sources)
+        described = tuple(self._describe_source(source, row) for source in sources)
         return Specimen(given or name, described, named=bool(given) or is_folder)
 
-    def _described(self, source: Source, row: SheetRow) -> Source:
-        size, shape, offset = (
-            self.cell(row, role) for role in ("pixel_size_um", "raw_shape", "raw_offset")
-        )
+    def _describe_source(self, source: Source, row: SheetRow) -> Source:
+        """`source` with what `row` says of it."""
+        shape, offset = self.cell(row, "raw_shape"), self.cell(row, "raw_offset")
+        # A scan has no objective. Where a cell's is not understood, the path's stands.
+        typed = self.cell(row, "objective") if self.listing.kind != "ct" else ""
+        power = (parse_objective(typed) if typed else None) or source.objective
+        if typed and power is None:
+            self.unread_objectives[row.number] = row
+
+        def read_length(role: str, parse: Callable[[str, str, str], float]) -> float | None:
+            header, text = self.header[role] or "", self.cell(row, role)
+            return parse(text, header, self.units.get(header, "")) if text else None
+
         try:
-            hints = Hints(
-                raw_shape=parse_shape(shape) if shape else None,
-                raw_dtype=self.cell(row, "raw_dtype") or None,
-                raw_offset=int(offset) if offset else None,
-                variable=self.cell(row, "variable") or None,
+            return replace(
+                source,
+                hints=Hints(
+                    raw_shape=parse_shape(shape) if shape else None,
+                    raw_dtype=self.cell(row, "raw_dtype") or None,
+                    raw_offset=int(offset) if offset else None,
+                    variable=self.cell(row, "variable") or None,
+                ),
+                pixel_size_um=read_length("pixel_size_um", parse_size),
+                bar_um=read_length("bar_um", parse_bar_length),
+                light=parse_light(self.cell(row, "light")),
+                objective=power,
             )
-            header = self.header["pixel_size_um"] or ""
-            um = parse_size(size, header, self.units.get(header, "")) if size else None
-            light = parse_light(self.cell(row, "light"))
-            header, bar = self.header["bar_um"] or "", self.cell(row, "bar_um")
-            if bar:
-                source = replace(
-                    source, bar_um=parse_bar_length(bar, header, self.units.get(header, ""))
-                )
-            power = self._objective(source, row)
-            return replace(source, pixel_size_um=um, hints=hints, light=light, objective=power)
         except (ValueError, MicrofaciesError) as error:
             raise MicrofaciesError(f"{self.sheet.at(row)}: {error}") from error
-
-    def _objective(self, source: Source, row: SheetRow) -> float | None:
-        """The cell's objective, or else the path's. A scan has none."""
-        typed = self.cell(row, "objective")
-        if not typed or self.listing.kind == "ct":
-            return source.objective
-        power = parse_objective(typed) or source.objective
-        if power is None:
-            self.unread_objectives[row.number] = row
-        return power
 
     def _join_rows(self, parts: list[tuple[SheetRow, Specimen]]) -> Specimen:
         rows, first = [row for row, _ in parts], parts[0][1]

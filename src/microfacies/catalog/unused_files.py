@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 
 from microfacies.catalog.specimen import Specimen
 from microfacies.errors import join_names
+from microfacies.readers.ct.detection import is_preview
 from microfacies.readers.ct.dicom import is_dicom
-from microfacies.readers.ct.folder import is_preview
 from microfacies.readers.ct.formats import identify_format
 from microfacies.readers.images import IMAGE_SUFFIXES, is_litter
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 #: `x`, `y`, `width` and `height`.
-Region = tuple[int, int, int, int]
+Box = tuple[int, int, int, int]
 #: Pixels with their channels last, and True where they were scanned.
 Scanned = tuple[NDArray[Any], NDArray[np.bool_]]
 
@@ -36,22 +36,6 @@ class Plane(Protocol):
 
     def read(self) -> NDArray[Any]:
         """Upright grey or RGB pixels of the stored depth, with any transparency last."""
-
-
-class Level(Plane, Protocol):
-    """A plane that can be read in parts."""
-
-    @property
-    def dtype(self) -> np.dtype[Any]: ...
-
-    @property
-    def is_colour(self) -> bool: ...
-
-    @property
-    def is_tiled(self) -> bool: ...
-
-    def read_region(self, region: Region, band: int = 0) -> Scanned | None:
-        """The region, or None if none was scanned. `band` rows are about to be read in parts."""
 
 
 P = TypeVar("P", bound=Plane, covariant=True)

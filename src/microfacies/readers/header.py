@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from microfacies.readers.contents import Level, Pyramid
-from microfacies.readers.ct.spacing import Spacing, VoxelSize
+from microfacies.readers.contents import Pyramid
 from microfacies.readers.ct.tiff import holds_scan, is_print_size, read_spacing
-from microfacies.readers.czi import Czi, open_czi_file
+from microfacies.readers.czi import Czi, CziPlane, open_czi_file
 from microfacies.readers.errors import explain_errors
 from microfacies.readers.images import identify_container
 from microfacies.readers.tiff import LONGEST_PYRAMID_FIELD, Tiff, open_tiff_file
 from microfacies.readers.tiff_planes import TiffPlane
+from microfacies.readers.units import Spacing, VoxelSize
 from microfacies.runtime.workstore import stamp_file
 
 #: A tiled TIFF with no longer side than this is a camera's field.
@@ -42,6 +42,8 @@ class Header:
     unused: int = 0
 
 
+#: A plane that can be read in parts, by `read_region`.
+Level = TiffPlane | CziPlane
 _Described = tuple[Header, Sequence[Pyramid[Level]]]
 
 

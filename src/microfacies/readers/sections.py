@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.errors import UnreadableError
-from microfacies.readers.contents import Level, Pyramid, Region, find_in_focus
+from microfacies.readers.contents import Box, Pyramid, find_in_focus
 from microfacies.readers.errors import explain_errors
-from microfacies.readers.header import open_largest
+from microfacies.readers.header import Level, open_largest
 from microfacies.readers.pixels import mend_stuck_pixels, to_eight_bit
 from microfacies.runtime.workstore import stamp_file
 
@@ -72,17 +72,17 @@ class Section:
         """This scan in each light that the file holds, leaving out blurred focal planes."""
         middle = self.around(self.width / 2, self.height / 2, 2 * _SAMPLE)
 
-        def sample(picture: Pyramid[Level]) -> NDArray[Any]:
+        def read_middle(picture: Pyramid[Level]) -> NDArray[Any]:
             found = picture.levels[0].read_region(middle)
             return found[0] if found else np.zeros((1, 1))
 
         with explain_errors(self.path):
-            numbers = find_in_focus(self._pictures, sample)
+            numbers = find_in_focus(self._pictures, read_middle)
         return [
             self if n == self._number else Section(self.path, self._pictures, n) for n in numbers
         ]
 
-    def read(self, region: Region, coarseness: float = 1) -> Patch:
+    def read(self, region: Box, coarseness: float = 1) -> Patch:
         """`region` in 8 bits, with pixels at most `coarseness` times as wide as the finest."""
         stored = self._read_stored(region, coarseness)
         if stored.pixels.dtype == np.uint8:
@@ -116,13 +116,13 @@ class Section:
                 self._read_stored(self.around(float(column * zoom), float(row * zoom), _SAMPLE), 1)
         return Patch(to_eight_bit(whole.pixels, self._top), whole.scanned), self._top
 
-    def around(self, x: float, y: float, side: int) -> Region:
+    def around(self, x: float, y: float, side: int) -> Box:
         """The square about a point, moved or cut so that it lies in the scan."""
         width, height = min(side, self.width), min(side, self.height)
         left = min(max(0, round(x - width / 2)), self.width - width)
         return left, min(max(0, round(y - height / 2)), self.height - height), width, height
 
-    def _read_stored(self, region: Region, coarseness: float) -> Patch:
+    def _read_stored(self, region: Box, coarseness: float) -> Patch:
         x, y, width, height = region
         if not (0 <= x < x + width <= self.width and 0 <= y < y + height <= self.height):
             raise UnreadableError(
@@ -142,7 +142,7 @@ class Section:
         with explain_errors(self.path):
             return self._read_shrunk(at, (x, y, width, height), shrink)
 
-    def _read_shrunk(self, at: int, region: Region, shrink: int) -> Patch:
+    def _read_shrunk(self, at: int, region: Box, shrink: int) -> Patch:
         x, y, width, height = region
         columns, rows = width // shrink, height // shrink
         band = height if columns < self.levels[at].width // shrink else 0
@@ -164,7 +164,7 @@ class Section:
                 )
         return Patch(pixels, None if scanned.all() else scanned)
 
-    def _read_block(self, at: int, region: Region, band: int) -> Patch | None:
+    def _read_block(self, at: int, region: Box, band: int) -> Patch | None:
         """`region` of level `at` in grey or RGB, or None where none of it was scanned."""
         if (found := self.levels[at].read_region(region, band)) is None:
             return None

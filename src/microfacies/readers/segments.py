@@ -1,15 +1,15 @@
 """Any rectangle of one TIFF page, from just the tiles or strips that it touches."""
 
 from collections import OrderedDict
-from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.arrays import Mask
 from microfacies.errors import UnreadableError
-from microfacies.readers.contents import Region
+from microfacies.readers.contents import Box
 
 _KEPT_BYTES = 32 << 20
 #: No more than this is held decoded, so no strip may be larger.
@@ -62,10 +62,8 @@ class Segments:
             band = self._planes * self._across * (rows // self._tall + 2)
             self._room = max(self._room, min(band, _MOST_BYTES // self._bytes))
 
-    def read_pieces(
-        self, region: Region, layer: int
-    ) -> Iterator[tuple[tuple[slice, slice, slice], NDArray[Any]]]:
-        """Each stored part of `region`, after its place there. A sparse file leaves gaps."""
+    def paste(self, region: Box, layer: int, samples: NDArray[Any], scanned: Mask) -> None:
+        """Copy the stored parts of `region` to `samples`, and mark them in `scanned`."""
         x, y, width, height = region
         rows = range(y // self._tall, (y + height - 1) // self._tall + 1)
         columns = range(x // self._wide, (x + width - 1) // self._wide + 1)
@@ -78,8 +76,8 @@ class Segments:
                     layer % self._thick, max(0, -top) : height - top, max(0, -left) : width - left
                 ]
                 top, left = max(0, top), max(0, left)
-                down, across = slice(top, top + part.shape[0]), slice(left, left + part.shape[1])
-                yield (down, across, slice(plane, plane + self._samples)), part
+                place = np.s_[top : top + part.shape[0], left : left + part.shape[1]]
+                samples[*place, plane : plane + self._samples], scanned[place] = part, True
 
     def _fetch(self, index: int) -> NDArray[Any] | None:
         if index in self._kept:

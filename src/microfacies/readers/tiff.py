@@ -18,10 +18,9 @@ from typing import Any
 
 import numpy as np
 
-from microfacies.readers.bounds import check_page
 from microfacies.readers.contents import Pyramid, group_channels, is_same_rock, make_sketch
 from microfacies.readers.segments import Segments
-from microfacies.readers.tiff_planes import PALETTE, TiffPlane
+from microfacies.readers.tiff_planes import PALETTE, TiffPlane, check_page
 
 _NOT_ROCK = re.compile(r"(^|[\r\n])\s*(label|macro)\b|<ImageType>(Label|Overview)", re.IGNORECASE)
 _NOT_ROCK_NAME = re.compile(r"(label|macro|overview|thumbnail|map|probability)( image)?", re.I)

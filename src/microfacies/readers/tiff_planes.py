@@ -1,5 +1,6 @@
 """Turn what TIFF pages store into grey or RGB pixels."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.errors import UnreadableError
-from microfacies.readers.bounds import check_page
-from microfacies.readers.contents import Region, Scanned
+from microfacies.readers.contents import Box, Scanned
 from microfacies.readers.pixels import turn_upright
 from microfacies.readers.segments import Segments
 
@@ -20,6 +20,11 @@ _LEAST_SAMPLES = {WHITE_IS_ZERO: 1, GREY: 1, PALETTE: 1, RGB: 3, YCBCR: 3, LAB: 
 _PREMULTIPLIED, _ALPHA = 1, 2
 _JPEG, _APERIO_YCBCR = (6, 7, 33007, 34892), 33003
 _JPEG_2000 = (_APERIO_YCBCR, 33004, 33005, 34712)
+#: Colour with transparency has four, and a few cameras add some.
+_MOST_SAMPLES = 16
+#: Of one strip or tile of a TIFF, once it is decoded.
+_MOST_SEGMENT_BYTES = 2 << 30
+_UNCOMPRESSED = 1
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,8 @@ class TiffPlane:
             samples = self._interpret(samples)
         return turn_upright(samples[..., 0] if samples.shape[2] == 1 else samples, self.orientation)
 
-    def read_region(self, region: Region, band: int = 0) -> Scanned | None:
+    def read_region(self, region: Box, band: int = 0) -> Scanned | None:
+        """The region, or None if none was scanned. `band` rows are about to be read in parts."""
         samples, scanned = self._gather(region, band)
         return (self._interpret(samples), scanned) if scanned.any() else None
 
@@ -93,7 +99,7 @@ class TiffPlane:
                 f"{getattr(page.photometric, 'name', page.photometric)}, which is not read. "
                 "Export it as grey or RGB."
             )
-        if page.compression != 1:
+        if page.compression != _UNCOMPRESSED:
             # tifffile hides a failure to import it, and then calls the compression unsupported.
             import imagecodecs  # noqa: F401
         for each in self.pages:
@@ -104,15 +110,13 @@ class TiffPlane:
         self._check()
         return [self.open_segments(page) for page in self.pages]
 
-    def _gather(self, region: Region, band: int) -> Scanned:
+    def _gather(self, region: Box, band: int) -> Scanned:
         channels = len(self._segments) * self._segments[0].channels
         samples = np.zeros((region[3], region[2], channels), self.pages[0].dtype)
         scanned = np.zeros(samples.shape[:2], bool)
         for channel, segments in enumerate(self._segments):
             segments.keep_rows(band)
-            for place, part in segments.read_pieces(region, self.layer):
-                samples[..., channel:][place] = part
-                scanned[place[:2]] = True
+            segments.paste(region, self.layer, samples[..., channel:], scanned)
         return samples, scanned
 
     def _interpret(self, samples: NDArray[Any]) -> NDArray[Any]:
@@ -171,6 +175,23 @@ class TiffPlane:
         # OpenJPEG converts what a JP2 box calls sYCC, and what has its colour subsampled.
         colour_step = head[head.find(b"\xff\x4f\xff\x51") + 46]
         return colour_step == 1 and b"colr\1\0\0\0\0\0\x12" not in head
+
+
+def check_page(page: Any) -> None:
+    """Raise ValueError where a TIFF page cannot be what its tags say."""
+    size = page.parent.filehandle.size
+    if page.dtype is None or not page.size:
+        raise ValueError("it declares no pixels of a known type")
+    if page.samplesperpixel > _MOST_SAMPLES:
+        raise ValueError(f"it declares {page.samplesperpixel:,} values to a pixel")
+    # Tiles may be missing from a sparse file, and YCbCr may keep its colour at a lower resolution.
+    is_whole = page.compression == _UNCOMPRESSED and not (page.is_tiled or page.is_subsampled)
+    bits = page.bitspersample  # It is a tuple where the colours differ in depth.
+    needed = page.size * (bits if isinstance(bits, int) else min(bits)) // 8 if is_whole else 0
+    if max(needed, *page.databytecounts, 0) > size:
+        raise ValueError("it declares more pixels than it holds")
+    if page.is_tiled and math.prod(page.chunks) * page.dtype.itemsize > _MOST_SEGMENT_BYTES:
+        raise ValueError("it declares tiles too large to read")
 
 
 def _needs_libtiff(page: Any) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from microfacies.errors import MicrofaciesError
-from microfacies.runtime.executor import Item, Known, Result, Task, map_ahead
+from microfacies.runtime.executor import Item, Known, Output, Work, map_ahead
 from microfacies.runtime.progress import Progress
 from microfacies.version import __version__
 
@@ -65,8 +65,8 @@ class Cluster:
         self._client.close()
 
     def map(
-        self, task: Task[Item, Result], items: Iterable[Item], known: Known[Item, Result] = None
-    ) -> Generator[Result, None, None]:
+        self, task: Work[Item, Output], items: Iterable[Item], known: Known[Item, Output] = None
+    ) -> Generator[Output]:
         """Yield results in order. An item whose result is `known` here is not sent."""
         client, name = self._client, f"microfacies-{uuid.uuid4().hex}"
         sent, ahead = 0, _AHEAD_AT_LEAST

@@ -9,10 +9,10 @@ from functools import partial
 from typing import Protocol, TypeVar
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
-Task = Callable[[Item], Result]
+Output = TypeVar("Output")
+Work = Callable[[Item], Output]
 #: Gives an item's result where that needs no work, as from the cache.
-Known = Callable[[Item], Result | None] | None
+Known = Callable[[Item], Output | None] | None
 
 
 def usable_cores() -> int:
@@ -21,13 +21,13 @@ def usable_cores() -> int:
 
 
 def map_ahead(
-    start: Callable[[Item], Callable[[], Result]],
+    start: Callable[[Item], Callable[[], Output]],
     items: Iterable[Item],
-    known: Known[Item, Result],
+    known: Known[Item, Output],
     ahead: Callable[[], int],
-) -> Iterator[Result]:
+) -> Iterator[Output]:
     """Yield results in order with `ahead` items under way. `start` gives what waits for one."""
-    pending: deque[Callable[[], Result]] = deque()
+    pending: deque[Callable[[], Output]] = deque()
     for item in items:
         result = known(item) if known else None
         pending.append(start(item) if result is None else iter([result]).__next__)
@@ -41,8 +41,8 @@ class Workers(Protocol):
     """Local cores, or a cluster."""
 
     def map(
-        self, task: Task[Item, Result], items: Iterable[Item], known: Known[Item, Result] = None
-    ) -> Generator[Result, None, None]:
+        self, task: Work[Item, Output], items: Iterable[Item], known: Known[Item, Output] = None
+    ) -> Generator[Output]:
         """Yield each item's result in order: the one that is `known`, or else that of `task`."""
 
 
@@ -57,8 +57,8 @@ class Executor:
     jobs: int
 
     def map(
-        self, task: Task[Item, Result], items: Iterable[Item], known: Known[Item, Result] = None
-    ) -> Generator[Result, None, None]:
+        self, task: Work[Item, Output], items: Iterable[Item], known: Known[Item, Output] = None
+    ) -> Generator[Output]:
         """Yield results in order, drawing only a few items ahead so that memory stays flat."""
         if self.jobs == 1:
             yield from map_ahead(lambda item: partial(task, item), items, known, lambda: 0)

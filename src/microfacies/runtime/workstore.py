@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from microfacies.errors import MicrofaciesError
 from microfacies.runtime.progress import Progress
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 _USUAL_GB = 10
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
@@ -98,7 +98,6 @@ class WorkStore:
         self._lock = threading.Lock()
         self._db: sqlite3.Connection | None = None
         self._today = int(time.time() // 86400)
-        self._unchecked = 0
         self._is_writable = True
 
     def get(self, key: str) -> bytes | None:
@@ -107,7 +106,7 @@ class WorkStore:
         if row is None:
             return None
         value, checksum, used = row
-        if not isinstance(value, bytes) or checksum != _checksum(key, value):
+        if not isinstance(value, bytes) or checksum != _make_checksum(key, value):
             return None
         if used != self._today:
             touch = "UPDATE work SET used = ? WHERE key = ?"
@@ -119,13 +118,13 @@ class WorkStore:
 
     def put_all(self, values: Mapping[str, bytes]) -> None:
         """Store the values by their keys, in one transaction."""
-        rows = [(key, self._today, _checksum(key, value), value) for key, value in values.items()]
+        rows = [
+            (key, self._today, _make_checksum(key, value), value) for key, value in values.items()
+        ]
 
         def write(db: sqlite3.Connection) -> None:
             db.executemany("INSERT OR REPLACE INTO work VALUES (?, ?, ?, ?)", rows)
-            self._unchecked += sum(map(len, values.values()))
-            if self._unchecked > self._limit // 100:
-                self._trim(db)
+            self._trim(db)
 
         self._write(write)
 
@@ -139,14 +138,11 @@ class WorkStore:
         self._run(lambda db: db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"))
 
     def close(self) -> None:
-        if self._unchecked:
-            self._write(self._trim)
         with self._lock:
             self._disconnect()
 
     def _trim(self, db: sqlite3.Connection) -> None:
         """Past the limit, drop what was used longest ago until a tenth of the room is free."""
-        self._unchecked = 0
         if _measure_size(db) > self._limit:
             oldest = "SELECT rowid FROM work ORDER BY used, rowid LIMIT 16"
             while _measure_size(db) > 0.9 * self._limit:
@@ -154,21 +150,20 @@ class WorkStore:
                     break
 
     def _write(self, work: Callable[[sqlite3.Connection], object]) -> None:
-        def transaction(db: sqlite3.Connection) -> None:
-            with db:
-                db.execute("BEGIN IMMEDIATE")
-                work(db)
-
         if self._is_writable:
-            self._run(transaction)
+            self._run(work)
 
-    def _run(self, work: Callable[[sqlite3.Connection], Result]) -> Result | None:
+    def _run(self, work: Callable[[sqlite3.Connection], T]) -> T | None:
+        """Do `work` in one transaction. None is what a store that is out of order gives."""
         with self._lock:
             for is_retry in (False, True):
                 try:
                     if self._db is None and self._is_writable:
                         self._connect()
-                    return None if self._db is None else work(self._db)
+                    if self._db is None:
+                        return None
+                    with self._db:
+                        return work(self._db)
                 except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
                     name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
                     if is_retry or isinstance(error, OSError) or not name.startswith(_DAMAGE):
@@ -176,14 +171,15 @@ class WorkStore:
                         break
                     self._progress.say(f"The cache {self.path} was damaged, and starts afresh.")
                     self._disconnect()
-                    _remove(self.path)
+                    for end in ("", "-wal", "-shm"):
+                        with suppress(OSError):
+                            Path(f"{self.path}{end}").unlink()
         return None
 
     def _connect(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        _remove(self.path.with_name("work-1.sqlite"))
         self._db = sqlite3.connect(
-            self.path, timeout=60, isolation_level=None, check_same_thread=False
+            self.path, timeout=60, isolation_level="IMMEDIATE", check_same_thread=False
         )
         # Changing the journal does not wait for a lock, so two first runs may have to try again.
         for tries_left in reversed(range(100)):
@@ -209,7 +205,7 @@ class WorkStore:
         self._is_writable = False
 
 
-def _checksum(key: str, value: bytes) -> int:
+def _make_checksum(key: str, value: bytes) -> int:
     return zlib.crc32(value, zlib.crc32(key.encode()))
 
 
@@ -219,9 +215,3 @@ def _measure_size(db: sqlite3.Connection) -> int:
         for name in ("page_count", "freelist_count", "page_size")
     )
     return int((pages - free) * size)
-
-
-def _remove(database: Path) -> None:
-    for end in ("", "-wal", "-shm"):
-        with suppress(OSError):
-            Path(f"{database}{end}").unlink()

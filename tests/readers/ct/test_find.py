@@ -14,7 +14,7 @@ from microfacies.errors import UnreadableError
 from microfacies.readers.ct.detection import detect_ct
 from microfacies.readers.ct.find import find_scans
 from microfacies.readers.ct.formats import open_scan
-from microfacies.readers.ct.series import split_series
+from microfacies.readers.ct.slices import split_series
 
 GREY = np.full((6, 8), 9, np.uint8)
 

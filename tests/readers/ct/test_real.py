@@ -11,9 +11,9 @@ from ct_formats import load, open_only
 from numpy.testing import assert_array_equal
 
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct.bruker import identify_log, read_log
 from microfacies.readers.ct.detection import detect_ct
 from microfacies.readers.ct.find import find_scans
+from microfacies.readers.ct.slices import identify_log, read_log
 
 DATA = Path(os.environ.get("MICROFACIES_DATA", ""))
 pytestmark = pytest.mark.skipif(not DATA.name, reason="MICROFACIES_DATA is not set")

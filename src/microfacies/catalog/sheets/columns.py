@@ -5,14 +5,14 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 
 from microfacies.catalog.files import Listing
-from microfacies.catalog.sheets.cells import has_value, is_unmeasured
-from microfacies.catalog.sheets.delimited import SEPARATORS, refuse_open_quote
-from microfacies.catalog.sheets.lines import UNCALCULATED
+from microfacies.catalog.sheets.lines import SEPARATORS, UNCALCULATED, refuse_open_quote
 from microfacies.catalog.sheets.sheet import (
     Sheet,
     SheetRow,
     find_point_groups,
+    has_value,
     is_numeral,
+    is_unmeasured,
     parse_number,
     to_decimal_points,
 )
@@ -213,11 +213,11 @@ def _find_objective_column(sheet: Sheet, given: str | None) -> str | None:
 
 
 def _find_role_headers(sheet: Sheet, columns: Columns, labelled: bool) -> dict[str, str | None]:
-    header = {role: sheet.column(role) for role in (*_HINT_COLUMNS, "bar_um")}
+    header = {role: sheet.find_column(role) for role in (*_HINT_COLUMNS, "bar_um")}
     for role, flag in _FLAGS.items():
         given = columns.get(role)
         needed = given or (role == "label" and labelled)
-        header[role] = sheet.require(given or role, flag) if needed else sheet.column(role)
+        header[role] = sheet.require(given or role, flag) if needed else sheet.find_column(role)
     # In our own specimens.csv that column holds paths. Believing it would part sibling fields.
     if header["specimen"] == header["path"] and not columns.get("specimen"):
         header["specimen"] = None

@@ -1,4 +1,4 @@
-"""A sheet as rows of text, and the numbers that its cells hold."""
+"""A sheet as rows of text, and what its cells mean: a number, no value, or a kind of light."""
 
 import math
 import re
@@ -20,6 +20,25 @@ _NUMBER = re.compile(
     r"([-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[' ]\d{3})+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?) ?%?"
 )
 _LONGEST_NUMBER = 64
+#: What people and programs put in a cell that has no value. "NA" and "None" may be classes.
+_NO_VALUE = re.compile(
+    r"""[-–—?."'〃]*|NaN|nan|NULL|<NA>|(?i:n/a|\#(N/?[ADV]|[A-Z/0]{3,12}[!?]))"""
+)
+#: Among numbers, these too mean that nothing was measured.
+_NO_NUMBER = re.compile(
+    r"n[./ ]*[admrv]\.?|nan|null|none|nil|missing|unknown|no data"
+    r"|not (measured|determined|analy[sz]ed|available)"
+)
+#: As in LAS files and the tables that are made from them.
+NULLS = frozenset({-999.0, -999.25, -999.99, -9999.0, -9999.25, -9999.99, -99999.0})
+_LIGHTS = {
+    "plane": re.compile(
+        r"p ?p? ?l?|l ?p[on]?a?|pln|n? ?(//|\|\|)|(plane?|plain|parallel)( ?(pol|nicol|light).*)?"
+    ),
+    "crossed": re.compile(
+        r"[xc] ?p ?l?|[xc]n|nx|xpol|n? ?[+×]|(cross(ed)?|x)( ?(pol|nicol|light).*)?"
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -39,7 +58,7 @@ class Sheet:
     #: What the user should know of how it was read.
     notes: tuple[str, ...] = ()
 
-    def column(self, wanted: str) -> str | None:
+    def find_column(self, wanted: str) -> str | None:
         """The header that means `wanted`, whatever its letter case and spacing."""
         found = [name for name in self.columns if header_key(name) == header_key(wanted)]
         # "Porosity" and "Porosity %" have one key, and the user may name either.
@@ -53,7 +72,7 @@ class Sheet:
 
     def require(self, wanted: str, flag: str) -> str:
         """The header that means `wanted`, or an error that says to name it with `flag`."""
-        column = self.column(wanted)
+        column = self.find_column(wanted)
         if column is None:
             raise refuse_column(self.name, wanted, self.columns, f"Name the right one with {flag}.")
         return column
@@ -146,3 +165,31 @@ def _normalise_digits(text: str) -> str:
     if len(text) > _LONGEST_NUMBER or not (text.isascii() or set(text).isdisjoint("⁰¹²³⁴⁵⁶⁷⁸⁹")):
         return ""
     return unicodedata.normalize("NFKC", text).strip()
+
+
+def has_value(text: str) -> bool:
+    return not _NO_VALUE.fullmatch(text)
+
+
+def is_name(text: str) -> bool:
+    """Whether a cell can name a class or a well.
+
+    >>> is_name("NA"), is_name("NULL"), is_name("()"), is_name("-999")
+    (True, False, False, False)
+    """
+    return has_value(text) and any(map(str.isalnum, text)) and parse_number(text) not in NULLS
+
+
+def is_unmeasured(text: str) -> bool:
+    """Whether a cell among numbers stands for a missing one."""
+    return bool(_NO_NUMBER.fullmatch(spelling_key(text))) or parse_number(text) in NULLS
+
+
+def parse_light(text: str) -> str | None:
+    """One name for all the ways to write plane-polarised light, and one for crossed polars.
+
+    >>> parse_light("P.P.L."), parse_light("crossed nicols"), parse_light("UV")
+    ('plane', 'crossed', 'uv')
+    """
+    key = re.sub(r"[-_.\s]+", " ", spelling_key(text)).strip()
+    return next((name for name, form in _LIGHTS.items() if form.fullmatch(key)), key or None)

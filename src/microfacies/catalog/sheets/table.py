@@ -6,14 +6,16 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from microfacies.catalog.sheets.delimited import SEPARATORS, read_delimited
 from microfacies.catalog.sheets.lines import (
     HEADER_WITHIN_ROWS,
     MAX_COLUMNS,
     MAX_SHEET_BYTES,
+    SEPARATORS,
     SheetLine,
     check_size,
     limit_lines,
+    read_delimited,
+    read_worksheets,
     refuse_size,
 )
 from microfacies.catalog.sheets.sheet import (
@@ -25,7 +27,6 @@ from microfacies.catalog.sheets.sheet import (
     refuse_column,
 )
 from microfacies.catalog.sheets.units import is_unit
-from microfacies.catalog.sheets.workbook import read_worksheets
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.readers.text import decode_text
 
@@ -57,13 +58,14 @@ def read_sheet(path: Path, path_column: str, remedy: str = _NAME_IT) -> Sheet:
     body = _drop_repeated_headers(path, body, repeats, key)
     _check_lengths(path, top, body)
 
-    def text(line: SheetLine, at: int) -> str:
+    def read_cell(line: SheetLine, at: int) -> str:
         typed = line.cells.get(at, "")
         # A Mac types "â" as two characters. A path is left as the file system may have it.
         return typed if at == key else unicodedata.normalize("NFC", typed)
 
     rows = [
-        SheetRow(line.number, {name: text(line, at) for at, name in names.items()}) for line in body
+        SheetRow(line.number, {name: read_cell(line, at) for at, name in names.items()})
+        for line in body
     ]
     notes = []
     if hidden := [line.number for line in body if line.hidden]:
@@ -182,15 +184,15 @@ def _drop_repeated_headers(
     """Drop the headers that sheets pasted together repeat, and refuse one that differs."""
     words = {text.casefold() for text in headers[0].cells.values()}
 
-    def keys(line: SheetLine) -> dict[int, str]:
+    def list_keys(line: SheetLine) -> dict[int, str]:
         return {at: header_key(text) for at, text in line.cells.items()}
 
-    kept, known, name = [], list(map(keys, headers)), headers[0].cells[key].casefold()
+    kept, known, name = [], list(map(list_keys, headers)), headers[0].cells[key].casefold()
     for line in body:
         shared = words.intersection(map(str.casefold, line.cells.values()))
         if name not in shared or len(shared) < min(2, len(words)):
             kept += [line] * bool(line.cells)
-        elif keys(line) not in known:
+        elif list_keys(line) not in known:
             raise MicrofaciesError(
                 f"{path.name}, row {line.number}: a second header, unlike that in row "
                 f"{headers[0].number}. Put all rows under one header."

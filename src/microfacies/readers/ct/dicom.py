@@ -1,5 +1,7 @@
 """DICOM: a series with one file for each slice, or one file of many frames."""
 
+import io
+import os
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -13,18 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from microfacies.errors import join_names
-from microfacies.readers.bounds import BoundedFile
-from microfacies.readers.ct.positions import check_one_scan, judge_steps
 from microfacies.readers.ct.scan import Hints, Scan
-from microfacies.readers.ct.spacing import Spacing
-from microfacies.readers.ct.volume import (
-    Volume,
-    check_alike,
-    check_shape,
-    describe_array,
-    take_grey,
-)
+from microfacies.readers.ct.volume import MOST_HOLES, Volume, check_alike, check_shape, take_grey
 from microfacies.readers.errors import blame_file, explain_errors
+from microfacies.readers.units import Spacing
 
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 
@@ -56,6 +50,17 @@ class _SliceHeader:
     rescale: tuple[float, float]
     #: Which frame of a multi-frame file this is.
     frame: int | None = None
+
+
+class _BoundedFile(io.BufferedReader):
+    """A file whose `read` sets aside no more than the file holds, however much is asked for."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(os.fspath(path)))
+        self._size = os.fstat(self.fileno()).st_size
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return super().read(size if size is None else min(size, self._size))
 
 
 def is_dicom(file: Path) -> bool:
@@ -91,31 +96,31 @@ def _import_pydicom() -> Any:
 
 def _read_header(file: Path) -> _SliceHeader:
     # Every file of a series is visited, so values are taken raw and parsing stops early.
-    with BoundedFile(file) as stream:
+    with _BoundedFile(file) as stream:
         dataset = _import_pydicom().filereader.read_partial(
             stream, lambda tag, *_: int(tag) > _SLOPE, force=True, specific_tags=_TAGS
         )
     values = {int(tag): dataset.get_item(tag, keep_deferred=True).value for tag in dataset.keys()}  # noqa: SIM118
 
-    def text(tag: int) -> str:
+    def read_text(tag: int) -> str:
         return (values.get(tag) or b"").decode("latin-1").strip("\0 ")
 
-    def numbers(tag: int, *default: float) -> tuple[float, ...]:
-        return tuple(float(part) for part in text(tag).split("\\") if part) or default
+    def read_numbers(tag: int, *default: float) -> tuple[float, ...]:
+        return tuple(float(part) for part in read_text(tag).split("\\") if part) or default
 
-    report = text(_SOP_CLASS).startswith(_REPORTS)
+    report = read_text(_SOP_CLASS).startswith(_REPORTS)
     if _ROWS not in values and not report:
         raise ValueError("it has no DICOM image header")
     return _SliceHeader(
         file,
-        series=text(_SERIES),
-        acquisition=text(_ACQUISITION),
-        is_slice=not report and "LOCALIZER" not in text(_IMAGE_TYPE),
-        frames=int(numbers(_FRAMES, 1)[0]),
-        instance=numbers(_INSTANCE, 0)[0],
-        position=_project_on_normal(numbers(_POSITION), numbers(_ORIENTATION)),
-        steps=numbers(_SPACING)[::-1],
-        rescale=(numbers(_SLOPE, 1)[0], numbers(_INTERCEPT, 0)[0]),
+        series=read_text(_SERIES),
+        acquisition=read_text(_ACQUISITION),
+        is_slice=not report and "LOCALIZER" not in read_text(_IMAGE_TYPE),
+        frames=int(read_numbers(_FRAMES, 1)[0]),
+        instance=read_numbers(_INSTANCE, 0)[0],
+        position=_project_on_normal(read_numbers(_POSITION), read_numbers(_ORIENTATION)),
+        steps=read_numbers(_SPACING)[::-1],
+        rescale=(read_numbers(_SLOPE, 1)[0], read_numbers(_INTERCEPT, 0)[0]),
     )
 
 
@@ -128,7 +133,7 @@ def _project_on_normal(origin: Sequence[float], orientation: Sequence[float]) ->
 
 def _read_pixels(file: Path, frame: int | None = None) -> NDArray[Any]:
     pydicom = _import_pydicom()
-    with explain_errors(file), BoundedFile(file) as stream:
+    with explain_errors(file), _BoundedFile(file) as stream:
         source = stream
         if frame is None:
             # The whole dataset, so that pydicom checks the length of the pixel data.
@@ -155,24 +160,23 @@ def open_dicom(scan: Scan, hints: Hints) -> Volume:
     if len(headers) == 1 and headers[0].frames > 1:
         headers = _read_frame_headers(headers[0])
     headers, positions = _sort_slices(scan.path, headers, notes)
-    between, doubts = judge_steps(positions, [_name_slice(header) for header in headers])
+    between, doubts = _judge_steps(positions, [_name_slice(header) for header in headers])
     scaled = any(header.rescale != (1, 0) for header in headers)
     first = _read_pixels(headers[0].file, headers[0].frame)
-    expected = describe_array(first.shape, first.dtype)
+    shape, dtype = (len(headers), *first.shape), first.dtype
 
     def fetch(index: int) -> NDArray[Any]:
         file = headers[index].file
         pixels = _read_pixels(file, headers[index].frame)
-        check_alike(file, "this", describe_array(pixels.shape, pixels.dtype), expected)
+        check_alike(file, "this", (pixels.shape, pixels.dtype), (shape[1:], dtype))
         slope, intercept = headers[index].rescale
         return pixels.astype(np.float32) * slope + intercept if scaled else pixels
 
     steps = (*headers[0].steps, *between) if headers[0].steps else ()
     spacing = Spacing(steps, "mm", f"PixelSpacing of {headers[0].file.name}")
-    shape = (len(headers), *first.shape)
-    volume = Volume(scan.path, shape, first.dtype, fetch, spacing=spacing, notes=notes + doubts)
+    volume = Volume(scan.path, shape, dtype, fetch, spacing, notes=notes + doubts)
     volume.positions = positions if doubts else None
-    check_one_scan(volume)
+    _check_one_scan(volume)
     return volume
 
 
@@ -229,7 +233,7 @@ def _sort_slices(
 
 def _read_frame_headers(header: _SliceHeader) -> list[_SliceHeader]:
     """A header for each frame, from the sequences in which an enhanced file keeps them."""
-    with BoundedFile(header.file) as stream:
+    with _BoundedFile(header.file) as stream:
         dataset = _import_pydicom().dcmread(stream, stop_before_pixels=True, force=True)
     check_shape(header.file, (header.frames, dataset.Rows, dataset.Columns))
     shared = list(dataset.get("SharedFunctionalGroupsSequence", []))
@@ -255,3 +259,33 @@ def _read_frame_headers(header: _SliceHeader) -> list[_SliceHeader]:
             replace(header, frame=frame, position=at, steps=steps, rescale=(slope, intercept))
         )
     return frames
+
+
+def _judge_steps(
+    positions: NDArray[np.float64], names: Sequence[str]
+) -> tuple[list[float], list[str]]:
+    """The usual step between rising `positions` in mm, if there is one, and a note if they vary."""
+    steps = np.diff(positions)
+    if not steps.size:
+        return [], []
+    usual = float(np.quantile(steps, 0.5, method="lower"))
+    gaps = [name for name, step in zip(names, steps, strict=False) if step > 1.5 * usual]
+    notes = [f"Gaps in the slice positions after {join_names(gaps)}."] * bool(gaps)
+    if len(gaps) > MOST_HOLES or steps.min() < usual / 1.5:
+        notes.append(
+            f"The slices are unevenly spaced, {steps.min():.3g} to {steps.max():.3g} mm apart, "
+            "and are chosen by position."
+        )
+    return [usual], notes
+
+
+def _check_one_scan(volume: Volume) -> None:
+    """Refuse a volume in which slices are far more like the next but one than like the next."""
+    middle = volume.shape[0] // 2
+    if middle < 3 or min(volume.shape[1:]) < 16:
+        return
+    a, b, c, d = (volume.read(z).astype(np.float32) for z in range(middle - 2, middle + 2))
+    if np.abs(b - c).mean() > 1.3 * max(np.abs(a - c).mean(), np.abs(b - d).mean()):
+        raise blame_file(
+            volume.path, "holds 2 series, whose slices alternate. Put each in a folder of its own."
+        )

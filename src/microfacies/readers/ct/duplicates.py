@@ -41,16 +41,14 @@ def find_duplicates(scans: Sequence[Scan]) -> Iterator[tuple[Scan, Scan]]:
     for group in namesakes.values():
         if len(set(map(_name_form, group))) < 2:
             continue
-        glances = {scan: _summarise(scan) for scan in group}
-        merits = {scan: glance.merit if glance else () for scan, glance in glances.items()}
+        summaries = {scan: _summarise(scan) for scan in group}
+        merits = {scan: each.merit if each else () for scan, each in summaries.items()}
         best = max(group, key=lambda scan: (merits[scan], scan.format == "slices"))
         for scan in group:
-            used, other = glances[best], glances[scan]
+            used, other = summaries[best], summaries[scan]
             if used and _name_form(scan) != _name_form(best):
-                is_named_alike = (
-                    _is_original(scan) or _list_stems(scan) == _list_stems(best) != set()
-                )
-                if is_named_alike or (other and _is_same_scan(used, other)):
+                is_named_alike = _list_stems(scan) == _list_stems(best) != set()
+                if _is_original(scan) or is_named_alike or (other and _is_same_scan(used, other)):
                     yield scan, best
 
 
@@ -89,13 +87,9 @@ def _summarise(scan: Scan) -> _Summary | None:
             centres = [volume.read(z)[centre] for z in sorted({(count - 1) // 2, count // 2})]
     except UnreadableError:
         return None
-    levels, is_lossy = len(np.unique(centres[0])), _name_form(scan) in (".jpg", ".jpeg")
-    return _Summary(
-        volume.shape,
-        [shrink_grey(each, 32) for each in centres],
-        levels > 8,
-        (levels > 8, volume.dtype.itemsize > 1, not is_lossy, volume.voxel is not None),
-    )
+    is_grey, is_lossy = len(np.unique(centres[0])) > 8, _name_form(scan) in (".jpg", ".jpeg")
+    merit = (is_grey, volume.dtype.itemsize > 1, not is_lossy, volume.voxel is not None)
+    return _Summary(volume.shape, [shrink_grey(each, 32) for each in centres], is_grey, merit)
 
 
 def _is_same_scan(one: _Summary, other: _Summary) -> bool:

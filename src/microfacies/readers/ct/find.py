@@ -8,15 +8,14 @@ from pathlib import Path
 from natsort import natsort_keygen, ns
 
 from microfacies.errors import UnreadableError, join_names
-from microfacies.readers.ct.bruker import find_log, is_named_as_slices
+from microfacies.readers.ct.detection import Entries, list_folder
 from microfacies.readers.ct.dicom import is_multiframe
 from microfacies.readers.ct.duplicates import find_duplicates
-from microfacies.readers.ct.folder import Entries, list_folder
 from microfacies.readers.ct.formats import FORMATS, identify_format
-from microfacies.readers.ct.netcdf import is_block
+from microfacies.readers.ct.hdf5 import is_block
 from microfacies.readers.ct.projections import RECONSTRUCT, is_named_as_projection
 from microfacies.readers.ct.scan import FoundScans, Scan
-from microfacies.readers.ct.series import split_series
+from microfacies.readers.ct.slices import find_log, is_named_as_slices, split_series
 from microfacies.readers.ct.tiff import TIFF_SUFFIXES, is_stack
 from microfacies.readers.errors import blame_file, explain_errors
 
@@ -44,15 +43,13 @@ def _fail_scan(path: Path, files: Iterable[Path], format: str, cause_and_remedy:
 
 def _search_file(file: Path) -> FoundScans:
     if not file.is_file():
-        return FoundScans(
-            [_fail_scan(file, (), "unknown", "no such file or folder. Check the path.")]
-        )
+        cause = "no such file or folder. Check the path."
+        return FoundScans([_fail_scan(file, (), "unknown", cause)])
     entries = Entries().add_file(file)
     if entries.images or entries.previews:
-        stack = file.suffix.lower() in TIFF_SUFFIXES and is_stack(file)
-        return FoundScans(
-            [Scan(file, (file,), "tiff") if stack else _make_slice_scan(file, [file])]
-        )
+        is_volume = file.suffix.lower() in TIFF_SUFFIXES and is_stack(file)
+        scan = Scan(file, (file,), "tiff") if is_volume else _make_slice_scan(file, [file])
+        return FoundScans([scan])
     if entries.dicoms:
         return FoundScans([Scan(file, (file,), "dicom")])
     if entries.logs or entries.acquisitions:
@@ -234,16 +231,12 @@ def _settle_scanner_folder(
         if projections:
             signs = _find_scanner_files(folder, entries)
             sign = f"{signs[0].name} beside them" if signs else "their names"
-            cause = (
-                f"holds {len(projections)} projections, not slices, going by {sign}. {RECONSTRUCT}"
-            )
+            cause = f"holds {len(projections)} projections, not slices, going by {sign}."
+            format, remedy = "projections", RECONSTRUCT
         else:
-            cause = (
-                f"has {logs[0].name} without its slices or volume. "
-                "Put the reconstructed scan beside it."
-            )
-        format = "projections" if projections else "slices"
-        found.scans.append(_fail_scan(folder, (*projections, *logs), format, cause))
+            cause = f"has {logs[0].name} without its slices or volume."
+            format, remedy = "slices", "Put the reconstructed scan beside it."
+        found.scans.append(_fail_scan(folder, (*projections, *logs), format, f"{cause} {remedy}"))
         return
 
     # A Zeiss scan leaves its projections in a file, beside whatever was exported from them.

@@ -5,18 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from microfacies.errors import UnreadableError
+from microfacies.readers.ct import text_headers
+from microfacies.readers.ct.binary_headers import open_nifti, open_npy
 from microfacies.readers.ct.dicom import open_dicom
-from microfacies.readers.ct.hdf5 import open_hdf5
-from microfacies.readers.ct.metaimage import find_metaimage_data, open_metaimage
-from microfacies.readers.ct.netcdf import open_netcdf
-from microfacies.readers.ct.nifti import open_nifti
-from microfacies.readers.ct.npy import open_npy
-from microfacies.readers.ct.nrrd import find_nrrd_data, open_nrrd
-from microfacies.readers.ct.raw import open_raw
+from microfacies.readers.ct.flat import open_raw
+from microfacies.readers.ct.hdf5 import open_hdf5, open_netcdf
 from microfacies.readers.ct.scan import NO_HINTS, Hints, Scan
 from microfacies.readers.ct.slices import open_slices
 from microfacies.readers.ct.tiff import open_tiff
-from microfacies.readers.ct.vol import find_vol, open_pcr, open_vgi
 from microfacies.readers.ct.volume import Volume
 from microfacies.readers.errors import blame_file, explain_errors
 
@@ -40,10 +36,12 @@ FORMATS = {
     "slices": Format((), open_slices),
     "tiff": Format((), open_tiff),
     "dicom": Format((), open_dicom),
-    "pcr": Format((".pcr",), open_pcr, find_vol),
-    "vgi": Format((".vgi",), open_vgi, find_vol),
-    "nrrd": Format((".nrrd", ".nhdr"), open_nrrd, find_nrrd_data),
-    "metaimage": Format((".mha", ".mhd"), open_metaimage, find_metaimage_data),
+    "pcr": Format((".pcr",), text_headers.open_pcr, text_headers.find_vol),
+    "vgi": Format((".vgi",), text_headers.open_vgi, text_headers.find_vol),
+    "nrrd": Format((".nrrd", ".nhdr"), text_headers.open_nrrd, text_headers.find_nrrd_data),
+    "metaimage": Format(
+        (".mha", ".mhd"), text_headers.open_metaimage, text_headers.find_metaimage_data
+    ),
     "nifti": Format((".nii", ".nii.gz"), open_nifti),
     "netcdf": Format((".nc", ".nc4"), open_netcdf),
     "hdf5": Format((".h5", ".hdf5", ".hdf"), open_hdf5),
@@ -55,15 +53,11 @@ FORMATS = {
         (".txrm",), f"holds Zeiss projections, not slices. Reconstruct the scan. {_EXPORT}"
     ),
 }
-_SUFFIXES = tuple(suffix for each in FORMATS.values() for suffix in each.suffixes)
 
 
 def identify_format(name: str) -> str | None:
     """The format that a file's name announces."""
-    name = name.lower()
-    if not name.endswith(_SUFFIXES):
-        return None
-    return next(key for key, each in FORMATS.items() if name.endswith(each.suffixes))
+    return next((key for key, f in FORMATS.items() if name.lower().endswith(f.suffixes)), None)
 
 
 def open_scan(scan: Scan, hints: Hints = NO_HINTS) -> Volume:

@@ -1,26 +1,18 @@
 """Stacks in one TIFF: plain multi-page, volumetric, ImageJ, OME and BigTIFF."""
 
 import math
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
 from microfacies.readers.ct.scan import Hints, Scan
-from microfacies.readers.ct.spacing import Spacing
-from microfacies.readers.ct.volume import (
-    Volume,
-    check_alike,
-    check_shape,
-    describe_array,
-    has_colour,
-    take_grey,
-)
+from microfacies.readers.ct.volume import Volume, check_alike, check_shape, has_colour, take_grey
 from microfacies.readers.errors import blame_file
 from microfacies.readers.pixels import TURNED
 from microfacies.readers.tiff import Tiff, find_in_ome, open_tiff_file, read_imagej
-from microfacies.readers.units import MICROMETRES_IN
+from microfacies.readers.units import MICROMETRES_IN, Spacing
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8")
 #: More than any detector gives. A larger image is a whole-section scan, and slow to decode.
@@ -35,13 +27,11 @@ def is_stack(path: Path, *, surely: bool = False) -> bool:
 
     With `surely`, they must be grey, and more than a photomicrograph has channels or exposures.
     """
-    try:
-        with open_tiff_file(path) as tiff:
-            if surely:
-                return holds_scan(tiff, _LIKELY_SLICES)
-            return not tiff.file.is_svs and (tiff.is_cut_short or _count_slices(tiff) > 1)
-    except Exception:  # Opening it as a slice will say what is wrong.
-        return False
+    with suppress(Exception), open_tiff_file(path) as tiff:  # Reading it will say what is wrong.
+        if surely:
+            return holds_scan(tiff, _LIKELY_SLICES)
+        return not tiff.file.is_svs and (tiff.is_cut_short or _count_slices(tiff) > 1)
+    return False
 
 
 def holds_scan(tiff: Tiff, least: int = _CERTAIN_SLICES) -> bool:
@@ -68,11 +58,9 @@ def _count_slices(tiff: Tiff) -> int:
 
 def is_pyramid(path: Path) -> bool:
     """Whether a file is a tiled TIFF with reduced copies."""
-    try:
-        with open_tiff_file(path) as tiff:
-            return any(series.key.is_tiled and series.copies for series in tiff.series)
-    except Exception:  # It is damaged, or no TIFF.
-        return False
+    with suppress(Exception), open_tiff_file(path) as tiff:  # It may be damaged, or no TIFF.
+        return any(series.key.is_tiled and series.copies for series in tiff.series)
+    return False
 
 
 def open_tiff(scan: Scan, hints: Hints) -> Volume:
@@ -95,25 +83,17 @@ def open_tiff(scan: Scan, hints: Hints) -> Volume:
 
         def fetch(index: int) -> NDArray[Any]:
             page = slices[index].pages[0]
-            found, first = (
-                describe_array(page.shape, page.dtype),
-                describe_array(key.shape, key.dtype),
-            )
+            found, first = (page.shape, page.dtype), (key.shape, key.dtype)
             check_alike(path, f"page {page.index + 1}", found, first)
             return take_grey(path, slices[index].read(false_colour=False))
 
         size = (key.imagelength, key.imagewidth)
+        shape = (len(slices), *(size[::-1] if slices[0].orientation in TURNED else size))
         notes = []
         if 1 < len(slices) < tiff.declared:
             notes.append(f"{path.name} declares {tiff.declared} slices and holds {len(slices)}.")
-        volume = Volume(
-            path,
-            (len(slices), *(size[::-1] if slices[0].orientation in TURNED else size)),
-            slices[0].dtype,
-            fetch,
-            spacing=read_spacing(path, tiff, key),
-            notes=notes,
-        )
+        spacing = read_spacing(path, tiff, key)
+        volume = Volume(path, shape, slices[0].dtype, fetch, spacing, notes=notes)
         volume.close = opened.pop_all().close
         return volume
 
