@@ -15,7 +15,6 @@ from microfacies.catalog.specimen import Specimen
 from microfacies.embedding.prepared import CONTRASTS
 from microfacies.methods.method import Examples
 from microfacies.methods.ridge import fit_ridge
-from microfacies.results.results import describe_model
 from microfacies.synthetic.files import Order, write_plug, write_section
 from microfacies.targets.calibration import Calibration
 from microfacies.targets.classes import Classes
@@ -48,12 +47,10 @@ def test_a_rare_class_is_found_or_referred():
     target, labels = Classes(COMMON.names), [COMMON.names[code] for code in codes[:600]]
     inputs = list(np.pad(rows[:600, None], [(0, 0), (0, CONTRASTS), (0, 0)]))
     head, held_out = fit_ridge(
-        Examples(inputs, target.targets(labels), np.arange(600), target.loss), 0
+        Examples(inputs, target.encode_labels(labels), np.arange(600), target.measure_loss), 0
     )
     target = target.calibrate(labels, list(held_out[:, None]))
-    answers = [
-        target.specimen_columns(each, 1, None) for each in target.estimates(head(rows[600:]))
-    ]
+    answers = [target.specimen_columns(each, 1, None) for each in target.estimate(head(rows[600:]))]
     accepted = np.array([each["status"] == "accepted" for each in answers])
     as_common = np.array([each["predicted"] == "common" for each in answers])
     assert accepted.mean() > 0.6
@@ -130,7 +127,8 @@ def test_a_model_of_the_demos_rock_says_so_and_accepts_no_other(kind, tmp_path):
     assert "None on real rock" in (tmp_path / "out/report.html").read_text()
     assert microfacies.info(tmp_path / "m")["synthetic"]
     assert (
-        describe_model(microfacies.load_results(tmp_path / "out").run) == results.run["notes"][:1]
+        microfacies.load_results(tmp_path / "out").record.find_notes("synthetic")
+        == results.run["notes"][:1]
     )
 
 
