@@ -11,7 +11,7 @@ from pathlib import Path
 from measuring import sycamore
 
 import microfacies
-from microfacies.runtime.executor import Executor, usable_cores
+from microfacies.runtime.executor import Executor, count_cores
 from microfacies.synthetic.files import Order, write_section
 from microfacies.synthetic.sections import TEXTURES
 
@@ -38,5 +38,5 @@ if __name__ == "__main__":
             Order(Path(made, label, f"TS-{seed}"), label, seed)
             for seed, label in enumerate(TEXTURES * SPECIMENS)
         ]
-        list(Executor(usable_cores()).map(write_section, orders))
+        list(Executor(count_cores()).map(write_section, orders))
         compare("synthetic Dunham", made)

@@ -16,7 +16,7 @@ from PIL import Image
 
 import microfacies
 from microfacies.methods.features import measure
-from microfacies.runtime.executor import usable_cores
+from microfacies.runtime.executor import count_cores
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from plain_features import plain_features
@@ -42,7 +42,7 @@ def per_core(paths):
 
 def by_jobs(folder, count):
     """Wall time from files to a table. The command's includes its start."""
-    cores = usable_cores()
+    cores = count_cores()
     print("jobs | API, images/s | API with whole_image | command")
     for jobs in sorted({min(2**power, cores) for power in range(cores.bit_length() + 1)}):
         api = partial(microfacies.features, folder, jobs=jobs)

@@ -11,7 +11,7 @@ import numpy as np
 
 import microfacies
 from microfacies.catalog.specimen import Source
-from microfacies.runtime.executor import Executor, usable_cores
+from microfacies.runtime.executor import Executor, count_cores
 from microfacies.synthetic.plugs import LITHOLOGIES, draw_plug
 from microfacies.views.plugs.slices import apply_window, open_plug
 from microfacies.views.view import Recipe
@@ -41,7 +41,7 @@ def main():
     labels = LITHOLOGIES * 24
     for vertical in (True, False):
         orders = [(label, 700 + at, vertical) for at, label in enumerate(labels)]
-        plugs = list(Executor(usable_cores()).map(lambda order: views(*order), orders))
+        plugs = list(Executor(count_cores()).map(lambda order: views(*order), orders))
         for name, count in (("across only", 8), ("with lengthwise views", 16)):
             data = {f"plug {at}": each[:count] for at, each in enumerate(plugs)}
             runs = [

@@ -66,7 +66,7 @@ def copy(view):
 
 
 def warped(view):
-    grey = view.grey()
+    grey = view.to_grey()
     matrix = cv2.getRotationMatrix2D(
         grey.shape[::-1] * RNG.uniform(0.4, 0.6, 2), RNG.uniform(0, 360), RNG.uniform(1.3, 2)
     )
@@ -81,7 +81,7 @@ def through_one_bad_camera(views):
     for speck in RNG.integers(0, (646, 484), (60, 2)).tolist():
         cv2.circle(gain, speck, int(RNG.integers(2, 7)), 0.3, cv2.FILLED)
     for view in views:
-        pixels = (cv2.GaussianBlur(view.grey(), (0, 0), 2) * gain).clip(0, 255).astype(np.uint8)
+        pixels = (cv2.GaussianBlur(view.to_grey(), (0, 0), 2) * gain).clip(0, 255).astype(np.uint8)
         cv2.putText(pixels, "|--- 500 um ---|", (300, 460), cv2.FONT_HERSHEY_SIMPLEX, 1, 255, 2)
         yield view_of(saved(pixels, 30))
 

@@ -84,8 +84,8 @@ def read_image(path):
     with suppress(UnreadableError):
         if read_header(path):
             with open_section(path) as section:
-                section.read(section.around(20, 20, 32))
-                section.overview()
+                section.read(section.place_square(20, 20, 32))
+                section.read_overview()
     assert read_picture(path).pixels.ndim in (2, 3)
 
 

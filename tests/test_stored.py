@@ -40,8 +40,8 @@ def test_a_later_model_repeats_its_answers(name, tmp_path):
 @pytest.mark.parametrize("name", ["texture-3", "mlp-3"])
 def test_a_model_of_format_3_keeps_its_gauges_and_its_reliefs(name):
     model = microfacies.load_model(STORED / f"{name}.zip")
-    whole = Relief.of(take_fingerprint(View(pattern(0), (0, 0, 80, 60)))).signs()
-    kept = Relief.of(model.training[0].fingerprints[0]).signs()
+    whole = Relief.of(take_fingerprint(View(pattern(0), (0, 0, 80, 60)))).unpack_signs()
+    kept = Relief.of(model.training[0].fingerprints[0]).unpack_signs()
     assert (kept == whole)[kept != 0].mean() > 0.95
     (row,) = microfacies.predict(model, np.tile(pattern(20), (4, 4, 1))).specimen_rows
     assert "magnification" in row["reason"]

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from microfacies.api.features import cut_any_size, make_sources
+from microfacies.catalog.build import detect_array_kind
 from microfacies.catalog.files import list_data
 from microfacies.catalog.specimen import Kind, Source
 from microfacies.embedding.backbone import load_backbone
@@ -20,7 +21,7 @@ from microfacies.embedding.vectors import Embedding
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.methods.features import NAMES, grey_of, measure
 from microfacies.readers.ct.detection import detect_ct
-from microfacies.runtime.executor import Executor, usable_cores
+from microfacies.runtime.executor import Executor, count_cores
 from microfacies.runtime.progress import Progress
 from microfacies.views.view import Recipe, View
 
@@ -54,7 +55,7 @@ class _ImageTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             return np.array(vectors, np.float64).mean(axis=0)
 
         jobs = self.n_jobs or 1
-        executor = Executor(jobs if jobs > 0 else max(1, usable_cores() + 1 + jobs))
+        executor = Executor(jobs if jobs > 0 else max(1, count_cores() + 1 + jobs))
         return np.array(list(executor.map(compute_row, _list_sources(items))))
 
 
@@ -129,8 +130,7 @@ def _find_kind(source: Source) -> tuple[Source, Kind]:
     """Tell a plug from a photomicrograph as the commands do, and find the plug's files."""
     path = source.content
     if not isinstance(path, Path):
-        shape = np.asarray(path).shape
-        return source, "ct" if len(shape) == 3 and shape[2] > 4 else "thin-section"
+        return source, detect_array_kind(np.asarray(path))
     if not path.exists() or not detect_ct(path):
         return source, "thin-section"
     scans = list_data(path, "ct").sources

@@ -16,8 +16,8 @@ from reviewing import session_of
 import microfacies
 from microfacies import MicrofaciesError
 from microfacies.results import database, memory, overwrite_guard, store
-from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.progress import Progress
+from microfacies.runtime.writing import lock_folder
 
 FORMATS = ["las", "csv", "xlsx", "png", "pdf"]
 BUSY = "Another microfacies command is writing to"
@@ -74,7 +74,7 @@ def test_a_command_holds_its_folder_from_its_first_work(commands, name, tmp_path
 
 def test_a_killed_command_leaves_the_folder_free(commands, tmp_path):
     code = (
-        "import sys, pathlib; from microfacies.runtime.lock import lock_folder\n"
+        "import sys, pathlib; from microfacies.runtime.writing import lock_folder\n"
         "with lock_folder(pathlib.Path(sys.argv[1])): print(flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -56,7 +56,7 @@ def test_a_large_jpeg_and_its_pixels_in_other_formats_agree(size, model_path, tm
     recipe = microfacies.load_model(model_path).recipe
     jpeg, bmp, tiff = (next(read_views(Source("f", p), recipe)) for p in sorted(tmp_path.iterdir()))
     assert np.array_equal(bmp.pixels, tiff.pixels)
-    assert np.abs(jpeg.grey().astype(int) - bmp.grey()).mean() < 1
+    assert np.abs(jpeg.to_grey().astype(int) - bmp.to_grey()).mean() < 1
     table = microfacies.predict(model_path, tmp_path).specimens
     assert table.status.nunique() == 1
     assert np.ptp(table.confidence) < 0.02

@@ -1,8 +1,8 @@
 """Grouping by names, on specimens whose pixels are all unrelated."""
 
 import pytest
-from catalog.test_stems import collection, same_partition
 from drawn_items import as_files, as_folders, item
+from named_files import collection, same_partition
 
 from microfacies.embedding.groups import group_specimens
 

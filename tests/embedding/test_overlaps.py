@@ -138,11 +138,11 @@ def test_fingerprints_are_stored_whole_and_damage_is_refused():
 
 
 def test_a_model_keeps_a_third_of_each_relief(model_path, sections):
-    kept = Relief.of(microfacies.load_model(model_path).training[0].fingerprints[0]).signs()
+    kept = Relief.of(microfacies.load_model(model_path).training[0].fingerprints[0]).unpack_signs()
     path = sections / "Grainstone/TS-2/field-1.jpg"
     whole = Relief.of(
         take_fingerprint(next(read_views(Source("f", path), Recipe("thin-section"))))
-    ).signs()
+    ).unpack_signs()
     assert np.count_nonzero(kept) == kept.size // 3
     assert np.array_equal(kept[kept != 0], whole[kept != 0])
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from catalog.test_stems import collection
 from drawn_items import as_files, as_folders, items, rock
+from named_files import collection
 
 from microfacies.embedding.groups import Identity
 from microfacies.fitting.leakage import find_leaks

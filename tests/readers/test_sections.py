@@ -294,7 +294,7 @@ def test_a_view_can_be_had_again(tmp_path, aperio, kind):
     assert (again.box, again.pixel_size_um) == (view.box, view.pixel_size_um)
     small = read_thumbnail(origin, recipe, view.index, view.box, 48)
     assert (small.dtype, max(small.shape[:2])) == (np.uint8, 48)
-    expected = cv2.resize(view.eight_bit(), small.shape[1::-1], interpolation=cv2.INTER_AREA)
+    expected = cv2.resize(view.to_eight_bit(), small.shape[1::-1], interpolation=cv2.INTER_AREA)
     assert np.corrcoef(small.ravel(), expected.ravel())[0, 1] > 0.9
     with pytest.raises(UnreadableError, match="changed since it was analysed"):
         read_thumbnail(origin, recipe, 500, (5000, 5000, 64, 64), 48)

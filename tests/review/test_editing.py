@@ -155,7 +155,8 @@ def test_digit_keys_never_shift(lab):
     assert keys(rename=["Oolite", "oolite"])["5"] == "oolite"
     merged = {"2": "Wackestone", "3": "Grainstone", "5": "oolite"}
     assert keys(rename=["Mudstone", "wackestone"]) == merged
-    lab.restart()
+    lab.past[-1][1]["Mudstone"] = "Wackestone"
+    lab.predict()
     assert keys(add=["Chalk"]) == merged | {"1": "Chalk"}
     lab.tab.change("undo").raise_for_status()
     assert keys(add=[]) == merged | {"1": "Chalk", "4": "Mudstone"}

@@ -6,7 +6,7 @@ from drawn_scans import ROCK, SCAN, TILE
 
 from microfacies.catalog.build import Layout, build_catalog
 from microfacies.catalog.specimen import Source
-from microfacies.readers.ct.spacing import VoxelSize
+from microfacies.readers.units import VoxelSize
 from microfacies.synthetic.plugs import draw_plug
 from microfacies.views.reading import estimate_extent, read_views
 from microfacies.views.scale import BAR, OTHER_BAR, Scale, attach_scale, decide_scale

@@ -25,4 +25,8 @@ def cache(**options: Unpack[CacheOptions]) -> dict[str, Any]:
     with closing(WorkStore(options.get("progress"))) as store:
         if options.get("clear"):
             store.clear()
-        return {"folder": get_cache_folder(), "bytes": store.size(), "limit": get_cache_limit()}
+        return {
+            "folder": get_cache_folder(),
+            "bytes": store.measure_size(),
+            "limit": get_cache_limit(),
+        }

@@ -26,9 +26,8 @@ from microfacies.results.origin import check_origin, sample_files
 from microfacies.results.overwrite_guard import adopt, choose_own_path, is_own, write_own
 from microfacies.results.results import Results
 from microfacies.results.store import load_results, read_results, read_run, store_results
-from microfacies.runtime.atomic import remove, remove_partials
-from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.resources import Runtime, open_runtime
+from microfacies.runtime.writing import lock_folder, remove, remove_partials
 
 _REPORT = "report.html"
 

@@ -15,9 +15,8 @@ from microfacies.fitting.model import Model
 from microfacies.options import DEFAULTS, DemoOptions, JobOptions, PathLike
 from microfacies.outputs.tables import write_csv
 from microfacies.results.results import Results
-from microfacies.runtime.atomic import write_atomically
-from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.resources import open_runtime
+from microfacies.runtime.writing import lock_folder, write_atomically
 from microfacies.synthetic.files import Order, write_plug, write_section
 from microfacies.synthetic.plugs import LITHOLOGIES
 from microfacies.synthetic.sections import TEXTURES

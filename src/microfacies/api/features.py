@@ -18,12 +18,12 @@ from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.methods.features import NAMES, grey_of, measure
 from microfacies.options import DataOptions, FeatureOptions, Labels, PathLike
 from microfacies.outputs.destination import check_folder
-from microfacies.outputs.feature_plots import name_plots, write_plot
+from microfacies.outputs.feature_plots import name_plots, write_feature_plot
 from microfacies.outputs.tables import write_csv
 from microfacies.record import Row, Run
 from microfacies.runtime.executor import Executor
-from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.resources import Runtime
+from microfacies.runtime.writing import lock_folder
 from microfacies.views.fields.field import read_fields
 from microfacies.views.reading import read_views
 from microfacies.views.scans.tiles import is_section
@@ -156,7 +156,9 @@ def _measure_source(
         if plot_start:
             # No stem has a dot, so a number after one cannot make another source's name.
             title, end = (f", {part} {view.index}", f".{view.index}") if part else ("", "")
-            write_plot(view, found, source.name + title, Path(f"{plot_start}{end}-features.png"))
+            write_feature_plot(
+                view, found, source.name + title, Path(f"{plot_start}{end}-features.png")
+            )
         index = {"index": view.index} if part else {}
         return {"path": source.name} | found.features | index, view.notes
 

@@ -27,8 +27,8 @@ from microfacies.results.answers import apply_review
 from microfacies.results.database import STORE_NAME
 from microfacies.results.results import Results, make_view_row
 from microfacies.results.rows import Rows
-from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.resources import Runtime
+from microfacies.runtime.writing import lock_folder
 from microfacies.views.preview import Preview, open_preview
 from microfacies.views.view import Recipe
 

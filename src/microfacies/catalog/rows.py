@@ -50,7 +50,7 @@ def catalog_sheet(sheet: Sheet, listing: Listing, columns: Columns, labelled: bo
     notes = [*table.notes, *describe_skipped(skipped)]
     if odd := list(reader.unread_objectives.values()):
         notes.append(
-            f'{sheet.at(*odd)}: "{table.cell(odd[0], "objective")[:30]}" is not taken as an '
+            f'{sheet.locate(*odd)}: "{table.cell(odd[0], "objective")[:30]}" is not taken as an '
             "objective. Write its power, such as 10X."
         )
     if unlisted:
@@ -82,7 +82,7 @@ class _SpecimenReader:
         blank = [row for row, part in read if part.sources and not self.cell(row, "specimen")]
         if named and blank:
             raise MicrofaciesError(
-                f"{self.sheet.at(*blank)}: no specimen name. Fill it in on every row, so that "
+                f"{self.sheet.locate(*blank)}: no specimen name. Fill it in on every row, so that "
                 "the fields of one specimen stay in one fold."
             )
         self._check_no_file_is_shared(read)
@@ -98,7 +98,7 @@ class _SpecimenReader:
                 first_row, first = owners.setdefault(source.name, (row, part))
                 if first is not part and spelling_key(first.name) != spelling_key(part.name):
                     raise MicrofaciesError(
-                        f"{self.sheet.at(first_row, row)}: {source.name} is in two specimens, "
+                        f"{self.sheet.locate(first_row, row)}: {source.name} is in two specimens, "
                         f'"{first.name}" and "{part.name}". Keep it in one.'
                     )
 
@@ -109,7 +109,7 @@ class _SpecimenReader:
         except UnreadableError as error:
             if isinstance(error, UnreadFileError):
                 self.names |= error.names
-            problem = f"{self.sheet.at(row)}: {error}"
+            problem = f"{self.sheet.locate(row)}: {error}"
             return Specimen(given or typed, (), named=bool(given), problem=problem)
         self.names.add(name)
         is_folder = name != sources[0].name and (self.listing.kind != "ct" or len(sources) > 1)
@@ -144,7 +144,7 @@ class _SpecimenReader:
                 objective=power,
             )
         except (ValueError, MicrofaciesError) as error:
-            raise MicrofaciesError(f"{self.sheet.at(row)}: {error}") from error
+            raise MicrofaciesError(f"{self.sheet.locate(row)}: {error}") from error
 
     def _join_rows(self, parts: list[tuple[SheetRow, Specimen]]) -> Specimen:
         rows, first = [row for row, _ in parts], parts[0][1]
@@ -152,7 +152,7 @@ class _SpecimenReader:
         group = self._require_one_value(rows, "group", first.name)
         if group is None and "group" in self.header:
             raise MicrofaciesError(
-                f'{self.sheet.at(*rows)}: no value under "{self.header["group"]}", which '
+                f'{self.sheet.locate(*rows)}: no value under "{self.header["group"]}", which '
                 "--group-by needs on every row."
             )
         return replace(
@@ -181,7 +181,7 @@ class _SpecimenReader:
         values = [self._read_value(row, role) for row in firsts.values()]
         if len(values) > 1:
             raise MicrofaciesError(
-                f'{self.sheet.at(*firsts.values())}: specimen "{specimen}" has {len(values)} '
+                f'{self.sheet.locate(*firsts.values())}: specimen "{specimen}" has {len(values)} '
                 f'values under "{self.header[role]}" ({join_names(values)}). Give it one, or give '
                 "different specimens different names."
             )

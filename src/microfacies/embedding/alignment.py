@@ -57,7 +57,7 @@ class Aligner:
             return None
         one = lay(self._reliefs[this], level, frame)
         other = move(lay(self._reliefs[that], level, frame, degrees), shift)
-        cells = min(math.prod(self._reliefs[at].shape_at(level)) for at in (this, that))
+        cells = min(math.prod(self._reliefs[at].count_cells(level)) for at in (this, that))
         product = one * other
         down, across = (np.arange(0, side, _BLOCK) for side in frame)
         blocks = np.add.reduceat(np.add.reduceat(product, down), across, axis=1)
@@ -81,7 +81,7 @@ class Aligner:
         """Give the height of the correlation's peak, the frame, and the shift at the peak."""
         from scipy import fft
 
-        shapes = [self._reliefs[at].shape_at(level) for at in (this, that)]
+        shapes = [self._reliefs[at].count_cells(level) for at in (this, that)]
         rows, columns = (fft.next_fast_len(max(each), True) for each in zip(*shapes, strict=True))
         frame = rows, columns
         if min(*shapes[0], *shapes[1]) < LEAST_CELLS:
@@ -113,8 +113,8 @@ class Aligner:
 
 def lay(relief: Relief, level: int, frame: Shape, degrees: float = 0) -> Floats:
     """A relief on the cells of `level`, less its mean, in the top left of a frame of zeros."""
-    rows, columns = relief.shape_at(level)
-    signs = relief.signs((rows, columns))
+    rows, columns = relief.count_cells(level)
+    signs = relief.unpack_signs((rows, columns))
     signs -= signs.mean()
     if degrees:
         turn = cv2.getRotationMatrix2D((columns / 2, rows / 2), degrees, 1)

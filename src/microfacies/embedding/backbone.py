@@ -12,9 +12,9 @@ from pathlib import Path
 from microfacies.embedding.graph import Graph
 from microfacies.embedding.mobilenet import ARCHITECTURE, build_mobilenet
 from microfacies.errors import MicrofaciesError, quote_error, require_networks
-from microfacies.runtime.atomic import write_atomically
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.workstore import digest, get_cache_folder
+from microfacies.runtime.writing import write_atomically
 
 DEFAULT_BACKBONE = f"{ARCHITECTURE}.e2400_r224_in1k"
 #: Raise this whenever a graph would give other outputs, so that caches are not reused.

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from microfacies.catalog.bar_table import BarTable, read_bar_table
+from microfacies.catalog.bar_table import read_bar_table, read_code, read_length_um
+from microfacies.catalog.sheets.sheet import Sheet
 from microfacies.catalog.sheets.units import parse_bar_length
 from microfacies.catalog.specimen import Catalog, Source
 from microfacies.errors import MicrofaciesError, UnreadableError, join_names
@@ -109,12 +110,12 @@ def measure_bars(sources: Sequence[Source], runtime: Runtime) -> list[MeasuredFi
     return measured
 
 
-def _list_lengths(table: BarTable) -> list[tuple[str, float | None]]:
+def _list_lengths(table: Sheet) -> list[tuple[str, float | None]]:
     """The code of each bar in `table`, and its length where that is filled in."""
-    rows = [(row, code) for row in table.sheet.rows if (code := table.code(row))]
+    rows = [(row, code) for row in table.rows if (code := read_code(table, row))]
     for row, code in rows:
-        check_code(code, table.sheet.at(row))
-    return [(code, table.length_um(row)) for row, code in rows]
+        check_code(code, table.at(row))
+    return [(code, read_length_um(table, row)) for row, code in rows]
 
 
 def _parse_option(bar_um: float | str | None) -> float | None:

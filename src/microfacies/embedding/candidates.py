@@ -37,14 +37,14 @@ def propose_pairs(reliefs: Sequence[Relief], owners: Integers, count: int) -> li
 
 
 def _lay_whole(relief: Relief) -> Floats:
-    return relief.signs((60, 80))
+    return relief.unpack_signs((60, 80))
 
 
 def _autocorrelate(relief: Relief) -> Floats:
     """How the relief resembles itself at each offset, which a shift leaves nearly as it was."""
     from scipy import fft
 
-    amplitude = np.abs(fft.rfft2(relief.signs(), (256, 288)))
+    amplitude = np.abs(fft.rfft2(relief.unpack_signs(), (256, 288)))
     # Without the smooth part, which all rock of one texture shares.
     lags = fft.irfft2(amplitude / (cv2.blur(amplitude, (15, 15)) + 1) - 1)
     return np.asarray(np.c_[lags[:_LAGS, 1:_LAGS], lags[:_LAGS, 1 - _LAGS :]])
@@ -64,9 +64,9 @@ def _pair_by_landmarks(reliefs: Sequence[Relief], owners: Integers) -> Integers:
     ballots = []
     # A crop has finer cells than its whole, so it is also searched at each coarser level in use.
     for level in sorted({relief.level for relief in reliefs}):
-        shapes = {at: r.shape_at(level) for at, r in enumerate(reliefs) if r.level <= level}
+        shapes = {at: r.count_cells(level) for at, r in enumerate(reliefs) if r.level <= level}
         views = [at for at, shape in shapes.items() if min(shape) >= LEAST_CELLS]
-        found = [_find_landmarks(reliefs[at].signs(shapes[at])) for at in views]
+        found = [_find_landmarks(reliefs[at].unpack_signs(shapes[at])) for at in views]
         view = np.repeat(views, [len(places) for places, _ in found])
         places, patches = (np.concatenate(each) for each in zip(*found, strict=True))
         del found

@@ -44,7 +44,9 @@ def is_retaken(one: bytes, other: bytes) -> bool:
     sketches = stack_sketches([one, other]).astype(int)
     if sketches[0] @ sketches[1] < _SAME * SKETCH_BYTES:
         return False
-    agreement = cv2.matchTemplate(first.signs(_GRID), second.signs(_GRID), cv2.TM_CCOEFF_NORMED)
+    agreement = cv2.matchTemplate(
+        first.unpack_signs(_GRID), second.unpack_signs(_GRID), cv2.TM_CCOEFF_NORMED
+    )
     return bool(agreement.item() < _SAME_RELIEF)
 
 

@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 
 from microfacies.catalog.specimen import Source, Specimen
 from microfacies.errors import UnreadableError, join_names
+from microfacies.readers.contents import Box
 from microfacies.runtime.executor import Executor
 from microfacies.runtime.resources import Runtime
 from microfacies.runtime.workstore import WorkStore, digest
 from microfacies.views.fingerprint import take_fingerprint
 from microfacies.views.quality import Quality, measure_quality
 from microfacies.views.reading import VIEWS_VERSION, read_views
-from microfacies.views.view import Box, Recipe, View
+from microfacies.views.view import Recipe, View
 
 #: About so many of a plug's slices are screened, and one in so many of a scan's tiles.
 _SCREENED = 8

@@ -8,12 +8,12 @@ import msgspec
 
 from microfacies.arrays import Integers
 from microfacies.catalog.specimen import Kind, spelling_key
-from microfacies.catalog.splits import pool_splits
 from microfacies.catalog.stems import (
     count_majority_labels,
     find_specimen_folders,
     find_stems,
     has_enough_groups,
+    pool_splits,
 )
 from microfacies.embedding.candidates import Pair
 from microfacies.embedding.copies import find_copies, is_retaken

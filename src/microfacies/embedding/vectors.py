@@ -172,7 +172,7 @@ class Embedding:
         cells = [side * zoom / CELL for side in sides]
         whole = [max(2, min(int(n), _MOST_CELLS) if self.scale_um else round(n)) for n in cells]
         mask = None if view.mask is None else view.mask * np.uint8(255)
-        crop = Crop(view.eight_bit(), mask, (whole[0] * CELL, whole[1] * CELL))
+        crop = Crop(view.to_eight_bit(), mask, (whole[0] * CELL, whole[1] * CELL))
         if not self.scale_um:
             return crop
         shares = whole[0] / cells[0], whole[1] / cells[1]
@@ -270,7 +270,7 @@ def _cut_patches(view: View, zoom: float) -> Crop:
         return np.vstack([np.hstack([resize(c, _PATCH, _PATCH) for c in row]) for row in squares])
 
     mask = None if view.mask is None else join(view.mask.view(np.uint8)) * np.uint8(255)
-    return Crop(join(view.eight_bit()), mask, (3 * _PATCH, 3 * _PATCH))
+    return Crop(join(view.to_eight_bit()), mask, (3 * _PATCH, 3 * _PATCH))
 
 
 def _cut_middle(pixels: NDArray[np.uint8], across: float, down: float) -> NDArray[np.uint8]:

@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from microfacies.catalog.files import strip_suffix
-from microfacies.catalog.prefixes import list_prefixes, normalise_name
 from microfacies.catalog.specimen import Kind, Specimen, spelling_key
-from microfacies.catalog.stems import find_specimen_folders, find_stems
+from microfacies.catalog.stems import (
+    find_specimen_folders,
+    find_stems,
+    list_prefixes,
+    normalise_name,
+)
 from microfacies.embedding.extract import Extracted
 from microfacies.embedding.groups import Identity, Likeness, find_likeness, group_specimens
 from microfacies.embedding.overlaps import find_components

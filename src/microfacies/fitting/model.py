@@ -13,7 +13,7 @@ from microfacies.errors import MicrofaciesError
 from microfacies.fitting import display
 from microfacies.fitting.fitted import SYNTHETIC_NOTICE
 from microfacies.fitting.model_file import ModelContents, pack_model, read_model
-from microfacies.runtime.atomic import remove_partials, write_atomically
+from microfacies.runtime.writing import remove_partials, write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from microfacies.catalog.sheets.cells import NULLS
-from microfacies.catalog.sheets.sheet import SheetRow, to_decimal_points
+from microfacies.catalog.sheets.sheet import NULLS, SheetRow, to_decimal_points
 from microfacies.catalog.sheets.units import DATUM, DEPTH_UNIT, parse_depth_unit
 from microfacies.catalog.specimen import spelling_key
 

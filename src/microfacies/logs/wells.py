@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 from natsort import natsorted
 
-from microfacies.catalog.sheets.cells import is_name
 from microfacies.catalog.sheets.columns import find_headers
-from microfacies.catalog.sheets.sheet import header_key
+from microfacies.catalog.sheets.sheet import header_key, is_name
 from microfacies.catalog.sheets.units import (
     METRES_IN,
     find_depth_units,

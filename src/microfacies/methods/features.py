@@ -170,4 +170,4 @@ def measure(grey: Grey, mask: Mask | None = None) -> Measurement:
 
 def grey_of(view: View) -> Grey:
     """8-bit BT.601 luma: 0.299 R + 0.587 G + 0.114 B."""
-    return View(view.grey(), view.box).eight_bit()
+    return View(view.to_grey(), view.box).to_eight_bit()

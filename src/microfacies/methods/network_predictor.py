@@ -23,7 +23,7 @@ _MOST_NATIVE_PIXELS = 2100 * 2100
 
 def prepare_input(view: View, native_size: bool) -> Floats:
     """Make a view grey, standardise it by its own mean and deviation, and resize it bilinearly."""
-    grey: Any = view.grey().astype(np.float32, copy=False)
+    grey: Any = view.to_grey().astype(np.float32, copy=False)
     if native_size and (min(grey.shape) < _SMALLEST_SIDE or grey.size > _MOST_NATIVE_PIXELS):
         raise UnreadableError(
             f"{grey.shape[1]}×{grey.shape[0]} pixels is outside what --native-size takes "

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from microfacies.catalog.bar_table import COLUMNS, read_bar_table
+from microfacies.catalog.bar_table import COLUMNS, read_bar_table, read_code
 from microfacies.catalog.specimen import Source
 from microfacies.embedding.bar_scale import MeasuredField
 from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.outputs.drawing import draw_grid, stack_parts, write_png
 from microfacies.outputs.tables import write_csv
 from microfacies.record import Row
-from microfacies.runtime.atomic import remove
+from microfacies.runtime.writing import remove
 from microfacies.views.fields.bar_match import check_code, group_codes, is_tiny
 from microfacies.views.fields.field import read_fields
 from microfacies.views.fields.rectangle import Rectangle
@@ -103,9 +103,9 @@ def describe_bars(rows: Sequence[Row], folder: Path | None, has_lengths: bool) -
 def _read_rows(path: Path) -> list[Row]:
     table = read_bar_table(path)
     rows: list[Row] = []
-    for row in table.sheet.rows:
-        if code := table.code(row):
-            check_code(code, table.sheet.at(row))
+    for row in table.rows:
+        if code := read_code(table, row):
+            check_code(code, table.at(row))
         rows.append({**row.cells, "lettering": code or row.cells["lettering"]})
     return rows
 

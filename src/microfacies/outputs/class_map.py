@@ -31,7 +31,7 @@ def draw_class_map(source: Source, view_rows: Sequence[Row], classes: Sequence[s
     predicted = [row["predicted"] for row in view_rows]
     tones, key = _colour_classes(predicted, classes) if classes else _colour_numbers(predicted)
     with open_tiling(source, Recipe("thin-section")) as tiling:
-        plain = fit_within(tiling.section.overview().show_on_white(), _SIDE, enlarge=True)
+        plain = fit_within(tiling.section.read_overview().show_on_white(), _SIDE, enlarge=True)
         painted = _paint_tiles(plain, tiling, view_rows, tones)
     height, width = plain.shape[:2]
     # A wide section goes above its map, and a tall one beside it.

@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image
 
 from microfacies.outputs.drawing import Captioned, draw_grid, write_png
-from microfacies.runtime.atomic import remove
+from microfacies.runtime.writing import remove
 from microfacies.views.preview import THUMBNAIL
 
 _COLUMNS, _ROWS = 6, 8

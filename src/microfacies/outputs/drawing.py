@@ -10,7 +10,7 @@ import numpy as np
 from PIL import ImageDraw, ImageFont
 from PIL.Image import Image, new
 
-from microfacies.runtime.atomic import write_atomically
+from microfacies.runtime.writing import write_atomically
 
 #: A picture, with the name and the detail that go under it.
 Captioned = tuple[Image, str, str]

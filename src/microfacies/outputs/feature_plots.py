@@ -50,7 +50,7 @@ def name_plots(names: Sequence[str]) -> list[str]:
     return list(stems.values())
 
 
-def write_plot(view: View, found: Measurement, title: str, path: Path) -> None:
+def write_feature_plot(view: View, found: Measurement, title: str, path: Path) -> None:
     """Write a PNG of what was `found` in `view`: the whole field, then its largest white areas."""
     areas = [_draw_area(area, at) for at, area in enumerate(found.largest)]
     areas.append((drawing.draw_key(_KEY[: 3 if found.mask is None else 4], _NARROW), "", ""))
@@ -66,7 +66,7 @@ def _draw_whole_field(view: View, found: Measurement) -> list[drawing.Captioned]
     height = round(_WIDE * min(max(white.shape[0] / white.shape[1], 0.55), 1.1))
     left_out = [] if found.mask is None else [(~found.mask, _LEFT_OUT)]
     frame = partial(_fit_panel, width=_WIDE, height=height)
-    photo = np.broadcast_to(np.atleast_3d(view.eight_bit()), (*white.shape, 3)).copy()
+    photo = np.broadcast_to(np.atleast_3d(view.to_eight_bit()), (*white.shape, 3)).copy()
     for where, colour in left_out:
         photo[where] = colour
     largest = _paint(_INK, (white, _FAINT), *left_out)

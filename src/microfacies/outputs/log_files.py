@@ -16,7 +16,7 @@ from microfacies.outputs.destination import check_folder
 from microfacies.outputs.file_names import make_safe_stem
 from microfacies.outputs.tables import EXPORTS, SKIPPED, write_rows
 from microfacies.results.overwrite_guard import is_own, write_own
-from microfacies.runtime.lock import lock_folder
+from microfacies.runtime.writing import lock_folder
 
 _FORMATS = (".las", ".csv", ".xlsx", ".png", ".pdf")
 _ONE_WELL_A_FILE = (".las", ".png")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from microfacies.record import Row
 from microfacies.results.results import Results
-from microfacies.runtime.atomic import remove_partials, write_atomically
+from microfacies.runtime.writing import remove_partials, write_atomically
 
 SPECIMENS = "specimens.csv"
 EXPORTS = (SPECIMENS, "views.csv", "run.json")

@@ -70,7 +70,7 @@ class Section:
     @cached_property
     def lights(self) -> list["Section"]:
         """This scan in each light that the file holds, leaving out blurred focal planes."""
-        middle = self.around(self.width / 2, self.height / 2, 2 * _SAMPLE)
+        middle = self.place_square(self.width / 2, self.height / 2, 2 * _SAMPLE)
 
         def read_middle(picture: Pyramid[Level]) -> NDArray[Any]:
             found = picture.levels[0].read_region(middle)
@@ -89,7 +89,7 @@ class Section:
             return stored
         return Patch(to_eight_bit(stored.pixels, self._recall_survey()[1]), stored.scanned)
 
-    def overview(self) -> Patch:
+    def read_overview(self) -> Patch:
         """The whole scan in 8 bits. Without a pyramid that takes a pass over all its pixels."""
         return self._recall_survey()[0]
 
@@ -113,10 +113,12 @@ class Section:
             self._top = max(self._top, float(smooth.max()))
             for pixels in (whole.pixels, smooth):
                 row, column = np.unravel_index(pixels.argmax(), pixels.shape)[:2]
-                self._read_stored(self.around(float(column * zoom), float(row * zoom), _SAMPLE), 1)
+                self._read_stored(
+                    self.place_square(float(column * zoom), float(row * zoom), _SAMPLE), 1
+                )
         return Patch(to_eight_bit(whole.pixels, self._top), whole.scanned), self._top
 
-    def around(self, x: float, y: float, side: int) -> Box:
+    def place_square(self, x: float, y: float, side: int) -> Box:
         """The square about a point, moved or cut so that it lies in the scan."""
         width, height = min(side, self.width), min(side, self.height)
         left = min(max(0, round(x - width / 2)), self.width - width)

@@ -19,12 +19,13 @@ from microfacies.errors import MicrofaciesError, UnreadableError
 from microfacies.fitting.fold_cache import find_training_folder, load_predictor
 from microfacies.fitting.model import Model, load_model
 from microfacies.methods.method import Predictor
+from microfacies.readers.contents import Box
 from microfacies.readers.ct.scan import NO_HINTS, Hints
 from microfacies.record import Reading, Row, Run
 from microfacies.results.results import Results
 from microfacies.runtime.workstore import WorkStore
 from microfacies.views.reading import read_thumbnail, read_view
-from microfacies.views.view import Box, Pixels, Recipe
+from microfacies.views.view import Pixels, Recipe
 
 
 class Gallery:

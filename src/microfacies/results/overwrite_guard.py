@@ -13,8 +13,8 @@ from pathlib import Path
 
 from microfacies.errors import MicrofaciesError
 from microfacies.results import memory
-from microfacies.runtime.atomic import write_atomically
 from microfacies.runtime.workstore import WorkStore, digest
+from microfacies.runtime.writing import write_atomically
 
 
 def is_free(path: Path) -> bool:

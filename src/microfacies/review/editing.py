@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from microfacies.catalog.sheets.cells import is_name
+from microfacies.catalog.sheets.sheet import is_name
 from microfacies.catalog.specimen import spelling_key
 from microfacies.errors import MicrofaciesError, join_names
 from microfacies.results import changes

@@ -35,8 +35,8 @@ from microfacies.results.store import read_results, read_run
 from microfacies.review.advice import Advice, make_guess
 from microfacies.review.learner import Learner, Lesson
 from microfacies.review.session import Session
-from microfacies.runtime.lock import lock_folder
 from microfacies.runtime.progress import Progress
+from microfacies.runtime.writing import lock_folder
 from microfacies.targets.dunham import parse_between
 from microfacies.views.reading import read_thumbnail
 from microfacies.views.view import Pixels, Recipe

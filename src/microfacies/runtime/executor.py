@@ -15,7 +15,7 @@ Work = Callable[[Item], Output]
 Known = Callable[[Item], Output | None] | None
 
 
-def usable_cores() -> int:
+def count_cores() -> int:
     """The cores that this process may run on, which a batch system may have limited."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

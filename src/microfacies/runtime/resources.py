@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from threadpoolctl import threadpool_limits
 
 from microfacies.errors import MicrofaciesError
-from microfacies.runtime.executor import Executor, Workers, usable_cores
+from microfacies.runtime.executor import Executor, Workers, count_cores
 from microfacies.runtime.progress import Progress
 from microfacies.runtime.workstore import WorkStore
 
@@ -39,7 +39,7 @@ def open_runtime(
         raise MicrofaciesError(
             f"--jobs must be at least 1, not {jobs}. Leave it out for all cores."
         )
-    progress, executor = progress or Progress(), Executor(jobs or usable_cores())
+    progress, executor = progress or Progress(), Executor(jobs or count_cores())
     with closing(WorkStore(progress)) as store, limit_blas_threads(), ExitStack() as stack:
         # A spare thread takes up the core of one that waits for the GIL or for the disk.
         workers: Workers = Executor(jobs or executor.jobs + 1)

@@ -128,7 +128,7 @@ class WorkStore:
 
         self._write(write)
 
-    def size(self) -> int:
+    def measure_size(self) -> int:
         """The bytes in use."""
         return self._run(_measure_size) or 0
 

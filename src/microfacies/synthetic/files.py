@@ -7,7 +7,7 @@ import tifffile
 from PIL import Image
 
 from microfacies.readers.synthetic_mark import MARK
-from microfacies.runtime.atomic import write_atomically
+from microfacies.runtime.writing import write_atomically
 from microfacies.synthetic.plugs import draw_plug
 from microfacies.synthetic.sections import draw_section
 

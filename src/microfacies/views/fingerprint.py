@@ -56,12 +56,12 @@ class Relief:
         cells[kept] = np.unpackbits(np.frombuffer(bits, np.uint8), count=len(kept) // _THINNING)
         return cls(level, (rows, columns), np.packbits(cells).tobytes(), True)
 
-    def shape_at(self, level: int) -> tuple[int, int]:
+    def count_cells(self, level: int) -> tuple[int, int]:
         """The rows and columns that cover the view with the cells of another level."""
         rows, columns = (round(side * 2 ** ((self.level - level) / 2)) for side in self.shape)
         return rows, columns
 
-    def signs(self, shape: tuple[int, int] | None = None) -> NDArray[np.float32]:
+    def unpack_signs(self, shape: tuple[int, int] | None = None) -> NDArray[np.float32]:
         """The grid of 1 and −1, averaged to `shape` if one is given."""
         bits = np.unpackbits(np.frombuffer(self.bits, np.uint8), count=math.prod(self.shape))
         grid = bits.reshape(self.shape).astype(np.float32) * 2 - 1
@@ -74,7 +74,7 @@ class Relief:
 
 def take_fingerprint(view: View) -> bytes:
     """A view's sketch, followed for a field or a tile by its relief: at most 6.4 KB."""
-    grey = view.grey()
+    grey = view.to_grey()
     return _take_sketch(grey) + (_take_relief(grey, view) if grey.dtype == np.uint8 else b"")
 
 
@@ -86,7 +86,7 @@ def thin_fingerprint(fingerprint: bytes) -> bytes:
     relief = Relief.of(fingerprint)
     if relief is None or relief.is_thin:
         return fingerprint
-    cells = relief.signs().ravel() > 0
+    cells = relief.unpack_signs().ravel() > 0
     kept = np.packbits(cells[_choose_cells(len(cells))])
     return fingerprint[: SKETCH_BYTES + _HEADER.size] + kept.tobytes()
 

@@ -10,12 +10,13 @@ from PIL import Image, ImageDraw
 
 from microfacies.arrays import Mask
 from microfacies.catalog.specimen import Source
+from microfacies.readers.contents import Box
 from microfacies.readers.ct.scan import Scan
 from microfacies.views.fields.field import Field, read_fields
 from microfacies.views.plugs.slices import Plug, apply_window, open_plug
 from microfacies.views.scale import Scale
 from microfacies.views.scans.tiles import Tiling, is_section, open_tiling
-from microfacies.views.view import Box, Pixels, Recipe, View, fit_within, resize
+from microfacies.views.view import Pixels, Recipe, View, fit_within, resize
 
 THUMBNAIL = 240
 #: Magenta is a colour that rock does not have.
@@ -69,7 +70,7 @@ def _preview_fields(fields: Sequence[Field], name: str) -> Preview:
 
 
 def _preview_section(tiling: Tiling, name: str) -> Preview:
-    section, overview = tiling.section, tiling.section.overview().show_on_white()
+    section, overview = tiling.section, tiling.section.read_overview().show_on_white()
     rows, columns = overview.shape[:2]
     thumbnail = _draw_thumbnail(overview, (0, 0, columns, rows), tiling.mark_rock())
     dtype = f"{section.dtype} {'colour' if section.is_colour else 'grey'}"

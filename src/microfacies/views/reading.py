@@ -10,12 +10,13 @@ import numpy as np
 
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
+from microfacies.readers.contents import Box
 from microfacies.readers.images import count_pixels
 from microfacies.views.fields.field import read_fields
 from microfacies.views.plugs.slices import open_plug, open_volume, read_slice, turn_volume
 from microfacies.views.scale import decide_scale
 from microfacies.views.scans.tiles import is_section, open_tiling, read_scan_header
-from microfacies.views.view import Box, Extent, Pixels, Recipe, View, crop, fit_within
+from microfacies.views.view import Extent, Pixels, Recipe, View, crop, fit_within
 
 #: Raise this whenever the same files would give other views, so that caches are not reused.
 VIEWS_VERSION = 5
@@ -72,7 +73,7 @@ def read_thumbnail(source: Source, recipe: Recipe, index: int, box: Box, side: i
     """A quick picture of a view's box, grey or RGB, with no side longer than `side`."""
     coarseness = max(box[2:]) / side
     if recipe.kind == "ct":
-        pixels = read_view(source, recipe, index, box).eight_bit()
+        pixels = read_view(source, recipe, index, box).to_eight_bit()
     elif is_section(source, recipe):
         with open_tiling(source, recipe) as tiling:
             pixels = tiling.choose_light(index).read(box, coarseness).show_on_white()

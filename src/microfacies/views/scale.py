@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from microfacies.catalog.specimen import Source
-from microfacies.readers.ct.spacing import VoxelSize
+from microfacies.readers.units import VoxelSize
 
 BAR, OTHER_BAR = "scale bar", "scale bar of another field"
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from microfacies.arrays import Mask
 from microfacies.catalog.specimen import Kind
 from microfacies.options import DEFAULTS
+from microfacies.readers.contents import Box
 from microfacies.views.scale import Scale
 
 # The executor gives each core its own view; OpenCV's own threads would only contend with it.
@@ -19,7 +20,6 @@ cv2.setNumThreads(1)
 Pixels = NDArray[np.uint8]
 #: A picture in any type of number.
 Raster = NDArray[Any]
-Box = tuple[int, int, int, int]
 Axis = Literal["z", "y", "x"]
 
 
@@ -89,12 +89,12 @@ class View:
         """Results that a step leaves for later steps on this view. A changed copy has none."""
         return {}
 
-    def eight_bit(self) -> Pixels:
+    def to_eight_bit(self) -> Pixels:
         if self.pixels.dtype == np.uint8:
             return self.pixels
         return np.asarray(self.pixels.clip(0, 1) * 255 + 0.5, np.uint8)
 
-    def grey(self) -> Raster:
+    def to_grey(self) -> Raster:
         return to_grey(self.pixels)
 
 

@@ -170,7 +170,7 @@ def test_a_large_picture_gives_its_box_in_its_own_pixels(least_pixels, tmp_path)
     view = view_of(tmp_path / "a.jpg", least_pixels=least_pixels)
     assert view.box == pytest.approx((108, 108, 2867, 2145), abs=16)
     assert 0.85 < view.mask.mean() < 0.97
-    assert (view.grey() > 250).mean() < 0.002
+    assert (view.to_grey() > 250).mean() < 0.002
 
 
 def test_a_white_bar_does_not_darken_a_12_bit_picture():

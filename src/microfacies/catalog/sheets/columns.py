@@ -109,10 +109,10 @@ class LabelTable:
             else:
                 kept.append(row)
         if pathless:
-            self.notes.append(f"{self.sheet.at(*pathless)}: no path, so left out.")
+            self.notes.append(f"{self.sheet.locate(*pathless)}: no path, so left out.")
         if remarks:
             words = join_names((f'"{row.cells[typed][:30]}"' for row in remarks), 3)
-            self.notes.append(f"{self.sheet.at(*remarks)}: a remark, so left out ({words}).")
+            self.notes.append(f"{self.sheet.locate(*remarks)}: a remark, so left out ({words}).")
         return kept
 
     def _check_cells(self, labelled: bool) -> None:
@@ -126,7 +126,7 @@ class LabelTable:
         for column in self.sheet.columns:
             if empty := [row for row in rows if row.cells[column] == UNCALCULATED]:
                 problem = (
-                    f'{self.sheet.at(*empty)}: the formula under "{column}" was saved without its '
+                    f'{self.sheet.locate(*empty)}: the formula under "{column}" was saved without its '
                     "value. Open the sheet in a spreadsheet program and save it."
                 )
                 if column in needed:
@@ -136,7 +136,7 @@ class LabelTable:
                     row.cells[column] = ""
             for row in rows:
                 if self._holds_a_row(row.cells[column]):
-                    raise refuse_open_quote(self.sheet.at(row))
+                    raise refuse_open_quote(self.sheet.locate(row))
 
     def _holds_a_row(self, text: str) -> bool:
         if "\n" not in text and "\r" not in text:
@@ -154,7 +154,7 @@ class LabelTable:
         with_commas = [column for column in columns if to_decimal_points(rows, column)]
         if doubtful and with_commas:
             raise MicrofaciesError(
-                f'{self.sheet.at(*doubtful)}: the point in "{doubtful[0].cells[label or ""]}" may '
+                f'{self.sheet.locate(*doubtful)}: the point in "{doubtful[0].cells[label or ""]}" may '
                 f'mark decimals or thousands, since "{with_commas[0]}" has decimal commas. Write '
                 "all numbers in one way, with no mark for thousands."
             )
@@ -175,7 +175,7 @@ class LabelTable:
         if rows := [row for row in self.sheet.rows if row.cells[column] in gaps]:
             words = join_names(f'"{text}"' for text in sorted(gaps))
             self.notes.append(
-                f'{self.sheet.at(*rows)}: {words} is taken as no value for "{column}".'
+                f'{self.sheet.locate(*rows)}: {words} is taken as no value for "{column}".'
             )
             for row in rows:
                 row.cells[column] = ""

@@ -77,7 +77,7 @@ class Sheet:
             raise refuse_column(self.name, wanted, self.columns, f"Name the right one with {flag}.")
         return column
 
-    def at(self, *rows: SheetRow) -> str:
+    def locate(self, *rows: SheetRow) -> str:
         """Where `rows` are, for a message."""
         return name_rows(self.name, [row.number for row in rows])
 

@@ -15,7 +15,7 @@ from microfacies.record import Row
 from microfacies.results.gallery import Gallery
 from microfacies.results.overwrite_guard import is_free, is_own, write_own
 from microfacies.results.results import Results
-from microfacies.runtime.atomic import remove
+from microfacies.runtime.writing import remove
 from microfacies.views.scans.tiles import is_section
 
 MAPS = "maps"

@@ -31,7 +31,7 @@ from microfacies.results.answers import Answers
 from microfacies.results.overwrite_guard import write_own
 from microfacies.results.results import Results
 from microfacies.results.rows import Rows
-from microfacies.runtime.atomic import remove_partials
+from microfacies.runtime.writing import remove_partials
 from microfacies.targets.dunham import choose_colours, sort_classes
 from microfacies.version import __version__
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from microfacies.views.view import Box, Raster
+from microfacies.readers.contents import Box
+from microfacies.views.view import Raster
 
 
 class Rectangle(NamedTuple):
@@ -17,7 +18,7 @@ class Rectangle(NamedTuple):
     bottom: int
 
     @classmethod
-    def around(cls, pixels: Raster) -> "Rectangle":
+    def place_square(cls, pixels: Raster) -> "Rectangle":
         return cls(0, 0, pixels.shape[1], pixels.shape[0])
 
     @classmethod

@@ -11,11 +11,12 @@ import numpy as np
 from microfacies.arrays import Floats
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
-from microfacies.readers.ct.reslice import reslice
+from microfacies.readers.contents import Box
+from microfacies.readers.ct.volume import reslice
 from microfacies.views.plugs.rock import choose_window
 from microfacies.views.plugs.slices import apply_window, open_volume
 from microfacies.views.scale import decide_scale
-from microfacies.views.view import Axis, Box, Pixels, Raster, fit_within
+from microfacies.views.view import Axis, Pixels, Raster, fit_within
 
 #: A lengthwise section takes its lines from at most this many stored slices.
 _MOST_LINES = 320

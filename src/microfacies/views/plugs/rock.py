@@ -13,10 +13,11 @@ import numpy as np
 
 from microfacies.arrays import Floats, Mask
 from microfacies.errors import UnreadableError, join_names
+from microfacies.readers.contents import Box
 from microfacies.readers.ct.volume import Volume
 from microfacies.views.plugs.cross_section import CrossSection, Tilt, select_whole_slices
 from microfacies.views.plugs.probe import Probe
-from microfacies.views.view import Box, Raster, crop
+from microfacies.views.view import Raster, crop
 
 _PROBES = 16
 _END_PROBES = 8

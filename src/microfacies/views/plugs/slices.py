@@ -9,19 +9,18 @@ import numpy as np
 from microfacies.arrays import Floats
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
+from microfacies.readers.contents import Box
 from microfacies.readers.ct.formats import open_scan
-from microfacies.readers.ct.positions import space_by_position
 from microfacies.readers.ct.projections import (
     RECONSTRUCT,
     is_named_as_reconstruction,
     shows_projections,
 )
-from microfacies.readers.ct.reslice import reslice
 from microfacies.readers.ct.scan import Scan
-from microfacies.readers.ct.volume import Volume
+from microfacies.readers.ct.volume import Volume, reslice, space_by_position
 from microfacies.views.plugs.rock import Window, find_rock, space_slices
 from microfacies.views.scale import Scale, decide_scale
-from microfacies.views.view import Axis, Box, Raster, Recipe, View, crop, fill_masked
+from microfacies.views.view import Axis, Raster, Recipe, View, crop, fill_masked
 
 
 class Plug:

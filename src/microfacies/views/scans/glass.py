@@ -76,7 +76,7 @@ class Slide:
 
 def reduce_scan(section: Section) -> Slide:
     """A whole-section scan in cells. Its padding counts as not scanned."""
-    overview = section.overview()
+    overview = section.read_overview()
     grey = to_grey(overview.pixels)
     cell = max(_LEAST_CELL, max(section.width, section.height) / _MOST_CELLS)
     colour = _make_cells(overview.pixels, section.width / cell, section.height / cell)
@@ -84,7 +84,7 @@ def reduce_scan(section: Section) -> Slide:
     zoom = section.width / scanned.shape[1]
 
     def read_close(x: float, y: float, side: int) -> Pixels:
-        return section.read(section.around(x, y, side)).pixels
+        return section.read(section.place_square(x, y, side)).pixels
 
     for fill in find_fills(overview.pixels, grey, fineness=4):
         # From afar a sawn chip of mudstone is as flat and as square.

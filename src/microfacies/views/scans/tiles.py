@@ -14,13 +14,14 @@ import numpy as np
 from microfacies.arrays import Mask
 from microfacies.catalog.specimen import Source
 from microfacies.errors import UnreadableError
+from microfacies.readers.contents import Box
 from microfacies.readers.header import Header, read_header
 from microfacies.readers.sections import Section, open_section
 from microfacies.views.fields.epoxy import find_chip
 from microfacies.views.fields.padding import find_padding, mirror_rock
 from microfacies.views.scale import Scale, decide_scale
 from microfacies.views.scans.glass import find_glass, reduce_scan
-from microfacies.views.view import Box, Raster, Recipe, View, fill_masked, to_grey
+from microfacies.views.view import Raster, Recipe, View, fill_masked, to_grey
 
 SMALLEST_TILE = 64
 #: A wider tile is read from coarser pixels, so that the few in hand stay small.
