@@ -149,7 +149,7 @@ def test_bars_are_measured_once_and_only_where_a_length_is_given(data, monkeypat
 
 def test_train_and_predict_take_the_bars(data, table, model_path, tmp_path):
     results = microfacies.predict(model_path, data, bars=fill(table, "1000", "500"))
-    assert [reading[0] for reading in results.run["readings"].values()] == [10, 10, 5]
+    assert [reading["pixel_size_um"] for reading in results.run["readings"].values()] == [10, 10, 5]
     classes = write(tmp_path / "classes", {"A/a.bmp": "1 mm", "B/b.bmp": "2 mm"})
     with pytest.raises(MicrofaciesError, match="2 letterings"):
         microfacies.train(classes, bar_um=1000)

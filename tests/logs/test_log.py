@@ -30,7 +30,7 @@ def plug(name, at, predicted="Mudstone", status="accepted", classes=CLASSES, **m
 
 
 def results_of(rows, **run):
-    return make_results(rows, **{"classes": CLASSES} | run)
+    return make_results(rows, **{"classes": CLASSES, "recipe": {"kind": "ct"}} | run)
 
 
 @pytest.fixture

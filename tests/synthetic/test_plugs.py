@@ -75,7 +75,7 @@ def test_the_scanner_adds_a_sleeve_cupping_and_noise():
     volume = scan_plug(seeded(), np.ones(mount.rock.shape, np.float32), mount, voxel_um=40)
     distances = np.hypot(*(np.indices((160, 160)) - mount.axis[12][:, None, None]))
 
-    def to_grey(low: float, high: float) -> float:
+    def grey(low: float, high: float) -> float:
         return float(np.median(volume[12][(distances > low) & (distances < high)]))
 
     inner, outer = mount.sleeve

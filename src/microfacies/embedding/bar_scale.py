@@ -114,7 +114,7 @@ def _list_lengths(table: Sheet) -> list[tuple[str, float | None]]:
     """The code of each bar in `table`, and its length where that is filled in."""
     rows = [(row, code) for row in table.rows if (code := read_code(table, row))]
     for row, code in rows:
-        check_code(code, table.at(row))
+        check_code(code, table.locate(row))
     return [(code, read_length_um(table, row)) for row, code in rows]
 
 

@@ -197,7 +197,7 @@ class Embedding:
                 tile = np.stack([resize(plane, *size) for plane in tile[0]])[None]
             grids = self.graph(np.ascontiguousarray(tile))
             down, across = grids[0].shape[2:]
-            weights = np.ones((down, across), np.float32)
+            weights: Floats = np.ones((down, across), np.float32)
             if mask is not None:
                 # A cell that is partly masked also shows the mask's edge, so it counts for little.
                 rock = resize(mask[rows, columns], across, down) / np.float32(255)

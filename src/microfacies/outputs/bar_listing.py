@@ -105,7 +105,7 @@ def _read_rows(path: Path) -> list[Row]:
     rows: list[Row] = []
     for row in table.rows:
         if code := read_code(table, row):
-            check_code(code, table.at(row))
+            check_code(code, table.locate(row))
         rows.append({**row.cells, "lettering": code or row.cells["lettering"]})
     return rows
 

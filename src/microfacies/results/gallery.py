@@ -45,7 +45,7 @@ class Gallery:
         self._model: Callable[[], Model | None] = cache(lambda: model or _find_model(run))
         self._predictor = cache(self._find_predictor)
         self._source = cache(self._list_source)
-        self.recipe = Recipe(**{"kind": run.kind} | run.recipe)
+        self.recipe = Recipe(**run.recipe)
 
     @classmethod
     def of(cls, results: Results, examples: Path | None = None) -> "Gallery":

@@ -126,8 +126,8 @@ class LabelTable:
         for column in self.sheet.columns:
             if empty := [row for row in rows if row.cells[column] == UNCALCULATED]:
                 problem = (
-                    f'{self.sheet.locate(*empty)}: the formula under "{column}" was saved without its '
-                    "value. Open the sheet in a spreadsheet program and save it."
+                    f'{self.sheet.locate(*empty)}: the formula under "{column}" was saved without '
+                    "its value. Open the sheet in a spreadsheet program and save it."
                 )
                 if column in needed:
                     raise MicrofaciesError(problem)
@@ -154,9 +154,9 @@ class LabelTable:
         with_commas = [column for column in columns if to_decimal_points(rows, column)]
         if doubtful and with_commas:
             raise MicrofaciesError(
-                f'{self.sheet.locate(*doubtful)}: the point in "{doubtful[0].cells[label or ""]}" may '
-                f'mark decimals or thousands, since "{with_commas[0]}" has decimal commas. Write '
-                "all numbers in one way, with no mark for thousands."
+                f'{self.sheet.locate(*doubtful)}: the point in "{doubtful[0].cells[label or ""]}" '
+                f'may mark decimals or thousands, since "{with_commas[0]}" has decimal commas. '
+                "Write all numbers in one way, with no mark for thousands."
             )
         for size in filter(None, (self.header["pixel_size_um"], self.header["bar_um"])):
             for row in rows:

@@ -33,7 +33,7 @@ def _find_strokes(bar: RuledLine, ink: Ink, tallest: int) -> Floats:
     """From 0 to 1, how fully each pixel is covered by a stroke of `ink` that is not the bar's."""
     plane = np.ascontiguousarray(ink.plane.T) if bar.upright else ink.plane
     is_free, smear = np.zeros(plane.shape, bool), 1 + ink.is_coloured
-    is_free[(bar.box or Rectangle.place_square(plane)).slices] = True
+    is_free[(bar.box or Rectangle.around(plane)).slices] = True
     is_free[bar.place.grow(smear, smear, plane).slices] = False
     tones = np.sort(plane[is_free])
     if len(tones) < 24:

@@ -35,7 +35,7 @@ class Field:
         self.whole = np.ascontiguousarray(to_eight_bit(fill_masked(stored, visible)))
         box = 0, 0, self.width, self.height
         self.view = View(self.whole, box, picture.index, visible, scale, notes=picture.notes)
-        self.overlays = Overlays(Rectangle.place_square(self.whole))
+        self.overlays = Overlays(Rectangle.around(self.whole))
         if recipe.masks_overlays:
             self._mask_overlays(stored, visible)
         self.left_out = self.overlays.names + ["transparency"] * (visible is not None)

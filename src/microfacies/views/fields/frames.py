@@ -29,7 +29,7 @@ def find_inside_frame(grey: Pixels) -> Rectangle:
 
     A band must end in a straight step. Bare glass, mud and pores do not, so they stay.
     """
-    inside = Rectangle.place_square(grey)
+    inside = Rectangle.around(grey)
     # A frame may lie within another, or show its straight step only once its neighbours are gone.
     for _ in range(3):
         part = grey[inside.slices]

@@ -78,7 +78,7 @@ class Overlays:
 
 def find_overlays(pixels: Pixels) -> Overlays:
     """The overlays of an 8-bit picture, grey or RGB."""
-    whole = Overlays(Rectangle.place_square(pixels))
+    whole = Overlays(Rectangle.around(pixels))
     factor = math.ceil(max(pixels.shape[:2]) / _LONGEST)
     rows, columns = (side // factor for side in pixels.shape[:2])
     if min(rows, columns) < _SHORTEST:
@@ -88,7 +88,7 @@ def find_overlays(pixels: Pixels) -> Overlays:
         small = np.asarray(cv2.resize(small, (columns, rows), interpolation=cv2.INTER_AREA))
     grey = to_grey(small)
     crop = find_inside_frame(grey)
-    framed = crop != Rectangle.place_square(grey)
+    framed = crop != Rectangle.around(grey)
     mount = find_mount(small)
     circle = find_round_field(grey[crop.slices]) if mount is None else None
     if circle:
@@ -100,7 +100,7 @@ def find_overlays(pixels: Pixels) -> Overlays:
     padding = find_padding(small[crop.slices], grey[crop.slices], marks) if mount is None else None
     if padding is not None and marks and not padding.all():
         marks = _find_marks_beside(padding, small[crop.slices], marks)
-    kept = whole.crop if crop == Rectangle.place_square(grey) else crop.scale(factor)
+    kept = whole.crop if crop == Rectangle.around(grey) else crop.scale(factor)
     # A mark at the edge also takes the few pixels that shrinking dropped.
     marks = [m.scale(factor).grow(factor - 1, factor - 1, pixels[kept.slices]) for m in marks]
     if sum(mark.width * mark.height for mark in marks) > kept.width * kept.height / 2:
@@ -164,7 +164,7 @@ def _find_marks(pixels: Pixels, grey: Pixels) -> list[Rectangle]:
         add_bars(chroma, within, _VIVID * 2 // 3)
         for text in find_coloured_texts(pixels[within.slices], chroma):
             add(within.locate(text))
-    add_bars(grey, Rectangle.place_square(grey))
+    add_bars(grey, Rectangle.around(grey))
     for text in find_plain_texts(grey, found):
         add(add_box(grey, text))
     return [add_cut_rim(grey, mark, 2 * margin) for mark in found]

@@ -18,7 +18,7 @@ class Rectangle(NamedTuple):
     bottom: int
 
     @classmethod
-    def place_square(cls, pixels: Raster) -> "Rectangle":
+    def around(cls, pixels: Raster) -> "Rectangle":
         return cls(0, 0, pixels.shape[1], pixels.shape[0])
 
     @classmethod

@@ -209,7 +209,7 @@ def add_box(grey: Pixels, drawn: Rectangle) -> Rectangle:
 
 def add_cut_rim(grey: Pixels, mark: Rectangle, reach: int) -> Rectangle:
     """`mark`, and the rim of its box where the picture's edge leaves that with no outline."""
-    for side, edge in Rectangle.place_square(grey)._asdict().items():
+    for side, edge in Rectangle.around(grey)._asdict().items():
         if 0 < abs(getattr(mark, side) - edge) <= reach:
             wider, inner = mark._replace(**{side: edge}), grey[mark.slices]
             outer = grey[wider.slices]

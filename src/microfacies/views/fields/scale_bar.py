@@ -57,7 +57,7 @@ def measure_bar(pixels: Pixels, overlays: Overlays, reduced: int = 1) -> Bar | N
 
     Of several, it is the longest that has lettering. The source is `reduced` times as large.
     """
-    side, whole, crop = max(pixels.shape[:2]), Rectangle.place_square(pixels), overlays.crop
+    side, whole, crop = max(pixels.shape[:2]), Rectangle.around(pixels), overlays.crop
     marks = map(crop.locate, overlays.marks)
     parts: list[tuple[Rectangle, Rectangle | None]]
     parts = [(mark.grow(side // 40, side // 30, pixels), mark) for mark in marks]
