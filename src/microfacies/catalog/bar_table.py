@@ -19,7 +19,7 @@ def read_code(table: Sheet, row: SheetRow) -> str:
     if not re.match(r"v\d+-", code):
         return ""
     if not code.startswith(VERSION):
-        where = table.at(row)
+        where = table.locate(row)
         raise MicrofaciesError(f"{where} is from a newer version of microfacies. Upgrade it.")
     return code
 
@@ -32,7 +32,7 @@ def read_length_um(table: Sheet, row: SheetRow) -> float | None:
     try:
         return parse_bar_length(typed, "bar_um", first if is_unit(first) else "")
     except ValueError as error:
-        raise MicrofaciesError(f"{table.at(row)}: {error}") from error
+        raise MicrofaciesError(f"{table.locate(row)}: {error}") from error
 
 
 def read_bar_table(path: Path) -> Sheet:
