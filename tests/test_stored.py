@@ -8,7 +8,9 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from reviewing import session_of
 from stored_files import STORED, pattern
+from stored_rock import write_checks
 
 import microfacies
 from microfacies.record import ANSWER_COLUMNS
@@ -53,3 +55,17 @@ def test_stored_decisions_outlast_a_new_prediction(tmp_path):
     (state,) = microfacies.load_results(folder).decisions.standing.values()
     decision = state.decision
     assert (decision.label, decision.action, state.note) == ("coarse", "corrected", "A note")
+
+
+def test_a_review_of_format_3_gives_its_table_its_log_and_its_keys(tmp_path):
+    stored = STORED / "labelling-3"
+    folder = shutil.copytree(stored, tmp_path / "labelling")
+    then = pd.read_csv(stored / "specimens.csv")[list(ANSWER_COLUMNS)].fillna("")
+    results = microfacies.load_results(folder)
+    assert results.specimens[list(ANSWER_COLUMNS)].fillna("").equals(then)
+    with pytest.warns(UserWarning, match="labels have changed"):
+        microfacies.export(folder, tmp_path / "log.csv")
+    assert (tmp_path / "log.csv").read_bytes() == (stored / "log.csv").read_bytes()
+    session = session_of(tmp_path / "checks", folder, write_checks(tmp_path / "checks"))
+    assert session.decisions.standing == results.decisions.standing
+    assert session.list_classes() == {"fine": 0, "coarse": 2}
