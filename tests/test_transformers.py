@@ -22,3 +22,11 @@ def test_a_plug_gives_one_row_from_its_array_or_its_file(transformer, tmp_path):
     assert [np.array_equal(row, rows[0]) for row in rows] == [True, True, True, False]
     with pytest.raises(MicrofaciesError, match=r"holds 2 scans\. Give one plug for each row"):
         transformer.transform([tmp_path])
+
+
+def test_the_kind_overrules_what_a_file_looks_like(tmp_path):
+    tifffile.imwrite(
+        path := tmp_path / "pages.tif", pages := draw_plug(0), photometric="minisblack"
+    )
+    fields = DunhamFeatures(kind="thin-section", whole_image=True)
+    np.testing.assert_allclose(fields.transform([path])[0], fields.transform(list(pages)).mean(0))

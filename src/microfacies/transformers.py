@@ -29,7 +29,13 @@ __all__ = ["DunhamFeatures", "TextureEmbedding"]
 
 
 class _ImageTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    def __init__(self, *, whole_image: bool = False, n_jobs: int | None = None) -> None:
+    #: For a pipeline that was pickled without it.
+    kind: Kind | None = None
+
+    def __init__(
+        self, *, kind: Kind | None = None, whole_image: bool = False, n_jobs: int | None = None
+    ) -> None:
+        self.kind = kind
         self.whole_image = whole_image
         self.n_jobs = n_jobs
 
@@ -47,7 +53,7 @@ class _ImageTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
         def compute_row(source: Source) -> Any:
             try:
-                source, kind = _find_kind(source)
+                source, kind = _find_kind(source, self.kind)
                 recipe = Recipe(kind, least_pixels=pixels, masks_overlays=not self.whole_image)
                 vectors = [vector(view) for view in cut_any_size(source, recipe)]
             except UnreadableError as error:  # Rows must match labels, so none can be left out.
@@ -64,6 +70,8 @@ class DunhamFeatures(_ImageTransformer):
 
     Parameters
     ----------
+    kind : "thin-section" or "ct", optional
+        What the images are. By default each one's file or shape tells.
     whole_image : bool
         Whether to measure scale bars, captions and frames too.
     n_jobs : int, optional
@@ -95,7 +103,7 @@ class TextureEmbedding(_ImageTransformer):
     ----------
     backbone : str or path, optional
         A timm model's name or folder. A pickle names it, without its weights.
-    whole_image, n_jobs
+    kind, whole_image, n_jobs
         As for `DunhamFeatures`.
 
     Examples
@@ -106,9 +114,14 @@ class TextureEmbedding(_ImageTransformer):
     """
 
     def __init__(
-        self, *, backbone: str | None = None, whole_image: bool = False, n_jobs: int | None = None
+        self,
+        *,
+        backbone: str | None = None,
+        kind: Kind | None = None,
+        whole_image: bool = False,
+        n_jobs: int | None = None,
     ) -> None:
-        super().__init__(whole_image=whole_image, n_jobs=n_jobs)
+        super().__init__(kind=kind, whole_image=whole_image, n_jobs=n_jobs)
         self.backbone = backbone
 
     def transform(self, X: Iterable[Any]) -> NDArray[np.float64]:  # noqa: N803
@@ -126,12 +139,12 @@ class TextureEmbedding(_ImageTransformer):
         return Embedding(load_backbone(backbone, Progress()))
 
 
-def _find_kind(source: Source) -> tuple[Source, Kind]:
+def _find_kind(source: Source, given: Kind | None) -> tuple[Source, Kind]:
     """Tell a plug from a photomicrograph as the commands do, and find the plug's files."""
     path = source.content
     if not isinstance(path, Path):
-        return source, detect_array_kind(np.asarray(path))
-    if not path.exists() or not detect_ct(path):
+        return source, given or detect_array_kind(np.asarray(path))
+    if not path.exists() or not (given == "ct" if given else detect_ct(path)):
         return source, "thin-section"
     scans = list_data(path, "ct").sources
     if len(scans) != 1:

@@ -18,4 +18,5 @@ def test_the_demo_runs_and_says_that_it_is_synthetic(tmp_path, monkeypatch):
     assert "Synthetic thin sections" in done.stdout
     assert "Synthetic plugs" in done.stdout
     table = pd.read_csv(tmp_path / "demo/thin-sections/results/specimens.csv")
-    assert (table.predicted == table.label).mean() >= 0.75
+    truth = pd.read_csv(tmp_path / "demo/thin-sections/new-labels.csv").set_index("path").label
+    assert (table.predicted == table.specimen.map(truth)).mean() >= 0.75

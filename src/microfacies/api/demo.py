@@ -31,6 +31,8 @@ class Demonstration:
     folder: Path
     model: Model
     results: Results
+    #: What each new specimen was drawn as, which `predict` is not told.
+    truth: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def demo(
     Returns
     -------
     list of Demonstration
-        For each kind, its `title`, `folder`, `model` and `results`.
+        For each kind, its `title`, `folder`, `model`, `results` and `truth`.
 
     Examples
     --------
@@ -97,9 +99,11 @@ def _demonstrate(rocks: _Rocks, root: Path, seed: int, options: JobOptions) -> D
         for path in runtime.executor.map(rocks.write, orders):
             paths.append(path)
             advance()
-    truth = folder / "new-labels.csv"
-    rows = [{"path": p.name, "label": o.label} for p, o in zip(paths, orders, strict=True)]
-    write_csv(rows[known:], truth, first=())
+    truth = {
+        path.name: order.label for path, order in zip(paths[known:], orders[known:], strict=True)
+    }
+    rows = [{"path": name, "label": label} for name, label in truth.items()]
+    write_csv(rows, folder / "new-labels.csv", first=())
     for name, well, own in (("labelled", "A-1", paths[:known]), ("new", "A-2", paths[known:])):
         depths = [
             {"path": path.relative_to(folder / name).as_posix(), "well": well, "Depth (m)": depth}
@@ -111,5 +115,6 @@ def _demonstrate(rocks: _Rocks, root: Path, seed: int, options: JobOptions) -> D
     model = train(
         folder / "labelled", model_path, embed_examples=True, slices=rocks.slices, **options
     )
-    results = predict(model_path, folder / "new", folder / "results", labels=truth, **options)
-    return Demonstration(rocks.title, folder, model, results)
+    sheet = folder / "new-depths.csv"
+    results = predict(model_path, folder / "new", folder / "results", labels=sheet, **options)
+    return Demonstration(rocks.title, folder, model, results, truth)

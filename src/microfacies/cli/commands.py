@@ -76,7 +76,7 @@ def demo(
     """Make synthetic rocks, train on some, and predict the others."""
     for part in microfacies.demo(folder, **options):
         rows = part.results.specimen_rows
-        right = sum(row["predicted"] == row["label"] for row in rows)
+        right = sum(row["predicted"] == part.truth[row["specimen"]] for row in rows)
         show([f"Synthetic {part.title}. These figures say nothing about real rock.\n"])
         show(summary.format_scores(part.model.record))
         show(summary.format_predictions(rows, part.model.classes))

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from microfacies.errors import join_names
-from microfacies.fitting.fitted import SYNTHETIC_NOTICE
 from microfacies.outputs.report.review import find_status
 from microfacies.outputs.report.rows import compare_with_label, has_answer
 from microfacies.outputs.report.words import (
@@ -188,7 +187,7 @@ def _describe_track_record(run: Run) -> list[tuple[str, str]]:
     """The saved model's own score, from when it was trained."""
     model, title = run.model, "Track record"
     if run.find_notes("synthetic"):
-        return [(title, f"None on real rock. {SYNTHETIC_NOTICE}")]
+        return [(title, "None on real rock.")]
     if not (model and model.metrics):
         return [(title, "The model has no score, so nothing is known of how often it is right.")]
     pooled, (unit, view) = model.metrics["specimens"], run.nouns
