@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import get_args
 
+import click
 import pytest
-import typer.main
 
 import microfacies
 from microfacies import MicrofaciesError
@@ -15,7 +15,7 @@ from microfacies.cli.commands import app
 from microfacies.methods import METHODS
 from microfacies.options import OPTIONS, list_options
 
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = app.commands
 VERBS = {name: getattr(microfacies, name) for name in COMMANDS}
 
 
@@ -39,8 +39,8 @@ def test_each_field_is_a_keyword_with_its_meaning_in_the_help(name):
 
 @pytest.mark.parametrize("name", VERBS)
 def test_each_keyword_is_a_flag_with_the_same_help(name):
-    flags = {each.opts[0]: each.help for each in COMMANDS[name].params if each.name in OPTIONS}
-    flags.pop("model", None)  # The argument of `predict` and `info`.
+    options = (each for each in COMMANDS[name].params if isinstance(each, click.Option))
+    flags = {each.opts[0]: each.help for each in options if each.name in OPTIONS}
     expected = {o.flag: o.help for o in list_options(VERBS[name]).values() if o.name != "progress"}
     if name == "features":
         assert {"--labels", "--path-column", "--slices", "--plots"} < flags.keys()
@@ -54,7 +54,7 @@ def test_flags_arrive_as_keywords_of_their_types(monkeypatch):
 
     def evaluate(data, output, **options):
         given.update(options, progress=None)
-        raise typer.Exit
+        raise click.exceptions.Exit
 
     monkeypatch.setattr(microfacies, "evaluate", evaluate)
     flags = "--labels a.csv --method mlp --method cnn --seed 0 --min-lead .3 --bar-um 1mm --kind ct"

@@ -11,7 +11,6 @@ import os
 import sys
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from inspect import Parameter
 from itertools import pairwise
 from typing import Annotated, Any, Literal, TypedDict, get_args, get_origin
 
@@ -268,10 +267,3 @@ def list_options(function: Callable[..., object]) -> dict[str, Option]:
     """The options that `function` takes as `**options: Unpack[...]`, by name."""
     groups = get_args(function.__annotations__.get("options"))
     return _TABLE[groups[0].__name__] if groups else {}
-
-
-def spell_out(function: Callable[..., object], keywords: list[Parameter]) -> inspect.Signature:
-    """The signature of `function`, with `keywords` in place of its `**options`."""
-    signature = inspect.signature(function)
-    own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
-    return signature.replace(parameters=own + keywords)

@@ -2,7 +2,7 @@ from dataclasses import replace
 from functools import partial
 
 import pandas as pd
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from microfacies.api import demo
 from microfacies.cli.commands import app

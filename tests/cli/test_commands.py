@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from microfacies.cli.commands import app
 
@@ -21,7 +21,7 @@ def imported(done):
 def test_help_has_examples_and_imports_nothing_heavy():
     done = run("evaluate", "--help", python=["-X", "importtime"])
     assert "Examples" in done.stdout
-    assert "typer" in imported(done)
+    assert "click" in imported(done)
     assert not imported(done) & {"numpy", "cv2", "pandas"}
 
 

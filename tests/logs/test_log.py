@@ -6,10 +6,10 @@ import lasio
 import numpy as np
 import openpyxl
 import pytest
+from click.testing import CliRunner
 from made_results import make_results
 from PIL import Image, ImageColor
 from reviewing import decide
-from typer.testing import CliRunner
 
 import microfacies
 from microfacies import MicrofaciesError

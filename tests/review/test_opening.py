@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from reviewing import decide, decisions_in, session_of
-from typer.testing import CliRunner
 
 import microfacies
 from microfacies import MicrofaciesError

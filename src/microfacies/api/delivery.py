@@ -21,7 +21,6 @@ from microfacies.results.cards import Headings, make_cards
 from microfacies.results.database import STORE_NAME
 from microfacies.results.gallery import Gallery, record_readings
 from microfacies.results.history import identify_subjects, read_history
-from microfacies.results.marks import mark_sources
 from microfacies.results.origin import check_origin, sample_files
 from microfacies.results.overwrite_guard import adopt, choose_own_path, is_own, write_own
 from microfacies.results.results import Results
@@ -57,7 +56,6 @@ def deliver_results(
     run.sheet_folds = {s.name: s.fold for s in specimens if s.fold}
     if output is None:
         return apply_review(results)
-    run.marks = {s.name: mark_sources(s.name, s.sources) for s in specimens}
     answered = {view["specimen"] for view in results.view_rows}
     unread = (specimen for specimen in specimens if specimen.name not in answered)
     run.paths = {s.name: [source.name for source in s.sources] for s in unread}

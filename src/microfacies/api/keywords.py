@@ -1,5 +1,6 @@
 """Give a verb its keywords from the table of options."""
 
+import inspect
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, getdoc
@@ -7,7 +8,7 @@ from types import NoneType
 from typing import Annotated, Any, TypeVar, cast, get_args
 
 from microfacies.errors import MicrofaciesError
-from microfacies.options import Option, list_options, spell_out
+from microfacies.options import Option, list_options
 
 Verb = TypeVar("Verb", bound=Callable[..., object])
 
@@ -18,7 +19,9 @@ def takes_options(verb: Verb) -> Verb:
     A misspelt option is refused, as it would otherwise be ignored. None counts as not given.
     """
     options = list_options(verb)
-    signature = spell_out(verb, [_make_parameter(option) for option in options.values()])
+    usual = inspect.signature(verb)
+    own = [each for each in usual.parameters.values() if each.kind != each.VAR_KEYWORD]
+    signature = usual.replace(parameters=[*own, *map(_make_parameter, options.values())])
 
     @wraps(verb)
     def call(*arguments: Any, **keywords: Any) -> object:

@@ -6,71 +6,64 @@ from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Annotated, Any, Unpack
 
-import typer
+import click
 
 import microfacies
 from microfacies import options as table
-from microfacies.cli.flags import EachFlagOnce, add_flags
+from microfacies.cli.flags import PATH, Command
 from microfacies.cli.terminal import finish, show
 from microfacies.errors import MicrofaciesError
 from microfacies.outputs import summary
 
 
 def _format_examples(*examples: str) -> str:
-    return "Examples:" + "".join(f"\n\nmicrofacies {example}" for example in examples)
+    """Click keeps the lines of a paragraph that starts with a backspace."""
+    return "\b\nExamples:" + "".join(f"\n  microfacies {example}" for example in examples)
 
 
-def _command(*examples: str, without: Container[str] = ()) -> Callable[[Any], Any]:
+def _command(*examples: str, without: Container[str] = ()) -> Callable[[Any], None]:
     """Add a command, with `examples` under its help, and flags for its options but `without`."""
-    return lambda run: app.command(epilog=_format_examples(*examples))(add_flags(run, without))
+    return lambda run: app.add_command(Command(run, _format_examples(*examples), without))
 
 
-def _output(metavar: str, text: str) -> Any:
-    return typer.Option("--output", "-o", metavar=metavar, help=text)
+def _take_path(name: str, metavar: str, required: bool = True) -> click.Argument:
+    return click.Argument([name], required, metavar=metavar, type=PATH)
 
 
-app = typer.Typer(
-    cls=EachFlagOnce,
-    help="Classify carbonate rock from thin sections and micro-CT scans.",
+def _take_output(metavar: str, text: str, **how: Any) -> click.Option:
+    usual: dict[str, Any] = {"metavar": metavar, "help": text, "required": True, "type": PATH}
+    return click.Option(["--output", "-o"], **usual | how)
+
+
+@click.group(
     epilog=_format_examples(
         "demo", "train sections -o rock.model", "predict rock.model new-sections -o results"
     )
     + "\n\nExit status: 0 done; 1 done, but some specimens could not be read; 2 nothing done.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+@click.version_option(microfacies.__version__, message="microfacies %(version)s")
+def app() -> None:
+    """Classify carbonate rock from thin sections and micro-CT scans.
 
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="A file, or a folder of specimens.")]
-Folder = Annotated[Path, _output("DIR", "The results folder.")]
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `train`.")]
+    DATA is a file, or a folder of specimens. MODEL is a file from `train`.
+    """
+
+
+Data = Annotated[Path, _take_path("data", "DATA")]
+Folder = Annotated[Path, _take_output("DIR", "The results folder.")]
+ModelFile = Annotated[Path, _take_path("model", "MODEL")]
 _LOGS = "A .las, .csv, .xlsx, .png or .pdf file, or a folder for all five. Repeat it for several."
-_REVIEWED = "A results folder or, with -o, specimens to label."
 _LABELLED = "Where the labels and the model of unlabelled DATA go."
 #: These concern labels and specimens, where `features` only reads pixels.
 _OF_SPECIMENS = {n for n, option in table.OPTIONS.items() if option.role not in (None, "path")}
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"microfacies {microfacies.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _take_version(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """Declare `--version`, which its callback answers."""
-
-
 @_command("demo my-demo")
 def demo(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("microfacies-demo"),
+    folder: Annotated[Path, _take_path("folder", "[DIR]", required=False)] = Path(
+        "microfacies-demo"
+    ),
     **options: Unpack[table.DemoOptions],
 ) -> None:
     """Make synthetic rocks, train on some, and predict the others."""
@@ -98,7 +91,7 @@ def inspect(data: Data, output: Folder, **options: Unpack[table.DataOptions]) ->
 )
 def train(
     data: Data,
-    output: Annotated[Path, _output("MODEL", "The model file.")],
+    output: Annotated[Path, _take_output("MODEL", "The model file.")],
     **options: Unpack[table.TrainOptions],
 ) -> None:
     """Fit a model, and print its score on specimens that it did not see.
@@ -118,7 +111,9 @@ def train(
 )
 def evaluate(
     data: Data,
-    output: Annotated[Path | None, _output("DIR", "The results folder.")] = None,
+    output: Annotated[
+        Path | None, _take_output("DIR", "The results folder.", required=False)
+    ] = None,
     **options: Unpack[table.EvaluateOptions],
 ) -> None:
     """Cross-validate, or score a saved model on another labelled set."""
@@ -164,7 +159,7 @@ def cache(**options: Unpack[table.CacheOptions]) -> None:
 )
 def features(
     data: Data,
-    output: Annotated[Path, _output("FILE.csv", "The table.")],
+    output: Annotated[Path, _take_output("FILE.csv", "The table.")],
     **options: Unpack[table.FeatureOptions],
 ) -> None:
     """Measure the 23 texture features of each image."""
@@ -177,11 +172,14 @@ def features(
 
 @_command("review results", "review unlabelled-sections --specimens folders -o labelling")
 def review(
-    data: Annotated[Path, typer.Argument(metavar="DIR|DATA", help=_REVIEWED)],
-    output: Annotated[Path | None, _output("DIR", _LABELLED)] = None,
+    data: Annotated[Path, _take_path("data", "DIR|DATA")],
+    output: Annotated[Path | None, _take_output("DIR", _LABELLED, required=False)] = None,
     **options: Unpack[table.ReviewOptions],
 ) -> None:
-    """Label specimens, or correct a model's answers, in a browser."""
+    """Label specimens, or correct a model's answers, in a browser.
+
+    Give a results folder or, with -o, specimens to label.
+    """
     microfacies.review(data, output, **options)
 
 
@@ -191,11 +189,11 @@ def review(
     "export results -o delivery/",
 )
 def export(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")],
-    output: Annotated[list[str], _output("FILE", _LOGS)],
+    folder: Annotated[Path, _take_path("folder", "DIR")],
+    output: Annotated[list[str], _take_output("FILE", _LOGS, type=str, multiple=True)],
     **options: Unpack[table.ExportOptions],
 ) -> None:
-    """Write the results as a log by depth: LAS, intervals, a workbook or a plot.
+    """Write a results folder as a log by depth: LAS, tables or a plot.
 
     A review decision wins over the sheet's label, which wins over the model.
     """
@@ -206,7 +204,7 @@ def export(
     show(notes, stderr=True)
     show(f"Log: {file}" for file in files)
     if log.unplaced:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def main() -> None:

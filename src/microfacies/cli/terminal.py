@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-import typer
 from rich.console import Console, RenderableType
 
 from microfacies.outputs import summary
@@ -25,7 +24,7 @@ def finish(run: Run, where: str) -> None:
     show(summary.format_notes(run), stderr=True)
     show([where])
     if run.failed:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 class Bars(Progress):

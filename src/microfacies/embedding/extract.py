@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from microfacies.catalog.marks import mark_sources
 from microfacies.catalog.specimen import Source, Specimen
 from microfacies.errors import UnreadableError, join_names
 from microfacies.readers.contents import Box
@@ -54,6 +55,8 @@ class ViewRecord:
     #: In hexadecimal; empty where it was not asked for.
     fingerprint: str
     notes: tuple[str, ...] = ()
+    #: Of its file. It is kept here so that a rerun need not open the file.
+    mark: str = ""
 
     @classmethod
     def of(cls, view: View, source: Source, recipe: Recipe, fingerprinted: bool) -> "ViewRecord":
@@ -74,6 +77,12 @@ class Extracted:
     problem: str | None = None
     #: What the screen gave, by the view's place. Of a plug or a scan, only some views are screened.
     screened: Mapping[int, NDArray[Any]] = field(default_factory=dict)
+
+    @property
+    def marks(self) -> str:
+        """One for each of its files."""
+        known = {view.path: view.mark for view in self.views}
+        return " ".join(known.values()) or mark_sources(self.specimen.name, self.specimen.sources)
 
     @property
     def notes(self) -> list[str]:
@@ -175,6 +184,8 @@ class _Extractor:
             done = list(self.executor.map(lambda each: self._run_steps(*each, source), views))
         except UnreadableError as error:
             return _Outcome([], str(error))
+        mark = mark_sources(source.name, [source])
+        done = [(replace(record, mark=mark), arrays) for record, arrays in done]
         new = {
             _make_key(step, record): _pack(array)
             for record, arrays in done
@@ -188,7 +199,7 @@ class _Extractor:
 
     @cached_property
     def _records_key(self) -> str:
-        return digest("records-5", VIEWS_VERSION, self.recipe, self.fingerprints)
+        return digest("records-6", VIEWS_VERSION, self.recipe, self.fingerprints)
 
     def make_shortcut(self, source: Source) -> str | None:
         """A key by which an untouched file's records are found without reading it."""
@@ -200,7 +211,7 @@ class _Extractor:
         records = self.store.get(shortcut) if self.store and shortcut else None
         done: Done = []
         for place, (index, box, look, *rest) in enumerate(json.loads(records) if records else ()):
-            rest[-1] = tuple(rest[-1])
+            rest[-2] = tuple(rest[-2])
             record = ViewRecord(source.name, index, tuple(box), Quality(*look), *rest)
             done.append((record, []))
             for step in self._choose_steps(place, record, source):

@@ -59,7 +59,7 @@ class Answers:
         """The classes met so far that only the sheet or the review gave."""
         return dunham.sort_classes(set(self._spelled.values()) - set(self.classes))
 
-    def decide(self, row: Row) -> Verdict:
+    def decide(self, row: Row, with_figures: bool = True) -> Verdict:
         """The answer for the specimen in a row of `specimens.csv`."""
         name, status, label = row["specimen"], row.get("status"), row.get("label")
         is_reviewed = self._decisions.standing.get(name, Standing()).decision is not None
@@ -79,7 +79,8 @@ class Answers:
             answer, source, reason = predicted, "model", "the model's class is no longer in use"
         if answer is None:
             return Verdict((name,), reason=reason)
-        if status not in ("accepted", "review"):  # Figures for unfamiliar rock mean nothing.
+        # Figures for unfamiliar rock mean nothing.
+        if not with_figures or status not in ("accepted", "review"):
             return Verdict((name,), answer, source, is_reviewed)
         figures, confidence = dict(self._read_figures(row)), None
         if not self.quantity and answer == predicted:
@@ -140,7 +141,7 @@ def apply_review(results: Results, history: Sequence[AnyChange] = ()) -> Results
             decisions.withdrawn = frozenset(unused if decisions.is_outdated else ())
     answers = Answers(results)
     for row in rows:
-        found = answers.decide(row)
+        found = answers.decide(row, with_figures=False)
         state = results.decisions.standing.get(row["specimen"], Standing())
         source = (
             "review" if found.reviewed else "label" if found.source == "sheet" else found.source

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
+from microfacies.catalog.marks import mark_sources
 from microfacies.catalog.sheets.columns import find_carried
 from microfacies.errors import MicrofaciesError
 from microfacies.record import Row
 from microfacies.results.answers import list_specimens
 from microfacies.results.gallery import Gallery
-from microfacies.results.marks import mark_sources
 from microfacies.results.results import Results
 from microfacies.results.rows import keep_firsts
 

@@ -10,7 +10,7 @@ from microfacies.errors import join_names
 from microfacies.results import changes
 from microfacies.results.changes import AnyChange, Subject
 from microfacies.results.class_list import ClassList
-from microfacies.results.marks import Marks, Matcher
+from microfacies.results.matching import Marks, Matcher
 
 Action = Literal["accepted", "corrected", "labelled", "kept", "mixed", "unrecognisable"]
 OUTDATED = "The labels have changed since this model was saved. Save it again on the review page."

@@ -11,7 +11,7 @@ import msgspec
 from microfacies.results.cards import Card
 from microfacies.results.changes import AnyChange, Identify, Subject
 from microfacies.results.database import begin_writing, select
-from microfacies.results.marks import Matcher
+from microfacies.results.matching import Matcher
 from microfacies.results.upgrade import upgrade_history
 
 #: Format 3 leaves `specimen` empty, as one change may concern many specimens or none.

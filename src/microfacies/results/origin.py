@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from microfacies.catalog.files import list_data
+from microfacies.catalog.marks import hash_source
 from microfacies.catalog.specimen import Catalog
 from microfacies.errors import MicrofaciesError
 from microfacies.record import Run
 from microfacies.results import memory
 from microfacies.results.decisions import Decisions
 from microfacies.results.history import read_history
-from microfacies.results.marks import hash_source
 from microfacies.results.store import read_run
 
 _SAMPLES = 16

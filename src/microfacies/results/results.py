@@ -139,6 +139,7 @@ class Results:
         if notes := answer.item.notes:
             row["file_notes"] = " ".join(notes)
         self.specimen_rows.append(row)
+        self.record.marks[specimen.name] = answer.item.marks
         for view, estimate in zip(answer.item.views, answer.estimates, strict=True):
             own = target.view_columns(estimate)
             row = make_view_row(specimen.name, view) | (
@@ -150,11 +151,13 @@ class Results:
         specimen = item.specimen
         empty = dict.fromkeys(target.specimen_columns(np.zeros(len(target.names) or 3), 1, None))
         row = {"specimen": specimen.name} | empty | {"status": "failed", "reason": item.problem}
+        self.record.marks[specimen.name] = item.marks
         self.specimen_rows.append(row | _spell_label(specimen, target) | where)
 
     def add_unscored(self, item: Extracted) -> None:
         """Keep a specimen that `evaluate` left out, as it still has a label, a depth and views."""
         name = item.specimen.name
+        self.record.marks[name] = item.marks
         self.record.unscored.append({"specimen": name, "label": item.specimen.label})
         self.record.unscored_views += [make_view_row(name, view) for view in item.views]
 

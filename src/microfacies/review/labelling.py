@@ -27,7 +27,6 @@ from microfacies.record import Row, Run
 from microfacies.results import memory
 from microfacies.results.cards import Card, Headings
 from microfacies.results.changes import Outdate, Save
-from microfacies.results.marks import mark_sources
 from microfacies.results.origin import sample_files
 from microfacies.results.overwrite_guard import choose_own_path, write_own
 from microfacies.results.results import Results, make_view_row
@@ -103,7 +102,7 @@ def _make_card(item: Extracted) -> Card:
     s = item.specimen
     views = [make_view_row(s.name, view) for view in item.views]
     unread = [source.name for source in s.sources if not views]
-    return Card(s.name, views, s.label, s.facts, s.fold, mark_sources(s.name, s.sources), unread)
+    return Card(s.name, views, s.label, s.facts, s.fold, item.marks, unread)
 
 
 class _Stoppable(Progress):

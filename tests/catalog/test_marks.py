@@ -1,7 +1,7 @@
 import numpy as np
 
+from microfacies.catalog.marks import mark_sources
 from microfacies.catalog.specimen import Source
-from microfacies.results.marks import mark_sources
 
 
 def mark(path):
