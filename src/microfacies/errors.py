@@ -38,9 +38,7 @@ def round_decimals(value: object) -> str:
 def require_networks(user: str, *libraries: str) -> None:
     """Say that `user` needs the extra `networks`, unless these of its `libraries` are installed."""
     if not all(map(find_spec, libraries)):
-        raise MicrofaciesError(
-            f"{user} needs the extra `networks`. Run: pip install {' '.join(libraries)}"
-        )
+        raise MicrofaciesError(f'{user} needs PyTorch. Run: pip install "microfacies[networks]"')
 
 
 def quote_error(error: Exception) -> str:

@@ -94,7 +94,7 @@ def test_the_hub_and_a_folder_give_one_graph_without_pytorch(hub_files, tmp_path
 @pytest.mark.parametrize("missing", ["torch", "timm", "onnxscript"])
 def test_another_backbone_says_how_to_install_what_it_needs(missing, monkeypatch):
     monkeypatch.setitem(sys.modules, missing, None)
-    with pytest.raises(MicrofaciesError, match=r"`networks`\. Run: pip install torch timm onnxs"):
+    with pytest.raises(MicrofaciesError, match=r'pip install "microfacies\[networks\]"'):
         load("resnet18.a1_in1k")
 
 

@@ -142,7 +142,7 @@ def test_without_pytorch_a_network_says_how_to_install_it_and_a_saved_one_predic
     parts, test = fitted(stripes(3, 1), max_epochs=1).parts, stripes(3, 2)
     expected = scores_of(restore("cnn-spp", parts), test)
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(MicrofaciesError, match=r"cnn-spp needs .* Run: pip install torch$"):
+    with pytest.raises(MicrofaciesError, match=r"cnn-spp needs .* .microfacies\[networks\]"):
         create("cnn-spp", MethodOptions(), Progress())
     assert np.array_equal(scores_of(restore("cnn-spp", parts), test), expected)
 
