@@ -8,11 +8,13 @@ from pathlib import Path
 
 from microfacies.record import Row
 from microfacies.results.results import Results
+from microfacies.results.rows import Rows
 from microfacies.runtime.writing import remove_partials, write_atomically
 
 SPECIMENS = "specimens.csv"
 EXPORTS = (SPECIMENS, "views.csv", "run.json")
 SKIPPED = "skipped.csv"
+_FORMULA_STARTS = frozenset("=+-@\t\r")
 _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
 
 
@@ -33,14 +35,17 @@ def write_csv(rows: Sequence[Row], path: Path, first: Sequence[str] = ("specimen
 
 def write_rows(rows: Sequence[Row], path: Path, first: Sequence[str] = ("specimen",)) -> None:
     """UTF-8 with a decimal point. The header has `first` even where there are no rows."""
-    columns = list(dict.fromkeys([*first, *(column for row in rows for column in row)]))
+    columns = list(
+        dict.fromkeys([*first, *(rows if isinstance(rows, Rows) else Rows(rows)).columns])
+    )
     with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
         writer = csv.writer(file)
         writer.writerow(map(_escape_formula, columns))
-        writer.writerows([_escape_formula(row.get(column)) for column in columns] for row in rows)
+        writer.writerows(map(_escape_formula, map(row.get, columns)) for row in rows)
 
 
 def _escape_formula(value: object) -> object:
     """Keep a spreadsheet from running a user's text as a formula."""
-    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{value}" if is_formula and not _NUMBER.fullmatch(str(value)) else value
+    if isinstance(value, str) and value[:1] in _FORMULA_STARTS and not _NUMBER.fullmatch(value):
+        return f"'{value}"
+    return value

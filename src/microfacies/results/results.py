@@ -166,7 +166,7 @@ class Results:
 
         One whose name any row has taken comes out as `sheet_<name>`.
         """
-        taken = RESERVED_COLUMNS | {column for row in self.specimen_rows for column in row}
+        taken = RESERVED_COLUMNS | set(self.specimen_rows.columns)
         columns = {
             name: f"sheet_{name}" if name.lower() in taken or name in taken else name
             for name in dict.fromkeys(name for own in facts.values() for name in own)
@@ -176,8 +176,9 @@ class Results:
             return row | {columns[n]: value or None for n, value in facts[row["specimen"]].items()}
 
         self.record.sheet_columns = list(columns.values())
-        self.record.unscored = list(map(extend, self.record.unscored))
-        self.specimen_rows = Rows(map(extend, self.specimen_rows))
+        if columns:
+            self.record.unscored = list(map(extend, self.record.unscored))
+            self.specimen_rows = Rows(map(extend, self.specimen_rows))
 
 
 def _spell_label(specimen: Specimen, target: Target) -> Row:

@@ -19,6 +19,11 @@ class Rows(Sequence[Row]):
         header = tuple(row)
         self._rows.append((*row.values(), self._headers.setdefault(header, header)))
 
+    @property
+    def columns(self) -> list[str]:
+        """Those of any row, in the order in which they first appear."""
+        return list(dict.fromkeys(column for header in self._headers for column in header))
+
     def __len__(self) -> int:
         return len(self._rows)
 
