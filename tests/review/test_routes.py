@@ -153,7 +153,7 @@ def test_an_evaluation_shows_each_specimen_once(folder):
     results = microfacies.load_results(folder)
     for rows in (results.specimen_rows, results.view_rows):
         for row in list(rows):
-            rows.append(row | {"predicted": "other method"})
+            rows.append(row | {"method": "mlp", "predicted": "other method"})
     store_results(results, folder)
     session = session_of(folder)
     assert [len(card.views) for card in session.cards] == [3] * 12

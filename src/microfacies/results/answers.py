@@ -161,7 +161,7 @@ def apply_review(results: Results, history: Sequence[AnyChange] = ()) -> Results
 
 def list_specimens(results: Results) -> Rows:
     """One row for each specimen, those that `evaluate` did not score included."""
-    if results.record.command == "predict":
+    if "method" not in results.specimen_rows.columns:  # Only `evaluate` repeats or omits any.
         return results.specimen_rows
     return Rows(keep_firsts(chain(results.specimen_rows, results.record.unscored), "specimen"))
 
