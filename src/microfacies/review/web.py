@@ -36,7 +36,7 @@ class Routes(list[Route]):
                     given["form"] = await request.json() if method == "POST" else None
                     names = types.keys() & given.keys()
                     checked = {n: msgspec.convert(given[n], types[n], strict=False) for n in names}
-                except (ValueError, msgspec.ValidationError) as error:
+                except ValueError as error:
                     raise HTTPException(422, f"{error}.") from error
                 result = await run_in_threadpool(function, **checked)
                 return result if isinstance(result, Response) else send_json(result)
