@@ -51,7 +51,8 @@ def test_one_picture_gives_the_same_pixels_and_answer_in_every_form(tmp_path, mo
         often(given(st.just(container), forms(container))(check))()
     rows = microfacies.predict(model_path, tmp_path).view_rows
     assert len(rows) == next(numbers)
-    assert len({(row["predicted"], row["p_Mudstone"]) for row in rows}) == 1
+    assert len({row["predicted"] for row in rows}) == 1
+    assert np.ptp([row["p_Mudstone"] for row in rows]) < 2e-6  # BLAS rounds by place in a batch.
 
 
 def jpeg_tiff(**how):
