@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from picture_formats import CONTAINERS, deepen, forms
 from PIL import Image
 from pylibCZIrw import czi
+from stored_rock import STORED
 
 import microfacies
 from microfacies.catalog.specimen import Source, Specimen
@@ -35,7 +36,7 @@ def views_in(path):
     return list(read_views(Source(path.name, path), RECIPE))
 
 
-def test_one_picture_gives_the_same_pixels_and_answer_in_every_form(tmp_path, model_path):
+def test_one_picture_gives_the_same_pixels_and_answer_in_every_form(tmp_path):
     numbers = count()
 
     def check(container, form):
@@ -49,10 +50,11 @@ def test_one_picture_gives_the_same_pixels_and_answer_in_every_form(tmp_path, mo
     for container in CONTAINERS:
         often = settings(max_examples=80 if container == "tiff" else 8)
         often(given(st.just(container), forms(container))(check))()
-    rows = microfacies.predict(model_path, tmp_path).view_rows
+    # This model judges no magnification, so it never withholds its probabilities.
+    rows = microfacies.predict(STORED / "texture-2.zip", tmp_path).view_rows
     assert len(rows) == next(numbers)
     assert len({row["predicted"] for row in rows}) == 1
-    assert np.ptp([row["p_Mudstone"] for row in rows]) < 2e-6  # BLAS rounds by place in a batch.
+    assert np.ptp([row["p_fine"] for row in rows]) < 1e-5  # BLAS rounds by place in a batch.
 
 
 def jpeg_tiff(**how):
